@@ -1,0 +1,72 @@
+# shellcheck shell=bash
+# Installing Debian packages: on this machine, and for another CPU into a directory.
+
+BUILD_PACKAGES=(g++ cmake ninja-build pkg-config libboost-dev libdw-dev libelf-dev nlohmann-json3-dev libcli11-dev
+  libfmt-dev libpugixml-dev libcapstone-dev libzstd-dev zlib1g-dev liblzma-dev)
+export BUILD_PACKAGES
+
+# Installs those of the named packages that are missing. On other systems than Debian's kin it lists them.
+need_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This system has no apt-get. If the next step fails, install its packages for: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "There is no sudo. As root, run: apt-get install ${missing[*]}" >&2
+      return 1
+    fi
+    as_root=(sudo)
+  fi
+  echo "Installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+board_cache() { echo "${PMP_BOARD_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/pmp/board}"; }
+
+# foreign_apt ARCH TOOL ARGUMENT...: apt with its own lists for that architecture. The host's are not touched.
+foreign_apt() {
+  local arch=$1 tool=$2 state
+  shift 2
+  state=$(board_cache)/$arch/apt
+  local options=(-qq -o "APT::Architecture=$arch" -o "APT::Architectures=$arch" -o "Dir::State::Lists=$state/lists"
+    -o "Dir::State::status=$state/status" -o "Dir::Cache=$state/cache" -o Debug::NoLocking=1
+    -o "APT::Sandbox::User=$(id -un)")
+  if [[ -z $(find "$state/status" -mtime -1 2>/dev/null) ]]; then
+    mkdir -p "$state/lists/partial" "$state/cache/archives/partial"
+    [[ -e $state/status ]] || touch -d '2 days ago' "$state/status"
+    apt-get "${options[@]}" update >&2
+    touch "$state/status"
+  fi
+  "$tool" "${options[@]}" "$@"
+}
+
+# foreign_root ARCH PACKAGE...: prints a directory in which these packages and their dependencies are unpacked.
+# With NO_DEPENDENCIES=1, only the packages themselves.
+foreign_root() {
+  local arch=$1 root archive
+  shift
+  root=$(board_cache)/$arch/root-$(echo "$*" | cksum | cut -d ' ' -f 1)
+  if [[ ! -d $root ]]; then
+    echo "Fetching for $arch: $*" >&2
+    rm -rf "$root.part"
+    mkdir -p "$root.part/debs/partial" "$root.part/files"
+    if [[ ${NO_DEPENDENCIES:-} ]]; then
+      (cd "$root.part/debs" && foreign_apt "$arch" apt-get download "$@") >&2 || return
+    else
+      foreign_apt "$arch" apt-get install -y --download-only --no-install-recommends \
+        -o "Dir::Cache::archives=$root.part/debs" "$@" >&2 || return
+    fi
+    for archive in "$root.part"/debs/*.deb; do dpkg-deb -x "$archive" "$root.part/files" || return; done
+    rm -rf "$root.part"/files/usr/share/{doc,man,locale} "$root.part"/files/usr/lib/*/gconv
+    mv "$root.part/files" "$root"
+    rm -rf "$root.part"
+  fi
+  echo "$root"
+}

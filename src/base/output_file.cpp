@@ -1,0 +1,77 @@
+#include "base/output_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/text.h"
+
+namespace pmp {
+
+std::string follow_links(std::string path) {
+  for (int hops = 0; hops < 40; ++hops) {
+    const std::string target = read_link(path);
+    if (target.empty()) break;
+    path = target[0] == '/' ? target : fmt::format("{}/{}", directory_name(path), target);
+  }
+  return path;
+}
+
+OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
+  if (path_ == "-") {
+    fd_ = Fd(dup(STDOUT_FILENO));
+    return;
+  }
+  if (path_.empty()) refuse(ENOENT);
+  struct stat status {};
+  const bool exists = stat(path_.c_str(), &status) == 0;
+  if (!exists && errno != ENOENT) refuse(errno);
+  if (exists && access(path_.c_str(), W_OK) != 0) refuse(errno);
+  if (exists && !S_ISREG(status.st_mode)) {
+    fd_ = Fd(open(path_.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY));
+    if (!fd_) refuse(errno);
+    return;
+  }
+  final_path_ = follow_links(path_);
+  const std::string draft = fmt::format("{}/.pmp-{}-{}.part", directory_name(final_path_), getpid(), now());
+  fd_ = Fd(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (!fd_) refuse(errno);
+  draft_path_ = draft;
+  if (exists) fchmod(fd_.get(), status.st_mode & 0777);
+}
+
+OutputFile::~OutputFile() {
+  if (!draft_path_.empty()) unlink(draft_path_.c_str());
+}
+
+void OutputFile::check(const std::string& path) {
+  // Opening and closing a FIFO would end its reader's input.
+  struct stat status {};
+  if (stat(path.c_str(), &status) == 0 && S_ISFIFO(status.st_mode) && access(path.c_str(), W_OK) == 0) return;
+  const OutputFile probe(path);
+}
+
+void OutputFile::write(ByteView data) {
+  // A reader that has seen enough, such as head, is no failure.
+  if (!fd_.write_all(data) && errno != EPIPE) refuse(errno);
+}
+
+void OutputFile::commit() {
+  if (draft_path_.empty()) return;
+  if (rename(draft_path_.c_str(), final_path_.c_str()) != 0) refuse(errno);
+  draft_path_.clear();
+}
+
+void OutputFile::refuse(int code) const {
+  const char* cure = "choose another path with -o";
+  if (code == ENOENT) cure = "make its directory first, or choose another path with -o";
+  if (code == ENOSPC || code == EDQUOT) cure = "free some space, or choose another path with -o";
+  fail("cannot write {}: {}; {}", path_ == "-" ? "to standard output" : path_, errno_text(code), cure);
+}
+
+}  // namespace pmp

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+
+#include "base/file.h"
+
+namespace pmp {
+
+/// The path at the end of any symbolic links, whether or not something is there.
+std::string follow_links(std::string path);
+
+/// A file that replaces its predecessor only when it is complete. Pipes and devices are written in place.
+class OutputFile {
+ public:
+  /// Throws if `path` can't be written.
+  explicit OutputFile(std::string path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  /// Throws if `path` can't be written, and leaves nothing behind.
+  static void check(const std::string& path);
+
+  void write(ByteView data);
+  void commit();
+
+ private:
+  [[noreturn]] void refuse(int code) const;
+
+  std::string path_;
+  std::string final_path_;  ///< With symbolic links followed.
+  std::string draft_path_;
+  Fd fd_;
+};
+
+}  // namespace pmp

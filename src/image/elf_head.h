@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "arch/arch.h"
+#include "base/address.h"
+
+namespace pmp {
+
+struct Segment {
+  uint32_t type = 0;
+  bool executable = false;
+  uint64_t offset = 0;
+  uint64_t address = 0;
+  uint64_t file_size = 0;
+  uint64_t memory_size = 0;
+};
+
+/// What the first page of an ELF file says. That page is also in the target's memory, so it can be had without the
+/// file, and it tells whether a file is the one that runs.
+struct ElfHead {
+  const Arch* arch = nullptr;  ///< Null unless this is an ELF file for a CPU that pmp knows.
+  uint64_t entry = 0;
+  std::vector<Segment> segments;
+  std::string build_id;  ///< In hex; may be empty.
+
+  static ElfHead parse(ByteView bytes);
+
+  /// False when the two are known to be different builds. Without build IDs, the layout is the evidence.
+  bool could_be(const ElfHead& other) const;
+};
+
+/// The build ID in hex, from the content of a note section or segment.
+std::string build_id_in_notes(ByteView notes);
+
+}  // namespace pmp

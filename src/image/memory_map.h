@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/address.h"
+#include "base/file.h"
+
+namespace pmp {
+
+struct Mapping;
+
+/// What was learned about a file of code while the process was still there to ask.
+struct CodeFile {
+  static constexpr size_t kHeadSize = 4096;
+
+  std::string path;  ///< On the target.
+  Bytes head;        ///< The start of the file as it is in memory, which tells the build that really runs.
+  Fd content;        ///< The file itself, where it was at hand.
+  std::string root;  ///< Where the process's root directory can be seen on this machine, if anywhere.
+  bool executable = false;
+
+  /// `program` is what /proc/PID/exe links to.
+  static CodeFile of(const Mapping& mapping, std::string_view program);
+};
+
+struct Mapping {
+  Range range;
+  uint64_t offset = 0;
+  uint64_t inode = 0;
+  bool executable = false;
+  bool deleted = false;
+  std::string path;
+  std::shared_ptr<const CodeFile> file;  ///< Only of executable mappings, and not of generated code.
+
+  bool is_vdso() const { return path == "[vdso]"; }
+  bool has_code_file() const { return executable && (is_vdso() || (inode != 0 && path.starts_with('/'))); }
+};
+
+/// One generation of a process's address space. It does not change once it is shared.
+struct MemoryMap {
+  int pid = 0;
+  std::vector<Mapping> mappings;
+  std::string perf_map;  ///< Where the process would list its generated code, as a path on this machine.
+
+  /// Reads /proc/PID/maps. Lines that make no sense are skipped.
+  static MemoryMap parse(std::string_view text);
+
+  const Mapping* find(Address address) const;
+  /// Where the start of `code`'s file is mapped; for the vDSO, all of it.
+  Range head_of(const Mapping& code) const;
+  /// Takes over the files of `earlier` that are still mapped in the same place.
+  void inherit_files(const MemoryMap& earlier);
+  bool same_code(const MemoryMap& other) const;
+};
+
+}  // namespace pmp

@@ -1,0 +1,185 @@
+#include "image/module_finder.h"
+
+#include <dlfcn.h>
+#include <lzma.h>
+
+#include <cerrno>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace pmp {
+namespace {
+
+/// The symbols that Fedora and Yocto keep, compressed, in a stripped file.
+std::unique_ptr<ElfFile> open_mini_debug(const ElfFile& binary) {
+  constexpr size_t kMaxSize = 256 << 20;
+  const ByteView packed = binary.section(".gnu_debugdata");
+  for (size_t size = packed.size() * 8; size != 0 && size <= kMaxSize; size *= 2) {
+    Bytes content(size, '\0');
+    uint64_t memory_limit = kMaxSize;
+    size_t read = 0;
+    size_t written = 0;
+    const lzma_ret result =
+        lzma_stream_buffer_decode(&memory_limit, 0, nullptr, reinterpret_cast<const uint8_t*>(packed.data()), &read,
+                                  packed.size(), reinterpret_cast<uint8_t*>(content.data()), &written, size);
+    if (result == LZMA_OK) return ElfFile::open(Fd::in_memory(ByteView(content).substr(0, written)), binary.path());
+    if (result != LZMA_BUF_ERROR) break;
+  }
+  return nullptr;
+}
+
+/// Loaded on demand, as libdw does it: the client brings libcurl and its thirty libraries.
+void* debuginfod_library() { return dlopen("libdebuginfod.so.1", RTLD_NOW); }
+
+std::unique_ptr<ElfFile> ask_debuginfod(const std::string& build_id) {
+  void* library = debuginfod_library();
+  if (library == nullptr) return nullptr;
+  const auto begin = reinterpret_cast<void* (*)()>(dlsym(library, "debuginfod_begin"));
+  const auto end = reinterpret_cast<void (*)(void*)>(dlsym(library, "debuginfod_end"));
+  const auto find =
+      reinterpret_cast<int (*)(void*, const char*, int, char**)>(dlsym(library, "debuginfod_find_debuginfo"));
+  void* client = begin != nullptr && end != nullptr && find != nullptr ? begin() : nullptr;
+  if (client == nullptr) return nullptr;
+  Fd fd(find(client, build_id.c_str(), 0, nullptr));
+  end(client);
+  return ElfFile::open(std::move(fd), "debuginfod's file for " + build_id);
+}
+
+}  // namespace
+
+void SearchPaths::check() const {
+  if (!exe.empty() && !Fd::open(exe)) {
+    fail("cannot read --exe {}: {}; give the path of the program's copy on this machine", exe, errno_text(errno));
+  }
+  if (!exe.empty() && !ElfFile::open(exe)) {
+    fail("--exe {} is not an ELF program for a CPU that pmp knows; give the linked binary, or leave --exe out", exe);
+  }
+  if (!sysroot.empty() && !is_directory(sysroot)) {
+    fail("--sysroot {} is not a directory; give the directory that holds a copy of the target's /lib and /usr",
+         sysroot);
+  }
+  for (const std::string& directory : debug_dirs) {
+    if (!is_directory(directory))
+      fail("--debug-dir {} is not a directory; give the one with the debug files", directory);
+  }
+  if (debuginfod && debuginfod_library() == nullptr) fail("--debuginfod needs libdebuginfod; install libdebuginfod1");
+  if (debuginfod && std::getenv("DEBUGINFOD_URLS") == nullptr) {
+    fail("--debuginfod needs a server; put its address in DEBUGINFOD_URLS");
+  }
+}
+
+void SearchPaths::check_executable(const std::string& path, const ElfHead& running) const {
+  const auto given = exe.empty() ? nullptr : ElfFile::open(exe);
+  if (!given || given->head().could_be(running)) return;
+  if (given->head().arch != running.arch) {
+    fail("--exe {} is built for {}, but the target is {}; give the cross-compiled binary, or leave --exe out", exe,
+         given->head().arch->name, running.arch->name);
+  }
+  const auto id = [](const ElfHead& head) { return head.build_id.empty() ? "none" : head.build_id.substr(0, 12); };
+  fail("--exe {} (build ID {}) does not match the target's {} (build ID {}); give the same build, or leave --exe out",
+       exe, id(given->head()), path, id(running));
+}
+
+ModuleFinder::File ModuleFinder::matching(File candidate, const CodeFile& file, const ElfHead& running) const {
+  if (!candidate || candidate->head().could_be(running)) return candidate;
+  mismatch_(candidate->path(), file.path);
+  return nullptr;
+}
+
+ModuleFinder::File ModuleFinder::find_binary(const CodeFile& file, const ElfHead& running) const {
+  std::vector<std::string> copies;
+  if (file.executable && !paths_.exe.empty()) copies.push_back(paths_.exe);
+  if (!paths_.sysroot.empty()) copies.push_back(paths_.sysroot + file.path);
+  for (const std::string& copy : copies) {
+    File found = matching(ElfFile::open(copy), file, running);
+    if (found && found->has_code()) return found;
+  }
+  if (file.content) return matching(ElfFile::open(file.content.duplicate(), file.root + file.path), file, running);
+  File fetched = ElfFile::open(fetch_(file, running.build_id), paths_.sysroot + file.path);
+  if (!fetched || fetched->head().could_be(running)) return fetched;
+  mismatch_("the target's " + file.path, file.path);
+  return nullptr;
+}
+
+std::vector<std::string> ModuleFinder::debug_roots(const CodeFile& file) const {
+  std::vector<std::string> roots;
+  for (const std::string& directory : paths_.debug_dirs)
+    roots.insert(roots.end(), {directory, directory + "/usr/lib/debug"});
+  if (!paths_.sysroot.empty()) roots.insert(roots.end(), {paths_.sysroot, paths_.sysroot + "/usr/lib/debug"});
+  if (!file.root.empty()) roots.push_back(file.root + "/usr/lib/debug");
+  return roots;
+}
+
+ModuleFinder::File ModuleFinder::find_by_build_id(const CodeFile& file, const std::string& build_id) const {
+  if (build_id.size() < 4) return nullptr;
+  std::vector<std::string> roots = debug_roots(file);
+  roots.emplace_back("/usr/lib/debug");
+  for (const std::string& root : roots) {
+    File found =
+        ElfFile::open(fmt::format("{}/.build-id/{}/{}.debug", root, build_id.substr(0, 2), build_id.substr(2)));
+    if (found && found->head().build_id == build_id) return found;
+    if (found) mismatch_(found->path(), file.path);
+  }
+  File served = paths_.debuginfod ? ask_debuginfod(build_id) : nullptr;
+  return served && served->head().build_id == build_id ? std::move(served) : nullptr;
+}
+
+ModuleFinder::File ModuleFinder::find_debug(const CodeFile& file, const ElfHead& running, const ElfFile* binary) const {
+  if (file.executable && !paths_.exe.empty()) {
+    File given = matching(ElfFile::open(paths_.exe), file, running);
+    if (given && !given->has_code()) return given;
+  }
+  if (File found = find_by_build_id(file, running.build_id)) return found;
+
+  const ByteView link = binary == nullptr ? "" : binary->section(".gnu_debuglink");
+  const std::string name(base_name(file.path));
+  const std::string linked(link.size() > 4 ? base_name(cut(link, '\0').first) : name + ".debug");
+  std::vector<std::string> directories;
+  if (binary != nullptr) directories.emplace_back(directory_name(binary->path()));
+  for (const std::string& root : debug_roots(file)) {
+    directories.insert(directories.end(), {root + std::string(directory_name(file.path)), root});
+  }
+  for (const std::string& directory : directories) {
+    // Yocto keeps debug files in .debug; Buildroot's staging directory has unstripped copies under the same name.
+    for (const std::string& entry : {linked, ".debug/" + linked, ".debug/" + name, name}) {
+      const std::string path = fmt::format("{}/{}", directory, entry);
+      if (binary != nullptr && path == binary->path()) continue;
+      File found = matching(ElfFile::open(path), file, running);
+      if (!found || (!found->has_debug_info() && !found->has_section(".symtab"))) continue;
+      const bool by_checksum = running.build_id.empty() && link.size() > 4 && !found->has_code();
+      if (!by_checksum || found->checksum() == load_number(&link[link.size() - 4], 4)) return found;
+      mismatch_(path, file.path);
+    }
+  }
+  return nullptr;
+}
+
+ModuleFinder::File ModuleFinder::find_supplement(const CodeFile& file, const ElfFile& debug) const {
+  const auto [name, id] = cut(debug.section(".gnu_debugaltlink"), '\0');
+  if (name.empty()) return nullptr;
+  std::vector<std::string> paths{fmt::format("{}/{}", directory_name(debug.path()), name), std::string(name)};
+  for (const std::string& root : debug_roots(file)) {
+    paths.insert(paths.end(), {fmt::format("{}/{}", root, name), fmt::format("{}/{}", root, base_name(name))});
+  }
+  for (const std::string& path : paths) {
+    File found = ElfFile::open(path);
+    if (found && found->head().build_id == to_hex(id)) return found;
+  }
+  return find_by_build_id(file, to_hex(id));
+}
+
+std::unique_ptr<Module> ModuleFinder::find(const CodeFile& file, ElfHead running) const {
+  Module::Files files;
+  files.binary = find_binary(file, running);
+  if (files.binary) running = files.binary->head();
+  if (!files.binary || !files.binary->has_debug_info()) files.debug = find_debug(file, running, files.binary.get());
+  if (files.binary && !files.debug) files.mini_debug = open_mini_debug(*files.binary);
+  if (const ElfFile* debug = files.debug ? files.debug.get() : files.binary.get()) {
+    files.supplement = find_supplement(file, *debug);
+  }
+  if (!files.binary && files.debug && files.debug->has_code()) files.binary = std::move(files.debug);
+  return std::make_unique<Module>(file, std::move(running), std::move(files));
+}
+
+}  // namespace pmp

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "image/module.h"
+
+namespace pmp {
+
+/// Where the user says that host copies are.
+struct SearchPaths {
+  std::string exe;
+  std::string sysroot;
+  std::vector<std::string> debug_dirs;
+  bool debuginfod = false;
+
+  bool any() const { return !exe.empty() || !sysroot.empty() || !debug_dirs.empty() || debuginfod; }
+  /// Throws if one of them does not exist or is not what it should be.
+  void check() const;
+  /// Throws if `exe` is not the program that runs.
+  void check_executable(const std::string& path, const ElfHead& running) const;
+};
+
+/// Finds the binary and the debug files of a module. It never takes a file of another build.
+class ModuleFinder {
+ public:
+  /// Brings a file from the target, if it can.
+  using Fetch = std::function<Fd(const CodeFile&, const std::string& build_id)>;
+  /// Told of each file that was passed over because it is another build of `module`.
+  using Mismatch = std::function<void(const std::string& file, const std::string& module)>;
+
+  ModuleFinder(SearchPaths paths, Fetch fetch, Mismatch mismatch)
+      : paths_(std::move(paths)), fetch_(std::move(fetch)), mismatch_(std::move(mismatch)) {}
+
+  /// `running` is what is known of the build that ran.
+  std::unique_ptr<Module> find(const CodeFile& file, ElfHead running) const;
+
+ private:
+  using File = std::unique_ptr<ElfFile>;
+
+  File matching(File candidate, const CodeFile& file, const ElfHead& running) const;
+  File find_binary(const CodeFile& file, const ElfHead& running) const;
+  File find_debug(const CodeFile& file, const ElfHead& running, const ElfFile* binary) const;
+  File find_by_build_id(const CodeFile& file, const std::string& build_id) const;
+  File find_supplement(const CodeFile& file, const ElfFile& debug) const;
+  std::vector<std::string> debug_roots(const CodeFile& file) const;
+
+  SearchPaths paths_;
+  Fetch fetch_;
+  Mismatch mismatch_;
+};
+
+}  // namespace pmp

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/address.h"
+#include "base/bytes.h"
+
+namespace pmp {
+
+struct MemoryCopy {
+  Address start = 0;
+  Bytes bytes;
+
+  Range range() const { return {start, start + bytes.size()}; }
+};
+
+/// Reads words from the copies in a snapshot.
+class StackMemory {
+ public:
+  StackMemory(const std::vector<MemoryCopy>& copies, size_t word_size) : copies_(copies), word_size_(word_size) {}
+
+  std::optional<uint64_t> word(Address address) const {
+    for (const MemoryCopy& copy : copies_) {
+      const uint64_t offset = address - copy.start;
+      if (offset < copy.bytes.size() && copy.bytes.size() - offset >= word_size_) {
+        return word_size_ == 8 ? load_number(&copy.bytes[offset], 8) : load_number(&copy.bytes[offset], 4);
+      }
+    }
+    return std::nullopt;
+  }
+
+ private:
+  const std::vector<MemoryCopy>& copies_;
+  size_t word_size_;
+};
+
+}  // namespace pmp

@@ -1,0 +1,54 @@
+#include "image/symbol_table.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace pmp {
+namespace {
+
+/// Orders aliases so that the one people know comes first: `pow` before `__pow`, `powf64` and `powl`.
+auto familiarity(const ElfSymbol& symbol) {
+  const size_t underscores = symbol.name.starts_with("_Z") ? 0 : symbol.name.find_first_not_of('_');
+  const bool obsolete = symbol.name == "cfree" || symbol.name == "bcmp" || symbol.name == "index" ||
+                        symbol.name == "rindex" || symbol.name == "gsignal" || symbol.name == "strtoq";
+  return std::tuple(symbol.untyped, obsolete, underscores, symbol.local, symbol.name.size(), symbol.name);
+}
+
+}  // namespace
+
+SymbolTable::SymbolTable(std::vector<ElfSymbol> symbols, const Arch& arch, const std::vector<Range>& code) {
+  std::sort(symbols.begin(), symbols.end(), [&](const ElfSymbol& a, const ElfSymbol& b) {
+    const uint64_t first = arch.untagged(a.address);
+    const uint64_t second = arch.untagged(b.address);
+    return first != second ? first < second : familiarity(a) < familiarity(b);
+  });
+  for (const ElfSymbol& symbol : symbols) {
+    const uint64_t start = arch.untagged(symbol.address);
+    if (std::none_of(code.begin(), code.end(), [&](const Range& range) { return range.contains(start); })) continue;
+    if (!symbols_.empty() && symbols_.back().range.start == start) {
+      symbols_.back().range.end = std::max(symbols_.back().range.end, start + symbol.size);
+    } else if (symbol.size != 0 || symbols_.empty() || !symbols_.back().range.contains(start)) {
+      // A label does not say whether it is ARM or Thumb code, so it can't serve as a function's start there.
+      if (symbol.untyped && arch.has_thumb()) continue;
+      symbols_.push_back({{start, start + symbol.size}, start != symbol.address, symbol.name});
+    }
+  }
+}
+
+const SymbolTable::Symbol* SymbolTable::covering(FileAddress address) const {
+  constexpr int kMaxNested = 4;  // Assembly code has entry points within other functions.
+  auto at = std::partition_point(symbols_.begin(), symbols_.end(),
+                                 [&](const Symbol& symbol) { return symbol.range.start <= address.value; });
+  for (int i = 0; i < kMaxNested && at != symbols_.begin(); ++i) {
+    if ((--at)->range.contains(address.value)) return &*at;
+  }
+  return nullptr;
+}
+
+const SymbolTable::Symbol* SymbolTable::starting_at(FileAddress address) const {
+  const auto at = std::partition_point(symbols_.begin(), symbols_.end(),
+                                       [&](const Symbol& symbol) { return symbol.range.start < address.value; });
+  return at != symbols_.end() && at->range.start == address.value ? &*at : nullptr;
+}
+
+}  // namespace pmp

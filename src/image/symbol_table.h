@@ -1,0 +1,30 @@
+#pragma once
+
+#include <vector>
+
+#include "image/elf_file.h"
+
+namespace pmp {
+
+/// A module's functions by address, with one name for each.
+class SymbolTable {
+ public:
+  struct Symbol {
+    Range range;  ///< Empty where the symbol has no size.
+    bool thumb = false;
+    std::string_view name;
+  };
+
+  SymbolTable() = default;
+  SymbolTable(std::vector<ElfSymbol> symbols, const Arch& arch, const std::vector<Range>& code);
+
+  /// The symbol whose stated size covers `address`. A neighbour is never taken instead.
+  const Symbol* covering(FileAddress address) const;
+  const Symbol* starting_at(FileAddress address) const;
+  const std::vector<Symbol>& all() const { return symbols_; }
+
+ private:
+  std::vector<Symbol> symbols_;
+};
+
+}  // namespace pmp

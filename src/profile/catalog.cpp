@@ -1,0 +1,69 @@
+#include "profile/catalog.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace pmp {
+namespace {
+
+template <typename Index, typename Key, typename Item>
+Id intern(Index& index, Key&& key, std::vector<Item>& items, Item item) {
+  const auto [entry, fresh] = index.try_emplace(std::forward<Key>(key), static_cast<Id>(items.size()));
+  if (fresh) items.push_back(std::move(item));
+  return entry->second;
+}
+
+}  // namespace
+
+std::vector<Id> Catalog::locations_of(Id stack) const {
+  std::vector<Id> path;
+  for (; stack != 0; stack = nodes[stack].parent) path.push_back(nodes[stack].location);
+  std::reverse(path.begin(), path.end());
+  return path;
+}
+
+std::string Catalog::module_name(Id module) const { return std::string(base_name(modules[module].path)); }
+
+Id CatalogBuilder::file(std::string_view path) {
+  return intern(files_, std::string(path), catalog_.files, printable(path));
+}
+
+Id CatalogBuilder::module(const Catalog::Module& module) {
+  return intern(modules_, std::pair(module.path, module.build_id), catalog_.modules,
+                {printable(module.path), module.build_id, module.executable});
+}
+
+Id CatalogBuilder::function(Catalog::Function function) {
+  function.name = printable(function.name);
+  function.symbol = printable(function.symbol);
+  auto key = std::tuple(function.module, function.file, function.name);
+  return intern(functions_, std::move(key), catalog_.functions, std::move(function));
+}
+
+Id CatalogBuilder::location(Catalog::Location location) {
+  const auto key = std::tuple(location.module, location.address, location.scanned, location.frames[0].function);
+  return intern(locations_, key, catalog_.locations, std::move(location));
+}
+
+Id CatalogBuilder::node(Id parent, Id location) {
+  return intern(nodes_, uint64_t{parent} << 32 | location, catalog_.nodes, {parent, location});
+}
+
+Id CatalogBuilder::thread(int pid, int tid, std::string_view name) {
+  return intern(threads_, std::tuple(pid, tid, std::string(name)), catalog_.threads, {pid, tid, printable(name)});
+}
+
+Id CatalogBuilder::copy_location(const Catalog& from, Id location) {
+  Catalog::Location copy = from.locations[location];
+  copy.module = module(from.modules[copy.module]);
+  for (Catalog::Frame& frame : copy.frames) {
+    Catalog::Function described = from.functions[frame.function];
+    described.module = module(from.modules[described.module]);
+    described.file = file(from.files[described.file]);
+    frame = {function(std::move(described)), file(from.files[frame.file]), frame.line};
+  }
+  return this->location(std::move(copy));
+}
+
+}  // namespace pmp

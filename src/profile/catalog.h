@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
+
+namespace pmp {
+
+using Id = uint32_t;
+
+/// Everything that samples refer to by number. All names in it are printable().
+struct Catalog {
+  struct Module {
+    std::string path;
+    std::string build_id;
+    bool executable = false;
+  };
+  struct Function {
+    std::string name;
+    std::string symbol;
+    Id module = 0;
+    Id file = 0;
+    uint32_t line = 0;
+    bool named = true;
+  };
+  struct Frame {
+    Id function = 0;
+    Id file = 0;
+    uint32_t line = 0;
+  };
+  struct Location {
+    Id module = 0;
+    uint64_t address = 0;  ///< In the module's file, within the instruction.
+    bool scanned = false;
+    bool at_syscall = false;
+    std::vector<Frame> frames;  ///< Innermost first, and never empty.
+  };
+  /// A stack is a node of a tree: its innermost location, and the stack of its caller. Node 0 is the empty stack.
+  struct Node {
+    Id parent = 0;
+    Id location = 0;
+  };
+  struct Thread {
+    int pid = 0;
+    int tid = 0;
+    std::string name;
+  };
+
+  std::vector<std::string> files{""};
+  std::vector<Module> modules;
+  std::vector<Function> functions;
+  std::vector<Location> locations;
+  std::vector<Node> nodes{{}};
+  std::vector<Thread> threads;
+
+  /// Outermost first.
+  std::vector<Id> locations_of(Id stack) const;
+  std::string module_name(Id module) const;
+};
+
+/// Adds to a catalog, each thing once.
+class CatalogBuilder {
+ public:
+  const Catalog& catalog() const { return catalog_; }
+
+  Id file(std::string_view path);
+  Id module(const Catalog::Module& module);
+  Id function(Catalog::Function function);
+  Id location(Catalog::Location location);
+  Id node(Id parent, Id location);
+  Id thread(int pid, int tid, std::string_view name);
+
+  /// Copies a location of another catalog, with all that it refers to.
+  Id copy_location(const Catalog& from, Id location);
+
+ private:
+  Catalog catalog_;
+  std::unordered_map<std::string, Id> files_{{"", 0}};
+  std::map<std::pair<std::string, std::string>, Id> modules_;
+  std::map<std::tuple<Id, Id, std::string>, Id> functions_;
+  std::map<std::tuple<Id, uint64_t, bool, Id>, Id> locations_;
+  std::unordered_map<uint64_t, Id> nodes_;
+  std::map<std::tuple<int, int, std::string>, Id> threads_;
+};
+
+}  // namespace pmp

@@ -1,0 +1,111 @@
+#include "profile/merge.h"
+
+#include <memory>
+
+#include "base/error.h"
+#include "profile/recording_writer.h"
+
+namespace pmp {
+namespace {
+
+/// One run, and what its numbers become.
+struct Part {
+  std::function<void(const Visitor&)> replay;
+  std::vector<Id> nodes{0};
+  std::vector<Id> threads;
+  Nanos time = 0;
+  uint64_t tick = 0;
+
+  void play(const Visitor& visitor) const {
+    replay({[&](Sample sample) {
+              sample.tick += tick;
+              sample.time += time;
+              sample.stack = nodes[sample.stack];
+              sample.thread = threads[sample.thread];
+              if (visitor.sample) visitor.sample(sample);
+            },
+            [&](Stop stop) {
+              stop.time += time;
+              if (stop.thread != Stop::kAllThreads) stop.thread = threads[stop.thread];
+              if (visitor.stop) visitor.stop(stop);
+            }});
+  }
+};
+
+Part add_catalog(CatalogBuilder& builder, const Catalog& catalog) {
+  Part part;
+  std::vector<Id> locations;
+  for (Id location = 0; location < catalog.locations.size(); ++location)
+    locations.push_back(builder.copy_location(catalog, location));
+  for (size_t i = 1; i < catalog.nodes.size(); ++i) {
+    part.nodes.push_back(builder.node(part.nodes[catalog.nodes[i].parent], locations[catalog.nodes[i].location]));
+  }
+  for (const Catalog::Thread& thread : catalog.threads)
+    part.threads.push_back(builder.thread(thread.pid, thread.tid, thread.name));
+  return part;
+}
+
+void add_facts(Facts& merged, const Facts& run, bool first) {
+  for (const std::string_view key :
+       {fact::kMode, fact::kRateMillihertz, fact::kKind, fact::kArch, fact::kProgram, fact::kAddress}) {
+    if (first && run.has(key)) merged.set(key, run.text(key));
+    if (merged.text(key) != run.text(key)) merged.erase(key);
+  }
+  for (const std::string_view key :
+       {fact::kLost, fact::kShortLived, fact::kMended, fact::kInterrupted, fact::kInterruptedAtEnds, fact::kShortWrites,
+        fact::kMissedGuesses, fact::kGaps, fact::kGapTime, fact::kBudgetTicks}) {
+    if (run.has(key)) merged.add(key, run.number(key));
+  }
+  for (const std::string_view key : {fact::kNote, fact::kMismatched, fact::kDamaged, fact::kMixed}) {
+    for (const std::string& item : run.list(key)) merged.include(key, item);
+  }
+  for (const std::string_view key : {fact::kLowestKilohertz, fact::kHighestKilohertz}) {
+    if (run.has(key)) merged.widen(fact::kLowestKilohertz, fact::kHighestKilohertz, run.number(key));
+  }
+  if (run.text(fact::kKind) == "remote" || run.has(fact::kHasRemoteRuns)) merged.set(fact::kHasRemoteRuns, 1);
+  merged.add(fact::kRuns, std::max<int64_t>(run.number(fact::kRuns), 1));
+}
+
+}  // namespace
+
+void require_same_mode(const std::vector<const Profile*>& profiles) {
+  for (const Profile* profile : profiles) {
+    if (profile->is_wall() == profiles[0]->is_wall()) continue;
+    fail("{} has {} samples and {} has {} samples, which can't be mixed; record both with the same --mode",
+         profiles[0]->source, profiles[0]->is_wall() ? "wall" : "cpu", profile->source,
+         profile->is_wall() ? "wall" : "cpu");
+  }
+}
+
+Profile merge_profiles(std::vector<Profile> profiles) {
+  Profile merged;
+  CatalogBuilder builder;
+  const auto parts = std::make_shared<std::vector<Part>>();
+  for (Profile& profile : profiles) {
+    require_same_mode({profiles.data(), &profile});
+    add_facts(merged.facts, profile.facts, parts->empty());
+    Part& part = parts->emplace_back(add_catalog(builder, profile.catalog));
+    part.replay = std::move(profile.replay);
+    part.time = merged.duration;
+    part.tick = merged.ticks;
+    merged.duration += profile.duration;
+    merged.ticks += profile.ticks;
+    merged.cut_short |= profile.cut_short;
+  }
+  merged.catalog = builder.catalog();
+  merged.facts.set(fact::kDuration, merged.duration);
+  merged.facts.set(fact::kTicks, static_cast<int64_t>(merged.ticks));
+  merged.replay = [parts](const Visitor& visitor) {
+    for (const Part& part : *parts) part.play(visitor);
+  };
+  return merged;
+}
+
+void write_recording(const Profile& profile, const std::function<void(ByteView)>& sink) {
+  RecordingWriter writer(profile.catalog, sink);
+  writer.update(profile.facts);
+  profile.replay({[&](const Sample& sample) { writer.add(sample); }, [&](const Stop& stop) { writer.add(stop); }});
+  profile.cut_short ? writer.flush() : writer.finish();
+}
+
+}  // namespace pmp

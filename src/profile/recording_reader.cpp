@@ -1,0 +1,244 @@
+#include "profile/recording_reader.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "base/error.h"
+
+namespace pmp {
+namespace {
+
+using recording::Tag;
+
+/// What a small file may expand to in memory; a larger one may have 200 times its size.
+constexpr uint64_t kCatalogAllowance = 256 << 20;
+constexpr uint32_t kDeepestStack = 100'000;
+
+/// Decodes records. The first pass fills the catalog and checks every number; later passes only play the samples.
+class Decoder {
+ public:
+  Decoder(const recording::Storage& storage, Profile* loading, const Visitor& visitor)
+      : storage_(storage), loading_(loading), visitor_(visitor) {}
+
+  /// Gives the end of the last good chunk.
+  uint64_t run(uint64_t limit) {
+    uint64_t offset = recording::kHeaderSize;
+    while (offset < limit && !finished_) {
+      const Bytes header = storage_.read(offset, recording::kChunkHeaderSize);
+      if (header.size() < recording::kChunkHeaderSize) break;
+      const uint64_t size = load_number(header.data(), 4);
+      const Bytes packed = storage_.read(offset + header.size(), std::min<uint64_t>(size, recording::kLargestChunk));
+      if (packed.size() != size || size == 0 || crc32_of(packed) != load_number(&header[4], 4)) break;
+      offset += header.size() + size;
+      allowance_ = kCatalogAllowance + 200 * offset;
+      decode(unpack(packed));
+    }
+    return offset;
+  }
+
+  bool finished() const { return finished_; }
+
+ private:
+  ByteView unpack(const Bytes& packed) {
+    const uint64_t size = ZSTD_getFrameContentSize(packed.data(), packed.size());
+    if (size > recording::kLargestChunk) fail<FormatError>("a chunk is larger than 16 MiB");
+    content_.resize(size);
+    if (ZSTD_decompress(content_.data(), size, packed.data(), packed.size()) != size)
+      fail<FormatError>("a chunk is not zstd");
+    return content_;
+  }
+
+  void decode(ByteView content) {
+    ByteCursor in(content);
+    while (!in.done()) {
+      const auto tag = static_cast<Tag>(in.u8());
+      if (tag == Tag::sample) {
+        sample(in);
+      } else if (tag == Tag::stop) {
+        stop(in);
+      } else if (tag == Tag::end) {
+        finished_ = true;
+      } else {
+        entry(tag, in);
+      }
+    }
+  }
+
+  static uint64_t below(uint64_t number, uint64_t limit) {
+    if (number >= limit) fail<FormatError>("a number is out of range");
+    return number;
+  }
+  Id id(ByteCursor& in, Tag kind) const {
+    return static_cast<Id>(below(in.varint(), counts_[static_cast<size_t>(kind)]));
+  }
+  static uint32_t small(ByteCursor& in) { return static_cast<uint32_t>(below(in.varint(), uint64_t{1} << 32)); }
+  static Nanos length(ByteCursor& in, int64_t unit) {
+    return static_cast<Nanos>(below(in.varint(), uint64_t{1} << 40)) * unit;
+  }
+  static int64_t advance(int64_t& value, ByteCursor& in) {
+    return value = static_cast<int64_t>(
+               below(static_cast<uint64_t>(value) + static_cast<uint64_t>(in.signed_varint()), uint64_t{1} << 50));
+  }
+
+  std::string text(ByteCursor& in) {
+    const ByteView raw = in.sized();
+    if (loading_ == nullptr) return {};
+    used_ += raw.size();
+    return printable(raw);
+  }
+
+  void sample(ByteCursor& in) {
+    Sample sample;
+    sample.tick = static_cast<uint64_t>(advance(tick_, in));
+    sample.time = advance(time_, in) * recording::kTimeUnit;
+    sample.thread = id(in, Tag::thread);
+    sample.stack = id(in, Tag::node);
+    const uint64_t flags = in.varint();
+    sample.end =
+        static_cast<StackEnd>(below(flags & recording::kEndMask, static_cast<uint8_t>(StackEnd::too_deep) + 1));
+    sample.running = (flags & recording::kBlocked) == 0;
+    sample.reused = (flags & recording::kReused) != 0;
+    sample.from_afar = (flags & recording::kFromAfar) != 0;
+    sample.weight = length(in, recording::kTimeUnit);
+    sample.hold = length(in, recording::kHoldUnit);
+    if (sample.stack == 0 || sample.weight == 0) fail<FormatError>("a sample has no stack or no weight");
+    if (visitor_.sample) visitor_.sample(sample);
+  }
+
+  void stop(ByteCursor& in) {
+    Stop stop;
+    stop.time = advance(time_, in) * recording::kTimeUnit;
+    stop.thread = static_cast<Id>(below(in.varint(), counts_[static_cast<size_t>(Tag::thread)] + 1) - 1);
+    stop.cause = static_cast<StopCause>(below(in.varint(), static_cast<uint8_t>(StopCause::signal) + 1));
+    stop.length = length(in, recording::kHoldUnit);
+    if (visitor_.stop) visitor_.stop(stop);
+  }
+
+  template <typename Entry>
+  void keep(std::vector<Entry> Catalog::*table, Entry entry) {
+    used_ += sizeof(Entry);
+    if (loading_ != nullptr) (loading_->catalog.*table).push_back(std::move(entry));
+  }
+
+  void entry(Tag tag, ByteCursor& in) {
+    switch (tag) {
+      case Tag::fact: fact(in); break;
+      case Tag::file: keep(&Catalog::files, text(in)); break;
+      case Tag::module: keep(&Catalog::modules, {text(in), text(in), in.varint() != 0}); break;
+      case Tag::function:
+        keep(&Catalog::functions,
+             {text(in), text(in), id(in, Tag::module), id(in, Tag::file), small(in), in.varint() != 0});
+        break;
+      case Tag::location: location(in); break;
+      case Tag::node: node(in); break;
+      case Tag::thread:
+        keep(&Catalog::threads, {static_cast<int>(small(in)), static_cast<int>(small(in)), text(in)});
+        break;
+      default: fail<FormatError>("a record is of no known kind");
+    }
+    ++counts_[static_cast<size_t>(tag)];
+    if (used_ > allowance_) fail<FormatError>("it expands to far more names and stacks than a real one");
+  }
+
+  void fact(ByteCursor& in) {
+    const std::string key = text(in);
+    std::vector<std::string> lines;
+    for (const std::string_view line : split(in.sized(), '\n')) lines.push_back(printable(line));
+    if (loading_ == nullptr) return;
+    used_ += loading_->facts.has(key) ? 0 : 65536;
+    loading_->facts.set(key, join(lines, "\n"));
+  }
+
+  void location(ByteCursor& in) {
+    constexpr uint64_t kMostInlined = 1024;
+    Catalog::Location location{id(in, Tag::module), in.varint()};
+    const uint64_t flags = in.varint();
+    location.scanned = (flags & 1) != 0;
+    location.at_syscall = (flags & 2) != 0;
+    location.frames.resize(below(in.varint() - 1, kMostInlined) + 1);
+    for (Catalog::Frame& frame : location.frames) frame = {id(in, Tag::function), id(in, Tag::file), small(in)};
+    used_ += location.frames.size() * sizeof(Catalog::Frame);
+    keep(&Catalog::locations, std::move(location));
+  }
+
+  void node(ByteCursor& in) {
+    const uint64_t count = counts_[static_cast<size_t>(Tag::node)];
+    const Catalog::Node node{static_cast<Id>(below(count - in.varint(), count)), id(in, Tag::location)};
+    if (loading_ != nullptr) {
+      const size_t frames = loading_->catalog.locations[node.location].frames.size();
+      depths_.push_back(static_cast<uint32_t>(below(depths_[node.parent] + frames, kDeepestStack)));
+    }
+    keep(&Catalog::nodes, node);
+  }
+
+  const recording::Storage& storage_;
+  Profile* loading_;
+  const Visitor& visitor_;
+  Bytes content_;
+  /// By tag. File 0 and node 0 exist from the start.
+  std::array<uint64_t, 8> counts_{0, 0, 1, 0, 0, 0, 1, 0};
+  std::vector<uint32_t> depths_{0};
+  uint64_t used_ = 0;
+  uint64_t allowance_ = 0;
+  int64_t tick_ = 0;
+  int64_t time_ = 0;
+  bool finished_ = false;
+};
+
+}  // namespace
+
+Profile read_recording(const std::shared_ptr<const recording::Storage>& storage, const std::string& source) {
+  const Bytes header = storage->read(0, recording::kHeaderSize);
+  if (header.empty()) fail("{} is empty; make a recording with -o FILE.pmp", source);
+  if (header.size() < recording::kHeaderSize || !header.starts_with(recording::kMagic)) {
+    fail("{} is not a pmp recording; make one with -o FILE.pmp", source);
+  }
+  if (const uint64_t version = load_number(&header[recording::kMagic.size()], 4); version != recording::kVersion) {
+    fail("{} is a recording of format version {}, and this pmp reads up to version {}; use a newer pmp", source,
+         version, recording::kVersion);
+  }
+  Profile profile;
+  profile.source = source;
+  const Visitor measure{[&](const Sample& sample) {
+    profile.duration = std::max(profile.duration, sample.time + 1);
+    profile.ticks = std::max(profile.ticks, sample.tick + 1);
+  }};
+  Decoder decoder(*storage, &profile, measure);
+  uint64_t end = 0;
+  try {
+    end = decoder.run(UINT64_MAX);
+  } catch (const FormatError& error) {
+    fail("{} is not a valid recording: {}; record it again", source, error.what());
+  }
+  if (end == recording::kHeaderSize) fail("{} is damaged or ends before its first sample; record it again", source);
+  profile.cut_short = !decoder.finished();
+  profile.duration = std::clamp(profile.facts.number(fact::kDuration), profile.duration, kNever);
+  profile.ticks = std::max(profile.ticks, profile.facts.count(fact::kTicks));
+  profile.replay = [storage, end](const Visitor& visitor) { Decoder(*storage, nullptr, visitor).run(end); };
+  return profile;
+}
+
+Profile open_recording(const std::string& path) {
+  const auto storage = std::make_shared<recording::Storage>();
+  storage->file = Fd(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  storage->file_size = storage->file.size().value_or(0);
+  std::optional<Bytes> piped = Bytes();
+  if (storage->file && storage->file_size == 0) piped = storage->file.read_rest(size_t{1} << 30);
+  if (!storage->file || !piped) fail("cannot read {}: {}; give the path of a recording", path, errno_text(errno));
+  storage->rest = std::move(*piped);
+  return read_recording(storage, path == "-" ? "standard input" : path);
+}
+
+std::vector<Profile> open_recordings(const std::vector<std::string>& paths) {
+  std::vector<Profile> profiles;
+  profiles.reserve(paths.size());
+  for (const std::string& path : paths) profiles.push_back(open_recording(path));
+  return profiles;
+}
+
+}  // namespace pmp

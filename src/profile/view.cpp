@@ -1,0 +1,94 @@
+#include "profile/view.h"
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "base/thread_choice.h"
+
+namespace pmp {
+namespace {
+
+bool matches_name(const std::string& pattern, const std::string& name) {
+  return pattern == name || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+}
+
+/// "crc.c", "src/crc.c", "src/" and "*.c" all match /home/me/src/crc.c.
+bool matches_path(const std::string& pattern, const std::string& path) {
+  if (path.empty()) return false;
+  const std::string anywhere = (pattern.starts_with('/') ? "" : "*/") + pattern + (pattern.ends_with('/') ? "*" : "");
+  return matches_name(pattern, path) || matches_name(anywhere, "/" + path) || matches_name(anywhere, path);
+}
+
+}  // namespace
+
+View::View(const Catalog& catalog, ViewOptions options)
+    : catalog_(catalog), options_(std::move(options)), by_location_(catalog.locations.size()) {
+  for (const Catalog::Thread& thread : catalog.threads) {
+    admitted_threads_.push_back(is_chosen(options_.threads, thread.tid, thread.name) ? 1 : 0);
+  }
+}
+
+bool View::matches(const std::vector<std::string>& patterns, const Catalog::Frame& frame) const {
+  const Catalog::Function& function = catalog_.functions[frame.function];
+  const std::string& module = catalog_.modules[function.module].path;
+  return std::any_of(patterns.begin(), patterns.end(), [&](const std::string& pattern) {
+    return matches_name(pattern, function.name) || matches_path(pattern, catalog_.files[frame.file]) ||
+           matches_path(pattern, module) || matches_path(pattern + ".so*", module) ||
+           matches_path(pattern + ".[0-9]*", module);
+  });
+}
+
+Label View::label_of(const Catalog::Frame& frame) const {
+  const Catalog::Function& function = catalog_.functions[frame.function];
+  const std::string module = catalog_.module_name(function.module);
+  const std::string& file = catalog_.files[frame.file];
+  switch (options_.by) {
+    case ViewOptions::By::module: return {module, module};
+    case ViewOptions::By::file:
+      if (file.empty()) return {fmt::format("[{}]", module), module};
+      return {std::string(base_name(file)), module, file};
+    case ViewOptions::By::line:
+      if (file.empty() || frame.line == 0) return {function.name, module, "", 0, function.name, function.named};
+      return {fmt::format("{}:{}", base_name(file), frame.line), module, file, frame.line, function.name};
+    default: return {function.name, module, catalog_.files[function.file], function.line, "", function.named};
+  }
+}
+
+Id View::intern(Label label) {
+  auto key = options_.by_name_only ? std::tuple(label.name, std::string(), std::string(), std::string())
+                                   : std::tuple(label.name, label.module, label.file, label.function);
+  const auto [entry, fresh] = index_.try_emplace(std::move(key), static_cast<Id>(labels_.size()));
+  if (fresh) labels_.push_back(std::move(label));
+  return entry->second;
+}
+
+const std::vector<Id>& View::labels_of(Id location) {
+  std::optional<std::vector<Id>>& labels = by_location_[location];
+  if (labels) return *labels;
+  labels.emplace();
+  const std::vector<Catalog::Frame>& frames = catalog_.locations[location].frames;
+  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
+    const bool included =
+        (options_.include.empty() || matches(options_.include, *frame)) && !matches(options_.exclude, *frame);
+    if (included) labels->push_back(intern(label_of(*frame)));
+  }
+  return *labels;
+}
+
+std::vector<Id> View::path(Id stack) {
+  std::vector<Id> path;
+  for (const Id location : catalog_.locations_of(stack)) {
+    const std::vector<Id>& labels = labels_of(location);
+    path.insert(path.end(), labels.begin(), labels.end());
+  }
+  // A call within a file or a module is no step in such a view.
+  if (options_.by == ViewOptions::By::file || options_.by == ViewOptions::By::module) {
+    path.erase(std::unique(path.begin(), path.end()), path.end());
+  }
+  if (path.empty()) path.push_back(intern({std::string(kNothingIncluded)}));
+  return path;
+}
+
+}  // namespace pmp

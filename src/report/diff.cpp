@@ -1,0 +1,135 @@
+#include "report/diff.h"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+
+#include "base/error.h"
+#include "base/units.h"
+#include "profile/merge.h"
+#include "report/text_parts.h"
+
+namespace pmp {
+namespace {
+
+using Verdict = Difference::Verdict;
+
+bool is_change(const Diff::Line& line) {
+  return line.difference.verdict == Verdict::more || line.difference.verdict == Verdict::less;
+}
+
+std::string describe_side(const Diff::Side& side) {
+  return fmt::format("{} · {}, {} effective · {} sampled{}", join(side.sources, ", "), plural(side.samples, "sample"),
+                     with_commas(static_cast<uint64_t>(side.effective)), format_duration(from_seconds(side.seconds)),
+                     side.sources.size() > 1 ? " a run" : "");
+}
+
+}  // namespace
+
+Diff::Diff(const std::vector<Profile>& before_runs, const std::vector<Profile>& after_runs,
+           const ReportOptions& report_options, double margin)
+    : options(report_options), same_within(margin), wall(before_runs[0].is_wall()) {
+  options.view.by_name_only = true;
+  options.view.split_threads = false;
+  std::deque<Summary> summaries;
+  std::vector<const Summary*> all;
+  std::map<std::string, Label> labels;
+  const bool by_total = options.sort == ReportOptions::Sort::total;
+  for (const auto* runs : {&before_runs, &after_runs}) {
+    Side& side = runs == &before_runs ? before : after;
+    for (const Profile& profile : *runs) {
+      require_same_mode({before_runs.data(), &profile});
+      const Summary& summary = summaries.emplace_back(profile, options.view);
+      if (summary.samples == 0)
+        fail("{} has no samples to compare; record for longer, or widen the view", profile.source);
+      all.push_back(&summary);
+      side.sources.push_back(printable(profile.source));
+      side.samples += summary.samples;
+      side.effective += summary.effective;
+      side.seconds += summary.weight / kSecond / static_cast<double>(runs->size());
+      for (const Row& row : summary.rows) {
+        if (by_total || row.self.count > 0) labels.insert_or_assign(row.label.name, row.label);
+      }
+      for (Warning& warning : warnings_for(summary)) {
+        const bool matters = warning.code == "phases" || warning.code == "incomplete-recording" ||
+                             (warning.code == "few-samples" && summary.samples < 100);
+        if (matters) warnings.push_back({warning.code, side.sources.back() + ": " + warning.message});
+      }
+    }
+  }
+
+  std::vector<Contest> contests(labels.size());
+  for (size_t run = 0; run < all.size(); ++run) {
+    std::map<std::string_view, const Estimate*> found;
+    for (const Row& row : all[run]->rows) found[row.label.name] = by_total ? &row.total : &row.self;
+    auto contest = contests.begin();
+    for (const auto& [name, label] : labels) {
+      const auto row = found.find(name);
+      const Estimate estimate = row == found.end() ? Estimate{0, 0, all[run]->effective} : *row->second;
+      (run < before_runs.size() ? contest->before : contest->after)
+          .push_back({estimate.share, estimate.effective, all[run]->weight});
+      ++contest;
+    }
+  }
+  auto label = labels.begin();
+  for (const Difference& difference : compare(contests, margin)) {
+    lines.push_back({(label++)->second, difference});
+    detectable = std::max(detectable, difference.detectable);
+  }
+  std::stable_sort(lines.begin(), lines.end(), [](const Line& a, const Line& b) {
+    return std::pair(is_change(a), std::abs(a.change())) > std::pair(is_change(b), std::abs(b.change()));
+  });
+  for (Warning& warning : warnings_between(all, false)) warnings.push_back(std::move(warning));
+}
+
+std::vector<const Diff::Line*> Diff::grown_by(double threshold) const {
+  std::vector<const Line*> grown;
+  for (const Line& line : lines) {
+    if (line.difference.verdict == Verdict::more && line.change() > threshold) grown.push_back(&line);
+  }
+  return grown;
+}
+
+Bytes write_diff_table(const Diff& diff, const Style& style) {
+  constexpr size_t kUsualRows = 25;
+  std::string text = topic_line("before", describe_side(diff.before), style) +
+                     topic_line("after", describe_side(diff.after), style) + "\n";
+  text += style.dim(" before    after  change    95% interval   time before, after  verdict    name") + "\n";
+  const size_t shown = std::min(diff.lines.size(), diff.options.limit.value_or(kUsualRows));
+  for (size_t i = 0; i < shown; ++i) {
+    const Diff::Line& line = diff.lines[i];
+    const Difference& difference = line.difference;
+    const std::string row = fmt::format(
+        "{:>7}  {:>7}  {:+6.1f}  {:+6.1f} to {:<+6.1f}  {:>8}  {:>8}  {:<9}  {}", format_percent(difference.before),
+        format_percent(difference.after), line.change() * 100, difference.interval.low * 100,
+        difference.interval.high * 100, format_duration(from_seconds(difference.before * diff.before.seconds)),
+        format_duration(from_seconds(difference.after * diff.after.seconds)), name_of(difference.verdict),
+        line.label.name);
+    text += (is_change(line) ? style.paint(difference.verdict == Verdict::more ? "31" : "32", row) : row) + "\n";
+  }
+  if (shown < diff.lines.size())
+    text +=
+        style.dim(fmt::format("  and {}; --limit shows more", plural(diff.lines.size() - shown, "other row"))) + "\n";
+
+  const auto changed = static_cast<uint64_t>(std::count_if(diff.lines.begin(), diff.lines.end(), is_change));
+  text +=
+      "\n" +
+      topic_line(
+          "result",
+          fmt::format("{} of {} changed. The intervals hold for all rows together. \"Same\" is within ±{:.2g} points.",
+                      changed == 0 ? "None" : with_commas(changed), plural(diff.lines.size(), "row"),
+                      diff.same_within * 100),
+          style);
+  text += topic_line(
+      "limit",
+      fmt::format("These runs could have seen a difference of {:.1f} points in any row, and less in small ones.",
+                  diff.detectable * 100),
+      style);
+  if (diff.before.sources.size() == 1 && diff.after.sources.size() == 1) {
+    text += topic_line(
+        "", "One run a side says nothing of the noise between runs; give several with --before and --after.", style);
+  }
+  return text + warning_lines(diff.warnings, style);
+}
+
+}  // namespace pmp

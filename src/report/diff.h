@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/report.h"
+#include "stats/comparison.h"
+
+namespace pmp {
+
+/// Two sets of runs, compared row by row.
+struct Diff {
+  struct Side {
+    std::vector<std::string> sources;
+    uint64_t samples = 0;
+    double effective = 0;
+    double seconds = 0;  ///< Of sampled time, for one run on average.
+  };
+  struct Line {
+    Label label;
+    Difference difference;
+
+    double change() const { return difference.after - difference.before; }
+  };
+
+  /// Shares within ±`margin` count as the same. Throws if the runs can't be compared.
+  Diff(const std::vector<Profile>& before_runs, const std::vector<Profile>& after_runs,
+       const ReportOptions& report_options, double margin);
+
+  /// The lines that have grown for sure, and by more than `threshold`.
+  std::vector<const Line*> grown_by(double threshold) const;
+
+  ReportOptions options;
+  double same_within;
+  bool wall = false;
+  Side before;
+  Side after;
+  std::vector<Line> lines;  ///< Real changes first, then by size.
+  /// The smallest difference that would have been found in any row.
+  double detectable = 0;
+  std::vector<Warning> warnings;
+};
+
+Bytes write_diff_table(const Diff& diff, const Style& style);
+Bytes write_diff_json(const Diff& diff);
+
+}  // namespace pmp

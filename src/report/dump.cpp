@@ -1,0 +1,51 @@
+#include "report/dump.h"
+
+#include <fmt/core.h>
+
+#include "base/units.h"
+#include "report/text_parts.h"
+
+namespace pmp {
+
+std::vector<Sample> first_samples(const Profile& profile) {
+  std::map<std::pair<int, int>, Sample> by_thread;
+  profile.replay({[&](const Sample& sample) {
+    const Catalog::Thread& thread = profile.catalog.threads[sample.thread];
+    by_thread.try_emplace({thread.pid, thread.tid}, sample);
+  }});
+  std::vector<Sample> samples;
+  samples.reserve(by_thread.size());
+  for (const auto& [id, sample] : by_thread) samples.push_back(sample);
+  return samples;
+}
+
+Bytes write_dump_text(const Report& report, const Style& style) {
+  const Profile& profile = report.summary.profile;
+  const Catalog& catalog = profile.catalog;
+  const std::vector<Sample> samples = first_samples(profile);
+  std::string text = style.bold(printable(fmt::format("{} (pid {}, {}) · {}", profile.facts.text(fact::kProgram),
+                                                      profile.facts.text(fact::kPid), profile.facts.text(fact::kArch),
+                                                      plural(samples.size(), "thread")))) +
+                     "\n";
+  for (const Sample& sample : samples) {
+    text += fmt::format("\n{} · {} · {}\n", style.bold("thread " + thread_title(catalog.threads[sample.thread])),
+                        sample.running ? "running" : "blocked",
+                        sample.hold == 0 ? "not stopped" : "held " + format_duration(sample.hold));
+    size_t number = 0;
+    for (Id node = sample.stack; node != 0; node = catalog.nodes[node].parent) {
+      const Catalog::Location& location = catalog.locations[catalog.nodes[node].location];
+      for (const Catalog::Frame& frame : location.frames) {
+        const std::string place =
+            place_of({"", catalog.module_name(location.module), catalog.files[frame.file], frame.line});
+        const bool inlined = &frame != &location.frames.back();
+        text += fmt::format("  #{:<3} {}  {}\n", number++, catalog.functions[frame.function].name,
+                            style.dim(place + (inlined ? " (inlined)" : "") +
+                                      (location.scanned && !inlined ? " (found by scanning)" : "")));
+      }
+    }
+    if (sample.end != StackEnd::complete) text += fmt::format("  [truncated]  {}\n", describe(sample.end));
+  }
+  return text + "\n" + footer(report, style);
+}
+
+}  // namespace pmp

@@ -1,0 +1,55 @@
+#include "report/report.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace pmp {
+
+Report::Report(const Profile& profile, ReportOptions report_options)
+    : options(std::move(report_options)), summary(profile, options.view), warnings(warnings_for(summary)) {}
+
+std::vector<const Row*> Report::sorted(const Summary& part) const {
+  std::vector<const Row*> rows;
+  rows.reserve(part.rows.size());
+  for (const Row& row : part.rows) rows.push_back(&row);
+  std::stable_sort(rows.begin(), rows.end(), [this](const Row* a, const Row* b) {
+    if (options.sort == ReportOptions::Sort::name) return a->label.name < b->label.name;
+    return options.sort == ReportOptions::Sort::total && a->total.share > b->total.share;
+  });
+  return rows;
+}
+
+std::vector<std::pair<Nanos, Nanos>> Report::parts() const {
+  constexpr Nanos kMostWindows = 1000;
+  std::vector<std::pair<Nanos, Nanos>> parts;
+  const Nanos end = summary.from + summary.duration;
+  if (options.window > 0) {
+    const Nanos window = std::max(options.window, summary.duration / kMostWindows);
+    for (Nanos at = summary.from; at < end; at = parts.back().second) {
+      // A sliver at the end joins the last window.
+      parts.emplace_back(at, end - at < window + window / 10 ? end : at + window);
+    }
+  } else if (options.phases) {
+    parts.emplace_back(summary.from, end);
+    for (const Nanos change : summary.changes) {
+      parts.back().second = change;
+      parts.emplace_back(change, end);
+    }
+  }
+  return parts;
+}
+
+Summary Report::summarise(std::pair<Nanos, Nanos> part) const {
+  ViewOptions view = options.view;
+  std::tie(view.from, view.to) = part;
+  return {summary.profile, view};
+}
+
+bool Report::holds_are_estimated() const {
+  return summary.profile.facts.text(fact::kKind) == "remote" || summary.profile.facts.has(fact::kHasRemoteRuns);
+}
+
+std::string thread_title(const Catalog::Thread& thread) { return fmt::format("{} ({})", thread.name, thread.tid); }
+
+}  // namespace pmp

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/summary.h"
+#include "report/warnings.h"
+
+namespace pmp {
+
+struct ReportOptions {
+  enum class Sort : uint8_t { self, total, name };
+
+  ViewOptions view;
+  Sort sort = Sort::self;
+  std::optional<size_t> limit;
+  bool inverted = false;
+  bool phases = false;
+  Nanos window = 0;
+  bool histogram = false;
+};
+
+/// How text is to look where it is going.
+struct Style {
+  bool colour = false;
+  size_t width = 0;  ///< 0 for a file.
+
+  std::string bold(std::string_view text) const { return paint("1", text); }
+  std::string dim(std::string_view text) const { return paint("2", text); }
+  std::string paint(std::string_view code, std::string_view text) const {
+    return colour ? "\x1b[" + std::string(code) + "m" + std::string(text) + "\x1b[0m" : std::string(text);
+  }
+};
+
+/// What every format is written from.
+struct Report {
+  Report(const Profile& profile, ReportOptions report_options);
+
+  ReportOptions options;
+  Summary summary;
+  std::vector<Warning> warnings;
+
+  /// In the order that was asked for.
+  std::vector<const Row*> sorted(const Summary& part) const;
+  /// The stretches of time that --phases or --window ask for.
+  std::vector<std::pair<Nanos, Nanos>> parts() const;
+  Summary summarise(std::pair<Nanos, Nanos> part) const;
+  /// Remote holds are estimates.
+  bool holds_are_estimated() const;
+};
+
+/// "worker (412)".
+std::string thread_title(const Catalog::Thread& thread);
+
+}  // namespace pmp

@@ -1,0 +1,168 @@
+#include "report/text_parts.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/units.h"
+
+namespace pmp {
+namespace {
+
+constexpr size_t kTopicWidth = 9;
+
+std::string describe_holds(const Histogram& holds) {
+  return fmt::format("{} · held {} median, {} p99, {} max", with_commas(holds.count()),
+                     format_duration(holds.quantile(0.5)), format_duration(holds.quantile(0.99)),
+                     format_duration(holds.max()));
+}
+
+std::string histogram_lines(const Histogram& holds) {
+  constexpr double kLongestBar = 40;
+  const std::vector<Histogram::Bar> bars = holds.bars();
+  uint64_t highest = 0;
+  for (const Histogram::Bar& bar : bars) highest = std::max(highest, bar.count);
+  std::string text;
+  for (const Histogram::Bar& bar : bars) {
+    text += fmt::format("{:{}}{:>7} – {:<7} {:>8} ", "", kTopicWidth, format_duration(bar.from),
+                        format_duration(bar.to), with_commas(bar.count));
+    for (auto blocks = static_cast<int>(std::ceil(ratio(bar.count, highest) * kLongestBar)); blocks > 0; --blocks)
+      text += "█";
+    text = std::string(text.substr(0, text.find_last_not_of(' ') + 1)) + "\n";
+  }
+  return text;
+}
+
+std::string stop_lines(const Report& report, const Style& style) {
+  const Summary& summary = report.summary;
+  const Tally& tally = summary.tally;
+  const Catalog& catalog = summary.profile.catalog;
+  if (!tally.longest) return topic_line("stops", "0", style);
+  const double held = tally.held_share(summary.duration);
+  std::string text = topic_line("stops",
+                                fmt::format("{} · {:.{}f}% of the run{}", describe_holds(tally.holds), held * 100,
+                                            held < 0.01 ? 2 : 1, report.holds_are_estimated() ? " (estimated)" : ""),
+                                style);
+  const Stop& longest = *tally.longest;
+  text += topic_line(
+      "",
+      fmt::format("longest: {} of {} at {}", name_of(longest.cause),
+                  longest.thread == Stop::kAllThreads ? "all threads" : thread_title(catalog.threads[longest.thread]),
+                  format_duration(longest.time)),
+      style);
+  if (report.options.histogram) text += histogram_lines(tally.holds);
+  if (!report.options.histogram && !report.options.view.split_threads) return text;
+  for (const auto& [thread, share] : summary.threads) {
+    const Histogram own = tally.of_thread(thread);
+    if (own.count() > 0)
+      text += topic_line("", fmt::format("{}: {}", thread_title(catalog.threads[thread]), describe_holds(own)), style);
+  }
+  return text;
+}
+
+std::string stack_line(const Summary& summary) {
+  std::string text = fmt::format("{} complete", with_commas(summary.complete));
+  if (summary.complete < summary.samples) {
+    text +=
+        fmt::format(", {} truncated ({})", with_commas(summary.samples - summary.complete), truncation_reason(summary));
+  }
+  const auto add = [&](uint64_t count, std::string_view what) {
+    if (count > 0) text += fmt::format(" · {} {}", with_commas(count), what);
+  };
+  add(summary.scanned, "with a frame found by scanning");
+  add(summary.reused, "reused while asleep");
+  add(summary.profile.facts.count(fact::kLost), "lost");
+  return text;
+}
+
+std::string run_lines(const Facts& facts, const Style& style) {
+  std::string text;
+  if (facts.has(fact::kStopMethod)) {
+    text += topic_line("method", fmt::format("{}: {}", facts.text(fact::kStopMethod), facts.text(fact::kStopReason)),
+                       style);
+  }
+  if (facts.has(fact::kMended)) {
+    text += topic_line("calls",
+                       fmt::format("{} restarted unseen after a stop", with_commas(facts.count(fact::kMended))), style);
+  }
+  if (facts.has(fact::kInterruptedAtEnds)) {
+    text += topic_line(
+        "calls",
+        fmt::format("{} may have failed with EINTR when gdbserver attached and detached, which stops every thread",
+                    with_commas(facts.count(fact::kInterruptedAtEnds))),
+        style);
+  }
+  if (facts.has(fact::kGapTime)) {
+    text += topic_line("gaps",
+                       fmt::format("{} without a link, not counted; {}", format_duration(facts.number(fact::kGapTime)),
+                                   plural(facts.count(fact::kGaps), "reconnection")),
+                       style);
+  }
+  if (facts.has(fact::kPausedTime))
+    text += topic_line("paused", format_duration(facts.number(fact::kPausedTime)) + ", not counted", style);
+  if (facts.has(fact::kEnding)) text += topic_line("target", facts.text(fact::kEnding), style);
+  for (const std::string& note : facts.list(fact::kNote)) text += topic_line("note", note, style);
+  return text;
+}
+
+}  // namespace
+
+std::string headline(const Summary& summary) {
+  const Facts& facts = summary.profile.facts;
+  std::vector<std::string> details;
+  if (facts.has(fact::kPid)) details.push_back("pid " + facts.text(fact::kPid));
+  if (facts.has(fact::kRuns)) details.push_back(plural(facts.count(fact::kRuns), "run"));
+  for (const std::string_view key : {fact::kArch, fact::kAddress}) {
+    if (facts.has(key)) details.push_back(facts.text(key));
+  }
+  return fmt::format(
+      "{} ({}) · {} · {} · {} at {}, {} effective",
+      facts.has(fact::kProgram) ? printable(facts.text(fact::kProgram)) : "program", printable(join(details, ", ")),
+      summary.profile.is_wall() ? "wall" : "cpu", format_duration(summary.duration), plural(summary.samples, "sample"),
+      format_rate(summary.achieved_rate()), with_commas(static_cast<uint64_t>(std::llround(summary.effective))));
+}
+
+std::string topic_line(std::string_view topic, std::string_view text, const Style& style) {
+  const std::string safe = printable(text);
+  std::string result =
+      topic == "warning" ? style.paint("33", padded(topic, kTopicWidth)) : style.dim(padded(topic, kTopicWidth));
+  size_t column = kTopicWidth;
+  for (const std::string_view word : split(safe, ' ')) {
+    if (style.width > 0 && column > kTopicWidth && column + 1 + display_width(word) > style.width) {
+      result += "\n" + std::string(kTopicWidth, ' ');
+      column = kTopicWidth;
+    }
+    if (column++ > kTopicWidth) result += ' ';
+    result += word;
+    column += display_width(word);
+  }
+  return result + "\n";
+}
+
+std::string warning_lines(const std::vector<Warning>& warnings, const Style& style) {
+  std::string text;
+  for (const Warning& warning : warnings)
+    text += topic_line("warning", fmt::format("{} [{}]", warning.message, warning.code), style);
+  return text;
+}
+
+std::string footer(const Report& report, const Style& style) {
+  return stop_lines(report, style) + topic_line("stacks", stack_line(report.summary), style) +
+         run_lines(report.summary.profile.facts, style) + warning_lines(report.warnings, style);
+}
+
+std::string format_interval(const Interval& interval) {
+  return fmt::format("{:5.1f} – {:<5}", interval.low * 100, fmt::format("{:4.1f}", interval.high * 100));
+}
+
+std::string place_of(const Label& label) {
+  if (label.file.empty()) return label.module;
+  return label.line == 0 ? std::string(base_name(label.file)) : fmt::format("{}:{}", base_name(label.file), label.line);
+}
+
+std::string padded(std::string_view text, size_t width) {
+  return std::string(text) + std::string(width - std::min(width, display_width(text)), ' ');
+}
+
+}  // namespace pmp

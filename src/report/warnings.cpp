@@ -1,0 +1,356 @@
+#include "report/warnings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "base/units.h"
+
+namespace pmp {
+namespace {
+
+template <typename Key>
+std::pair<Key, double> largest(const std::map<Key, double>& weights) {
+  const auto top = std::max_element(weights.begin(), weights.end(),
+                                    [](const auto& a, const auto& b) { return a.second < b.second; });
+  return top == weights.end() ? std::pair<Key, double>() : std::pair<Key, double>(*top);
+}
+
+const Catalog::Location& leaf_of(const Summary& summary, const StackTotal& stack) {
+  const Catalog& catalog = summary.profile.catalog;
+  return catalog.locations[catalog.nodes[stack.stack].location];
+}
+
+/// The commonest end of a truncated stack, and the module in which it came.
+std::pair<StackEnd, std::string> main_truncation(const Summary& summary) {
+  const Catalog& catalog = summary.profile.catalog;
+  std::map<std::pair<StackEnd, std::string>, double> counts;
+  for (const StackTotal& stack : summary.stacks) {
+    if (stack.end == StackEnd::complete) continue;
+    const Id module = catalog.locations[catalog.locations_of(stack.stack)[0]].module;
+    counts[{stack.end, catalog.module_name(module)}] += static_cast<double>(stack.count);
+  }
+  return largest(counts).first;
+}
+
+std::string megahertz(int64_t kilohertz) { return fmt::format("{} MHz", kilohertz / 1000); }
+
+bool frequencies_differ(int64_t low, int64_t high) { return low > 0 && ratio(high, low) > 1.1; }
+
+class Checks {
+ public:
+  explicit Checks(const Summary& summary) : summary_(summary), facts_(summary.profile.facts) {}
+
+  std::vector<Warning> run() {
+    check_recording();
+    check_activity();
+    check_sample_count();
+    check_correlation();
+    check_names();
+    check_stacks();
+    check_bias();
+    check_burden();
+    check_harm();
+    return std::move(warnings_);
+  }
+
+ private:
+  template <typename... Args>
+  void warn(std::string code, fmt::format_string<Args...> format, Args&&... args) {
+    warnings_.push_back({std::move(code), fmt::format(format, std::forward<Args>(args)...)});
+  }
+
+  /// How much longer the run would have to be to have `wanted` effective samples.
+  std::string time_to_reach(double wanted) const {
+    const double seconds = to_seconds(summary_.duration) * (wanted / summary_.effective - 1);
+    return format_duration(from_seconds(std::clamp(std::ceil(seconds), 1.0, 1e8)));
+  }
+
+  void check_recording() {
+    if (summary_.profile.cut_short) {
+      warn("incomplete-recording",
+           "The recording ends early, after {}: pmp was killed, the disk was full, or the file is damaged. "
+           "This report has all that is whole; record again for the rest.",
+           format_duration(summary_.profile.duration));
+    }
+    for (const std::string& reason : facts_.list(fact::kMixed)) warn("mixed-workloads", "{}", reason);
+    const int64_t low = facts_.number(fact::kLowestKilohertz);
+    const int64_t high = facts_.number(fact::kHighestKilohertz);
+    if (frequencies_differ(low, high)) {
+      warn("cpu-frequency",
+           "The CPU ran at between {} and {}, so equal times are not equal work. Set the performance governor, and "
+           "check the cooling.",
+           megahertz(low), megahertz(high));
+    }
+  }
+
+  bool is_stuck() const {
+    constexpr uint64_t kEnough = 100;
+    if (summary_.samples < kEnough) return false;
+    std::map<Id, std::set<Id>> places;
+    for (const StackTotal& stack : summary_.stacks) {
+      if (stack.running && leaf_of(summary_, stack).at_syscall) return false;
+      places[stack.thread].insert(stack.stack);
+    }
+    const bool never_woke = summary_.samples - summary_.reused <= 3 * places.size();
+    return (never_woke || summary_.blocked_weight == 0) &&
+           std::all_of(places.begin(), places.end(), [](const auto& thread) { return thread.second.size() == 1; });
+  }
+
+  void check_activity() {
+    constexpr uint64_t kEnoughTicks = 20;
+    if (summary_.ticks < kEnoughTicks) return;
+    const bool chosen = !summary_.view.options().threads.empty() || facts_.has(fact::kThreadChoice);
+    const double busy = ratio(summary_.weight, summary_.duration);
+    if (!summary_.profile.is_wall() && busy < 0.2) {
+      warn("mostly-blocked", "{} on a CPU for only {} of the time. To see where it waits, use --mode wall.",
+           chosen ? "The chosen threads were" : "The target was", format_percent(busy));
+    }
+    if (summary_.samples == 0) {
+      warn("no-progress", "{} in {}. If it should be working, it is stopped or stuck: pmp dump shows where.",
+           chosen ? "No thread of that name or id ran" : "No thread was seen running",
+           format_duration(summary_.duration));
+    } else if (is_stuck()) {
+      warn("no-progress",
+           "Each thread was at the same instruction in all its samples. If the target should be working, it is "
+           "stuck: pmp dump shows where.");
+    }
+  }
+
+  void check_sample_count() {
+    if (summary_.samples == 0) {
+      return warn("few-samples",
+                  "There are no samples. Sample for longer or at a higher --rate, while the target is busy.");
+    }
+    if (summary_.samples < kFewestForRanking) {
+      return warn("few-samples",
+                  "Only {}, too few to rank anything. To know each share within ±5 points, sample for {} more.",
+                  plural(summary_.samples, "sample"), time_to_reach(samples_needed(0.5, 0.05)));
+    }
+    uint64_t rare = 0;
+    double rare_share = 0;
+    double top = 0;
+    for (const Row& row : summary_.rows) {
+      if (row.self.count == 0 || row.self.count >= kFewestForShare) continue;
+      ++rare;
+      rare_share += row.self.share;
+      top = std::max(top, row.self.share);
+    }
+    if (rare_share >= 0.01) {
+      warn("few-samples", "{} {} under {} samples. To know a {:.2g}% share within ±{:.1g} points, sample for {} more.",
+           plural(rare, summary_.view.options().by == ViewOptions::By::function ? "function" : "row"),
+           rare == 1 ? "has" : "have", kFewestForShare, top * 100, top * 100 / 3,
+           time_to_reach(samples_needed(top, top / 3)));
+    } else if (summary_.samples < 100) {
+      warn("few-samples", "Only {}, so shares are rough. To know each within ±5 points, sample for {} more.",
+           plural(summary_.samples, "sample"), time_to_reach(samples_needed(0.5, 0.05)));
+    }
+  }
+
+  void check_correlation() {
+    if (!summary_.changes.empty()) {
+      std::vector<std::string> times;
+      for (const Nanos change : summary_.changes) times.push_back(format_duration(change));
+      warn("phases",
+           "The run changes what it does at {}, so these shares are a blend. See each phase with --phases, or choose "
+           "one "
+           "with --from and --to.",
+           join(times, ", "));
+    } else if (summary_.samples >= 100 && summary_.effective < summary_.independent / 3) {
+      warn("correlated",
+           "Samples resemble their neighbours: {} are worth {} independent ones, and the intervals allow for that. A "
+           "higher rate won't help; to halve the intervals, sample for {} more.",
+           with_commas(summary_.samples), with_commas(static_cast<uint64_t>(summary_.effective)),
+           time_to_reach(4 * summary_.effective));
+    }
+  }
+
+  void check_names() {
+    const Catalog& catalog = summary_.profile.catalog;
+    std::map<std::string, double> nameless;
+    for (const StackTotal& stack : summary_.stacks) {
+      const Catalog::Function& function = catalog.functions[leaf_of(summary_, stack).frames[0].function];
+      if (!function.named) nameless[catalog.module_name(function.module)] += stack.weight;
+    }
+    nameless.erase("[vdso]");  // No user has its symbols.
+    const auto [module, weight] = largest(nameless);
+    if (weight > 0.05 * summary_.weight) {
+      warn("unknown-frames", "{} of the time is in functions of {} that have no name. {}",
+           format_percent(weight / summary_.weight), module,
+           module.starts_with('[')
+               ? "Have the program write /tmp/perf-PID.map for its generated code."
+               : "Give an unstripped copy with --exe or --sysroot, or debug files with --debug-dir or --debuginfod; "
+                 "pmp report takes them too.");
+    }
+    for (const std::string& line : facts_.list(fact::kMismatched)) {
+      warn("build-mismatch", "{}, and was not used. Give the files of the build that runs.", line);
+    }
+    for (const std::string& path : facts_.list(fact::kDamaged)) {
+      warn("damaged-file", "{} is truncated or corrupt, so names and lines may be missing. Copy or build it again.",
+           path);
+    }
+  }
+
+  void check_stacks() {
+    const double share = ratio(summary_.samples - summary_.complete, summary_.samples);
+    if (share <= 0.01) return;
+    const auto [end, module] = main_truncation(summary_);
+    std::string cure = fmt::format(
+        "Give debug files for {} with --debug-dir, or build it with -g or -fasynchronous-unwind-tables.", module);
+    if (module.starts_with('[')) cure = "Generated code needs frame pointers.";
+    if (end == StackEnd::too_deep) cure = "Their innermost frames are right.";
+    if (end == StackEnd::no_register)
+      cure = "A stop would have broken those sleeps; building without frame pointers helps.";
+    if (end == StackEnd::short_copy) {
+      cure = facts_.has(fact::kMissedGuesses) ? "The batch has to guess the stack's depth; --stop thread does not."
+                                              : "pmp copies at most 4 MiB of a stack.";
+    }
+    warn("truncated-stacks", "{} of the stacks are truncated ({}), so their callers' totals are too low. {}",
+         format_percent(share), truncation_reason(summary_), cure);
+  }
+
+  void check_bias() {
+    double at_syscalls = 0;
+    for (const StackTotal& stack : summary_.stacks) {
+      if (stack.running && leaf_of(summary_, stack).at_syscall) at_syscalls += stack.weight_from_afar;
+    }
+    const double share = ratio(at_syscalls, summary_.weight - summary_.blocked_weight);
+    if (share > 0.1 && summary_.samples >= kFewestForRanking) {
+      warn("syscall-bias",
+           "{} of the running time is at system calls, and stops that come from another CPU overstate those, up to "
+           "twofold. Pin the program and {} to the same CPU with taskset.",
+           format_percent(share), facts_.text(fact::kKind) == "local" ? "pmp" : "gdbserver");
+    }
+    if (facts_.count(fact::kShortLived) >= 5) {
+      warn("short-lived-threads",
+           "{} ended within ten ticks, and shorter ones may never have been seen, so their share may be too low. "
+           "Use a higher --rate.",
+           plural(facts_.count(fact::kShortLived), "thread"));
+    }
+    if (facts_.has(fact::kUnwatched)) {
+      warn("too-many-threads",
+           "{} beyond the first 300 were not sampled, as gdbserver has too few file descriptors. Run pmp attach on "
+           "the target instead.",
+           plural(facts_.count(fact::kUnwatched), "thread"));
+    }
+  }
+
+  void check_burden() {
+    const double held = summary_.tally.held_share(summary_.duration);
+    if (held > 0.12 && summary_.tally.by_cause[0] >= 10) {
+      warn("intrusive",
+           "The target was held for {} of the run, which can change what it does. Lower --rate or --max-overhead.",
+           format_percent(held));
+    }
+    const double asked = ratio(facts_.number(fact::kRateMillihertz), 1000);
+    if (summary_.achieved_rate() < 0.9 * asked && to_seconds(summary_.duration) * asked >= 20) {
+      const bool by_budget = facts_.count(fact::kBudgetTicks) * 2 > summary_.profile.ticks;
+      warn("rate-not-reached", "The rate was {} and not {}, {}. Shares are not skewed by that; for more samples, {}.",
+           format_rate(summary_.achieved_rate()), format_rate(asked),
+           by_budget ? "to keep the held share within --max-overhead" : "as each tick takes too long",
+           by_budget ? "raise --max-overhead or sample for longer" : "sample for longer");
+    }
+    const bool remote = facts_.text(fact::kKind) == "remote";
+    if (facts_.has(fact::kRealTime)) {
+      const char* cure = remote ? "Start gdbserver under chrt -f with a higher priority, or they can starve it. " : "";
+      if (facts_.has(fact::kOutranked))
+        cure = "They outrank pmp, and can starve it: run it as root, or under chrt -f with a higher priority. ";
+      warn("real-time",
+           "Real-time threads: {}. {}Deadlines and watchdogs run on during a stop; --max-hold sets a limit.",
+           join(facts_.list(fact::kRealTime), ", "), cure);
+    }
+  }
+
+  void check_harm() {
+    if (facts_.has(fact::kInterrupted)) {
+      warn("intrusive", "Stops made {} fail with EINTR. {}", plural(facts_.count(fact::kInterrupted), "system call"),
+           facts_.text(fact::kStopMethod) == "batch"
+               ? "Use --stop thread, which leaves sleepers alone."
+               : "If the program does not retry them, leave such threads out with --thread.");
+    }
+    if (facts_.has(fact::kShortWrites)) {
+      warn("intrusive",
+           "Stops cut {} short. If the program does not write the rest, leave that thread out with --thread.",
+           plural(facts_.count(fact::kShortWrites), "blocking write"));
+    }
+    if (facts_.has(fact::kUnstoppable)) {
+      warn("unstoppable-thread",
+           "A thread did not stop in time, as in an uninterruptible sleep. The others were sampled; --mode wall "
+           "shows where it waits.");
+    }
+  }
+
+  const Summary& summary_;
+  const Facts& facts_;
+  std::vector<Warning> warnings_;
+};
+
+/// The share of the time that would have to move for two runs to agree, beyond what sampling explains.
+double distance(const Summary& first, const Summary& second) {
+  std::map<std::string, std::pair<double, double>> shares;
+  for (const Row& row : first.rows) shares[row.label.name].first += row.self.share;
+  for (const Row& row : second.rows) shares[row.label.name].second += row.self.share;
+  double sum = 0;
+  for (const auto& [name, pair] : shares) {
+    const double noise = smallest_difference((pair.first + pair.second) / 2, first.effective, second.effective);
+    sum += std::max(std::abs(pair.first - pair.second) - noise, 0.0);
+  }
+  return sum / 2;
+}
+
+}  // namespace
+
+std::string_view describe(StackEnd end) {
+  constexpr std::array<std::string_view, 6> kTexts{
+      "complete",     "no unwind rule",          "beyond the copied memory", "a register is unknown without a stop",
+      "unknown code", "deeper than 8,192 frames"};
+  return kTexts[static_cast<size_t>(end)];
+}
+
+std::string truncation_reason(const Summary& summary) {
+  const auto [end, module] = main_truncation(summary);
+  const bool module_matters = end == StackEnd::no_rule || end == StackEnd::no_register;
+  return fmt::format("{}{}", describe(end), module_matters ? " in " + module : "");
+}
+
+std::vector<Warning> warnings_for(const Summary& summary) { return Checks(summary).run(); }
+
+std::vector<Warning> warnings_between(const std::vector<const Summary*>& runs, bool expect_same_workload) {
+  constexpr double kLargestDistance = 0.15;
+  std::vector<Warning> warnings;
+  Facts range;
+  for (const Summary* run : runs) {
+    const Profile& first = runs[0]->profile;
+    const Facts& facts = run->profile.facts;
+    for (const std::string_view key : {fact::kLowestKilohertz, fact::kHighestKilohertz}) {
+      if (facts.has(key)) range.widen(fact::kLowestKilohertz, fact::kHighestKilohertz, facts.number(key));
+    }
+    if (!expect_same_workload || !warnings.empty()) continue;
+    const double apart = distance(*runs[0], *run);
+    std::string evidence;
+    if (facts.has(fact::kNote) && first.facts.has(fact::kNote) &&
+        facts.text(fact::kNote) != first.facts.text(fact::kNote)) {
+      evidence = "their notes differ";
+    }
+    if (apart > kLargestDistance)
+      evidence = fmt::format("at least {} of the time is spent elsewhere", format_percent(apart));
+    if (evidence.empty()) continue;
+    warnings.push_back(
+        {"mixed-workloads", fmt::format("{} and {} describe different workloads: {}. Their sum describes neither; keep "
+                                        "them apart, or compare them with pmp diff.",
+                                        printable(first.source), printable(run->profile.source), evidence)});
+  }
+  const int64_t low = range.number(fact::kLowestKilohertz);
+  const int64_t high = range.number(fact::kHighestKilohertz);
+  if (frequencies_differ(low, high)) {
+    warnings.push_back({"cpu-frequency",
+                        fmt::format("The CPU ran at between {} and {} in these runs, so their times can't be compared. "
+                                    "Set the performance governor, and record again.",
+                                    megahertz(low), megahertz(high))});
+  }
+  return warnings;
+}
+
+}  // namespace pmp

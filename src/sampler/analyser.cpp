@@ -1,0 +1,101 @@
+#include "sampler/analyser.h"
+
+namespace pmp {
+namespace {
+
+static_assert(static_cast<int>(Walk::End::too_deep) == static_cast<int>(StackEnd::too_deep));
+static_assert(static_cast<int>(Hold::Cause::signal) == static_cast<int>(StopCause::signal));
+
+StackHints::Result result_of(const Walk& walk) {
+  if (walk.lacked_registers) return StackHints::Result::registers_missing;
+  if (walk.end == Walk::End::complete) return StackHints::Result::whole;
+  return walk.end == Walk::End::short_copy ? StackHints::Result::copy_too_short : StackHints::Result::other;
+}
+
+}  // namespace
+
+Analyser::Analyser(CaptureQueue& queue, const SearchPaths& paths, ModuleFinder::Fetch fetch,
+                   std::function<void(ByteView)> sink)
+    : queue_(queue),
+      modules_(ModuleFinder(paths, std::move(fetch),
+                            [&queue](const std::string& file, const std::string& module) {
+                              queue.note([&](Facts& facts) { note_mismatch(facts, file, module); });
+                            })),
+      writer_(builder_.catalog(), std::move(sink)) {
+  flush();
+}
+
+Analyser::ThreadMemory& Analyser::thread(int pid, int tid, const std::string& name) {
+  const auto [entry, fresh] = threads_.try_emplace(tid);
+  ThreadMemory& memory = entry->second;
+  if (fresh || (!name.empty() && name != memory.name)) {
+    memory.name = name;
+    memory.id = builder_.thread(pid, tid, name);
+  }
+  return memory;
+}
+
+AddressSpace& Analyser::space_for(const Snapshot& snapshot) {
+  constexpr size_t kMostProcesses = 64;
+  if (spaces_.size() > kMostProcesses) spaces_.erase(spaces_.begin());
+  std::unique_ptr<AddressSpace>& space = spaces_[snapshot.pid];
+  if (!space || &space->arch() != snapshot.arch || !space->adopt(snapshot.map)) {
+    space = std::make_unique<AddressSpace>(*snapshot.arch, modules_, snapshot.map);
+  }
+  return *space;
+}
+
+void Analyser::add(const Snapshot& snapshot) {
+  ThreadMemory& memory = thread(snapshot.pid, snapshot.tid, snapshot.thread_name);
+  Sample sample{snapshot.tick.index, snapshot.tick.time, snapshot.weight, snapshot.hold, memory.id};
+  sample.running = snapshot.running;
+  sample.reused = snapshot.reused;
+  sample.from_afar = snapshot.from_afar;
+  if (snapshot.reused) {
+    if (!memory.last) return queue_.count(fact::kLost);
+    sample.stack = memory.last->stack;
+    sample.end = memory.last->end;
+    return writer_.add(sample);
+  }
+
+  unwind(space_for(snapshot), snapshot.registers, snapshot.memory, walk_);
+  queue_.hints().learn(snapshot.tid, walk_.used, result_of(walk_));
+  size_t depth = 0;
+  for (auto frame = walk_.frames.rbegin(); frame != walk_.frames.rend(); ++frame, ++depth) {
+    const Id location = namer_.location_of(*frame->site, frame->scanned, *snapshot.map);
+    if (depth >= memory.path.size() || memory.path[depth].first != location) {
+      memory.path.resize(depth);
+      memory.path.emplace_back(location, builder_.node(sample.stack, location));
+    }
+    sample.stack = memory.path[depth].second;
+  }
+  sample.end = static_cast<StackEnd>(walk_.end);
+  memory.last = sample;
+  writer_.add(sample);
+}
+
+void Analyser::drain() {
+  constexpr Nanos kFlushEvery = 400 * kMillisecond;
+  const CaptureQueue::Batch batch = queue_.take();
+  for (const Snapshot& snapshot : batch.snapshots) add(snapshot);
+  for (const Hold& hold : batch.holds) {
+    const Id held = hold.tid == Hold::kAllThreads ? Stop::kAllThreads : thread(hold.pid, hold.tid, hold.thread_name).id;
+    writer_.add(Stop{hold.time, hold.length, held, static_cast<StopCause>(hold.cause)});
+  }
+  if (now() - flushed_at_ > kFlushEvery) flush();
+}
+
+void Analyser::flush() {
+  queue_.note([this](Facts& facts) { namer_.report_damage(facts); });
+  writer_.update(queue_.facts());
+  writer_.flush();
+  flushed_at_ = now();
+}
+
+void Analyser::finish() {
+  drain();
+  flush();
+  writer_.finish();
+}
+
+}  // namespace pmp

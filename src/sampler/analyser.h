@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <unordered_map>
+
+#include "profile/recording_writer.h"
+#include "sampler/namer.h"
+#include "target/capture_queue.h"
+#include "unwind/walk.h"
+
+namespace pmp {
+
+/// Unwinds and names what a target has captured, and writes it to a recording. It has no way to the target but
+/// `fetch` and the queue's hints.
+class Analyser {
+ public:
+  Analyser(CaptureQueue& queue, const SearchPaths& paths, ModuleFinder::Fetch fetch,
+           std::function<void(ByteView)> sink);
+
+  /// Handles all that is in the queue.
+  void drain();
+  /// Makes the recording so far readable.
+  void flush();
+  void finish();
+
+ private:
+  struct ThreadMemory {
+    std::string name;
+    Id id = 0;
+    std::optional<Sample> last;
+    /// The last stack as (location, node), outermost first. The next mostly starts the same.
+    std::vector<std::pair<Id, Id>> path;
+  };
+
+  ThreadMemory& thread(int pid, int tid, const std::string& name);
+  void add(const Snapshot& snapshot);
+  AddressSpace& space_for(const Snapshot& snapshot);
+
+  CaptureQueue& queue_;
+  ModuleCache modules_;
+  std::map<int, std::unique_ptr<AddressSpace>> spaces_;
+  CatalogBuilder builder_;
+  Namer namer_{builder_};
+  RecordingWriter writer_;
+  std::unordered_map<int, ThreadMemory> threads_;
+  Walk walk_;
+  Nanos flushed_at_ = 0;
+};
+
+}  // namespace pmp

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+
+#include "image/module_finder.h"
+#include "profile/profile.h"
+#include "symbols/perf_map.h"
+#include "symbols/symbolizer.h"
+#include "unwind/address_space.h"
+
+namespace pmp {
+
+/// Turns addresses into the catalog's locations.
+class Namer {
+ public:
+  explicit Namer(CatalogBuilder& builder) : builder_(builder) {}
+
+  Id location_of(Site& site, bool scanned, const MemoryMap& map);
+  /// `location` has all but its frames.
+  Id name(ModuleRules& rules, Catalog::Location location);
+  /// Adds the files in which damage has shown so far.
+  void report_damage(Facts& facts) const;
+
+ private:
+  Id name_generated(const Site& site, bool scanned, const MemoryMap& map);
+
+  CatalogBuilder& builder_;
+  std::map<ModuleRules*, Symbolizer> symbolizers_;
+  std::map<std::string, PerfMap> perf_maps_;
+};
+
+/// What ModuleFinder needs to put a mismatch among `facts`.
+void note_mismatch(Facts& facts, const std::string& file, const std::string& module);
+
+/// Names a recorded profile again, wherever `paths` lead to files of the same builds.
+void name_again(Profile& profile, const SearchPaths& paths);
+
+}  // namespace pmp

@@ -1,0 +1,140 @@
+#include "sampler/sampling_loop.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/units.h"
+#include "sampler/tick_clock.h"
+
+namespace pmp {
+namespace {
+
+class Loop {
+ public:
+  Loop(Target& target, CaptureQueue& queue, const SamplingOptions& options, Control& control)
+      : target_(target),
+        queue_(queue),
+        options_(options),
+        control_(control),
+        clock_(options.rate, options.max_overhead, options.seed) {}
+
+  void run() {
+    const Nanos awake_at = now() + options_.delay;
+    while (now() < awake_at && !is_over()) {
+      if (control_.suspend.exchange(false)) suspend_self();
+      target_.wait_until(awake_at);
+    }
+    if (options_.delay > 0) target_.restart_clock();
+    origin_ = now();
+    try {
+      while (step()) {
+      }
+    } catch (const Error& error) {
+      queue_.set(fact::kFailure, error.what());
+    }
+    // The last slot counts in full, though its tick came early.
+    publish(std::min(time(), options_.duration));
+  }
+
+ private:
+  Nanos time() const { return now() - origin_; }
+  bool is_over() const { return control_.quits > 0 || control_.enough || target_.ended() || queue_.full(); }
+
+  bool step() {
+    const Tick tick = clock_.next(time());
+    const Nanos due = std::min(tick.time, options_.duration);
+    do {
+      target_.wait_until(origin_ + due);
+      if (const Nanos gap = target_.take_gap(); gap > 0) skip(gap, fact::kGapTime);
+      if (control_.paused || control_.suspend) rest();
+      // A link that never comes back must not keep a timed run from ending.
+      if (is_over() || without_link_ > options_.duration) return false;
+    } while (time() < due);
+    if (tick.time >= options_.duration) return false;
+
+    const Nanos start = now();
+    target_.sample({tick.index, start - origin_, tick.span});
+    const CaptureQueue::Burden burden = queue_.take_burden();
+    if (burden.longest > 0 || ticks_ > 0) clock_.report_cost(burden.on_worst_thread, now() - start);
+    ++ticks_;
+    budget_ticks_ += clock_.slowed_by_budget() ? 1 : 0;
+    if (start > next_publication_) publish(time());
+    if (burden.longest > options_.max_hold) {
+      fail(
+          "gave up after a stop held the target for {}, more than --max-hold {}; raise the limit, or shorten stops "
+          "with a faster link "
+          "or a higher priority (chrt)",
+          format_duration(burden.longest), format_duration(options_.max_hold));
+    }
+    return true;
+  }
+
+  void skip(Nanos length, std::string_view reason) {
+    origin_ += length;
+    queue_.count(reason, length);
+    if (reason == fact::kGapTime) without_link_ += length;
+  }
+
+  void rest() {
+    const Nanos start = now();
+    target_.settle();
+    while (!is_over() && (control_.paused || control_.suspend)) {
+      if (control_.suspend.exchange(false)) {
+        suspend_self();
+      } else {
+        target_.wait_until(kNever);
+      }
+    }
+    target_.take_gap();
+    target_.restart_clock();
+    skip(now() - start, fact::kPausedTime);
+  }
+
+  void publish(Nanos duration) {
+    next_publication_ = now() + 50 * kMillisecond;
+    queue_.note([&](Facts& facts) {
+      facts.set(fact::kDuration, duration);
+      facts.set(fact::kTicks, ticks_);
+      if (budget_ticks_ > 0) facts.set(fact::kBudgetTicks, budget_ticks_);
+    });
+  }
+
+  Target& target_;
+  CaptureQueue& queue_;
+  const SamplingOptions& options_;
+  Control& control_;
+  TickClock clock_;
+  Nanos origin_ = 0;  ///< When the run would have begun, had it had no pauses.
+  Nanos without_link_ = 0;
+  Nanos next_publication_ = 0;
+  int64_t ticks_ = 0;
+  int64_t budget_ticks_ = 0;
+};
+
+void settle(Target& target, CaptureQueue& queue) {
+  try {
+    target.settle();
+  } catch (const Error& error) {
+    queue.set(fact::kFailure, error.what());
+  }
+}
+
+}  // namespace
+
+void sample_until_done(Target& target, CaptureQueue& queue, const SamplingOptions& options, Control& control) {
+  Loop(target, queue, options, control).run();
+  settle(target, queue);
+}
+
+void sample_once(Target& target, CaptureQueue& queue) {
+  // A thread that changes state just as it is looked at is lost for that tick.
+  constexpr uint64_t kMostTries = 4;
+  for (uint64_t tick = 0; tick < kMostTries && !target.ended(); ++tick) {
+    queue.note([](Facts& facts) { facts.erase(fact::kLost); });
+    target.sample({tick, 0, kMillisecond});
+    settle(target, queue);
+    if (!queue.facts().has(fact::kLost)) return;
+  }
+}
+
+}  // namespace pmp

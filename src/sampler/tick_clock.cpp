@@ -1,0 +1,34 @@
+#include "sampler/tick_clock.h"
+
+#include <algorithm>
+
+namespace pmp {
+
+TickClock::TickClock(double rate, std::optional<double> max_overhead, uint64_t seed)
+    : asked_slot_(from_seconds(1 / rate)), max_overhead_(max_overhead), random_(seed) {}
+
+void TickClock::report_cost(Nanos held, Nanos busy) {
+  constexpr uint64_t kMemory = 16;
+  const double step = 1 / static_cast<double>(std::min(++costs_, kMemory));
+  held_ += step * (static_cast<double>(held) - held_);
+  // One stall says little about the next tick.
+  const double usual = 4 * std::max(busy_, static_cast<double>(asked_slot_));
+  busy_ += step * (std::min(static_cast<double>(busy), usual) - busy_);
+}
+
+Tick TickClock::next(Nanos time) {
+  constexpr double kHeadroom = 0.95;
+  constexpr Nanos kMostSlotsPerTick = 4;
+  const Nanos possible = std::max(asked_slot_, static_cast<Nanos>(busy_));
+  const auto affordable = static_cast<Nanos>(max_overhead_ ? held_ / (*max_overhead_ * kHeadroom) : 0);
+  slowed_by_budget_ = affordable > possible;
+  const Nanos slot = std::max(possible, affordable);
+
+  const Nanos skipped = std::max<Nanos>(time - slot_end_, 0) / slot;
+  const Nanos start = slot_end_ + skipped * slot;
+  slot_end_ = start + slot;
+  const Nanos place = start + std::uniform_int_distribution<Nanos>(0, slot - 1)(random_);
+  return {ticks_++, std::max(place, time), slot * std::min(skipped + 1, kMostSlotsPerTick)};
+}
+
+}  // namespace pmp

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <random>
+
+#include "target/snapshot.h"
+
+namespace pmp {
+
+/// Chooses the times of ticks: time is cut into slots, and each has one tick at a uniformly random place. So a tick
+/// can't lock onto a periodic program, and yet the rate is steady.
+///
+/// A slot's length is fixed before its tick, and is what the tick stands for. That is why slowing down while stops are
+/// expensive does not make expensive stacks look rarer.
+class TickClock {
+ public:
+  TickClock(double rate, std::optional<double> max_overhead, uint64_t seed);
+
+  /// The next tick. Slots that have passed by `time` are skipped, and never made up for.
+  Tick next(Nanos time);
+  /// What the last tick cost: how long it held the worst-off thread, and how long pmp was busy with it.
+  void report_cost(Nanos held, Nanos busy);
+  bool slowed_by_budget() const { return slowed_by_budget_; }
+
+ private:
+  Nanos asked_slot_;
+  std::optional<double> max_overhead_;
+  std::mt19937_64 random_;
+  uint64_t ticks_ = 0;
+  Nanos slot_end_ = 0;
+  double held_ = 0;
+  double busy_ = 0;
+  uint64_t costs_ = 0;
+  bool slowed_by_budget_ = false;
+};
+
+}  // namespace pmp

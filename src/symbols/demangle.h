@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace pmp {
+
+/// A symbol's name as people write it: demangled, without return type and parameters, and without the suffixes that
+/// compilers give to a function's parts and copies (`.cold`, `.isra.0`, `.lto_priv.0`).
+std::string readable_name(std::string_view symbol);
+
+/// The symbol without those suffixes.
+std::string_view without_clone_suffix(std::string_view symbol);
+
+}  // namespace pmp

@@ -1,0 +1,268 @@
+#include "symbols/dwarf_index.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include <algorithm>
+#include <optional>
+#include <unordered_map>
+#include <utility>
+
+#include "symbols/demangle.h"
+
+namespace pmp {
+namespace {
+
+constexpr int kMaxNesting = 200;
+
+template <typename Item>
+class RangeIndex {
+ public:
+  void add(Dwarf_Die die, const Item& item) {
+    Dwarf_Addr base = 0;
+    Range range;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(&die, at, &base, &range.start, &range.end)) > 0;) {
+      // What the linker has dropped is left at address 0.
+      if (range.start != 0 && !range.empty()) entries_.push_back({range, item});
+    }
+  }
+
+  void sort() {
+    std::stable_sort(entries_.begin(), entries_.end(),
+                     [](const Entry& a, const Entry& b) { return a.range.start < b.range.start; });
+  }
+
+  const Item* find(uint64_t address) const {
+    constexpr int kMaxOverlapping = 8;
+    auto at = std::partition_point(entries_.begin(), entries_.end(),
+                                   [&](const Entry& entry) { return entry.range.start <= address; });
+    for (int i = 0; i < kMaxOverlapping && at != entries_.begin(); ++i) {
+      if ((--at)->range.contains(address)) return &at->item;
+    }
+    return nullptr;
+  }
+
+ private:
+  struct Entry {
+    Range range;
+    Item item;
+  };
+  std::vector<Entry> entries_;
+};
+
+template <typename Visit>
+void for_each_child(Dwarf_Die parent, Visit visit) {
+  Dwarf_Die child;
+  if (dwarf_child(&parent, &child) != 0) return;
+  const void* previous = nullptr;
+  // A damaged sibling pointer can lead backward.
+  while (child.addr > previous && visit(child)) {
+    previous = child.addr;
+    if (dwarf_siblingof(&child, &child) != 0) break;
+  }
+}
+
+std::string text_of(Dwarf_Die die, unsigned name) {
+  Dwarf_Attribute attribute;
+  const char* text = dwarf_formstring(dwarf_attr_integrate(&die, name, &attribute));
+  return text == nullptr ? "" : text;
+}
+
+uint32_t number_of(Dwarf_Die die, unsigned name) {
+  Dwarf_Attribute attribute;
+  Dwarf_Word number = 0;
+  return dwarf_formudata(dwarf_attr_integrate(&die, name, &attribute), &number) == 0 ? static_cast<uint32_t>(number)
+                                                                                     : 0;
+}
+
+std::string absolute(Dwarf_Die unit, const char* path) {
+  if (path == nullptr) return {};
+  const std::string directory = text_of(unit, DW_AT_comp_dir);
+  return path[0] == '/' || !directory.starts_with('/') ? path : directory + "/" + path;
+}
+
+/// A file number counts in the unit that has the attribute, which with LTO or dwz is not the DIE's own.
+std::string file_of(Dwarf_Die die, unsigned name) {
+  Dwarf_Attribute attribute;
+  Dwarf_Word index = 0;
+  Dwarf_Die unit;
+  Dwarf_Files* files = nullptr;
+  size_t count = 0;
+  if (dwarf_formudata(dwarf_attr_integrate(&die, name, &attribute), &index) != 0 ||
+      dwarf_cu_die(attribute.cu, &unit, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr) == nullptr ||
+      dwarf_getsrcfiles(&unit, &files, &count) != 0 || index >= count) {
+    return {};
+  }
+  return absolute(unit, dwarf_filesrc(files, index, nullptr, nullptr));
+}
+
+/// The DIE that says in which class or namespace a function is.
+Dwarf_Die declaration_of(Dwarf_Die die) {
+  for (int hops = 0; hops < 8; ++hops) {
+    Dwarf_Attribute attribute;
+    Dwarf_Die next;
+    if (dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &attribute), &next) == nullptr &&
+        dwarf_formref_die(dwarf_attr(&die, DW_AT_specification, &attribute), &next) == nullptr) {
+      break;
+    }
+    die = next;
+  }
+  return die;
+}
+
+/// "ns::Class::", for the C++ functions that GCC gives no linkage name: static ones and lambdas.
+std::string scope_of(Dwarf_Die function) {
+  const Dwarf_Die wanted = declaration_of(function);
+  Dwarf_Die scope = wanted;
+  std::string prefix;
+  if (dwarf_diecu(&scope, &scope, nullptr, nullptr) == nullptr) return prefix;
+  const int language = dwarf_srclang(&scope);
+  if (language == DW_LANG_C || language == DW_LANG_C89 || language == DW_LANG_C99 || language == DW_LANG_C11)
+    return prefix;
+  for (int depth = 0; depth < kMaxNesting; ++depth) {
+    std::optional<Dwarf_Die> inner;
+    for_each_child(scope, [&](const Dwarf_Die& child) {
+      if (child.addr <= wanted.addr) inner = child;
+      return child.addr < wanted.addr;
+    });
+    if (!inner || inner->addr == wanted.addr) break;
+    scope = *inner;
+    const int tag = dwarf_tag(&scope);
+    if (tag == DW_TAG_lexical_block) continue;
+    const std::string name = text_of(scope, DW_AT_name);
+    if (tag == DW_TAG_subprogram) prefix = depth == 0 ? "" : prefix;
+    const char* unnamed = tag == DW_TAG_namespace ? "(anonymous namespace)" : "{lambda}";
+    prefix.append(name.empty() ? unnamed : name).append("::");
+  }
+  return prefix;
+}
+
+}  // namespace
+
+class DwarfIndex::Units {
+ public:
+  explicit Units(Dwarf* dwarf) {
+    Dwarf_CU* cu = nullptr;
+    uint8_t type = 0;
+    Dwarf_Die die;
+    int status = 0;
+    while ((status = dwarf_get_units(dwarf, cu, &cu, nullptr, &type, &die, nullptr)) == 0) {
+      if (type != DW_UT_compile && type != DW_UT_skeleton) continue;
+      by_address_.add(die, units_.size());
+      units_.push_back({cu, die, std::nullopt});
+    }
+    damaged_ = status < 0;
+    by_address_.sort();
+  }
+
+  bool damaged() const { return damaged_; }
+
+  std::vector<SourceFrame> frames_at(uint64_t address, Range symbol) {
+    const size_t* index = by_address_.find(address);
+    if (index == nullptr) return {};
+    Unit& unit = units_[*index];
+    std::string file;
+    int line = 0;
+    Dwarf_Lines* lines = nullptr;
+    size_t count = 0;
+    damaged_ |= dwarf_getsrclines(&unit.die, &lines, &count) != 0;
+    if (Dwarf_Line* row = dwarf_getsrc_die(&unit.die, address)) {
+      file = absolute(unit.die, dwarf_linesrc(row, nullptr, nullptr));
+      dwarf_lineno(row, &line);
+    }
+
+    std::vector<Dwarf_Die> chain;
+    const Dwarf_Die* function = functions_of(unit).find(address);
+    // The assembler describes a Thumb function as starting at its odd address.
+    if (function == nullptr && address == symbol.start) function = functions_of(unit).find(address + 1);
+    if (function != nullptr) descend(*function, address, chain);
+    std::vector<SourceFrame> frames;
+    for (auto die = chain.rbegin(); die != chain.rend(); ++die) {
+      SourceFrame& frame = frames.emplace_back(describe(*die));
+      frame.file = std::exchange(file, file_of(*die, DW_AT_call_file));
+      frame.line = static_cast<uint32_t>(std::exchange(line, static_cast<int>(number_of(*die, DW_AT_call_line))));
+    }
+    if (frames.empty() && line != 0) frames.push_back({"", "", file, 0, file, static_cast<uint32_t>(line)});
+    return frames;
+  }
+
+ private:
+  struct Unit {
+    Dwarf_CU* cu;
+    Dwarf_Die die;
+    std::optional<RangeIndex<Dwarf_Die>> functions;
+  };
+
+  static void collect(Dwarf_Die parent, RangeIndex<Dwarf_Die>& functions, int depth) {
+    for_each_child(parent, [&](Dwarf_Die child) {
+      const int tag = dwarf_tag(&child);
+      if (tag == DW_TAG_subprogram) functions.add(child, child);
+      const bool holds_functions = tag == DW_TAG_namespace || tag == DW_TAG_subprogram || tag == DW_TAG_class_type ||
+                                   tag == DW_TAG_structure_type || tag == DW_TAG_lexical_block || tag == DW_TAG_module;
+      if (holds_functions && depth < kMaxNesting) collect(child, functions, depth + 1);
+      return true;
+    });
+  }
+
+  static const RangeIndex<Dwarf_Die>& functions_of(Unit& unit) {
+    if (!unit.functions) {
+      // With split DWARF, this opens the .dwo file.
+      Dwarf_Die split{};
+      dwarf_cu_info(unit.cu, nullptr, nullptr, nullptr, &split, nullptr, nullptr, nullptr);
+      collect(split.addr != nullptr ? split : unit.die, unit.functions.emplace(), 0);
+      unit.functions->sort();
+    }
+    return *unit.functions;
+  }
+
+  static void descend(Dwarf_Die scope, uint64_t address, std::vector<Dwarf_Die>& chain) {
+    chain.push_back(scope);
+    for (int depth = 0; depth < kMaxNesting; ++depth) {
+      std::optional<Dwarf_Die> inner;
+      for_each_child(scope, [&](Dwarf_Die child) {
+        const int tag = dwarf_tag(&child);
+        if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) && dwarf_haspc(&child, address) == 1) {
+          inner = child;
+        }
+        return !inner;
+      });
+      if (!inner) return;
+      scope = *inner;
+      if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine) chain.push_back(scope);
+    }
+  }
+
+  const SourceFrame& describe(Dwarf_Die die) {
+    const auto [entry, fresh] = described_.try_emplace(die.addr);
+    SourceFrame& frame = entry->second;
+    if (!fresh) return frame;
+    const std::string name = text_of(die, DW_AT_name);
+    frame.symbol = text_of(die, DW_AT_linkage_name);
+    if (frame.symbol.empty()) frame.symbol = text_of(die, DW_AT_MIPS_linkage_name);
+    if (frame.symbol.starts_with("_Z")) {
+      frame.name = readable_name(frame.symbol);
+    } else if (!name.empty()) {
+      frame.name = scope_of(die) + name;
+    }
+    if (frame.symbol.empty()) frame.symbol = name;
+    frame.declared_file = file_of(die, DW_AT_decl_file);
+    frame.declared_line = number_of(die, DW_AT_decl_line);
+    return frame;
+  }
+
+  std::vector<Unit> units_;
+  RangeIndex<size_t> by_address_;
+  std::unordered_map<const void*, SourceFrame> described_;
+  bool damaged_ = false;
+};
+
+DwarfIndex::DwarfIndex(Dwarf* dwarf) : units_(std::make_unique<Units>(dwarf)) {}
+DwarfIndex::~DwarfIndex() = default;
+
+std::vector<SourceFrame> DwarfIndex::frames_at(FileAddress address, Range function) {
+  return units_->frames_at(address.value, function);
+}
+
+bool DwarfIndex::damaged() const { return units_->damaged(); }
+
+}  // namespace pmp

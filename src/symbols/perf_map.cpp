@@ -1,0 +1,40 @@
+#include "symbols/perf_map.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+namespace pmp {
+namespace {
+
+std::optional<uint64_t> parse_hex(std::string_view text) {
+  return parse_integer(text.starts_with("0x") ? text.substr(2) : text, 16);
+}
+
+}  // namespace
+
+void PerfMap::read_more() {
+  const Fd fd = Fd::open(path_);
+  const uint64_t size = std::min<uint64_t>(fd.size().value_or(0), kMaxTextFile);
+  if (size <= consumed_) return;
+  Bytes text = fd.read_at(consumed_, size - consumed_);
+  text.resize(text.rfind('\n') + 1);  // The last line may be half written.
+  consumed_ += text.size();
+  for (const std::string_view line : split(text, '\n')) {
+    const auto [first, rest] = cut(line, ' ');
+    const auto [second, name] = cut(rest, ' ');
+    const auto start = parse_hex(first);
+    const auto length = parse_hex(second);
+    if (!start || !length || *start + *length <= *start) continue;
+    entries_.erase(entries_.lower_bound(*start), entries_.lower_bound(*start + *length));
+    entries_[*start] = {*start + *length, std::string(trim(name))};
+  }
+}
+
+std::string PerfMap::name_at(Address address) {
+  read_more();
+  const auto after = entries_.upper_bound(address);
+  if (after == entries_.begin() || std::prev(after)->second.end <= address) return {};
+  return std::prev(after)->second.name;
+}
+
+}  // namespace pmp

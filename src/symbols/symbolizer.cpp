@@ -1,0 +1,54 @@
+#include "symbols/symbolizer.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "symbols/demangle.h"
+
+namespace pmp {
+
+Symbolizer::Symbolizer(ModuleRules& rules) : rules_(rules) {
+  Module& module = rules.module();
+  if (module.debug() != nullptr && module.debug()->has_debug_info() && module.dwarf() != nullptr) {
+    dwarf_ = std::make_unique<DwarfIndex>(module.dwarf());
+  }
+}
+
+std::vector<SourceFrame> Symbolizer::frames_at(FileAddress address) {
+  const SymbolTable::Symbol* symbol = rules_.module().symbols().covering(address);
+  std::vector<SourceFrame> frames;
+  if (dwarf_) frames = dwarf_->frames_at(address, symbol == nullptr ? Range{} : symbol->range);
+  if (frames.empty()) frames.emplace_back();
+  SourceFrame& outer = frames.back();
+  // The debug information has a C library's internal name (__GI___libc_malloc), the symbol table the known one.
+  // For C++ it is the other way round: an inlined copy and the function itself must get the same name.
+  if (symbol != nullptr && (outer.name.empty() || !symbol->name.starts_with("_Z"))) {
+    outer.name = readable_name(symbol->name);
+  }
+  if (symbol != nullptr) outer.symbol = without_clone_suffix(symbol->name);
+  if (outer.name.empty()) name_without_symbol(address, outer);
+  std::erase_if(frames, [](const SourceFrame& frame) { return frame.name.empty(); });
+  // GCC describes the split-off part of a function as that function inlined into itself.
+  const size_t count = frames.size();
+  if (count >= 2 && symbol != nullptr && contains(symbol->name, ".part.") &&
+      frames[count - 2].name == frames.back().name) {
+    frames.pop_back();
+  }
+  return frames;
+}
+
+void Symbolizer::name_without_symbol(FileAddress address, SourceFrame& frame) {
+  const auto entry = rules_.plt_entry(address);
+  if (entry && !entry->second.empty()) {
+    frame.name = readable_name(entry->second) + "@plt";
+    return;
+  }
+  const uint64_t start = entry ? entry->first : rules_.function_start(address).value_or(address.value);
+  const SymbolTable::Symbol* sizeless = rules_.module().symbols().starting_at({start});
+  frame.named = sizeless != nullptr && sizeless->range.empty();
+  std::string_view module = base_name(rules_.module().path());
+  if (module == "[vdso]") module = "vdso";
+  frame.name = frame.named ? readable_name(sizeless->name) : fmt::format("[{}+{:#x}]", module, start);
+}
+
+}  // namespace pmp

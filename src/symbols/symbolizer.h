@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "symbols/dwarf_index.h"
+#include "unwind/module_rules.h"
+
+namespace pmp {
+
+/// Names the addresses of one module.
+class Symbolizer {
+ public:
+  explicit Symbolizer(ModuleRules& rules);
+
+  /// Innermost first, and never empty. A function with no name is called `[module+0xSTART]`.
+  std::vector<SourceFrame> frames_at(FileAddress address);
+  bool damaged() const { return rules_.module().damaged() || (dwarf_ && dwarf_->damaged()); }
+
+ private:
+  void name_without_symbol(FileAddress address, SourceFrame& frame);
+
+  ModuleRules& rules_;
+  std::unique_ptr<DwarfIndex> dwarf_;
+};
+
+}  // namespace pmp

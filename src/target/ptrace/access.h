@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+// Finding a local process, and saying why it can't be traced.
+
+namespace pmp {
+
+/// The only process with this name. Throws if there is none or several.
+int find_process(const std::string& name);
+
+/// Throws, with the cause and the cure, unless the process exists and pmp may trace it. Gives the process's id,
+/// which differs from `pid` if that is a thread's. It does not touch the process.
+int check_access(int pid);
+
+/// Why the kernel may have refused to let us trace a thread.
+std::string explain_refusal(int pid, int tid);
+
+}  // namespace pmp

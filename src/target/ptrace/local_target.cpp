@@ -1,0 +1,269 @@
+#include "target/ptrace/local_target.h"
+
+#include <poll.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <random>
+#include <set>
+
+#include "base/error.h"
+#include "target/ptrace/access.h"
+#include "target/ptrace/local_process.h"
+#include "target/ptrace/scheduling.h"
+#include "target/ptrace/stopper.h"
+
+namespace pmp {
+namespace {
+
+/// How long the next CPU's stops wait for this one's, so that threads are held one at a time.
+constexpr Nanos kTurn = 500 * kMicrosecond;
+constexpr Nanos kUnstoppableAfter = kSecond;
+
+/// The wait status of a process that its parent has collected. The kernel keeps it for a pidfd since Linux 6.15.
+std::optional<int> kept_wait_status(const Fd& pidfd) {
+  struct Info {
+    uint64_t mask;
+    uint64_t cgroup;
+    std::array<uint32_t, 11> ids;
+    int32_t wait_status;
+  };
+  constexpr uint64_t kWantExit = 8;
+  Info info{kWantExit, 0, {}, 0};
+  if (ioctl(pidfd.get(), _IOWR(0xff, 11, Info), &info) != 0 || (info.mask & kWantExit) == 0) return std::nullopt;
+  return info.wait_status;
+}
+
+class LocalTarget final : public Target {
+ public:
+  LocalTarget(LocalOptions local, const CaptureOptions& options, CaptureQueue& queue)
+      : local_(std::move(local)), options_(options), queue_(queue) {
+    if (!local_.launched) local_.pid = check_access(local_.pid);
+    prepare_own_process();
+    pidfd_ = Fd(static_cast<int>(syscall(SYS_pidfd_open, local_.pid, 0)));
+    processes_.push_back(std::make_unique<LocalProcess>(local_.pid, !local_.launched, options_, queue_));
+    const LocalProcess& root = *processes_[0];
+    if (root.arch() == nullptr && !local_.launched) {
+      fail("process {} has ended, or runs a kind of code that pmp does not know; look at it with ps", local_.pid);
+    }
+    queue_.set(fact::kKind, "local");
+    queue_.set(fact::kPid, local_.pid);
+    describe_program();
+    if (local_.subprocesses) find_subprocesses(!local_.launched);
+  }
+
+  ~LocalTarget() override { stoppers_.clear(); }
+
+  const Arch* arch() const override { return processes_[0]->arch(); }
+  std::shared_ptr<const CodeFile> executable() const override { return processes_[0]->executable(); }
+  bool ended() const override { return ended_; }
+
+  void sample(const Tick& tick) override {
+    const Nanos start = now();
+    last_tick_ = tick;
+    collect();
+    if (local_.subprocesses) find_subprocesses(false);
+    std::vector<StopOrder> orders;
+    for (const auto& process : processes_) {
+      process->look(tick, orders);
+      outrank(process->highest_priority());
+    }
+    std::map<int, StopJob> jobs = make_jobs(std::move(orders));
+    if (const auto shared = jobs.find(sched_getcpu()); shared != jobs.end()) shared->second.overhead = now() - start;
+    Stopper* previous = nullptr;
+    for (auto& [cpu, job] : jobs) {
+      if (previous != nullptr) previous->wait_until_done(now() + kTurn);
+      previous = &free_stopper(cpu);
+      previous->start(std::move(job));
+    }
+    if (!jobs.empty()) watch_frequency(jobs.begin()->first);
+    if (processes_[0]->ended()) note_end();
+  }
+
+  void wait_until(Nanos time) override {
+    constexpr Nanos kLongestWait = 20 * kMillisecond;
+    const Nanos wait = std::clamp<Nanos>(time - now(), 0, kLongestWait);
+    const timespec timeout = to_timespec(wait);
+    pollfd end{ended_ ? -1 : pidfd_.get(), POLLIN, 0};
+    if (wait > 0 && (ppoll(&end, 1, &timeout, nullptr) > 0 || wait == kLongestWait) && !ended_) {
+      collect();
+      processes_[0]->check_alive();
+      if (processes_[0]->ended()) note_end();
+    }
+  }
+
+  void settle() override {
+    const Nanos deadline = now() + 200 * kMillisecond;
+    for (const auto& stopper : stoppers_) {
+      if (!stopper->wait_until_done(deadline)) note_unstoppable(*stopper);
+      stopper->cancel();
+    }
+    collect();
+    stoppers_.clear();
+    for (const auto& process : processes_) process->flush(last_tick_);
+  }
+
+  void restart_clock() override {
+    for (const auto& process : processes_) process->restart_clock();
+  }
+
+  void release() override {
+    stoppers_.clear();
+    local_.launched.reset();
+  }
+
+ private:
+  static void prepare_own_process() {
+    rlimit files{};
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = std::min<rlim_t>(files.rlim_max, 65536);
+    setrlimit(RLIMIT_NOFILE, &files);
+    // A stop then wakes its stopper without the cost of a signal.
+    struct sigaction children {};
+    children.sa_handler = SIG_DFL;
+    children.sa_flags = SA_NOCLDSTOP;
+    sigaction(SIGCHLD, &children, nullptr);
+    wake_promptly();
+  }
+
+  void describe_program() {
+    if (executable() == described_) return;
+    described_ = executable();
+    queue_.set(fact::kProgram, base_name(described_->path));
+    if (arch() != nullptr) queue_.set(fact::kArch, arch()->name);
+  }
+
+  /// A real-time thread would starve a stopper on its CPU, perhaps while that holds another thread.
+  void outrank(int priority) {
+    if (priority < priority_ || priority <= unbeaten_priority_) return;
+    if (run_in_real_time(priority + 1)) {
+      settle();
+      priority_ = priority + 1;
+    } else {
+      unbeaten_priority_ = priority;
+      queue_.set(fact::kOutranked, priority);
+    }
+  }
+
+  std::map<int, StopJob> make_jobs(std::vector<StopOrder> orders) {
+    std::map<int, StopJob> jobs;
+    for (StopOrder& order : orders) {
+      const bool anywhere = unbeaten_priority_ > 0 || order.even_if_asleep;
+      jobs[anywhere ? StopJob::kAnyCpu : order.thread->watch.stat().cpu].orders.push_back(std::move(order));
+    }
+    for (auto& [cpu, job] : jobs) {
+      job.cpu = cpu;
+      if (cpu != StopJob::kAnyCpu && needs_own_timer(job)) {
+        job.delay = std::uniform_int_distribution<Nanos>(20 * kMicrosecond, 50 * kMicrosecond)(random_);
+      }
+      for (StopOrder& order : job.orders)
+        order.only_if_on_cpu = !options_.wall && job.delay > 0 && (order.only_if_on_cpu || job.orders.size() > 1);
+    }
+    return jobs;
+  }
+
+  /// Waking a stopper from here has the same bias as a stop from here. It does not matter to a lone thread that makes
+  /// no system calls, or whose bursts are so rare that the delay would lose them.
+  bool needs_own_timer(const StopJob& job) const {
+    constexpr uint64_t kFreeOfSyscalls = 48;
+    const StopOrder& first = job.orders[0];
+    if (options_.once) return false;
+    if (job.orders.size() > 1 || first.only_if_on_cpu) return true;
+    return first.thread->stops_since_syscall < kFreeOfSyscalls && first.thread->watch.duty() > 0.02;
+  }
+
+  Stopper& free_stopper(int cpu) {
+    for (const auto& stopper : stoppers_) {
+      if (stopper->cpu() == cpu && stopper->is_free()) return *stopper;
+    }
+    return *stoppers_.emplace_back(std::make_unique<Stopper>(cpu, priority_));
+  }
+
+  void note_unstoppable(const Stopper& stopper) {
+    if (now() - stopper.busy_since() > kUnstoppableAfter) queue_.set(fact::kUnstoppable, 1);
+  }
+
+  void collect() {
+    for (const auto& stopper : stoppers_) {
+      if (!stopper->is_done()) continue;
+      note_unstoppable(*stopper);
+      StopJob job = stopper->take_job();
+      for (StopOrder& order : job.orders) {
+        if (order.snapshot.hold > 0) order.snapshot.hold += std::exchange(job.overhead, 0);
+        for (const auto& process : processes_) {
+          if (process->pid() == order.thread->pid) process->finish(order);
+        }
+      }
+    }
+    describe_program();
+  }
+
+  void note_end() {
+    if (ended_) return;
+    ended_ = true;
+    settle();
+    std::optional<int> status = local_.launched ? local_.launched->collect(1000) : kept_wait_status(pidfd_);
+    if (!status) status = processes_[0]->wait_status();
+    if (!status) {
+      const auto stat = TaskStat::parse(read_file(fmt::format("/proc/{}/stat", local_.pid)).value_or(""));
+      status = stat && stat->dead() ? stat->wait_status : kept_wait_status(pidfd_);
+    }
+    queue_.set(fact::kEnding, status ? describe_wait_status(*status) : "ended");
+    if (status) queue_.set(fact::kExitStatus, exit_code_of(*status));
+  }
+
+  void find_subprocesses(bool there_before) {
+    // The last field of loadavg is the newest process id, so nothing has started while it stays the same.
+    const Bytes load = read_file("/proc/loadavg").value_or("");
+    const std::string newest = load.substr(load.rfind(' ') + 1);
+    if (std::exchange(newest_pid_, newest) == newest) return;
+    processes_.erase(
+        std::remove_if(processes_.begin() + 1, processes_.end(), [](const auto& process) { return process->ended(); }),
+        processes_.end());
+    const std::vector<int> pids = numbered_entries("/proc");
+    for (const int pid : pids) {
+      if (std::binary_search(known_pids_.begin(), known_pids_.end(), pid) || pid == getpid()) continue;
+      const auto stat = TaskStat::parse(read_file(fmt::format("/proc/{}/stat", pid)).value_or(""));
+      const auto is_parent = [&](const auto& process) { return process->pid() == stat->parent; };
+      if (stat && std::any_of(processes_.begin(), processes_.end(), is_parent)) {
+        processes_.push_back(std::make_unique<LocalProcess>(pid, there_before, options_, queue_));
+      }
+    }
+    known_pids_ = pids;
+  }
+
+  void watch_frequency(int cpu) {
+    if (now() < next_frequency_check_) return;
+    next_frequency_check_ = now() + kSecond;
+    note_frequency(queue_, read_file(frequency_file(std::max(cpu, 0))).value_or(""));
+  }
+
+  LocalOptions local_;
+  CaptureOptions options_;
+  CaptureQueue& queue_;
+  Fd pidfd_;
+  std::vector<std::unique_ptr<LocalProcess>> processes_;
+  std::vector<std::unique_ptr<Stopper>> stoppers_;
+  std::shared_ptr<const CodeFile> described_;
+  Tick last_tick_;
+  bool ended_ = false;
+  int priority_ = 1;
+  int unbeaten_priority_ = 0;
+  std::string newest_pid_;
+  std::vector<int> known_pids_;
+  Nanos next_frequency_check_ = 0;
+  std::minstd_rand random_{std::random_device()()};
+};
+
+}  // namespace
+
+std::unique_ptr<Target> open_local_target(LocalOptions local, const CaptureOptions& options, CaptureQueue& queue) {
+  return std::make_unique<LocalTarget>(std::move(local), options, queue);
+}
+
+}  // namespace pmp

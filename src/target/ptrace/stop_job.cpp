@@ -1,0 +1,186 @@
+#include "target/ptrace/stop_job.h"
+
+#include <elf.h>
+#include <fmt/core.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/text.h"
+#include "target/syscall_harm.h"
+
+namespace pmp {
+namespace {
+
+using Outcome = StopOrder::Outcome;
+
+/// A stop that takes longer than this was waiting for something else than us.
+constexpr Nanos kPrompt = 150 * kMicrosecond;
+
+/// Lets a stopped thread go, on every path, with the signal that it was about to get.
+class HeldThread {
+ public:
+  HeldThread(int tid, int signal) : tid_(tid), signal_(signal) {}
+  HeldThread(const HeldThread&) = delete;
+  HeldThread& operator=(const HeldThread&) = delete;
+  ~HeldThread() {
+    // It fails only for a thread that is being killed, whose parent can't see its end until we have.
+    siginfo_t end{};
+    if (ptrace(PTRACE_DETACH, tid_, nullptr, static_cast<long>(signal_)) != 0) {
+      waitid(P_PID, static_cast<id_t>(tid_), &end, WEXITED | __WALL | __WNOTHREAD | WNOWAIT);
+    }
+  }
+
+ private:
+  int tid_;
+  int signal_;
+};
+
+bool is_running(const LocalThread& thread) {
+  ProcFile::Buffer buffer;
+  const std::string_view state = thread.syscall.read(buffer);
+  if (!state.empty()) return state.starts_with("running");
+  const auto stat = TaskStat::parse(thread.stat.read(buffer));
+  return stat && stat->runnable();
+}
+
+/// Only root may see a kernel stack, and only of a thread that is off its CPU, as ours is now.
+bool is_in_write(const LocalThread& thread) {
+  ProcFile::Buffer buffer;
+  const std::string_view frames = ProcFile(thread.pid, thread.watch.tid(), "stack").read(buffer);
+  return contains(frames, "pipe_write") || contains(frames, "sock_write") || contains(frames, "sys_send") ||
+         contains(frames, "tty_write");
+}
+
+std::optional<SchedStat> read_sched(const LocalThread& thread) {
+  ProcFile::Buffer buffer;
+  return SchedStat::parse(thread.schedstat.read(buffer));
+}
+
+bool interrupt(StopOrder& order) {
+  const LocalThread& thread = *order.thread;
+  // Having just taken the CPU, we have brought the run time of the thread that had it up to date.
+  if (order.only_if_on_cpu && order.sched && read_sched(thread) == order.sched) return false;
+  if (!order.even_if_asleep && !is_running(thread)) return false;
+  if (order.check_for_write && is_in_write(thread)) {
+    order.outcome = Outcome::in_write;
+    return false;
+  }
+  if (ptrace(PTRACE_SEIZE, thread.watch.tid(), nullptr, nullptr) != 0) {
+    order.error = errno;
+    order.outcome = errno == ESRCH ? Outcome::gone : Outcome::refused;
+    return false;
+  }
+  order.outcome = Outcome::gone;
+  ptrace(PTRACE_INTERRUPT, thread.watch.tid(), nullptr, nullptr);
+  return true;
+}
+
+void mend(StopOrder& order, int tid, Bytes& block) {
+  StoppedCall call(*order.layout, block);
+  order.at_syscall = call.possible();
+  if (call.wrote_partly()) order.partly_written = call.descriptor();
+  if (!call.interrupted()) return;
+  const auto proc_file = [&](std::string_view name) {
+    return call.needs_proc_files() ? read_file(fmt::format("/proc/{}/{}", tid, name)).value_or("") : "";
+  };
+  iovec registers{block.data(), block.size()};
+  order.mended = call.reissue(proc_file("syscall"), proc_file("status")) &&
+                 ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, &registers) == 0;
+  order.interrupted = !order.mended;
+}
+
+/// `order` is null for a thread that changed its id by an exec after we had seized it.
+void serve(StopOrder* order, const siginfo_t& stop, Bytes& block) {
+  const bool by_event = stop.si_status >> 8 != 0;
+  const HeldThread held(stop.si_pid, by_event ? 0 : stop.si_status);
+  iovec wanted{block.data(), block.size()};
+  if (order == nullptr || ptrace(PTRACE_GETREGSET, stop.si_pid, NT_PRSTATUS, &wanted) != 0) return;
+  block.resize(wanted.iov_len);
+  // The size tells a 32-bit process from a 64-bit one, and it differs from ours after an exec of the other kind.
+  constexpr size_t kLargest32BitSet = 128;
+  if ((block.size() <= kLargest32BitSet) != (order->layout->arch().word_size == 4)) return;
+  const auto registers = order->layout->decode(block);
+  if (!registers) return;
+  order->snapshot.registers = *registers;
+  order->snapshot.memory = copy_memory(stop.si_pid, order->plan.ranges(registers->value[order->layout->arch().sp]));
+  order->outcome = Outcome::sampled;
+  if (by_event && (stop.si_status & 0xff) == SIGTRAP) mend(*order, stop.si_pid, block);
+}
+
+/// Collects a traced thread that has ended, which passes the news on to its real parent.
+int reap(int tid) {
+  int status = 0;
+  waitpid(tid, &status, __WALL | __WNOTHREAD | WNOHANG);
+  return status;
+}
+
+/// The time in which a thread that stopped late could have run but for us.
+Nanos late_hold(const StopOrder& order, Nanos elapsed, Nanos serving) {
+  const auto sched = read_sched(*order.thread);
+  if (order.thread->blocked_while_ordered) return serving;
+  return sched && order.sched ? std::max(elapsed - (sched->waited - order.sched->waited), serving) : elapsed;
+}
+
+/// Sleeps on this CPU, and gives the time at which its timer took it back from whatever ran meanwhile.
+Nanos sleep_here(StopJob& job, Nanos arrived) {
+  for (StopOrder& order : job.orders) {
+    if (order.only_if_on_cpu) order.sched = read_sched(*order.thread);
+  }
+  const Nanos leaving = now();
+  job.overhead += leaving - arrived;
+  const timespec alarm = to_timespec(leaving + job.delay);
+  clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &alarm, nullptr);
+  return now();
+}
+
+}  // namespace
+
+void carry_out(StopJob& job, const std::atomic<bool>& cancelled) {
+  constexpr size_t kLargestRegisterSet = 512;
+  Nanos start = now();
+  if (job.delay > 0) start = sleep_here(job, start);
+  size_t waiting = 0;
+  for (StopOrder& order : job.orders) waiting += interrupt(order) ? 1 : 0;
+
+  const size_t seized = waiting;
+  Bytes block;
+  while (waiting > 0 && !cancelled) {
+    block.resize(kLargestRegisterSet);
+    // WNOWAIT leaves a signal with the kernel, which then delivers it even if we are killed before we detach.
+    siginfo_t stop{};
+    if (waitid(P_ALL, 0, &stop, WEXITED | WSTOPPED | WNOWAIT | __WALL | __WNOTHREAD) != 0) {
+      if (errno == EINTR) continue;
+      return;
+    }
+    const Nanos noticed = now();
+    const auto found = std::find_if(job.orders.begin(), job.orders.end(), [&](const StopOrder& order) {
+      return order.thread->watch.tid() == stop.si_pid && order.outcome == Outcome::gone && order.error == 0;
+    });
+    StopOrder* order = found == job.orders.end() ? nullptr : &*found;
+    --waiting;
+    if (stop.si_code != CLD_TRAPPED && stop.si_code != CLD_STOPPED) {
+      const int status = reap(stop.si_pid);
+      if (order != nullptr) order->wait_status = status;
+      continue;
+    }
+    serve(order, stop, block);
+    if (order == nullptr) continue;
+    const Nanos end = now();
+    order->snapshot.hold = noticed - start < kPrompt ? end - start : late_hold(*order, end - start, end - noticed);
+  }
+  // One that was killed while we held it.
+  for (siginfo_t end{}; seized > 0 && waitid(P_ALL, 0, &end, WEXITED | WNOHANG | WNOWAIT | __WALL | __WNOTHREAD) == 0 &&
+                        end.si_pid != 0 && end.si_code != CLD_TRAPPED;
+       end = {}) {
+    const int status = reap(end.si_pid);
+    for (StopOrder& order : job.orders) {
+      if (order.thread->watch.tid() == end.si_pid) order.wait_status = status;
+    }
+  }
+}
+
+}  // namespace pmp

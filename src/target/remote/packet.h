@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+namespace pmp {
+
+/// The connection to the stub is of no more use.
+class LinkError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// The most that pmp takes in one packet, after run lengths are expanded.
+constexpr size_t kMaxPacket = 1 << 20;
+
+/// `$payload#checksum`.
+Bytes frame_packet(std::string_view payload);
+/// Undoes the `}` escapes of binary data.
+Bytes unescape_binary(ByteView data);
+
+/// Cuts a stream of bytes into packets, however it was split on the way.
+class PacketReader {
+ public:
+  struct Packet {
+    Bytes payload;
+    bool notification = false;
+    bool damaged = false;
+  };
+
+  void feed(ByteView bytes);
+  /// Throws LinkError for a packet beyond kMaxPacket.
+  std::optional<Packet> next();
+  /// The first bytes that were part of no packet and no acknowledgement.
+  const Bytes& noise() const { return noise_; }
+
+ private:
+  Bytes buffer_;
+  size_t position_ = 0;
+  Bytes noise_;
+};
+
+}  // namespace pmp

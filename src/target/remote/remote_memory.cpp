@@ -1,0 +1,81 @@
+#include "target/remote/remote_memory.h"
+
+namespace pmp {
+
+void RemoteMemory::note_look(const TaskStat& before, const TaskStat& after) {
+  wrong_ |= virtual_size_ != 0 && after.virtual_size != virtual_size_;
+  virtual_size_ = after.virtual_size;
+  // One library can take the place of another of the same size, but not without page faults.
+  doubtful_ |= after.page_faults != before.page_faults;
+}
+
+void RemoteMemory::refresh_if_due(int tid) {
+  const Nanos rest = std::max(wrong_ ? 50 * kMillisecond : 250 * kMillisecond, 4 * session_.link().round_trip());
+  if ((wrong_ || doubtful_) && now() - read_at_ > rest) refresh(tid);
+}
+
+void RemoteMemory::refresh(int tid) {
+  if (std::exchange(reading_, true)) return;
+  waiting_at_start_ = waiting_.size();
+  wrong_ = doubtful_ = false;
+  const auto executable = std::make_shared<std::string>();
+  session_.files().read_link(fmt::format("/proc/{}/exe", tid),
+                             [executable](const std::optional<Bytes>& path) { *executable = path.value_or(""); });
+  session_.files().read_whole(fmt::format("/proc/{}/maps", tid),
+                              [this, tid, executable](const std::optional<Bytes>& text) {
+                                const auto map = std::make_shared<MemoryMap>(MemoryMap::parse(text.value_or("")));
+                                if (map->mappings.empty()) return finish_reading(waiting_at_start_);
+                                map->pid = session_.pid();
+                                map->inherit_files(*map_);
+                                open_files(tid, map, *executable);
+                              });
+}
+
+void RemoteMemory::open_files(int tid, const std::shared_ptr<MemoryMap>& map, const std::string& executable) {
+  session_.select(tid);
+  for (Mapping& mapping : map->mappings) {
+    if (!mapping.has_code_file() || mapping.file) continue;
+    const auto file = std::make_shared<CodeFile>(CodeFile::of(mapping, executable));
+    mapping.file = file;
+    session_.read_memory(map->head_of(mapping), [file, vdso = mapping.is_vdso()](MemoryCopy head) {
+      file->head = std::move(head.bytes);
+      if (vdso) file->content = Fd::in_memory(file->head);
+    });
+  }
+  // Replies come in order, so this one marks the end of the reads.
+  session_.select(tid, [this, map](const Reply& /*any*/) {
+    for (const Mapping& mapping : map->mappings) {
+      if (mapping.file && mapping.file->executable) executable_ = mapping.file;
+    }
+    // What was sampled in code that has gone since belongs to the old map.
+    for (Snapshot& snapshot : waiting_) {
+      const Mapping* now_there = map->find(snapshot.registers.pc);
+      if (now_there == nullptr || !now_there->executable) snapshot.map = map_;
+    }
+    map_ = map;
+    finish_reading(wrong_ ? waiting_at_start_ : waiting_.size());
+  });
+}
+
+void RemoteMemory::finish_reading(size_t covered) {
+  reading_ = false;
+  read_at_ = now();
+  covered = std::min(covered, waiting_.size());
+  for (size_t i = 0; i < covered; ++i) {
+    if (!waiting_[i].map) waiting_[i].map = map_;
+    queue_.put(std::move(waiting_[i]));
+  }
+  waiting_.erase(waiting_.begin(), waiting_.begin() + static_cast<ptrdiff_t>(covered));
+}
+
+void RemoteMemory::release_waiting() { finish_reading(waiting_.size()); }
+
+void RemoteMemory::submit(Snapshot snapshot) {
+  const Mapping* code = map_->find(snapshot.registers.pc);
+  wrong_ |= !snapshot.reused && !reading_ && (code == nullptr || !code->executable);
+  if (wrong_ || reading_ || !waiting_.empty()) return waiting_.push_back(std::move(snapshot));
+  snapshot.map = map_;
+  queue_.put(std::move(snapshot));
+}
+
+}  // namespace pmp

@@ -1,0 +1,228 @@
+#include "target/remote/remote_process.h"
+
+#include "base/thread_choice.h"
+#include "target/syscall_harm.h"
+
+namespace pmp {
+
+RemoteProcess::RemoteProcess(Session& session, const CaptureOptions& options, CaptureQueue& queue)
+    : session_(session), options_(options), queue_(queue), description_(session.describe()), memory_(session, queue) {
+  const Bytes status = session_.files().read_now(fmt::format("/proc/{}/status", session_.pid()));
+  if (status.empty() && !session_.wait_status()) {
+    fail("the stub can't read /proc/{} on the target; mount /proc there", session_.pid());
+  }
+  reported_threads_ = parse_integer<uint32_t>(proc_field(status, "Threads")).value_or(1);
+  const Bytes own = session_.files().read_now("/proc/self/status");
+  const std::string_view cpus = proc_field(status, "Cpus_allowed_list");
+  const Bytes online = session_.files().read_now("/sys/devices/system/cpu/online");
+  from_afar_ = trim(online) != "0" && (cpus != proc_field(own, "Cpus_allowed_list") || !parse_integer(cpus));
+  start_program();
+}
+
+void RemoteProcess::start_program() {
+  programs_ = session_.programs();
+  list_threads(true);
+  session_.link().wait_for_replies();
+  for (const auto& [tid, thread] : threads_) look({}, thread);
+  session_.link().wait_for_replies();
+  drop_gone_threads();
+  memory_.refresh(live_thread());
+  session_.link().wait_for_replies();
+  if (memory_.executable()) queue_.set(fact::kProgram, base_name(memory_.executable()->path));
+  queue_.set(fact::kArch, arch().name);
+}
+
+int RemoteProcess::live_thread() const { return threads_.empty() ? session_.pid() : threads_.begin()->first; }
+
+void RemoteProcess::keep_up() {
+  if (programs_ != session_.programs()) {
+    session_.link().wait_for_replies();
+    memory_.release_waiting();
+    for (const auto& [tid, thread] : threads_) thread->gone = true;
+    drop_gone_threads();
+    leader_gone_ = false;
+    descriptors_.clear();
+    fragile_sites_.clear();
+    if (session_.wait_status()) return;
+    description_ = session_.describe();
+    start_program();
+  }
+  drop_gone_threads();
+  const bool full = threads_.size() >= kMaxWatched;
+  if (!listing_ && (threads_.empty() || !is_known()) && now() - listed_at_ > (full ? kSecond : 0)) list_threads(false);
+  memory_.refresh_if_due(live_thread());
+  if (now() - checked_at_ > kSecond && !threads_.empty()) {
+    checked_at_ = now();
+    std::erase_if(descriptors_,
+                  [](const auto& entry) { return !entry.second.empty() && !entry.second.starts_with("pipe:"); });
+    session_.files().read_whole(
+        frequency_file(threads_.begin()->second->watch.stat().cpu),
+        [this](const std::optional<Bytes>& text) { note_frequency(queue_, text.value_or("")); });
+  }
+}
+
+void RemoteProcess::list_threads(bool there_before) {
+  listing_ = true;
+  session_.list_threads(reported_threads_ + 2, [this, there_before](const std::vector<int>& tids) {
+    listing_ = false;
+    listed_at_ = now();
+    for (const int tid : tids) {
+      const bool ended_leader = tid == session_.pid() && leader_gone_;
+      if (!threads_.contains(tid) && !ended_leader && threads_.size() < kMaxWatched) add_thread(tid, there_before);
+    }
+    if (tids.size() > kMaxWatched) queue_.set(fact::kUnwatched, static_cast<int64_t>(tids.size() - kMaxWatched));
+  });
+}
+
+void RemoteProcess::add_thread(int tid, bool there_before) {
+  const Thread thread = threads_[tid] = std::make_shared<RemoteThread>(session_.pid(), tid, there_before);
+  const std::string directory = fmt::format("/proc/{}/task/{}/", session_.pid(), tid);
+  session_.files().open(directory + "schedstat", [thread](int fd) { thread->schedstat_fd = fd; });
+  session_.files().open(directory + "syscall", [thread](int fd) { thread->syscall_fd = fd; });
+  session_.files().open(directory + "stat", [thread](int fd) {
+    thread->stat_fd = fd;
+    thread->opened = true;
+    thread->gone |= fd == HostFiles::kNone;
+  });
+  if (!there_before) memory_.note_change();
+}
+
+void RemoteProcess::drop_gone_threads() {
+  constexpr uint64_t kFewLooks = 10;
+  std::erase_if(threads_, [this](const auto& entry) {
+    const RemoteThread& thread = *entry.second;
+    if (!thread.gone || !thread.opened) return false;
+    for (const int fd : {thread.stat_fd, thread.schedstat_fd, thread.syscall_fd}) session_.files().close(fd);
+    if (thread.watch.looks() < kFewLooks && entry.first != session_.pid()) queue_.count(fact::kShortLived);
+    queue_.hints().forget(entry.first);
+    return true;
+  });
+}
+
+std::vector<RemoteProcess::Thread> RemoteProcess::due(const Tick& tick, bool all) {
+  size_t parked = 0;
+  for (const auto& [tid, thread] : threads_) parked += !all && thread->watch.parked(tick) ? 1 : 0;
+  std::vector<Thread> threads;
+  for (const auto& [tid, thread] : threads_) {
+    if (thread->opened && !thread->gone && thread->watch.is_due(tick, parked)) threads.push_back(thread);
+  }
+  return threads;
+}
+
+void RemoteProcess::look(const Tick& tick, const Thread& thread) {
+  constexpr size_t kLongestLine = 1024;
+  const auto texts = std::make_shared<std::pair<Bytes, Bytes>>();
+  HostFiles& files = session_.files();
+  files.read(thread->schedstat_fd, 0, kLongestLine,
+             [texts](const std::optional<Bytes>& text) { texts->first = text.value_or(""); });
+  files.read(thread->syscall_fd, 0, kLongestLine,
+             [texts](const std::optional<Bytes>& text) { texts->second = text.value_or(""); });
+  files.read(thread->stat_fd, 0, kLongestLine, [this, tick, thread, texts](const std::optional<Bytes>& text) {
+    thread->sleep = Sleep::parse(texts->second);
+    observe(tick, *thread, text.value_or(""), texts->first);
+  });
+}
+
+void RemoteProcess::observe(const Tick& tick, RemoteThread& thread, std::string_view stat_text,
+                            std::string_view sched_text) {
+  const auto stat = TaskStat::parse(stat_text);
+  if (!stat || stat->dead()) {
+    thread.gone = true;
+    leader_gone_ |= stat && thread.watch.tid() == session_.pid();
+    return;
+  }
+  memory_.note_look(thread.watch.stat(), *stat);
+  if (stat->real_time_priority > thread.watch.stat().real_time_priority) {
+    queue_.include(fact::kRealTime, fmt::format("{} (priority {})", stat->name, stat->real_time_priority));
+  }
+  reported_threads_ = stat->threads;
+  if (stat->start_stack != 0) start_stack_ = stat->start_stack;
+  thread.watch.observe(tick, *stat, SchedStat::parse(sched_text));
+  judge_sleep(thread);
+}
+
+void RemoteProcess::judge_sleep(RemoteThread& thread) {
+  const char state = thread.watch.stat().state;
+  thread.at_risk = state == 'S' || state == 'D';
+  // A thread that gdbserver holds, or that waits for a page, is in no call. Without the file, we can't tell.
+  const bool in_call = thread.sleep ? thread.sleep->syscall >= 0 : thread.syscall_fd == HostFiles::kNone;
+  bool certain = true;
+  if (thread.at_risk && thread.sleep && is_read(arch(), *thread.sleep)) {
+    const uint64_t fd = thread.sleep->arguments[0];
+    const auto [entry, fresh] = descriptors_.try_emplace(fd);
+    certain = !entry->second.empty();
+    thread.at_risk = !sleep_survives_stop(arch(), *thread.sleep, entry->second);
+    if (fresh) {
+      session_.files().read_link(
+          fmt::format("/proc/{}/fd/{}", thread.watch.tid(), fd),
+          [this, fd](const std::optional<Bytes>& link) { descriptors_[fd] = link.value_or("?"); });
+    }
+  } else if (thread.at_risk) {
+    thread.at_risk = in_call && (!thread.sleep || !sleep_survives_stop(arch(), *thread.sleep, ""));
+    certain = state == 'S';  // A stop has to wait for a D sleep, and does not break it.
+  }
+  thread.safe_looks = thread.at_risk ? 0 : thread.safe_looks + 1;
+  if (!thread.at_risk || !certain) return;
+  thread.fragile = true;
+  if (!thread.sleep) return;
+  fragile_sites_.insert(thread.sleep->pc);
+  thread.blocks_in_writes |= is_write(arch(), *thread.sleep);
+}
+
+int RemoteProcess::count_threads_at_risk() {
+  for (const auto& [tid, thread] : threads_) {
+    if (thread->opened) look({}, thread);
+  }
+  session_.link().wait_for_replies();
+  int count = 0;
+  for (const auto& [tid, thread] : threads_) count += thread->at_risk && thread->fragile && !thread->gone ? 1 : 0;
+  return count;
+}
+
+bool RemoteProcess::wants(const RemoteThread& thread) const {
+  return !thread.gone && is_chosen(options_.threads, thread.watch.tid(), thread.watch.stat().name);
+}
+
+StackPlan RemoteProcess::plan_for(const RemoteThread& thread) {
+  return {memory_.map(), start_stack_, arch().red_zone, queue_.hints().of(thread.watch.tid())};
+}
+
+Bytes RemoteProcess::register_block(const Reply& reply) {
+  if (reply.failed()) return {};
+  const size_t available = std::min(reply.data.find('x'), reply.data.size());
+  return from_hex(ByteView(reply.data).substr(0, available & ~size_t{1})).value_or("");
+}
+
+void RemoteProcess::note_stack_pointer(RemoteThread& thread, Address sp) {
+  constexpr size_t kMaxStacks = 16;
+  thread.last_stack = plan_for(thread).mapping_of(sp).end;
+  if (thread.last_stack == 0) return memory_.note_change();
+  if (thread.lowest_sp.size() == kMaxStacks) thread.lowest_sp.clear();
+  Address& lowest = thread.lowest_sp.try_emplace(thread.last_stack, sp).first->second;
+  lowest = std::min(lowest, sp);
+}
+
+void RemoteProcess::count_harm(RemoteThread& thread, Bytes& block) {
+  const StoppedCall call(description_.layout, block);
+  // A descriptor that does not block writes partly without our help.
+  if (call.wrote_partly() && thread.blocks_in_writes) queue_.count(fact::kShortWrites);
+  if (!call.interrupted()) return;
+  queue_.count(fact::kInterrupted);
+  thread.fragile = true;
+  fragile_sites_.insert(description_.layout.read(block, RegisterLayout::kPc).value_or(0));
+}
+
+void RemoteProcess::submit(RemoteThread& thread, Snapshot snapshot, Nanos span) {
+  snapshot.arch = &arch();
+  snapshot.from_afar = from_afar_;
+  snapshot.weight =
+      options_.wall ? span
+                    : thread.watch.cpu_weight(static_cast<Nanos>(static_cast<double>(span) * thread.watch.served()));
+  memory_.submit(std::move(snapshot));
+}
+
+void RemoteProcess::restart_clock() {
+  for (const auto& [tid, thread] : threads_) thread->watch.restart_clock();
+}
+
+}  // namespace pmp

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+
+#include "image/stack_memory.h"
+#include "target/capture_queue.h"
+#include "target/remote/description.h"
+#include "target/remote/host_files.h"
+#include "target/remote/stop_reply.h"
+
+namespace pmp {
+
+/// One connection to a gdbserver in non-stop mode. It keeps the program running: whatever stops a thread, and is not
+/// claimed by a sampler, is answered at once.
+class Session {
+ public:
+  /// Connects, and resumes whatever is stopped before anything else.
+  Session(const std::string& address, Nanos timeout, CaptureQueue& queue);
+
+  Link& link() { return link_; }
+  HostFiles& files() { return *files_; }
+  /// 0 while the stub has no process.
+  int pid() const { return pid_; }
+  ThreadId thread_id(int tid) const { return {pid_, tid}; }
+  std::optional<int> wait_status() const { return wait_status_; }
+  /// Stopped from outside, as by Ctrl-Z. Nothing may be resumed then.
+  bool job_stopped() const { return !job_stopped_.empty() || deciding_ > 0; }
+  /// Grows with each exec.
+  int programs() const { return programs_; }
+  /// A stop has been asked for or reported, and its resume is not confirmed.
+  bool may_hold() const { return holding_ > 0; }
+  void set_time(Nanos time) { time_ = time; }
+
+  /// Makes the stub outlive our detach, as with --multi.
+  void keep_stub();
+  void attach(int pid);
+  void detach();
+  /// For a link that no longer answers: the request may still get through.
+  void detach_blindly();
+
+  Bytes read_object(const std::string& object, const std::string& annex);
+  Description describe();
+  void list_threads(size_t expected, std::function<void(const std::vector<int>&)> done);
+  void select(int tid, Link::OnReply done = {});
+  /// Of the selected thread's process. Gives what could be read without a hole, and calls `done` in any case.
+  void read_memory(Range range, std::function<void(MemoryCopy)> done);
+
+  using OnStop = std::function<void(const StopReply&, Nanos at)>;
+  /// Stops one thread. `stopped` must see to it that resume() is called.
+  void stop_thread(int tid, Link::OnReply asked, OnStop stopped);
+  /// Gives up waiting; the thread is resumed whenever it does stop.
+  void abandon_stop(int tid);
+  /// Acknowledges the stop and resumes the thread, with the signal that stopped it.
+  void resume(const StopReply& stop, Link::OnReply done);
+  /// Brackets a stop that its own request ends.
+  void begin_hold() { ++holding_; }
+  void end_hold() { --holding_; }
+  /// Resumes a job-stopped program if it has been sent SIGCONT.
+  void check_for_continue();
+
+ private:
+  void greet(const std::string& address);
+  void resume_at_start(Nanos connected);
+  void handle(const Reply& event);
+  void acknowledge();
+  void handle_job_stop(const StopReply& stop);
+  void tally(Hold::Cause cause, int tid, Nanos length);
+  /// Runs a request that stops every thread for as long as it takes.
+  Reply call_and_tally(const std::string& request, Hold::Cause cause);
+
+  CaptureQueue& queue_;
+  Link link_;
+  std::optional<HostFiles> files_;
+  size_t packet_size_ = 0;
+  int pid_ = 0;
+  std::optional<int> wait_status_;
+  std::map<int, OnStop> awaited_;
+  std::set<int> job_stopped_;
+  int deciding_ = 0;
+  bool checking_continue_ = false;
+  bool starting_ = true;
+  bool found_stopped_ = false;
+  int programs_ = 0;
+  int holding_ = 0;
+  Nanos time_ = 0;
+};
+
+}  // namespace pmp

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "arch/registers.h"
+
+namespace pmp {
+
+/// `pPID.TID`, or a bare id.
+struct ThreadId {
+  int pid = 0;
+  int tid = 0;
+
+  static std::optional<ThreadId> parse(std::string_view text);
+  std::string text() const;
+};
+
+/// GDB's own numbers for signals, which are the same for all targets.
+namespace gdb_signal {
+constexpr int kTrap = 5;
+constexpr int kStop = 17;
+constexpr int kHighest = 141;
+
+constexpr bool stops_job(int signal) { return signal == kStop || signal == 18 || signal == 21 || signal == 22; }
+int to_linux(int signal);
+}  // namespace gdb_signal
+
+struct StopReply {
+  enum class Kind : uint8_t { stopped, exec, ended, other };
+
+  Kind kind = Kind::other;
+  ThreadId thread;
+  int signal = 0;       ///< In GDB's numbering; 0 for a stop that we asked for.
+  int wait_status = 0;  ///< If it has ended.
+  std::vector<std::pair<uint32_t, uint64_t>> expedited;
+
+  /// Nothing for "OK" and for errors.
+  static std::optional<StopReply> parse(std::string_view text);
+  std::optional<uint64_t> register_value(uint32_t number) const;
+};
+
+}  // namespace pmp

@@ -1,0 +1,206 @@
+#include "target/remote/thread_sampler.h"
+
+#include "base/text.h"
+#include "target/syscall_harm.h"
+
+namespace pmp {
+namespace {
+
+using Thread = RemoteProcess::Thread;
+
+/// One stop of one thread, from the request to the confirmed resume. Each step runs when a reply arrives.
+class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
+ public:
+  ThreadStop(RemoteProcess& process, Thread thread, const Tick& tick, Nanos span)
+      : process_(process), session_(process.session()), thread_(std::move(thread)), span_(span) {
+    snapshot_ = thread_->watch.snapshot(tick, span, thread_->watch.stat().runnable());
+  }
+
+  void run() {
+    const int tid = thread_->watch.tid();
+    const auto self = shared_from_this();
+    // The look is a round trip old. This says what the thread is doing when the stop gets there.
+    session_.files().read(thread_->syscall_fd, 0, 256, [self](const std::optional<Bytes>& text) {
+      if (text) self->snapshot_.running = text->starts_with("running");
+    });
+    session_.stop_thread(
+        tid, [self](const Reply& reply) { self->asked_at_ = reply.at; },
+        [self](const StopReply& stop, Nanos at) { self->read(stop, at); });
+
+    // A thread that has ended is never reported, and one in an uninterruptible sleep not until it wakes.
+    const Nanos patience = 20 * kMillisecond + 2 * session_.link().round_trip();
+    const auto settled = [this] { return stopped_ || session_.wait_status() || session_.job_stopped(); };
+    const Nanos deadline = now() + kSecond;
+    while (!session_.link().wait(settled, now() + patience)) {
+      process_.look(snapshot_.tick, thread_);
+      session_.link().wait_for_replies();
+      const char state = thread_->watch.stat().state;
+      if (thread_->gone || state == 'D' || now() > deadline) break;
+    }
+    if (!stopped_) {
+      session_.abandon_stop(tid);
+      if (!thread_->gone && !settled()) process_.queue().set(fact::kUnstoppable, 1);
+      return;
+    }
+    session_.link().wait([this] { return resumed_; });
+  }
+
+ private:
+  void read(const StopReply& stop, Nanos at) {
+    stopped_ = true;
+    stop_ = stop;
+    if (asked_at_ == 0) asked_at_ = at;
+    if (stop.kind == StopReply::Kind::exec) return resume();
+    const auto self = shared_from_this();
+    const Description& description = process_.description();
+    const Address sp = stop.register_value(description.sp_number).value_or(0);
+    const Address pc = stop.register_value(description.pc_number).value_or(0);
+    session_.select(stop.thread.tid);
+    // At a call that a stop breaks, the resume has to wait for a look at the registers: one more round trip.
+    const bool careful =
+        stop.signal == 0 && process_.is_fragile_site(pc) && process_.arch().reissue != Reissue::impossible;
+    if (careful && process_.arch().reissue == Reissue::rewind) {
+      session_.files().read(thread_->syscall_fd, 0, 256,
+                            [self](const std::optional<Bytes>& text) { self->syscall_ = text.value_or(""); });
+    }
+    session_.link().send("g", [self, careful](const Reply& reply) {
+      self->block_ = RemoteProcess::register_block(reply);
+      if (careful) self->mend(self->block_.size() * 2 == reply.data.size());
+    });
+    process_.note_stack_pointer(*thread_, sp);
+    for (const Range& range : stack_ranges(sp)) {
+      session_.read_memory(range, [self](MemoryCopy copy) { self->snapshot_.memory.push_back(std::move(copy)); });
+    }
+    if (!careful) resume();
+  }
+
+  /// A read that crosses the end of a mapping fails as a whole, so an unknown one is read page by page.
+  std::vector<Range> stack_ranges(Address sp) {
+    constexpr uint64_t kPage = 4096;
+    const StackPlan plan = process_.plan_for(*thread_);
+    if (!plan.mapping_of(sp).empty()) return plan.ranges(sp);
+    std::vector<Range> pages;
+    for (Address at = sp; pages.size() < 4; at = pages.back().end) pages.push_back({at, (at | (kPage - 1)) + 1});
+    return pages;
+  }
+
+  void mend(bool all_registers) {
+    const StoppedCall call(process_.description().layout, block_);
+    if (!call.interrupted() || !all_registers) return resume();
+    if (!call.needs_proc_files()) return reissue("");
+    session_.files().read_whole(
+        fmt::format("/proc/{}/status", stop_.thread.tid),
+        [self = shared_from_this()](const std::optional<Bytes>& text) { self->reissue(text.value_or("")); });
+  }
+
+  void reissue(std::string_view status) {
+    Bytes changed = block_;
+    if (StoppedCall(process_.description().layout, changed).reissue(syscall_, status)) {
+      session_.select(stop_.thread.tid);
+      session_.link().send("G" + to_hex(changed),
+                           [self = shared_from_this()](const Reply& reply) { self->mended_ = reply.ok(); });
+    }
+    resume();
+  }
+
+  void resume() {
+    session_.resume(stop_, [self = shared_from_this()](const Reply& reply) { self->finish(reply.at); });
+  }
+
+  void finish(Nanos at) {
+    resumed_ = true;
+    // The two replies have come the same way, so they are as far apart as the stop and the resume were.
+    snapshot_.hold = std::max(at - asked_at_, kMicrosecond);
+    process_.queue().put(thread_->watch.hold(Hold::Cause::sample, snapshot_.hold, snapshot_.tick.time));
+    const auto registers = process_.description().layout.decode(block_);
+    if (!registers) return process_.queue().count(fact::kLost);
+    if (mended_) {
+      process_.queue().count(fact::kMended);
+    } else if (stop_.signal == 0) {
+      process_.count_harm(*thread_, block_);
+    }
+    snapshot_.registers = *registers;
+    if (snapshot_.running || process_.options().wall) process_.submit(*thread_, std::move(snapshot_), span_);
+  }
+
+  RemoteProcess& process_;
+  Session& session_;
+  Thread thread_;
+  Nanos span_;
+  Snapshot snapshot_;
+  StopReply stop_;
+  Bytes block_;
+  Bytes syscall_;
+  Nanos asked_at_ = 0;
+  bool stopped_ = false;
+  bool mended_ = false;
+  bool resumed_ = false;
+};
+
+/// Takes a sleeper's stack with no stop, from the stack pointer and the pc that the kernel shows.
+void peek(RemoteProcess& process, const Thread& thread, const Tick& tick, Nanos span) {
+  Session& session = process.session();
+  const Sleep sleep = *thread->sleep;
+  const auto snapshot = std::make_shared<Snapshot>(thread->watch.snapshot(tick, span, false));
+  snapshot->registers = registers_of(process.arch(), sleep);
+  process.note_stack_pointer(*thread, sleep.sp);
+  thread->watch.forget_sleep();
+  session.select(thread->watch.tid());
+  for (const Range& range : process.plan_for(*thread).ranges(sleep.sp)) {
+    session.read_memory(range, [snapshot](MemoryCopy copy) { snapshot->memory.push_back(std::move(copy)); });
+  }
+  session.files().read(thread->schedstat_fd, 0, 256, [thread, sleep](const std::optional<Bytes>& text) {
+    if (thread->last_stack != 0 && SchedStat::parse(text.value_or("")) == thread->watch.sched())
+      thread->watch.remember_sleep(sleep, false);
+  });
+  session.select(thread->watch.tid(), [&process, thread, snapshot, span](const Reply& /*any*/) {
+    process.submit(*thread, std::move(*snapshot), span);
+  });
+}
+
+/// Handles what needs no stop, and says whether the thread needs one.
+bool needs_stop(RemoteProcess& process, const Thread& thread, const Tick& tick, Nanos span) {
+  constexpr double kBusyDuty = 0.02;
+  ThreadWatch& watch = thread->watch;
+  if (watch.stat().runnable()) {
+    watch.forget_sleep();
+    return true;
+  }
+  const bool may_stop = watch.stat().state == 'S' && !thread->at_risk;
+  // A busy thread may be running again when the stop arrives. Without this, short bursts would be missed.
+  if (!process.options().wall) return may_stop && !thread->fragile && watch.duty() > kBusyDuty;
+  if (watch.can_reuse(thread->sleep)) {
+    Snapshot snapshot = watch.snapshot(tick, span, false);
+    snapshot.reused = true;
+    process.submit(*thread, std::move(snapshot), span);
+    return false;
+  }
+  const bool peek_will_do = !process.options().once && process.arch().link == kNoRegister &&
+                            !process.queue().hints().of(watch.tid()).needs_registers;
+  if (may_stop && (!peek_will_do || !thread->sleep)) {
+    watch.remember_sleep(thread->sleep, true);
+    return true;
+  }
+  thread->sleep ? peek(process, thread, tick, span) : process.queue().count(fact::kLost);
+  return false;
+}
+
+}  // namespace
+
+void sample_thread_by_thread(RemoteProcess& process, const Tick& tick) {
+  Session& session = process.session();
+  const std::vector<Thread> threads = process.due(tick, process.options().once);
+  for (const Thread& thread : threads) process.look(tick, thread);
+  // This also lets the other traffic drain, behind which a resume would have to wait.
+  session.link().wait_for_replies();
+  const int program = session.programs();
+  for (const Thread& thread : threads) {
+    const Nanos span = thread->watch.take_span();
+    if (session.wait_status() || session.job_stopped() || session.programs() != program) return;
+    if (process.wants(*thread) && needs_stop(process, thread, tick, span)) {
+      std::make_shared<ThreadStop>(process, thread, tick, span)->run();
+    }
+  }
+}
+
+}  // namespace pmp

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "target/remote/remote_process.h"
+
+namespace pmp {
+
+/// Samples one thread at a time. Each is held for one round trip, and sleepers are left alone.
+void sample_thread_by_thread(RemoteProcess& process, const Tick& tick);
+
+}  // namespace pmp

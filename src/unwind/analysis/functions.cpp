@@ -1,0 +1,145 @@
+#include "unwind/analysis/functions.h"
+
+#include <algorithm>
+
+namespace pmp {
+
+const std::vector<CodePointer>& Functions::starts() {
+  if (starts_) return *starts_;
+  std::vector<CodePointer> found;
+  for (const Range& range : code_.ranges()) {
+    constexpr uint64_t kOverlap = 8;
+    for (uint64_t address = range.start; address + kOverlap < range.end;) {
+      const ByteView bytes = code_.bytes_at(address).substr(0, range.end - address);
+      if (bytes.size() <= kOverlap) break;
+      arch_.find_call_targets(bytes, address, found);
+      address += bytes.size() - kOverlap;
+    }
+  }
+  // What looked like a call was none if it goes outside the code or into the middle of a known function.
+  std::erase_if(found, [&](CodePointer target) {
+    return code_.bytes_at(arch_.untagged(target)).empty() ||
+           module_.symbols().covering({arch_.untagged(target)}) != nullptr;
+  });
+  for (const SymbolTable::Symbol& symbol : module_.symbols().all()) {
+    found.push_back(symbol.range.start | (symbol.thumb ? 1 : 0));
+  }
+  if (!arch_.has_thumb()) {
+    found.insert(found.end(), cfi_.function_starts().begin(), cfi_.function_starts().end());
+    for (const Range& range : code_.ranges()) found.push_back(range.start);
+  }
+  if (module_.head().entry != 0) found.push_back(module_.head().entry);
+  std::sort(found.begin(), found.end());
+  found.erase(std::unique(found.begin(), found.end()), found.end());
+  return starts_.emplace(std::move(found));
+}
+
+bool Functions::is_start(CodePointer address) { return std::binary_search(starts().begin(), starts().end(), address); }
+
+std::unique_ptr<Trace> Functions::trace(CodePointer start, uint64_t limit) {
+  return std::make_unique<Trace>(code_, start, limit, [this](CodePointer address) { return is_start(address); });
+}
+
+Functions::Stretch& Functions::stretch_from(CodePointer start, uint64_t limit) {
+  Stretch& stretch = stretches_[start];
+  if (stretch.functions.empty() || limit > stretch.limit) {
+    stretch = {{}, {}, arch_.untagged(start), limit};
+    stretch.functions.push_back(trace(start, limit));
+  }
+  return stretch;
+}
+
+uint64_t Functions::skip_known(const Stretch& stretch, uint64_t address) {
+  constexpr size_t kRecent = 16;
+  for (const auto* traces : {&stretch.functions, &stretch.fragments}) {
+    for (size_t i = traces->size() - std::min(traces->size(), kRecent); i < traces->size(); ++i) {
+      if ((*traces)[i]->skip(address) != address) return (*traces)[i]->skip(address);
+    }
+  }
+  const Instruction* instruction =
+      code_.at(address | (stretch.functions.back()->start() - arch_.untagged(stretch.functions.back()->start())));
+  if (instruction != nullptr && instruction->padding) return address + instruction->size;
+  const ByteView unit = code_.bytes_at(address).substr(0, arch_.instruction_alignment);
+  return unit.find_first_not_of('\0') == ByteView::npos ? address + arch_.instruction_alignment : address;
+}
+
+/// Whether `candidate` is more of `function` and not the next one.
+bool Functions::continues(const Trace& function, const Trace& candidate, uint64_t limit) const {
+  if (candidate.contradicted()) return true;
+  if (candidate.confirmed() && arch_.link != kNoRegister && !function.has_blind_jump()) return false;
+  // A case of a switch joins the code around it.
+  constexpr uint64_t kReach = 64 << 10;
+  const uint64_t first = arch_.untagged(function.start());
+  const uint64_t end = std::min(limit, arch_.untagged(candidate.start()) + kReach);
+  for (uint64_t address = function.skip(first); address < end;
+       address = std::max(function.skip(address), address + arch_.instruction_alignment)) {
+    if (function.instruction_covering(address) && candidate.instruction_covering(address) &&
+        !candidate.instruction_covering(first)) {
+      return true;
+    }
+  }
+  return !candidate.confirmed() && function.has_blind_jump();
+}
+
+void Functions::sweep(Stretch& stretch, uint64_t until) {
+  constexpr size_t kMaxTraces = 1000;
+  while (stretch.swept <= until && stretch.functions.size() + stretch.fragments.size() < kMaxTraces) {
+    const uint64_t address = stretch.swept;
+    stretch.swept = skip_known(stretch, address);
+    if (stretch.swept != address) continue;
+    stretch.swept += arch_.instruction_alignment;
+
+    const Trace& current = *stretch.functions.back();
+    const CodePointer same_mode = address | (current.start() - arch_.untagged(current.start()));
+    auto candidate = trace(same_mode, stretch.limit);
+    if (arch_.has_thumb() && !candidate->confirmed() && address % 4 == 0) {
+      auto other_mode = trace(same_mode ^ 1, stretch.limit);
+      if (other_mode->confirmed() && !other_mode->contradicted() && !current.has_blind_jump()) {
+        candidate = std::move(other_mode);
+      }
+    }
+    auto& list = continues(current, *candidate, stretch.limit) ? stretch.fragments : stretch.functions;
+    list.push_back(std::move(candidate));
+  }
+}
+
+const Trace* Functions::around(uint64_t address) {
+  if (code_.bytes_at(address).empty()) return nullptr;
+  if (const SymbolTable::Symbol* symbol = module_.symbols().covering({address})) {
+    return stretch_from(symbol->range.start | (symbol->thumb ? 1 : 0), symbol->range.end).functions[0].get();
+  }
+  const auto after = std::upper_bound(starts().begin(), starts().end(), arch_.has_thumb() ? address | 1 : address);
+  const uint64_t limit = after == starts().end() ? UINT64_MAX : arch_.untagged(*after);
+  // Data can look like a call, so a start that its own code contradicts is passed over.
+  constexpr int kMaxFalseStarts = 4;
+  auto start = after;
+  for (int i = 0; i < kMaxFalseStarts && start != starts().begin(); ++i) {
+    Stretch& stretch = stretch_from(*--start, limit);
+    if (stretch.functions[0]->contradicted() && module_.symbols().starting_at({arch_.untagged(*start)}) == nullptr)
+      continue;
+    sweep(stretch, address);
+    const Trace* nearest = nullptr;
+    for (const auto& function : stretch.functions) {
+      if (arch_.untagged(function->start()) <= address) nearest = function.get();
+    }
+    if (nearest != nullptr && nearest->instruction_covering(address)) return nearest;
+    for (const auto& function : stretch.functions) {
+      if (function->instruction_covering(address)) return function.get();
+    }
+    return nearest;
+  }
+  return nullptr;
+}
+
+std::optional<uint64_t> Functions::start_of(uint64_t address) {
+  if (const SymbolTable::Symbol* symbol = module_.symbols().covering({address})) return symbol->range.start;
+  if (const auto start = cfi_.function_start({address})) return start;
+  const Trace* function = around(address);
+  if (function == nullptr) return std::nullopt;
+  // The function before is not ours merely for being before.
+  const uint64_t start = arch_.untagged(function->start());
+  const SymbolTable::Symbol* symbol = module_.symbols().starting_at({start});
+  return symbol != nullptr && !symbol->range.empty() ? std::optional(symbol->range.end) : start;
+}
+
+}  // namespace pmp

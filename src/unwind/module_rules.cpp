@@ -1,0 +1,152 @@
+#include "unwind/module_rules.h"
+
+#include <algorithm>
+
+#include "unwind/analysis/to_return.h"
+#include "unwind/exidx.h"
+
+namespace pmp {
+namespace {
+
+bool calls(const std::optional<Machine>& machine, const Arch& arch, uint32_t syscall) {
+  return machine && (*machine)[arch.syscall_number] == Symbolic{Symbolic::Kind::constant, kNoRegister, 0, syscall};
+}
+
+}  // namespace
+
+std::optional<Rule> ModuleRules::signal_rule(CodePointer pointer) {
+  std::optional<Machine> machine = code_.run_to_syscall(pointer, 2);
+  int64_t moved = machine ? machine->sp().amount : 0;
+  // On the system call itself, the number was loaded by the instruction before.
+  if (code_.at(pointer) != nullptr && code_.at(pointer)->flow == Instruction::Flow::syscall) {
+    for (const uint8_t size : arch_.call_sizes) {
+      const Instruction* before = code_.at(pointer - size);
+      if (before == nullptr || before->size != size || before->effects.size() != 1) continue;
+      machine->execute(*before);
+      moved = 0;
+    }
+  }
+  for (const SignalFrame& frame : arch_.signal_frames) {
+    if (!calls(machine, arch_, frame.sigreturn)) continue;
+    Rule rule;
+    rule.source = Rule::Source::signal;
+    rule.interrupted = true;
+    rule.cfa = Place::value(arch_.sp, moved + frame.offset);
+    const RegisterLayout layout(arch_, arch_.signal_registers);
+    for (const RegisterLayout::Field& field : layout.fields()) {
+      if (field.role == RegisterLayout::kPc) {
+        rule.return_address = Place::memory(kCfa, field.offset);
+      } else {
+        rule.saved.push_back({field.role, Place::memory(kCfa, field.offset)});
+      }
+    }
+    return rule;
+  }
+  return std::nullopt;
+}
+
+/// The code at the entry point runs to a call that does not return. A dynamic linker's goes on to a jump.
+bool ModuleRules::starts_process(const CodeSite& site) {
+  constexpr int kLongestStart = 40;
+  const uint64_t wanted = site.lookup(arch_).value;
+  CodePointer address = module_.head().entry;
+  if (address == 0 || wanted - arch_.untagged(address) > uint64_t{kLongestStart} * 8) return false;
+  // The entry point of a library that is no program is merely the start of its code.
+  const SymbolTable::Symbol* symbol = module_.symbols().covering({wanted});
+  if (symbol != nullptr && symbol->range.start != arch_.untagged(address)) return false;
+  bool reached = false;
+  for (int i = 0; i < kLongestStart; ++i) {
+    const Instruction* instruction = code_.at(address);
+    if (instruction == nullptr) break;
+    if (instruction->flow == Instruction::Flow::ret) return false;
+    reached |= wanted - arch_.untagged(address) < instruction->size;
+    const bool goes_on =
+        instruction->flow == Instruction::Flow::next || instruction->condition != Instruction::kAlways ||
+        (instruction->flow == Instruction::Flow::call && (!instruction->target || code_.returns(*instruction->target)));
+    if (!goes_on) break;
+    address += instruction->size;
+  }
+  return reached;
+}
+
+/// clone() calls the thread's function and hands its result straight to the exit system call.
+bool ModuleRules::starts_thread(const CodeSite& site) {
+  return site.in_call && calls(code_.run_to_syscall(site.pointer, 3), arch_, arch_.syscalls.exit);
+}
+
+std::optional<Rule> ModuleRules::table_rule(const CodeSite& site) {
+  code_.forget_instructions();
+  if (auto rule = signal_rule(site.pointer)) return rule;
+  if (starts_process(site) || starts_thread(site)) {
+    Rule rule;
+    rule.outermost = true;
+    return rule;
+  }
+  if (auto rule = cfi_.rule_at(site.lookup(arch_))) return rule;
+  if (!site.in_call || module_.binary() == nullptr) return std::nullopt;
+  return exidx_rule(*module_.binary(), site.lookup(arch_));
+}
+
+std::vector<Rule> ModuleRules::derived_rules(const CodeSite& site) {
+  if (module_.binary() == nullptr) return {};
+  code_.forget_instructions();
+  const uint64_t address = site.lookup(arch_).value;
+  std::vector<Rule> rules;
+  const auto append = [&](const std::vector<Rule>& more) { rules.insert(rules.end(), more.begin(), more.end()); };
+
+  const Trace* function = code_.in_plt(address) ? nullptr : functions_.around(address);
+  if (function != nullptr && function->contradicted()) function = nullptr;
+  // A start that only the sweep found, or that of a function's cold part, may be no entry at all.
+  const bool sure = function != nullptr && function->confirmed() && functions_.is_start(function->start());
+  if (sure) append(function->rules_at(address, site.in_call));
+  const auto call = site.in_call ? code_.call_before(site.pointer) : std::nullopt;
+  const auto callee = call ? code_.call_target(*call) : std::nullopt;
+  if (!callee || code_.returns(*callee)) append(rules_to_return(code_, functions_, site.pointer, site.in_call));
+  if (function != nullptr && !sure) append(function->rules_at(address, site.in_call));
+
+  // Of the guesses, the body's frame is better than taking a switch for a tail call.
+  const auto guesses = std::stable_partition(rules.begin(), rules.end(),
+                                             [](const Rule& rule) { return rule.source != Rule::Source::guess; });
+  std::vector<Rule> better;
+  if (const auto indexed = site.in_call ? std::nullopt : exidx_rule(*module_.binary(), {address})) {
+    better.push_back(*indexed);
+    better.back().source = Rule::Source::guess;
+  }
+  if (function != nullptr && !function->instruction_covering(address)) {
+    for (const Rule& rule : function->body_rules()) better.push_back(rule);
+  }
+  rules.insert(guesses, better.begin(), better.end());
+  return rules;
+}
+
+std::optional<std::pair<uint64_t, std::string_view>> ModuleRules::plt_entry(FileAddress address) {
+  constexpr uint64_t kLongestEntry = 16;
+  if (!code_.in_plt(address.value)) return std::nullopt;
+  const uint64_t step = arch_.instruction_alignment == 1 ? 8 : 4;
+  for (uint64_t start = address.value & ~(step - 1); address.value - start < kLongestEntry; start -= step) {
+    const std::string_view name = code_.import_at(start);
+    if (!name.empty()) return std::pair(start, name);
+    // An entry for a function that is chosen at load time has no name; the one before is not ours.
+    const Instruction* before = code_.at(start - step);
+    if (arch_.instruction_alignment == 1 ? start % 16 == 0
+                                         : before == nullptr || before->flow != Instruction::Flow::next) {
+      return std::pair(start, "");
+    }
+  }
+  return std::pair(address.value, "");
+}
+
+bool ModuleRules::starts_function(CodePointer pointer) {
+  const FileAddress address{arch_.untagged(pointer)};
+  return module_.symbols().starting_at(address) != nullptr || cfi_.function_start(address) == address.value;
+}
+
+bool ModuleRules::is_at_syscall(CodePointer pointer) {
+  const auto is_syscall = [&](CodePointer address, uint64_t size) {
+    const Instruction* instruction = code_.at(address);
+    return instruction != nullptr && instruction->flow == Instruction::Flow::syscall && instruction->size == size;
+  };
+  return is_syscall(pointer - 2, 2) || is_syscall(pointer - 4, 4);
+}
+
+}  // namespace pmp

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "image/module.h"
+#include "unwind/analysis/code.h"
+#include "unwind/analysis/functions.h"
+#include "unwind/cfi.h"
+#include "unwind/rule.h"
+
+namespace pmp {
+
+/// A place in a module's code at which a frame is.
+struct CodeSite {
+  CodePointer pointer = 0;
+  /// `pointer` is a return address, so the frame is in the call before it. Otherwise it is the next instruction.
+  bool in_call = false;
+
+  /// An address within the instruction that the frame is in.
+  FileAddress lookup(const Arch& arch) const { return {arch.untagged(pointer) - (in_call ? 1 : 0)}; }
+};
+
+/// All sources of unwind rules for one module.
+class ModuleRules {
+ public:
+  ModuleRules(Module& module, const Arch& arch)
+      : module_(module), arch_(arch), cfi_(module, arch), code_(module, arch), functions_(module, code_, cfi_) {}
+
+  Module& module() const { return module_; }
+  Code& code() { return code_; }
+
+  /// The rule for returning from a signal handler, if the code at `pointer` does that.
+  std::optional<Rule> signal_rule(CodePointer pointer);
+  /// The rule that is certain and quick to find, if there is one.
+  std::optional<Rule> table_rule(const CodeSite& site);
+  /// The rules that the instructions suggest, the most trustworthy first.
+  std::vector<Rule> derived_rules(const CodeSite& site);
+
+  std::optional<uint64_t> function_start(FileAddress address) { return functions_.start_of(address.value); }
+  /// The start of the PLT entry around `address`, and the function that it leads to.
+  std::optional<std::pair<uint64_t, std::string_view>> plt_entry(FileAddress address);
+  /// Whether `pointer` is the first instruction of a function that has a symbol or a table.
+  bool starts_function(CodePointer pointer);
+  bool is_at_syscall(CodePointer pointer);
+
+ private:
+  bool starts_process(const CodeSite& site);
+  bool starts_thread(const CodeSite& site);
+
+  Module& module_;
+  const Arch& arch_;
+  CfiTables cfi_;
+  Code code_;
+  Functions functions_;
+};
+
+}  // namespace pmp

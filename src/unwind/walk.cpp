@@ -1,0 +1,215 @@
+#include "unwind/walk.h"
+
+#include "unwind/expression.h"
+
+namespace pmp {
+namespace {
+
+using End = Walk::End;
+
+class Walker {
+ public:
+  Walker(AddressSpace& space, const std::vector<MemoryCopy>& copies, Walk& walk)
+      : space_(space), arch_(space.arch()), memory_(copies, arch_.word_size), walk_(walk) {}
+
+  void run(const Registers& registers) {
+    registers_ = registers;
+    walk_.frames.assign(1, {&space_.site(registers.pc | (registers.thumb ? 1 : 0), false), false});
+    if (arch_.has_thumb() && !registers.has(arch_.link)) correct_mode();
+    walk_.used.assign(1, {sp(), sp()});
+    walk_.end = walk_.frames[0].site->executable ? follow_rules() : End::unknown_code;
+    walk_.lacked_registers = walk_.end == End::no_register;
+    if (walk_.end == End::no_rule || walk_.end == End::no_register) scan();
+  }
+
+ private:
+  enum class Outcome : uint8_t { stepped, finished, failed };
+
+  Address sp() const { return registers_.value[arch_.sp]; }
+
+  /// A thread that was read without a stop is just behind a system call, in a mode that the kernel does not show.
+  void correct_mode() {
+    Site*& site = walk_.frames[0].site;
+    if (site->module != nullptr && site->module->is_at_syscall(site->code.pointer ^ 1)) {
+      site = &space_.site(registers_.pc | (registers_.thumb ? 0 : 1), false);
+    }
+  }
+
+  End follow_rules() {
+    while (walk_.frames.size() < kMaxFrames) {
+      failure_ = End::no_rule;
+      const Outcome outcome = step(*walk_.frames.back().site);
+      if (outcome == Outcome::finished) return End::complete;
+      if (outcome == Outcome::failed) return failure_;
+    }
+    const Site& last = *walk_.frames.back().site;
+    return last.table_rule && last.table_rule->outermost ? End::complete : End::too_deep;
+  }
+
+  Outcome step(Site& site) {
+    if (site.table_rule) {
+      const Outcome outcome = apply(*site.table_rule);
+      if (outcome != Outcome::failed || failure_ == End::short_copy) return outcome;
+    }
+    for (const Rule& rule : site.other_rules()) {
+      const Outcome outcome = apply(rule);
+      if (outcome != Outcome::failed || failure_ == End::short_copy) return outcome;
+    }
+    const bool has_code = site.module != nullptr && site.module->module().binary() != nullptr;
+    return has_code ? Outcome::failed : follow_frame_pointer();
+  }
+
+  /// For code that we can't read. ARM's compilers agree on no frame record, so there it is of no use.
+  Outcome follow_frame_pointer() {
+    if (arch_.has_thumb()) return Outcome::failed;
+    const int64_t word = arch_.word_size;
+    const Reg fp = arch_.frame_pointers[0];
+    Rule rule;
+    rule.cfa = Place::value(fp, &arch_ == &arch_riscv64() ? 0 : 2 * word);
+    rule.return_address = Place::memory(kCfa, -word);
+    rule.saved = {{fp, Place::memory(kCfa, -2 * word)}};
+    return apply(rule);
+  }
+
+  std::optional<uint64_t> value_of(const Place& place, const Rule& rule, Address cfa, End& failure) const {
+    std::optional<uint64_t> value;
+    if (place.kind == Place::Kind::unknown) return value;
+    if (place.kind == Place::Kind::expression || place.kind == Place::Kind::expression_memory) {
+      value = evaluate(rule.expressions[static_cast<size_t>(place.offset)], arch_, registers_, cfa, memory_);
+    } else if (place.base == kCfa || registers_.has(place.base)) {
+      value = offset_by(place.base == kCfa ? cfa : registers_.value[place.base], place.offset) & arch_.word_mask();
+    } else if (place.base != arch_.link || !walk_.frames.back().site->code.in_call) {
+      failure = End::no_register;
+    }
+    if (!value || place.kind == Place::Kind::value || place.kind == Place::Kind::expression) return value;
+    const auto word = memory_.word(*value);
+    if (!word && rule.source != Rule::Source::guess && is_on_stack(*value)) failure = End::short_copy;
+    return word;
+  }
+
+  bool is_on_stack(Address address) const {
+    const Mapping* mapping = space_.map().find(sp());
+    return address >= sp() && (mapping == nullptr || mapping->range.contains(address));
+  }
+
+  Outcome apply(const Rule& rule) {
+    if (rule.outermost) return Outcome::finished;
+    const auto base = value_of(rule.cfa, rule, 0, failure_);
+    if (!base) return Outcome::failed;
+    const Address cfa = offset_by(*base, rule.cfa_addend);
+    const bool exact = !walk_.frames.back().site->code.in_call;
+    if (!rule.interrupted && (cfa < sp() || (cfa == sp() && !exact))) return Outcome::failed;
+    auto word = value_of(rule.return_address, rule, cfa, failure_);
+    // In an epilogue the tables may still name the slot that the link register was just popped from.
+    if (!word && exact && rule.return_address.kind == Place::Kind::memory && registers_.has(arch_.link) &&
+        rule.return_address.base == kCfa && offset_by(cfa, rule.return_address.offset) < sp()) {
+      word = registers_.value[arch_.link];
+    }
+    if (!word) return Outcome::failed;
+    Address pointer = space_.unsigned_pointer(*word);
+    if (pointer == 0 && !exact && rule.source != Rule::Source::guess) return finish_at(cfa);
+
+    std::array<std::optional<uint64_t>, kRegisterCount + 2> restored;
+    const size_t count = std::min(rule.saved.size(), restored.size());
+    for (size_t i = 0; i < count; ++i) {
+      const auto& [reg, place] = rule.saved[i];
+      End ignored{};
+      restored[i] = value_of(place, rule, cfa, ignored);
+      if (!restored[i] && exact && place.kind == Place::Kind::memory && registers_.has(reg)) {
+        restored[i] = registers_.value[reg];  // Popped already.
+      }
+      if (reg == RegisterLayout::kStatus && (restored[i].value_or(0) & arch_.thumb_status_bit) != 0) pointer |= 1;
+    }
+
+    Site& caller = space_.site(pointer, !rule.interrupted);
+    if (!caller.plausible) {
+      // makecontext() has a coroutine "return" to the start of a function.
+      const bool coroutine = rule.source == Rule::Source::cfi && caller.module != nullptr &&
+                             caller.module->starts_function(caller.code.pointer);
+      return coroutine ? finish_at(cfa) : Outcome::failed;
+    }
+    const Address callee_sp = sp();
+    registers_.known &= arch_.callee_saved;
+    registers_.set(arch_.sp, cfa);
+    registers_.pc = arch_.untagged(pointer);
+    for (size_t i = 0; i < count; ++i) {
+      const Reg reg = rule.saved[i].reg;
+      if (reg >= kRegisterCount) continue;
+      registers_.known &= ~bit(reg);
+      if (restored[i]) registers_.set(reg, *restored[i]);
+    }
+    walk_.frames.push_back({&caller, false});
+    note_use(rule, cfa, callee_sp);
+    return Outcome::stepped;
+  }
+
+  Outcome finish_at(Address cfa) {
+    walk_.used.back().end = cfa;
+    return Outcome::finished;
+  }
+
+  void note_use(const Rule& rule, Address cfa, Address callee_sp) {
+    constexpr uint64_t kSignalContext = 512;
+    constexpr uint64_t kLargestSignalFrame = 16 << 10;
+    if (rule.interrupted && sp() - callee_sp > kLargestSignalFrame) {
+      walk_.used.back().end = (rule.source == Rule::Source::signal ? cfa : callee_sp) + kSignalContext;
+      walk_.used.push_back({sp(), sp()});
+    }
+    walk_.used.back().end = sp();
+  }
+
+  /// Whether the call before `caller` can have led to the function of `callee`.
+  static bool could_call(const Site& caller, const Site& callee) {
+    if (caller.module == nullptr || !caller.code.in_call) return false;
+    Code& code = caller.module->code();
+    const auto call = code.call_before(caller.code.pointer);
+    if (!call) return false;
+    const auto target = code.call_target(*call);
+    if (!target) return true;
+    if (callee.module == nullptr) return false;
+    const auto start = callee.module->function_start(callee.code.lookup(code.arch()));
+    if (code.in_plt(*target)) return caller.module != callee.module || code.import_at(*target).empty();
+    return caller.module == callee.module && start == code.arch().untagged(*target);
+  }
+
+  /// The last resort: looks up the stack for a return address from which the rules lead all the way to the end.
+  void scan() {
+    constexpr uint64_t kMaxWords = 1024;
+    const Walk failed = walk_;
+    const Registers at_failure = registers_;
+    for (uint64_t i = 0; i < kMaxWords; ++i) {
+      const Address slot = at_failure.value[arch_.sp] + i * arch_.word_size;
+      const auto word = memory_.word(slot);
+      if (!word) break;
+      Site& caller = space_.site(space_.unsigned_pointer(*word), true);
+      if (!caller.plausible || !could_call(caller, *failed.frames.back().site)) continue;
+      // AArch64 keeps the return address at the bottom of the frame, the others at its top.
+      const uint64_t slack = &arch_ == &arch_aarch64() ? 32 : 1;
+      for (uint64_t above = 1; above <= slack; above += 2) {
+        registers_ = at_failure;
+        registers_.known = 0;
+        registers_.set(arch_.sp, slot + above * arch_.word_size);
+        registers_.pc = arch_.untagged(space_.unsigned_pointer(*word));
+        walk_.frames.push_back({&caller, true});
+        walk_.end = follow_rules();
+        if (walk_.end == End::complete) return;
+        walk_ = failed;
+      }
+    }
+  }
+
+  AddressSpace& space_;
+  const Arch& arch_;
+  StackMemory memory_;
+  Walk& walk_;
+  Registers registers_;
+  End failure_ = End::no_rule;
+};
+
+}  // namespace
+
+void unwind(AddressSpace& space, const Registers& registers, const std::vector<MemoryCopy>& copies, Walk& walk) {
+  Walker(space, copies, walk).run(registers);
+}
+
+}  // namespace pmp

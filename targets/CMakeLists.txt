@@ -1,0 +1,7 @@
+file(GLOB workloads CONFIGURE_DEPENDS *.c *.cpp)
+foreach(source ${workloads})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_compile_options(${name} PRIVATE -O2 -g)
+  target_link_libraries(${name} PRIVATE Threads::Threads m)
+endforeach()

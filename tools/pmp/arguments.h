@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "image/module_finder.h"
+#include "report/report.h"
+#include "sampler/sampling_loop.h"
+#include "target/remote/remote_target.h"
+
+namespace pmp {
+
+constexpr int kExitFailed = 1;
+constexpr int kExitUsage = 2;
+constexpr int kExitGate = 3;
+
+/// The command line, checked and in the program's own terms.
+struct Arguments {
+  std::string command;
+
+  // The target.
+  int pid = 0;
+  std::string name;
+  std::vector<std::string> program;
+  RemoteOptions remote;
+  bool subprocesses = false;
+  bool keep = false;
+  SearchPaths paths;
+
+  // The run.
+  SamplingOptions sampling;
+  CaptureOptions capture;
+  uint64_t samples = UINT64_MAX;
+  std::optional<double> precision;
+  bool paused = false;
+  std::string note;
+
+  // The result.
+  std::vector<std::string> outputs;
+  std::string format;
+  ReportOptions report;
+
+  // Of report, diff and merge.
+  std::vector<std::string> files;
+  std::vector<std::string> before;
+  std::vector<std::string> after;
+  std::optional<double> fail_above;
+  double same_within = 0.01;
+
+  // Of plan.
+  double share = 0;
+  std::optional<double> within;
+  uint64_t busy_threads = 1;
+};
+
+/// Nothing if the command line asked for help, which has then been printed. Throws UsageError.
+std::optional<Arguments> parse_arguments(int argc, char** argv);
+
+}  // namespace pmp

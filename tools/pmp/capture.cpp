@@ -1,0 +1,77 @@
+#include "pmp/capture.h"
+
+#include <cmath>
+#include <ctime>
+
+#include "base/error.h"
+#include "pmp/progress.h"
+#include "target/ptrace/access.h"
+#include "target/ptrace/local_target.h"
+
+namespace pmp {
+namespace {
+
+void note_request(const Arguments& arguments, Facts& facts) {
+  facts.set(fact::kMode, arguments.capture.wall ? "wall" : "cpu");
+  facts.set(fact::kRateMillihertz, std::llround(arguments.sampling.rate * 1000));
+  facts.set(fact::kSeed, static_cast<int64_t>(arguments.sampling.seed));
+  facts.set(fact::kStartedAt, std::time(nullptr));
+  if (arguments.sampling.max_overhead)
+    facts.set(fact::kMaxOverheadPpm, std::llround(*arguments.sampling.max_overhead * 1e6));
+  if (!arguments.note.empty()) facts.include(fact::kNote, arguments.note);
+  if (!arguments.program.empty()) facts.set(fact::kProgram, base_name(arguments.program[0]));
+  for (const std::string& thread : arguments.capture.threads) facts.include(fact::kThreadChoice, thread);
+}
+
+std::unique_ptr<Target> open_target(const Arguments& arguments, const Outputs& outputs, CaptureQueue& queue) {
+  const auto check_files = [&] {
+    outputs.check();
+    arguments.paths.check();
+  };
+  if (!arguments.remote.address.empty()) {
+    // gdbserver --attach holds the program until a client comes, so even a mistake must not keep us from that.
+    auto target = open_remote_target(arguments.remote, arguments.capture, queue);
+    check_files();
+    return target;
+  }
+  check_files();
+  LocalOptions local{arguments.pid, arguments.subprocesses};
+  if (!arguments.program.empty()) {
+    local.launched = std::make_unique<LaunchedProgram>(
+        arguments.program, LaunchedProgram::Options{arguments.keep, outputs.has_data_on_standard_output()});
+    local.pid = local.launched->pid();
+  } else if (!arguments.name.empty()) {
+    local.pid = find_process(arguments.name);
+  }
+  return open_local_target(std::move(local), arguments.capture, queue);
+}
+
+}  // namespace
+
+Capture capture(const Arguments& arguments, Outputs& outputs, const std::function<void(Target&, CaptureQueue&)>& sample,
+                const Recorder::Observer& observer) {
+  Control& control = control_by_signals();
+  if (arguments.paused) control.paused = true;
+  CaptureQueue queue(arguments.samples);
+  queue.note([&](Facts& facts) { note_request(arguments, facts); });
+  const std::unique_ptr<Target> target = open_target(arguments, outputs, queue);
+  if (const auto running = target->executable())
+    arguments.paths.check_executable(running->path, ElfHead::parse(running->head));
+
+  RecordingStore store(outputs.take_recordings(), !arguments.capture.once);
+  Capture result;
+  {
+    const Progress progress(*target, queue, control, arguments.sampling.duration);
+    Recorder recorder(*target, queue, arguments.paths, store, control, observer);
+    sample(*target, queue);
+    result.interrupted = control.quits > 0;
+    result.profile = recorder.finish();
+  }
+  result.problems = store.finish();
+  if (result.profile.facts.has(fact::kFailure)) result.problems.push_back(result.profile.facts.text(fact::kFailure));
+  if (!store.cache_problem().empty())
+    tell(fmt::format("this run is not kept for pmp report ({}); use -o FILE.pmp", store.cache_problem()));
+  return result;
+}
+
+}  // namespace pmp

@@ -1,0 +1,31 @@
+#include <algorithm>
+
+#include "pmp/capture.h"
+#include "pmp/commands.h"
+#include "report/dump.h"
+
+namespace pmp {
+
+int dump_command(Arguments arguments) {
+  arguments.capture.wall = arguments.capture.once = true;
+  arguments.remote.method = RemoteOptions::Method::thread;
+  Outputs outputs(arguments, false, {"table", "json", "folded"});
+  const Capture run =
+      capture(arguments, outputs, [](Target& target, CaptureQueue& queue) { sample_once(target, queue); });
+
+  Report report(run.profile, arguments.report);
+  // One look is no survey, so the statistical warnings don't apply.
+  std::erase_if(report.warnings, [](const Warning& warning) {
+    return warning.code == "few-samples" || warning.code == "syscall-bias" || warning.code == "unknown-frames";
+  });
+  const bool written = outputs.write(
+      [&](const Format& format, const Style& style) {
+        if (format.name == "folded") return format.write(report, style);
+        return format.name == "json" ? write_dump_json(report) : write_dump_text(report, style);
+      },
+      report.warnings);
+  for (const std::string& problem : run.problems) tell(problem);
+  return written && run.problems.empty() ? 0 : kExitFailed;
+}
+
+}  // namespace pmp

@@ -1,0 +1,34 @@
+#include <deque>
+
+#include "pmp/commands.h"
+#include "pmp/outputs.h"
+#include "profile/merge.h"
+#include "profile/recording_reader.h"
+
+namespace pmp {
+namespace {
+
+std::vector<Warning> differences_between(const std::vector<Profile>& profiles) {
+  std::deque<Summary> summaries;
+  std::vector<const Summary*> runs;
+  runs.reserve(profiles.size());
+  for (const Profile& profile : profiles) runs.push_back(&summaries.emplace_back(profile, ViewOptions{}));
+  return warnings_between(runs, true);
+}
+
+}  // namespace
+
+int merge_command(const Arguments& arguments) {
+  const Outputs outputs(arguments, false);
+  outputs.check();
+  std::vector<Profile> profiles = open_recordings(arguments.files);
+  const std::vector<Warning> differences = differences_between(profiles);
+  Profile merged = merge_profiles(std::move(profiles));
+  for (const Warning& warning : differences) {
+    if (warning.code == "mixed-workloads") merged.facts.include(fact::kMixed, warning.message);
+  }
+  Report report(merged, arguments.report);
+  return outputs.write(report) ? 0 : kExitFailed;
+}
+
+}  // namespace pmp

@@ -1,0 +1,96 @@
+#include "pmp/outputs.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "base/error.h"
+#include "base/output_file.h"
+#include "report/text_parts.h"
+
+namespace pmp {
+
+void tell(std::string_view message) { std::fputs(fmt::format("pmp: {}\n", printable(message)).c_str(), stderr); }
+
+Style style_of(int fd) {
+  if (isatty(fd) == 0) return {};
+  const auto variable = [](const char* name) {
+    return std::string_view(std::getenv(name) == nullptr ? "" : std::getenv(name));
+  };
+  winsize size{};
+  ioctl(fd, TIOCGWINSZ, &size);
+  return {variable("NO_COLOR").empty() && variable("TERM") != "dumb", size.ws_col == 0 ? 80U : size.ws_col};
+}
+
+Outputs::Outputs(const Arguments& arguments, bool always_show, const std::vector<std::string>& only) {
+  const Format* given = arguments.format.empty() ? nullptr : &format_named(arguments.format);
+  const Format* table = &format_named("table");
+  for (const std::string& path : arguments.outputs) {
+    const bool is_stream = path == "-" || path.starts_with("/dev/");
+    outputs_.push_back({path, given != nullptr                    ? given
+                              : is_stream && !contains(path, ".") ? table
+                                                                  : &format_for_path(path)});
+  }
+  const bool shown = std::any_of(outputs_.begin(), outputs_.end(), [](const Output& output) {
+    return output.path == "-" || output.path == "/dev/stdout";
+  });
+  if (outputs_.empty() && given != nullptr) {
+    outputs_.push_back({"-", given});
+  } else if (outputs_.empty() || (always_show && !shown)) {
+    outputs_.push_back({"-", table});
+  }
+  for (const Output& output : outputs_) {
+    if (!only.empty() && std::find(only.begin(), only.end(), output.format->name) == only.end()) {
+      fail<UsageError>("pmp {} can't write {}; choose from {}", arguments.command, output.format->name,
+                       join(only, ", "));
+    }
+    if (output.path == "-" && output.format->binary && isatty(STDOUT_FILENO) != 0) {
+      fail<UsageError>("the format {} is not text; give a file with -o, or a pipe", output.format->name);
+    }
+  }
+}
+
+void Outputs::check() const {
+  for (const Output& output : outputs_) OutputFile::check(output.path);
+}
+
+bool Outputs::has_data_on_standard_output() const {
+  return std::any_of(outputs_.begin(), outputs_.end(),
+                     [](const Output& output) { return output.path == "-" && !output.format->for_reading; });
+}
+
+std::vector<std::string> Outputs::take_recordings() {
+  std::vector<std::string> paths;
+  std::erase_if(outputs_, [&](const Output& output) {
+    if (output.format->name == "recording") paths.push_back(output.path);
+    return output.format->name == "recording";
+  });
+  return paths;
+}
+
+bool Outputs::write(const std::function<Bytes(const Format&, const Style&)>& render,
+                    const std::vector<Warning>& warnings) const {
+  bool written = true;
+  bool warned = false;
+  for (const Output& output : outputs_) {
+    try {
+      OutputFile file(output.path);
+      file.write(render(*output.format, output.path == "-" ? style_of(STDOUT_FILENO) : Style{}));
+      file.commit();
+      warned |= output.path == "-" && output.format->for_reading;
+    } catch (const Error& error) {
+      tell(error.what());
+      written = false;
+    }
+  }
+  if (!warned) std::fputs(warning_lines(warnings, style_of(STDERR_FILENO)).c_str(), stderr);
+  return written;
+}
+
+bool Outputs::write(Report& report) const {
+  return write([&](const Format& format, const Style& style) { return format.write(report, style); }, report.warnings);
+}
+
+}  // namespace pmp

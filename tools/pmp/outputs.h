@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "pmp/arguments.h"
+#include "report/formats.h"
+
+namespace pmp {
+
+/// One line on standard error.
+void tell(std::string_view message);
+/// For one of the standard streams.
+Style style_of(int fd);
+
+/// Where results go, by -o and -f.
+class Outputs {
+ public:
+  struct Output {
+    std::string path;  ///< "-" for standard output.
+    const Format* format;
+  };
+
+  /// `only` names the formats that the command has, if it has not all. With `always_show`, a table goes to standard
+  /// output unless something else does.
+  Outputs(const Arguments& arguments, bool always_show, const std::vector<std::string>& only = {});
+
+  /// Throws if a path can't be written.
+  void check() const;
+  bool has_data_on_standard_output() const;
+  /// Takes out the recordings, for those who write them while they run.
+  std::vector<std::string> take_recordings();
+
+  /// Writes them all, also if some fail. False then, after saying so.
+  bool write(const std::function<Bytes(const Format&, const Style&)>& render,
+             const std::vector<Warning>& warnings) const;
+  bool write(Report& report) const;
+
+ private:
+  std::vector<Output> outputs_;
+};
+
+}  // namespace pmp

@@ -1,0 +1,30 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "pmp/commands.h"
+#include "pmp/outputs.h"
+#include "report/plan.h"
+
+namespace pmp {
+
+int plan_command(const Arguments& arguments) {
+  const bool by_count = arguments.samples != UINT64_MAX;
+  const bool by_time = arguments.sampling.duration != kNever;
+  if ((arguments.within ? 1 : 0) + (by_count ? 1 : 0) + (by_time ? 1 : 0) != 1) {
+    fail<UsageError>("give one of --within, --samples and --duration, such as pmp plan --share 1% --within 0.1%");
+  }
+  if (arguments.share >= 1) fail<UsageError>("--share must be below 100%");
+  double samples =
+      to_seconds(arguments.sampling.duration) * arguments.sampling.rate * static_cast<double>(arguments.busy_threads);
+  if (by_count) samples = static_cast<double>(arguments.samples);
+  if (arguments.within) samples = samples_needed(arguments.share, *arguments.within);
+  const Plan plan(arguments.share, static_cast<uint64_t>(std::clamp(std::ceil(samples), 1.0, 1e18)),
+                  arguments.sampling.rate, arguments.busy_threads);
+  const auto render = [&](const Format& format, const Style& /*style*/) {
+    return format.name == "json" ? write_plan_json(plan) : write_plan_text(plan);
+  };
+  return Outputs(arguments, false, {"table", "json"}).write(render, {}) ? 0 : kExitFailed;
+}
+
+}  // namespace pmp
