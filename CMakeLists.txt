@@ -60,3 +60,7 @@ target_link_libraries(pmp PRIVATE pmp_sampler pmp_report CLI11::CLI11)
 install(TARGETS pmp)
 
 add_subdirectory(targets)
+if(PMP_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,4 +1,5 @@
-// Spends half its time in system calls that are a microsecond or two apart. It measures that share first, and prints it.
+// Spends half its time in system calls that are a microsecond or two apart. It measures that share first, and prints
+// it.
 
 #include <sys/syscall.h>
 

@@ -11,6 +11,12 @@ namespace {
 
 constexpr size_t kUsualRows = 25;
 
+/// What the C library has below every main() and every thread.
+bool is_start_up(std::string_view name) {
+  return name == "_start" || name == "start_thread" || name == "clone" || name == "clone3" ||
+         name.starts_with("__libc_start_") || name.starts_with("[libc.so");
+}
+
 class Table {
  public:
   Table(const Report& report, const Summary& summary, const Style& style)
@@ -53,7 +59,9 @@ class Table {
   std::string section(std::vector<const Row*> rows) {
     // Callers that have no time of their own come last, and only those that matter.
     if (report_.options.sort == ReportOptions::Sort::self && !report_.options.limit) {
-      std::erase_if(rows, [](const Row* row) { return row->self.count == 0 && row->total.count < kFewestForShare; });
+      std::erase_if(rows, [](const Row* row) {
+        return row->self.count == 0 && (row->total.count < kFewestForShare || is_start_up(row->label.name));
+      });
     }
     const size_t shown = std::min(rows.size(), report_.options.limit.value_or(kUsualRows));
     double rest = 0;

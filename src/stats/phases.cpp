@@ -16,7 +16,7 @@ constexpr double kFewestSamples = 20;
 /// A smaller shift of a share is not worth a phase, however sure it is.
 constexpr double kSmallestShift = 0.1;
 /// The chance of a false change for each function, before allowing for the search over all places.
-constexpr double kAlpha = 2e-5;
+constexpr double kAlpha = 4e-6;
 
 /// The share of one function over any stretch of bins.
 class Series {
@@ -101,7 +101,8 @@ class Segmentation {
     std::vector<double> strengths(edges_.size() - 2);
     for (const Series& series : series_) {
       const SumVariance noise = series.noise(edges_);
-      const double needed = critical_value(kAlpha, noise.degrees_of_freedom);
+      // The edges were put where they lower the noise most, so its estimate is less sure than it looks.
+      const double needed = critical_value(kAlpha, noise.degrees_of_freedom / 3);
       for (size_t i = 0; i < strengths.size(); ++i) {
         if (series.shift(edges_[i], edges_[i + 1], edges_[i + 2]) < kSmallestShift) continue;
         const double share = series.share(edges_[i], edges_[i + 2]);

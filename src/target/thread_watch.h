@@ -18,8 +18,8 @@ class ThreadWatch {
   const TaskStat& stat() const { return stat_; }
   const std::optional<SchedStat>& sched() const { return sched_; }
   uint64_t looks() const { return looks_; }
-  /// The share of recent time that it spent on a CPU.
-  double duty() const { return duty_; }
+  /// It has spent more than a trifle of recent time on a CPU.
+  bool busy() const { return duty_ > 0.02; }
   /// The share of its recent runnable time that it got a CPU for.
   double served() const;
   /// Runnable at each of the last many looks.

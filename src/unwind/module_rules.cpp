@@ -98,10 +98,12 @@ std::vector<Rule> ModuleRules::derived_rules(const CodeSite& site) {
   if (function != nullptr && function->contradicted()) function = nullptr;
   // A start that only the sweep found, or that of a function's cold part, may be no entry at all.
   const bool sure = function != nullptr && function->confirmed() && functions_.is_start(function->start());
+  const bool unreached = function != nullptr && !function->instruction_covering(address);
   if (sure) append(function->rules_at(address, site.in_call));
   const auto call = site.in_call ? code_.call_before(site.pointer) : std::nullopt;
   const auto callee = call ? code_.call_target(*call) : std::nullopt;
-  if (!callee || code_.returns(*callee)) append(rules_to_return(code_, functions_, site.pointer, site.in_call));
+  if (!callee || code_.returns(*callee))
+    append(rules_to_return(code_, functions_, unreached ? function : nullptr, site.pointer, site.in_call));
   if (function != nullptr && !sure) append(function->rules_at(address, site.in_call));
 
   // Of the guesses, the body's frame is better than taking a switch for a tail call.
@@ -112,7 +114,7 @@ std::vector<Rule> ModuleRules::derived_rules(const CodeSite& site) {
     better.push_back(*indexed);
     better.back().source = Rule::Source::guess;
   }
-  if (function != nullptr && !function->instruction_covering(address)) {
+  if (unreached) {
     for (const Rule& rule : function->body_rules()) better.push_back(rule);
   }
   rules.insert(guesses, better.begin(), better.end());

@@ -52,8 +52,10 @@ class Walker {
       if (outcome != Outcome::failed || failure_ == End::short_copy) return outcome;
     }
     for (const Rule& rule : site.other_rules()) {
+      // If the frame may simply not have been copied, a guess could only find a stale address.
+      if (rule.source == Rule::Source::guess && failure_ == End::short_copy) break;
       const Outcome outcome = apply(rule);
-      if (outcome != Outcome::failed || failure_ == End::short_copy) return outcome;
+      if (outcome != Outcome::failed) return outcome;
     }
     const bool has_code = site.module != nullptr && site.module->module().binary() != nullptr;
     return has_code ? Outcome::failed : follow_frame_pointer();

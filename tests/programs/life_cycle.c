@@ -35,8 +35,8 @@ FRAME static void* replace_program(void* unused) {
 FRAME static void in_child(void) { SPIN(20000000); }
 
 static void run_children(void) {
-  long children = 0;
-  long failed = 0;
+  static long children;
+  static long failed;
   for (; !finished; ++children) {
     int status = 0;
     pid_t child = 0;
@@ -58,7 +58,7 @@ static void run_children(void) {
 FRAME static void* unstoppable(void* unused) {
   while (!finished) {
     SPIN(200000);
-    if (vfork() == 0) {    // NOLINT(clang-analyzer-security.insecureAPI.vfork): it is what is tested.
+    if (vfork() == 0) {     // NOLINT(clang-analyzer-security.insecureAPI.vfork): it is what is tested.
       usleep(1500 * 1000);  // NOLINT(clang-analyzer-unix.Vfork)
       _exit(0);
     }

@@ -70,6 +70,7 @@ int main(void) {
   SPIN(20000000);
   begin(NULL);
   while (!finished) busy();
-  printf("interrupted=%ld timeouts=%ld short_writes=%ld sigints=%ld\n", (long)interrupted, (long)timeouts, (long)short_writes, (long)sigints);
+  printf("interrupted=%ld timeouts=%ld short_writes=%ld sigints=%ld\n", (long)interrupted, (long)timeouts,
+         (long)short_writes, (long)sigints);
   return 0;
 }

@@ -52,7 +52,9 @@ KEEP static long sum(int count, ...) {
   return total;
 }
 
-KEEP static long with_literals(long n) { return (long)(sin((double)n * 1.234567) * 98765.4321 + pow((double)n + 1, 0.7071)); }
+KEEP static long with_literals(long n) {
+  return (long)(sin((double)n * 1.234567) * 98765.4321 + pow((double)n + 1, 0.7071));
+}
 
 KEEP static long interpret(const char* program) {
   long value = 1;

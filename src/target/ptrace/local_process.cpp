@@ -2,6 +2,9 @@
 
 #include <fcntl.h>
 
+#include <cerrno>
+#include <csignal>
+
 #include "base/error.h"
 #include "base/thread_choice.h"
 #include "target/ptrace/access.h"
@@ -12,8 +15,6 @@ namespace {
 
 using Outcome = StopOrder::Outcome;
 
-/// A thread that is busier than this is worth a visit to its CPU even if it was asleep a moment before.
-constexpr double kBusyDuty = 0.02;
 /// Until a thread has been looked at this often, it may be anything, such as a writer to a full pipe.
 constexpr uint64_t kYoung = 24;
 
@@ -79,7 +80,6 @@ bool LocalProcess::observe(const Tick& tick, LocalThread& thread, bool& woke) {
   }
   const auto stat = TaskStat::parse(thread.stat.read(buffer));
   if (stat && thread.watch.tid() == pid_) leader_gone_ = stat->dead();
-  if (stat && stat->dead() && thread.watch.tid() == pid_ && stat->threads == 1) wait_status_ = stat->wait_status;
   if (!stat || stat->dead()) return false;
 
   const TaskStat& before = thread.watch.stat();
@@ -120,20 +120,14 @@ void LocalProcess::look(const Tick& tick, std::vector<StopOrder>& orders) {
     thread->watch.is_due(tick, 0);
     if (!look_at(tick, thread, orders)) threads_.erase(thread->watch.tid());
   }
+  if (threads_.empty()) check_alive();
 }
 
 void LocalProcess::check_alive() {
-  ProcFile::Buffer buffer;
-  for (int round = 0; round < 2; ++round) {
-    while (!threads_.empty()) {
-      const auto stat = TaskStat::parse(threads_.begin()->second->stat.read(buffer));
-      if (stat && !stat->dead()) return;
-      if (threads_.begin()->first == pid_) leader_gone_ = true;
-      if (stat && threads_.begin()->first == pid_ && stat->threads == 1) wait_status_ = stat->wait_status;
-      threads_.erase(threads_.begin());
-    }
-    if (round == 0) find_new_threads(false);
-  }
+  // The leader is a zombie also while the other threads go on, and in the middle of another thread's exec.
+  const auto stat = TaskStat::parse(read_file(fmt::format("/proc/{}/stat", pid_)).value_or(""));
+  ended_ |= stat ? stat->state == 'Z' && stat->threads == 1 : kill(pid_, 0) != 0 && errno == ESRCH;
+  if (ended_ && stat && !wait_status_) wait_status_ = stat->wait_status;
 }
 
 bool LocalProcess::look_at(const Tick& tick, const Thread& thread, std::vector<StopOrder>& orders) {
@@ -178,8 +172,7 @@ void LocalProcess::look_at_sleeper(const Tick& tick, const Thread& thread, Nanos
   }
   if (!options_.wall) {
     // It may be running again when the stopper gets there. Without this, the start of each burst would be missed.
-    if (watch.duty() > kBusyDuty && !watch.stat().job_stopped() && !writing)
-      orders.push_back(order_for(tick, thread, span));
+    if (watch.busy() && !watch.stat().job_stopped() && !writing) orders.push_back(order_for(tick, thread, span));
     return;
   }
 
@@ -225,6 +218,7 @@ StopOrder LocalProcess::order_for(const Tick& tick, const Thread& thread, Nanos 
   order.plan = plan_for(*thread);
   order.snapshot = watch.snapshot(tick, span, true);
   order.span = span;
+  order.cpu = watch.stat().cpu;
   order.sched = watch.sched();
   order.only_if_on_cpu = !options_.wall && (watch.served() < kUncontended || watch.looks() < kYoung);
   order.check_for_write = thread->writes_in_bulk || watch.looks() < kYoung;

@@ -18,7 +18,7 @@ class LocalProcess {
   int pid() const { return pid_; }
   const Arch* arch() const { return layout_ == nullptr ? nullptr : &layout_->arch(); }
   const std::shared_ptr<const CodeFile>& executable() const { return memory_.executable(); }
-  bool ended() const { return threads_.empty(); }
+  bool ended() const { return ended_; }
   /// If this object happened to see it.
   std::optional<int> wait_status() const { return wait_status_; }
   int highest_priority() const { return highest_priority_; }
@@ -60,6 +60,7 @@ class LocalProcess {
   std::map<int, Thread> threads_;
   size_t parked_ = 0;
   size_t reported_threads_ = 0;
+  bool ended_ = false;
   bool leader_gone_ = false;
   Address start_stack_ = 0;
   int highest_priority_ = 0;

@@ -78,7 +78,7 @@ class LocalTarget final : public Target {
     Stopper* previous = nullptr;
     for (auto& [cpu, job] : jobs) {
       if (previous != nullptr) previous->wait_until_done(now() + kTurn);
-      previous = &free_stopper(cpu);
+      previous = &free_stopper(job.cpu);
       previous->start(std::move(job));
     }
     if (!jobs.empty()) watch_frequency(jobs.begin()->first);
@@ -151,30 +151,39 @@ class LocalTarget final : public Target {
   }
 
   std::map<int, StopJob> make_jobs(std::vector<StopOrder> orders) {
+    const int here = sched_getcpu();
     std::map<int, StopJob> jobs;
     for (StopOrder& order : orders) {
       const bool anywhere = unbeaten_priority_ > 0 || order.even_if_asleep;
-      jobs[anywhere ? StopJob::kAnyCpu : order.thread->watch.stat().cpu].orders.push_back(std::move(order));
+      jobs[anywhere ? StopJob::kAnyCpu : order.cpu].orders.push_back(std::move(order));
     }
     for (auto& [cpu, job] : jobs) {
       job.cpu = cpu;
       if (cpu != StopJob::kAnyCpu && needs_own_timer(job)) {
         job.delay = std::uniform_int_distribution<Nanos>(20 * kMicrosecond, 50 * kMicrosecond)(random_);
       }
+      // Where the bias does not matter, the hold is shortest from a CPU that the target is not using.
+      if (job.delay == 0 && job.orders.size() == 1 && is_free_of_syscalls(job.orders[0]) && !jobs.contains(here))
+        job.cpu = here;
       for (StopOrder& order : job.orders)
         order.only_if_on_cpu = !options_.wall && job.delay > 0 && (order.only_if_on_cpu || job.orders.size() > 1);
     }
     return jobs;
   }
 
+  static bool is_free_of_syscalls(const StopOrder& order) {
+    constexpr uint64_t kStopsToBeSure = 48;
+    return order.thread->stops_since_syscall >= kStopsToBeSure && order.thread->watch.steady() &&
+           !order.check_for_write;
+  }
+
   /// Waking a stopper from here has the same bias as a stop from here. It does not matter to a lone thread that makes
   /// no system calls, or whose bursts are so rare that the delay would lose them.
   bool needs_own_timer(const StopJob& job) const {
-    constexpr uint64_t kFreeOfSyscalls = 48;
     const StopOrder& first = job.orders[0];
     if (options_.once) return false;
     if (job.orders.size() > 1 || first.only_if_on_cpu) return true;
-    return first.thread->stops_since_syscall < kFreeOfSyscalls && first.thread->watch.duty() > 0.02;
+    return !is_free_of_syscalls(first) && first.thread->watch.busy();
   }
 
   Stopper& free_stopper(int cpu) {
@@ -209,10 +218,7 @@ class LocalTarget final : public Target {
     settle();
     std::optional<int> status = local_.launched ? local_.launched->collect(1000) : kept_wait_status(pidfd_);
     if (!status) status = processes_[0]->wait_status();
-    if (!status) {
-      const auto stat = TaskStat::parse(read_file(fmt::format("/proc/{}/stat", local_.pid)).value_or(""));
-      status = stat && stat->dead() ? stat->wait_status : kept_wait_status(pidfd_);
-    }
+
     queue_.set(fact::kEnding, status ? describe_wait_status(*status) : "ended");
     if (status) queue_.set(fact::kExitStatus, exit_code_of(*status));
   }

@@ -125,6 +125,10 @@ Nanos late_hold(const StopOrder& order, Nanos elapsed, Nanos serving) {
   return sched && order.sched ? std::max(elapsed - (sched->waited - order.sched->waited), serving) : elapsed;
 }
 
+/// What it costs a thread that we take its CPU and give it back, which our own clock can't see. The time that we
+/// needed to wake is the measure of one such switch; much more than the usual was spent waiting, not switching.
+Nanos switching_cost(Nanos wake_latency) { return 2 * std::min(wake_latency, 10 * kMicrosecond); }
+
 /// Sleeps on this CPU, and gives the time at which its timer took it back from whatever ran meanwhile.
 Nanos sleep_here(StopJob& job, Nanos arrived) {
   for (StopOrder& order : job.orders) {
@@ -134,7 +138,9 @@ Nanos sleep_here(StopJob& job, Nanos arrived) {
   job.overhead += leaving - arrived;
   const timespec alarm = to_timespec(leaving + job.delay);
   clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &alarm, nullptr);
-  return now();
+  const Nanos back = now();
+  job.overhead += switching_cost(back - leaving - job.delay);
+  return back;
 }
 
 }  // namespace
@@ -142,6 +148,7 @@ Nanos sleep_here(StopJob& job, Nanos arrived) {
 void carry_out(StopJob& job, const std::atomic<bool>& cancelled) {
   constexpr size_t kLargestRegisterSet = 512;
   Nanos start = now();
+  if (!job.orders[0].snapshot.from_afar) job.overhead += switching_cost(start - job.issued_at);
   if (job.delay > 0) start = sleep_here(job, start);
   size_t waiting = 0;
   for (StopOrder& order : job.orders) waiting += interrupt(order) ? 1 : 0;

@@ -52,6 +52,7 @@ struct StopOrder {
   StackPlan plan;
   Snapshot snapshot;
   Nanos span = 0;
+  int cpu = 0;  ///< Where the thread last ran.
   bool even_if_asleep = false;
   bool only_if_on_cpu = false;
   bool check_for_write = false;

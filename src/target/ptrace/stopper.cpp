@@ -36,7 +36,7 @@ void Stopper::run(int priority) {
     if (state_ != State::busy) return;
     lock.unlock();
     for (StopOrder& order : job_.orders) {
-      order.snapshot.from_afar = !in_place;
+      order.snapshot.from_afar = !in_place || order.cpu != cpu_;
       order.only_if_on_cpu &= in_place;
     }
     if (!cancelled_) carry_out(job_, cancelled_);

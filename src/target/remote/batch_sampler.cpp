@@ -109,7 +109,7 @@ void BatchSampler::sample(const Tick& tick) {
   link.send("?");
   for (size_t i = 0; i < batch->parts.size(); ++i) {
     const RemoteThread& thread = *batch->parts[i].thread;
-    const bool idle = !process_.options().wall && batch->parts.size() > kFewThreads && thread.watch.duty() < 0.02 &&
+    const bool idle = !process_.options().wall && batch->parts.size() > kFewThreads && !thread.watch.busy() &&
                       !thread.watch.stat().runnable();
     if (process_.wants(thread) && !idle) request_thread(batch, i);
   }
@@ -128,9 +128,12 @@ void BatchSampler::finish(Batch& batch, Nanos resumed_at) {
 
   for (Batch::Part& part : batch.parts) {
     RemoteThread& thread = *part.thread;
-    const bool running = thread.watch.stat().runnable();
-    const bool wanted = process_.wants(thread) && (running || process_.options().wall);
     const auto registers = part.selected ? process_.description().layout.decode(part.block) : std::nullopt;
+    // The batch before has made every sleeper runnable, and one may still be waiting to go back to sleep.
+    const bool only_woken =
+        registers && registers->value[process_.arch().sp] == thread.last_sleep_sp && !thread.watch.busy();
+    const bool running = thread.watch.stat().runnable() && !only_woken;
+    const bool wanted = process_.wants(thread) && (running || process_.options().wall);
     if (!registers) {
       if (thread.at_risk && thread.fragile && !thread.gone) process_.queue().count(fact::kInterrupted);
       if (wanted) process_.queue().count(fact::kLost);

@@ -33,6 +33,7 @@ void Link::poll(Nanos deadline) {
     const Pending request = std::move(pending_.front());
     pending_.pop_front();
     answered = true;
+    damaged_replies_ += reply.damaged ? 1 : 0;
     last_reply_ = at;
     round_trip_ = std::min(round_trip_, at - request.sent);
     if (request.handler) request.handler(reply);

@@ -33,6 +33,7 @@ class Link {
   void on_notification(OnReply handler) { on_notification_ = std::move(handler); }
   /// The shortest that has been seen.
   Nanos round_trip() const { return round_trip_; }
+  uint64_t damaged_replies() const { return damaged_replies_; }
   const Bytes& noise() const { return reader_.noise(); }
 
   /// Queues a request. All that is queued leaves in one write, at the next flush, poll or wait.
@@ -58,6 +59,7 @@ class Link {
   std::deque<Pending> pending_;
   OnReply on_notification_;
   bool acknowledging_ = true;
+  uint64_t damaged_replies_ = 0;
   Nanos last_reply_ = 0;
   Nanos round_trip_ = kNever;
 };

@@ -117,10 +117,15 @@ void RemoteProcess::look(const Tick& tick, const Thread& thread) {
              [texts](const std::optional<Bytes>& text) { texts->first = text.value_or(""); });
   files.read(thread->syscall_fd, 0, kLongestLine,
              [texts](const std::optional<Bytes>& text) { texts->second = text.value_or(""); });
-  files.read(thread->stat_fd, 0, kLongestLine, [this, tick, thread, texts](const std::optional<Bytes>& text) {
-    thread->sleep = Sleep::parse(texts->second);
-    observe(tick, *thread, text.value_or(""), texts->first);
-  });
+  files.read(
+      thread->stat_fd, 0, kLongestLine,
+      [this, tick, thread, texts, damaged = session_.link().damaged_replies()](const std::optional<Bytes>& text) {
+        if (session_.link().damaged_replies() != damaged) return;  // That is not the thread's end.
+
+        thread->sleep = Sleep::parse(texts->second);
+        if (thread->sleep && thread->sleep->syscall >= 0) thread->last_sleep_sp = thread->sleep->sp;
+        observe(tick, *thread, text.value_or(""), texts->first);
+      });
 }
 
 void RemoteProcess::observe(const Tick& tick, RemoteThread& thread, std::string_view stat_text,

@@ -22,6 +22,7 @@ struct RemoteThread {
 
   /// At the last look.
   std::optional<Sleep> sleep;
+  Address last_sleep_sp = 0;
   /// That sleep is not known to survive a stop.
   bool at_risk = false;
   /// It has been seen in a sleep that a stop would break.

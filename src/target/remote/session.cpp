@@ -230,8 +230,8 @@ Description Session::describe() {
 }
 
 void Session::list_threads(size_t expected, std::function<void(const std::vector<int>&)> done) {
-  // qXfer:threads would stop every thread. This gives one thread a reply, so all are asked for at once: the list
-  // must not change between the requests.
+  // qXfer:threads would stop every thread. This gives one thread a reply, and gdbserver crashes if the thread
+  // that it has got to ends between two requests. In all-stop mode it handles no events, and stops nothing either.
   const auto tids = std::make_shared<std::vector<int>>();
   const auto collect = [this, tids](const Reply& reply) {
     if (!reply.data.starts_with('m')) return;
@@ -240,12 +240,10 @@ void Session::list_threads(size_t expected, std::function<void(const std::vector
       if (id && id->pid == pid_ && tids->size() < kMaxThreads) tids->push_back(id->tid);
     }
   };
+  link_.send("QNonStop:0");
   link_.send("qfThreadInfo", collect);
   for (size_t i = 0; i < std::min(expected, kMaxThreads); ++i) link_.send("qsThreadInfo", collect);
-  link_.send("qsThreadInfo", [collect, tids, done = std::move(done)](const Reply& reply) {
-    collect(reply);
-    done(*tids);
-  });
+  link_.send("QNonStop:1", [tids, done = std::move(done)](const Reply& /*any*/) { done(*tids); });
 }
 
 void Session::select(int tid, Link::OnReply done) { link_.send("Hg" + thread_id(tid).text(), std::move(done)); }

@@ -160,7 +160,6 @@ void peek(RemoteProcess& process, const Thread& thread, const Tick& tick, Nanos 
 
 /// Handles what needs no stop, and says whether the thread needs one.
 bool needs_stop(RemoteProcess& process, const Thread& thread, const Tick& tick, Nanos span) {
-  constexpr double kBusyDuty = 0.02;
   ThreadWatch& watch = thread->watch;
   if (watch.stat().runnable()) {
     watch.forget_sleep();
@@ -168,7 +167,7 @@ bool needs_stop(RemoteProcess& process, const Thread& thread, const Tick& tick, 
   }
   const bool may_stop = watch.stat().state == 'S' && !thread->at_risk;
   // A busy thread may be running again when the stop arrives. Without this, short bursts would be missed.
-  if (!process.options().wall) return may_stop && !thread->fragile && watch.duty() > kBusyDuty;
+  if (!process.options().wall) return may_stop && !thread->fragile && watch.busy();
   if (watch.can_reuse(thread->sleep)) {
     Snapshot snapshot = watch.snapshot(tick, span, false);
     snapshot.reused = true;

@@ -1,10 +1,14 @@
 #include "target/remote/transport.h"
 
-#include <utility>  // Boost 1.74 needs it first.
+// Boost 1.74 needs this first.
+#include <utility>
 
+// Asio, in no other file.
 #include <boost/asio/connect.hpp>
+#include <boost/asio/generic/stream_protocol.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/write.hpp>
 
@@ -30,24 +34,26 @@ std::pair<std::string, std::string> split_address(const std::string& address) {
   return {std::string(host.empty() ? "localhost" : host), std::string(rest.substr(colon + 1))};
 }
 
-class TcpTransport final : public Transport {
+using Stream = asio::generic::stream_protocol;
+
+bool is_socket_path(const std::string& address) { return address.starts_with('/') || address.starts_with("./"); }
+
+/// TCP or a Unix socket.
+class SocketTransport final : public Transport {
  public:
-  TcpTransport(const std::string& address, Nanos deadline) {
-    const auto [host, port] = split_address(address);
+  SocketTransport(const std::string& address, Nanos deadline) {
     error_code error;
-    const auto endpoints = tcp::resolver(context_).resolve(host, port, tcp::resolver::numeric_service, error);
-    if (error)
-      fail<LinkError>("cannot find the host '{}': {}; check the name, or give its IP address", host, error.message());
     bool done = false;
-    asio::async_connect(socket_, endpoints, [&](const error_code& result, const tcp::endpoint& /*chosen*/) {
-      error = result;
-      done = true;
-    });
+    asio::async_connect(socket_, endpoints_of(address),
+                        [&](const error_code& result, const Stream::endpoint& /*chosen*/) {
+                          error = result;
+                          done = true;
+                        });
     run_until(deadline, done);
     if (!done) fail<LinkError>("no answer from {}; check the address, the cable and any firewall", address);
     if (error == asio::error::connection_refused) {
-      fail<LinkError>("connection refused by {}; start the stub on the target first: gdbserver --attach :{} PID",
-                      address, port);
+      fail<LinkError>("connection refused by {}; start the stub on the target first: gdbserver --attach :PORT PID",
+                      address);
     }
     if (error) fail<LinkError>("cannot connect to {}: {}; check the address and the network", address, error.message());
     socket_.set_option(tcp::no_delay(true), error);
@@ -79,6 +85,19 @@ class TcpTransport final : public Transport {
   }
 
  private:
+  std::vector<Stream::endpoint> endpoints_of(const std::string& address) {
+    if (is_socket_path(address)) return {asio::local::stream_protocol::endpoint(address)};
+    const auto [host, port] = split_address(address);
+    error_code error;
+    std::vector<Stream::endpoint> endpoints;
+    for (const auto& found : tcp::resolver(context_).resolve(host, port, tcp::resolver::numeric_service, error)) {
+      endpoints.emplace_back(found.endpoint());
+    }
+    if (error)
+      fail<LinkError>("cannot find the host '{}': {}; check the name, or give its IP address", host, error.message());
+    return endpoints;
+  }
+
   void send_more() {
     if (!sending_.empty() || unsent_.empty()) return;
     sending_ = std::exchange(unsent_, {});
@@ -103,7 +122,7 @@ class TcpTransport final : public Transport {
   }
 
   asio::io_context context_{1};
-  tcp::socket socket_{context_};
+  Stream::socket socket_{context_};
   asio::steady_timer timer_{context_};
   Bytes unsent_;
   Bytes sending_;
@@ -116,10 +135,8 @@ class TcpTransport final : public Transport {
 
 }  // namespace
 
-void check_address(const std::string& address) { split_address(address); }
-
 std::unique_ptr<Transport> connect_to(const std::string& address, Nanos deadline) {
-  return std::make_unique<TcpTransport>(address, deadline);
+  return std::make_unique<SocketTransport>(address, deadline);
 }
 
 }  // namespace pmp

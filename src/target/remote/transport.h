@@ -19,8 +19,8 @@ class Transport {
   virtual ByteView read(Nanos deadline) = 0;
 };
 
-/// Throws UsageError unless `address` is HOST:PORT, [IPV6]:PORT or :PORT, with or without gdb's "tcp:".
-void check_address(const std::string& address);
+/// Throws UsageError unless `address` is HOST:PORT, [IPV6]:PORT or :PORT, with or without gdb's "tcp:", or the path of
+/// a Unix socket.
 std::unique_ptr<Transport> connect_to(const std::string& address, Nanos deadline);
 
 }  // namespace pmp

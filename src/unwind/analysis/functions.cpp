@@ -56,8 +56,7 @@ uint64_t Functions::skip_known(const Stretch& stretch, uint64_t address) {
       if ((*traces)[i]->skip(address) != address) return (*traces)[i]->skip(address);
     }
   }
-  const Instruction* instruction =
-      code_.at(address | (stretch.functions.back()->start() - arch_.untagged(stretch.functions.back()->start())));
+  const Instruction* instruction = code_.at(in_mode_of(*stretch.functions.back(), address));
   if (instruction != nullptr && instruction->padding) return address + instruction->size;
   const ByteView unit = code_.bytes_at(address).substr(0, arch_.instruction_alignment);
   return unit.find_first_not_of('\0') == ByteView::npos ? address + arch_.instruction_alignment : address;
@@ -90,7 +89,7 @@ void Functions::sweep(Stretch& stretch, uint64_t until) {
     stretch.swept += arch_.instruction_alignment;
 
     const Trace& current = *stretch.functions.back();
-    const CodePointer same_mode = address | (current.start() - arch_.untagged(current.start()));
+    const CodePointer same_mode = in_mode_of(current, address);
     auto candidate = trace(same_mode, stretch.limit);
     if (arch_.has_thumb() && !candidate->confirmed() && address % 4 == 0) {
       auto other_mode = trace(same_mode ^ 1, stretch.limit);
@@ -103,6 +102,19 @@ void Functions::sweep(Stretch& stretch, uint64_t until) {
   }
 }
 
+const Trace* Functions::find_in(Stretch& stretch, uint64_t address) {
+  sweep(stretch, address);
+  const Trace* nearest = stretch.functions[0].get();
+  for (const auto& function : stretch.functions) {
+    if (arch_.untagged(function->start()) <= address) nearest = function.get();
+  }
+  if (nearest->instruction_covering(address)) return nearest;
+  for (const auto& function : stretch.functions) {
+    if (function->instruction_covering(address)) return function.get();
+  }
+  return nearest;
+}
+
 const Trace* Functions::around(uint64_t address) {
   if (code_.bytes_at(address).empty()) return nullptr;
   if (const SymbolTable::Symbol* symbol = module_.symbols().covering({address})) {
@@ -110,25 +122,23 @@ const Trace* Functions::around(uint64_t address) {
   }
   const auto after = std::upper_bound(starts().begin(), starts().end(), arch_.has_thumb() ? address | 1 : address);
   const uint64_t limit = after == starts().end() ? UINT64_MAX : arch_.untagged(*after);
-  // Data can look like a call, so a start that its own code contradicts is passed over.
+  // Data can look like a call. So a start that its own code contradicts is passed over, and one that its code does
+  // not confirm gives way to an earlier function that runs through here.
   constexpr int kMaxFalseStarts = 4;
+  const Trace* doubtful = nullptr;
   auto start = after;
   for (int i = 0; i < kMaxFalseStarts && start != starts().begin(); ++i) {
     Stretch& stretch = stretch_from(*--start, limit);
-    if (stretch.functions[0]->contradicted() && module_.symbols().starting_at({arch_.untagged(*start)}) == nullptr)
-      continue;
-    sweep(stretch, address);
-    const Trace* nearest = nullptr;
-    for (const auto& function : stretch.functions) {
-      if (arch_.untagged(function->start()) <= address) nearest = function.get();
-    }
-    if (nearest != nullptr && nearest->instruction_covering(address)) return nearest;
-    for (const auto& function : stretch.functions) {
-      if (function->instruction_covering(address)) return function.get();
-    }
-    return nearest;
+    const FileAddress place{arch_.untagged(*start)};
+    const bool certain = module_.symbols().starting_at(place) != nullptr || cfi_.function_start(place) == place.value;
+    if (stretch.functions[0]->contradicted() && !certain) continue;
+    const Trace* function = find_in(stretch, address);
+    const bool reaches = function->instruction_covering(address).has_value();
+    if (doubtful == nullptr && (certain || function->confirmed() || stretch.functions[0]->confirmed())) return function;
+    if (doubtful == nullptr || (reaches && function->start() < doubtful->start())) doubtful = function;
+    if (certain) break;
   }
-  return nullptr;
+  return doubtful;
 }
 
 std::optional<uint64_t> Functions::start_of(uint64_t address) {

@@ -38,6 +38,10 @@ class Functions {
   const std::vector<CodePointer>& starts();
   std::unique_ptr<Trace> trace(CodePointer start, uint64_t limit);
   Stretch& stretch_from(CodePointer start, uint64_t limit);
+  const Trace* find_in(Stretch& stretch, uint64_t address);
+  CodePointer in_mode_of(const Trace& function, uint64_t address) const {
+    return address | (function.start() - arch_.untagged(function.start()));
+  }
   void sweep(Stretch& stretch, uint64_t until);
   uint64_t skip_known(const Stretch& stretch, uint64_t address);
   bool continues(const Trace& function, const Trace& candidate, uint64_t limit) const;

@@ -52,7 +52,8 @@ std::optional<Rule> rule_at_exit(const Arch& arch, const Machine& machine, bool 
 
 class ReturnSearch {
  public:
-  ReturnSearch(Code& code, Functions& functions) : code_(code), functions_(functions), arch_(code.arch()) {}
+  ReturnSearch(Code& code, Functions& functions, const Trace* known)
+      : code_(code), functions_(functions), known_(known), arch_(code.arch()) {}
 
   std::vector<Rule> run(CodePointer start, bool after_call) {
     constexpr size_t kMaxInstructions = 20'000;
@@ -65,7 +66,7 @@ class ReturnSearch {
       follow(move);
     }
     std::vector<Rule> rules;
-    for (const std::optional<Rule>& rule : {found_, doubtful_}) {
+    for (const std::optional<Rule>& rule : {found_, joined_, doubtful_}) {
       if (rule) rules.push_back(*rule);
     }
     return rules;
@@ -82,6 +83,7 @@ class ReturnSearch {
     }
     const Instruction* instruction = code_.at(move.to.address);
     if (instruction == nullptr) return;
+    if (!joined_ && known_ != nullptr) join(move);
     if (!instruction->data.empty()) data_.push_back(instruction->data);
     for (Move& next : code_.moves(move.to, *instruction, move.machine)) {
       if (next.kind == Move::Kind::ret) {
@@ -94,6 +96,18 @@ class ReturnSearch {
       } else {
         work_.push_front(std::move(next));
       }
+    }
+  }
+
+  /// A case of a switch may never get to a return but through the switch. It does get back to code whose frame is
+  /// known.
+  void join(const Move& move) {
+    for (Rule& rule : known_->rules_at(arch_.untagged(move.to.address), false)) {
+      const Symbolic& base = move.machine[rule.cfa.base];
+      if (base.kind != Kind::relative || rule.return_address.kind != Place::Kind::memory) continue;
+      rule.cfa = Place::value(base.base, base.amount + rule.cfa.offset);
+      joined_ = std::move(rule);
+      return;
     }
   }
 
@@ -118,18 +132,21 @@ class ReturnSearch {
 
   Code& code_;
   Functions& functions_;
+  const Trace* known_;
   const Arch& arch_;
   std::deque<Move> work_;
   std::unordered_set<uint64_t> seen_;
   std::vector<Range> data_;
   std::optional<Rule> found_;
+  std::optional<Rule> joined_;
   std::optional<Rule> doubtful_;
 };
 
 }  // namespace
 
-std::vector<Rule> rules_to_return(Code& code, Functions& functions, CodePointer start, bool after_call) {
-  return ReturnSearch(code, functions).run(start, after_call);
+std::vector<Rule> rules_to_return(Code& code, Functions& functions, const Trace* known, CodePointer start,
+                                  bool after_call) {
+  return ReturnSearch(code, functions, known).run(start, after_call);
 }
 
 }  // namespace pmp

@@ -26,6 +26,7 @@ class Trace::Explorer {
       if (first || popped_too_much_) trace_.contradicted_ |= first || !trace_.confirmed_;
       if (first) return;
       for (const uint64_t address : visited_) trace_.visits_.erase(address);
+      for (const uint64_t key : newly_seen_) seen_.erase(key);
       after_calls_.erase(after_calls_.begin() + static_cast<ptrdiff_t>(waiting), after_calls_.end());
     }
   }
@@ -39,10 +40,11 @@ class Trace::Explorer {
 
   /// Follows all paths up to their next call. False if one of them can't be part of this function.
   bool explore() {
-    constexpr size_t kMaxInstructions = 100'000;
+    constexpr size_t kMaxSteps = 200'000;
     visited_.clear();
+    newly_seen_.clear();
     popped_too_much_ = false;
-    while (!work_.empty() && seen_.size() < kMaxInstructions) {
+    while (!work_.empty() && ++steps_ < kMaxSteps) {
       Item item = std::move(work_.back());
       work_.pop_back();
       if (!visit(item)) return false;
@@ -85,6 +87,7 @@ class Trace::Explorer {
       }
       return true;
     }
+    newly_seen_.push_back(position.key());
     if (item.revision != machine.revision()) {
       item.frame = static_cast<uint32_t>(trace_.frames_.size());
       trace_.frames_.push_back(trace_.frame_of(machine));
@@ -154,6 +157,8 @@ class Trace::Explorer {
   std::deque<Item> after_calls_;
   std::unordered_set<uint64_t> seen_;
   std::vector<uint64_t> visited_;
+  std::vector<uint64_t> newly_seen_;
+  size_t steps_ = 0;
   bool popped_too_much_ = false;
   bool at_jump_ = false;
 };

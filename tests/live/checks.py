@@ -1,0 +1,107 @@
+"""What the live tests share."""
+
+import contextlib
+import json
+import math
+import subprocess
+from pathlib import Path
+from typing import Any, Iterator
+
+from harness.processes import DEADLINE, PMP, Json, Process, gdbserver, pmp, profile, wait_for
+
+
+class Way(contextlib.ExitStack):
+    """Profiles a process of this machine directly, or through a real gdbserver."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.name = name
+        self.address = "" if name == "local" else self.enter_context(gdbserver(options=("--multi",)))[0]
+
+    def to(self, pid: int) -> tuple[object, ...]:
+        if self.name == "local":
+            return ("attach", pid)
+        return ("remote", self.address, "--pid", pid, "--stop", self.name, "--sysroot", "/")
+
+    def profile(self, pid: int, *arguments: object, **options: Any) -> Json:
+        command, *rest = self.to(pid)
+        return profile(str(command), *rest, *arguments, **options)
+
+
+def recorded(path: "Path | str") -> Json:
+    """The report on a recording that may still be growing; empty while it has nothing."""
+    result = pmp("report", path, "-f", "json", status=None)
+    return dict(json.loads(result.stdout)) if result.returncode == 0 else {}
+
+
+def samples_in(path: "Path | str") -> int:
+    return int(recorded(path).get("samples", {}).get("total", 0))
+
+
+def wait_for_more_samples(path: "Path | str" = "live.pmp") -> None:
+    # What was sampled before the call may be written after it, so one more chunk is not enough.
+    for _ in range(2):
+        before = samples_in(path)
+        wait_for(lambda: samples_in(path) > before, "more samples")
+
+
+@contextlib.contextmanager
+def sampling(*arguments: object, wait: bool = True) -> Iterator[Process]:
+    """pmp in the background, once it has samples. It writes live.pmp and live.json."""
+    Path("live.pmp").unlink(missing_ok=True)
+    with Process(PMP, *arguments, "-o", "live.pmp", "-o", "live.json", stderr=subprocess.PIPE) as profiler:
+        if wait:
+            wait_for(lambda: samples_in("live.pmp") > 0, "the first samples")
+        yield profiler
+
+
+def result_of(profiler: Process, status: int = 0) -> Json:
+    assert profiler.popen.wait(DEADLINE) == status
+    return dict(json.loads(Path("live.json").read_text()))
+
+
+def row(report: Json, name: str) -> Json:
+    return dict(next(each for each in report["rows"] if each["name"] == name))
+
+
+def share(report: Json, name: str, kind: str = "total") -> float:
+    return float(sum(each[kind]["share"] for each in report["rows"] if each["name"] == name))
+
+
+def codes(report: Json) -> set[str]:
+    return {warning["code"] for warning in report["warnings"]}
+
+
+def whole(report: Json) -> float:
+    return float(report["samples"]["complete"] / report["samples"]["total"])
+
+
+def assert_share(report: Json, name: str, truth: float) -> None:
+    """Within five standard errors, which chance exceeds less than once in a million."""
+    error = math.sqrt(truth * (1 - truth) / min(report["samples"]["total"], row(report, name)["total"]["effective"]))
+    assert abs(share(report, name) - truth) < 5 * error, (name, share(report, name), error)
+
+
+def assert_split(report: Json) -> None:
+    for name, truth in (("sixty", 0.6), ("thirty", 0.3), ("ten", 0.1)):
+        assert_share(report, name, truth)
+    assert share(report, "main") > 0.99 and whole(report) > 0.99
+
+
+def folded(*arguments: object) -> dict[tuple[str, ...], int]:
+    lines = (line.rpartition(" ") for line in pmp(arguments[0], "-f", "folded", *arguments[1:]).stdout.splitlines())
+    return {tuple(stack.split(";")): int(count) for stack, _, count in lines}
+
+
+def has_in_order(stack: tuple[str, ...], *names: str) -> bool:
+    rest = iter(stack)
+    return stack[0] != "[truncated]" and all(name in rest for name in names)
+
+
+def share_with(stacks: dict[tuple[str, ...], int], *names: str) -> float:
+    return sum(count for stack, count in stacks.items() if has_in_order(stack, *names)) / sum(stacks.values())
+
+
+def assert_refused(words: str, *arguments: object, status: int = 1, **options: Any) -> None:
+    result = pmp(*arguments, status=status, **options)
+    assert result.stdout == "" and result.stderr.count("\n") == 1 and words in result.stderr, result.stderr

@@ -1,0 +1,89 @@
+"""Real gdbserver on emulated boards, with Debian's stripped libraries."""
+
+import signal
+import socket
+
+import pytest
+
+from bench.unwinding import STRIPPED, compare_with_debug_packages
+from checks import assert_split, folded, share, share_with, whole
+from harness.board import Board
+from harness.processes import PROJECT, Process, profile
+
+FAST = ("--max-overhead", "50%", "--timeout", 60)
+
+
+@pytest.fixture(params=["armhf", "aarch64"], scope="module")
+def board(request: pytest.FixtureRequest) -> Board:
+    chosen: Board = request.getfixturevalue(request.param)
+    return chosen
+
+
+def test_known_split(board: Board) -> None:
+    with board.program("split"):
+        assert_split(profile("remote", board.address, "--name", "split", "-n", 500, *FAST))
+
+
+@pytest.mark.parametrize("stack", ["", "alternate"])
+def test_nested_signal_handlers(board: Board, stack: str) -> None:
+    with board.program(f"handlers {stack}") as pid:
+        stacks = folded("remote", board.address, "--pid", pid, "-n", 100, "--stop", "thread", *FAST)
+    assert share_with(stacks, "main", "provoke", "outer_handler", "inner_handler") > 0.7
+
+
+def test_threads_in_wall_mode(board: Board) -> None:
+    with board.program("threads") as pid:
+        report = profile("remote", board.address, "--pid", pid, "--mode", "wall", "--stop", "thread", "-n", 120, *FAST)
+        dump = profile("dump", "--remote", board.address, "--pid", pid)
+    assert whole(report) == 1 and all(share(report, name) > 0.15 for name in ("main", "parked", "work_first", "work_second"))
+    assert [thread["complete"] for thread in dump["threads"]] == [True] * 4
+
+
+def test_the_vdso(board: Board) -> None:
+    with board.program("periodic") as pid:
+        assert whole(profile("remote", board.address, "--pid", pid, "-n", 100, *FAST)) >= 0.99
+
+
+def test_arm_code_and_stripped_cpp(armhf: Board) -> None:
+    with armhf.program("split_arm") as pid:
+        report = profile("remote", armhf.address, "--arch", "armhf", "--pid", pid, "-n", 60, *FAST)
+        assert share(report, "main") == 1 and whole(report) == 1
+    with armhf.program("templates") as pid:
+        assert whole(profile("remote", armhf.address, "--pid", pid, "-n", 60, *FAST)) == 1
+
+
+def test_libraries_without_tables(armhf: Board) -> None:
+    with armhf.program("library_calls") as pid:
+        counts = compare_with_debug_packages(armhf, pid, 400)
+    assert counts["whole"] >= 0.99 * counts["samples"] and counts["different"] < 0.005 * counts["comparable"]
+
+
+def test_a_stripped_interpreter(armhf: Board) -> None:
+    with armhf.program(STRIPPED["lua5.4"], says_ready=False) as pid:
+        assert whole(profile("remote", armhf.address, "--pid", pid, "-n", 300, *FAST)) >= 0.97
+
+
+def test_sleepers_are_not_disturbed(armhf: Board) -> None:
+    with armhf.program("sleepers") as pid:
+        report = profile("remote", armhf.address, "--pid", pid, "--mode", "wall", "-n", 200, *FAST)
+        counts = armhf.finish(pid)
+    assert counts["interrupted"] + counts["short_writes"] <= report["stops"]["calls"]["interrupted_at_attach_or_detach"]
+    assert all(share(report, name) > 0.1 for name in ("in_epoll", "in_recv", "in_sigwait"))
+
+
+def test_the_race_with_falling_asleep_is_mended(armhf: Board) -> None:
+    with armhf.program("dozer 500000 15") as pid:
+        calls = profile("remote", armhf.address, "--pid", pid, "-d", 10, "-r", 99, "--timeout", 60)["stops"]["calls"]
+        counts = armhf.finish(pid)
+    assert calls["restarted"] > 0 and counts["other"] == 0 and counts["interrupted"] <= calls["interrupted"] + 2
+
+
+def test_the_script_as_a_user_runs_it() -> None:
+    with Process(PROJECT / "scripts/board") as script:
+        address = script.line(deadline=900)
+        report = profile("remote", address, "--arch", "armhf", "-n", 100, *FAST)
+        script.send(signal.SIGTERM)
+        script.popen.wait(60)
+    assert report["rows"][0]["name"] == "checksum" and whole(report) == 1
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.1", int(address.split(":")[1])))

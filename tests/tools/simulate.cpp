@@ -1,0 +1,216 @@
+// Checks the statistics on simulated runs whose truth is known. The runs go through the same code as real ones.
+// Usage: simulate [RUNS], which exits with 1 if a goal is missed; or simulate recording SAMPLES FILE.
+
+#include <algorithm>
+#include <cstdio>
+#include <random>
+
+#include "base/error.h"
+#include "base/output_file.h"
+#include "profile/merge.h"
+#include "report/diff.h"
+#include "report/precision.h"
+
+namespace pmp {
+namespace {
+
+constexpr Nanos kSlot = 10 * kMillisecond;
+using Random = std::mt19937_64;
+
+/// The function that each tick finds running.
+using Trace = std::vector<Id>;
+
+Profile profile_of(Trace trace, Id functions, Id threads = 1) {
+  CatalogBuilder builder;
+  const Id module = builder.module({"simulated"});
+  for (Id i = 0; i < functions; ++i) {
+    builder.node(0, builder.location({module, i, false, false, {{builder.function({fmt::format("f{}", i)})}}}));
+  }
+  for (Id i = 0; i < threads; ++i) builder.thread(1, static_cast<int>(i + 1), "thread");
+  Profile profile{"simulation", builder.catalog(), {}, false, static_cast<Nanos>(trace.size()) * kSlot, trace.size()};
+  profile.replay = [trace = std::move(trace), threads](const Visitor& visitor) {
+    for (uint64_t tick = 0; tick < trace.size(); ++tick) {
+      const Nanos time = static_cast<Nanos>(tick) * kSlot + kSlot / 2;
+      for (Id thread = 0; thread < threads; ++thread) visitor.sample({tick, time, kSlot, 0, thread, trace[tick] + 1});
+    }
+  };
+  return profile;
+}
+
+/// Each function, once drawn, goes on for `burst` ticks on average.
+Trace draw(Random& random, const std::vector<double>& shares, size_t ticks, double burst = 1) {
+  std::discrete_distribution<Id> function(shares.begin(), shares.end());
+  std::bernoulli_distribution changes(1 / burst);
+  Trace trace;
+  while (trace.size() < ticks) trace.push_back(trace.empty() || changes(random) ? function(random) : trace.back());
+  return trace;
+}
+
+Estimate first_function(const Profile& profile) {
+  const Summary summary(profile, {});
+  for (const Row& row : summary.rows) {
+    if (row.label.name == "f0") return row.self;
+  }
+  return summary.estimate({});
+}
+
+class Simulation {
+ public:
+  explicit Simulation(int runs) : runs_(runs) {}
+
+  bool run() {
+    coverage();
+    comparisons();
+    phases();
+    return met_;
+  }
+
+ private:
+  template <typename Trial>
+  void goal(std::string_view what, double least, double most, Trial trial, int fewer = 1) {
+    double sum = 0;
+    const int runs = runs_ / fewer;
+    for (int i = 0; i < runs; ++i) sum += static_cast<double>(trial());
+    const double mean = sum / runs;
+    const bool met = mean >= least && mean <= most;
+    met_ &= met;
+    fmt::print("  {:62}{:6.1f}%   {} {:g}%{}\n", what, 100 * mean, least > 0 ? "at least" : "at most",
+               100 * (least > 0 ? least : most), met ? "" : "   MISSED");
+  }
+
+  void covers(std::string_view what, double share, size_t ticks, double burst, Id threads) {
+    goal(what, 0.93, 1, [&] {
+      const Interval interval =
+          first_function(
+              profile_of(draw(random_, {share, (1 - share) * 0.7, (1 - share) * 0.3}, ticks, burst), 3, threads))
+              .interval;
+      return interval.low <= share && share <= interval.high;
+    });
+  }
+
+  void coverage() {
+    fmt::print("95% intervals that cover the true share, of {} runs\n", runs_);
+    covers("independent samples: 30% of 1,000", 0.3, 1000, 1, 1);
+    covers("long bursts: 30% of 5,000, in bursts of 50 ticks", 0.3, 5000, 50, 1);
+    covers("8 threads in lockstep: 30% of 500 ticks", 0.3, 500, 1, 8);
+    covers("a 1% share of 1,000", 0.01, 1000, 1, 1);
+    covers("50 samples: 30%", 0.3, 50, 1, 1);
+    goal("--until-precision 3%: 30%", 0.93, 1, [&] {
+      const Trace trace = draw(random_, {0.3, 0.5, 0.2}, 5000);
+      PrecisionGoal precision(0.03, {});
+      const auto so_far = [&](size_t ticks) {
+        return profile_of({trace.begin(), trace.begin() + static_cast<ptrdiff_t>(ticks)}, 3);
+      };
+      size_t ticks = 1;
+      while (ticks < trace.size() && !(precision.is_due(ticks) && precision.is_met(so_far(ticks)))) ++ticks;
+      const Interval interval = first_function(so_far(ticks)).interval;
+      return interval.low <= 0.3 && 0.3 <= interval.high;
+    });
+    for (const size_t ticks : {50, 1000}) {
+      goal(fmt::format("wider than plain Wilson, on {} independent samples", ticks), 0, 0.15, [&] {
+        const Estimate estimate = first_function(profile_of(draw(random_, {0.3, 0.5, 0.2}, ticks), 3));
+        return estimate.interval.half_width() / wilson(estimate.share, static_cast<double>(ticks)).half_width() - 1;
+      });
+    }
+  }
+
+  /// 300 functions, of which the first has `first`. With `noise`, each run has its own shares.
+  std::vector<Profile> side(double first, int runs, double noise) {
+    constexpr Id kFunctions = 300;
+    std::vector<Profile> profiles;
+    for (int run = 0; run < runs; ++run) {
+      std::vector<double> shares{first};
+      for (Id i = 1; i < kFunctions; ++i) shares.push_back((1 - first) / (i + 1) / 5.2827);
+      for (double& share : shares) share *= std::exp(noise * std::normal_distribution<double>()(random_));
+      profiles.push_back(profile_of(draw(random_, shares, 5000), kFunctions));
+    }
+    return profiles;
+  }
+
+  void comparisons() {
+    constexpr int kFewer = 4;
+    fmt::print("Comparisons of 300 functions with 5,000 samples a run, {} times\n", runs_ / kFewer);
+    const auto alarms = [&](int runs, double noise) {
+      const Difference::Verdict verdict =
+          Diff(side(0.1, runs, noise), side(0.1, runs, noise), {}, 0.01).lines[0].difference.verdict;
+      return verdict == Difference::Verdict::more || verdict == Difference::Verdict::less;
+    };
+    goal(
+        "unchanged code reports any change", 0, 0.05, [&] { return alarms(1, 0); }, kFewer);
+    goal(
+        "the same, 3 runs a side whose shares vary by a tenth", 0, 0.05, [&] { return alarms(3, 0.1); }, kFewer);
+    goal(
+        "10% to 7% is found", 0.8, 1,
+        [&] {
+          const Diff diff(side(0.1, 1, 0), side(0.07, 1, 0), {}, 0.01);
+          return std::any_of(diff.lines.begin(), diff.lines.end(), [](const Diff::Line& line) {
+            return line.label.name == "f0" && line.difference.verdict == Difference::Verdict::less;
+          });
+        },
+        kFewer);
+  }
+
+  void phases() {
+    fmt::print("Phases, in runs of 2,000 ticks\n");
+    for (const double burst : {1, 20}) {
+      goal(fmt::format("a steady workload is called phased, with bursts of {}", burst), 0, 0.05, [&] {
+        return !Summary(profile_of(draw(random_, {0.6, 0.3, 0.1}, 2000, burst), 3), {}).changes.empty();
+      });
+    }
+    goal("a change from 60% to 20% is placed within 5% of the run", 0.95, 1, [&] {
+      const size_t at = std::uniform_int_distribution<size_t>(300, 1700)(random_);
+      Trace trace = draw(random_, {0.6, 0.3, 0.1}, at);
+      for (const Id function : draw(random_, {0.2, 0.3, 0.5}, 2000 - at)) trace.push_back(function);
+      const Profile profile = profile_of(trace, 3);
+      const std::vector<Nanos> changes = Summary(profile, {}).changes;
+      return changes.size() == 1 && std::abs(changes[0] - static_cast<Nanos>(at) * kSlot) < profile.duration / 20;
+    });
+  }
+
+  int runs_;
+  Random random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): seeded, so that the test can't fail by chance.
+  bool met_ = true;
+};
+
+void write_large_recording(uint64_t samples, const std::string& path) {
+  constexpr Id kFunctions = 300;
+  constexpr size_t kStacks = 20'000;
+  Profile profile = profile_of({}, kFunctions);
+  Random random(samples);
+  std::vector<Id> stacks;
+  std::vector<double> shares;
+  while (stacks.size() < kStacks) {
+    Id node = 0;
+    for (int depth = 0; depth < 20; ++depth) {
+      profile.catalog.nodes.push_back({node, static_cast<Id>(random() % kFunctions)});
+      node = static_cast<Id>(profile.catalog.nodes.size() - 1);
+    }
+    stacks.push_back(node);
+    shares.push_back(1 / static_cast<double>(stacks.size()));
+  }
+  profile.replay = [&](const Visitor& visitor) {
+    std::discrete_distribution<size_t> pick(shares.begin(), shares.end());
+    for (uint64_t tick = 0; tick < samples; ++tick) {
+      const Nanos time = static_cast<Nanos>(tick) * kSlot + static_cast<Nanos>(random() % kSlot);
+      const Nanos hold = 20 * kMicrosecond + static_cast<Nanos>(random() % 10'000);
+      visitor.sample({tick, time, kSlot, hold, 0, stacks[pick(random)]});
+      visitor.stop({time, hold, 0});
+    }
+  };
+  OutputFile file(path);
+  write_recording(profile, [&](ByteView bytes) { file.write(bytes); });
+  file.commit();
+}
+
+}  // namespace
+}  // namespace pmp
+
+int main(int argc, char** argv) {
+  try {
+    if (argc != 4) return pmp::Simulation(argc == 2 ? std::stoi(argv[1]) : 8000).run() ? 0 : 1;
+    pmp::write_large_recording(std::stoull(argv[2]), argv[3]);
+  } catch (const std::exception& error) {
+    std::fputs(error.what(), stderr);
+    return 1;
+  }
+}

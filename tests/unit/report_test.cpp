@@ -1,0 +1,123 @@
+#include <doctest/doctest.h>
+#include <zstd.h>
+
+#include "base/error.h"
+#include "profile/merge.h"
+#include "profile/recording_reader.h"
+#include "report/formats.h"
+#include "report/paths.h"
+
+namespace pmp {
+namespace {
+
+constexpr Nanos kSlot = 10 * kMillisecond;
+
+/// One sample for each of `stacks`, which are names joined by spaces, `repeats` times over.
+Profile profile_of(const std::vector<std::string>& stacks, int repeats = 1, char separator = ' ') {
+  CatalogBuilder builder;
+  const Id module = builder.module({"/bin/app"});
+  builder.thread(1, 1, "main");
+  std::vector<Sample> samples;
+  for (int i = 0; i < repeats; ++i) {
+    for (const std::string& stack : stacks) {
+      Sample sample{samples.size(), static_cast<Nanos>(samples.size()) * kSlot, kSlot};
+      for (const std::string_view name : split(stack, separator)) {
+        sample.stack = builder.node(
+            sample.stack, builder.location({module, 0, false, false, {{builder.function({std::string(name)})}}}));
+      }
+      samples.push_back(sample);
+    }
+  }
+  return {"test",
+          builder.catalog(),
+          {},
+          false,
+          static_cast<Nanos>(samples.size()) * kSlot,
+          samples.size(),
+          [samples](const Visitor& visitor) {
+            for (const Sample& sample : samples) visitor.sample(sample);
+          }};
+}
+
+Profile reopened(Bytes bytes) {
+  const auto storage = std::make_shared<recording::Storage>();
+  storage->rest = std::move(bytes);
+  return read_recording(storage, "test");
+}
+
+Bytes as(std::string_view format, const Profile& profile) {
+  Report report(profile, {});
+  return format_named(format).write(report, {});
+}
+
+}  // namespace
+
+TEST_CASE("Wilson's interval has its published values") {
+  CHECK(wilson(0.5, 100).low == doctest::Approx(0.4038).epsilon(1e-3));
+  CHECK(wilson(0, 10).high == doctest::Approx(0.2775).epsilon(1e-3));
+  CHECK(critical_value(0.05, 10) == doctest::Approx(2.228).epsilon(1e-3));
+}
+
+TEST_CASE("recursion counts once, and close shares are tied") {
+  const Profile profile = profile_of({"main f f f", "main f g", "main h", "main h", "main h", "main h"}, 30);
+  const Summary summary(profile, {});
+  REQUIRE(summary.rows.size() == 4);
+  CHECK((summary.rows[1].label.name == "f" && summary.rows[1].total.count == 60));
+  CHECK((summary.rows[0].rank == 1 && summary.rows[1].rank == 2 && summary.rows[2].rank == 2));
+}
+
+TEST_CASE("long bursts are worth fewer samples, and the report says so") {
+  std::vector<std::string> cycle(40, "a");
+  cycle.resize(80, "b");
+  const Profile profile = profile_of(cycle, 30);
+  const Report report(profile, {});
+  CHECK(report.summary.effective < 500);
+  CHECK(report.warnings.at(0).code == "correlated");
+}
+
+TEST_CASE("folded counts add up, and names can't break the format") {
+  CHECK(apportion({1, 1, 1}, 100) == std::vector<uint64_t>{34, 33, 33});
+  CHECK(as("folded", profile_of({"[u8; 4]|line\nbreak|worker 3"}, 2, '|')) == "[u8: 4];line\\x0abreak;worker_3 2\n");
+}
+
+TEST_CASE("a histogram of holds") {
+  Histogram holds;
+  for (Nanos length = 1; length <= 1000; ++length) holds.add(length * kMicrosecond);
+  CHECK((holds.quantile(0.5) == 500 * kMicrosecond && holds.quantile(0.99) == 990 * kMicrosecond));
+  CHECK((holds.bars()[1].from == 2 * kMicrosecond && holds.bars()[1].to == 5 * kMicrosecond &&
+         holds.bars()[1].count == 3));
+}
+
+TEST_CASE("a recording gives back what went in") {
+  Profile profile = profile_of({"main f", "main g h"}, 50);
+  profile.facts.set(fact::kDuration, profile.duration);
+  CHECK(as("json", reopened(as("recording", profile))) == as("json", profile));
+}
+
+TEST_CASE("whatever is in a chunk with a good checksum, the result is a report or an error") {
+  const Bytes good = as("recording", profile_of({"main f", "main g h"}, 5));
+  const ByteView packed = ByteView(good).substr(recording::kHeaderSize + recording::kChunkHeaderSize);
+  Bytes content(ZSTD_getFrameContentSize(packed.data(), packed.size()), '\0');
+  ZSTD_decompress(content.data(), content.size(), packed.data(), packed.size());
+  int refused = 0;
+  for (size_t at = 0; at < content.size(); ++at) {
+    for (const char byte : {'\0', '\x06', '\x7f', '\xff'}) {
+      Bytes damaged = content;
+      damaged[at] = byte;
+      Bytes chunk(ZSTD_compressBound(damaged.size()), '\0');
+      chunk.resize(ZSTD_compress(chunk.data(), chunk.size(), damaged.data(), damaged.size(), 1));
+      Bytes file = good.substr(0, recording::kHeaderSize);
+      put_number(file, chunk.size(), 4);
+      put_number(file, crc32_of(chunk), 4);
+      try {
+        const Bytes table = as("table", reopened(file + chunk));
+        CHECK(contains(table, "stacks"));
+      } catch (const Error&) {
+        ++refused;
+      }
+    }
+  }
+  CHECK(refused > 100);
+}
+
+}  // namespace pmp

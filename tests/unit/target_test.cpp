@@ -1,0 +1,141 @@
+#include <doctest/doctest.h>
+
+#include <cerrno>
+
+#include "sampler/tick_clock.h"
+#include "target/remote/description.h"
+#include "target/remote/packet.h"
+#include "target/remote/stop_reply.h"
+#include "target/stack_plan.h"
+#include "target/syscall_harm.h"
+#include "target/thread_watch.h"
+
+namespace pmp {
+
+TEST_CASE("packets are found however the stream is split") {
+  const Bytes stream = "+" + frame_packet("0* 1") + "%Stop:W00#97" + "$OK#00" + frame_packet("");
+  for (size_t piece = 1; piece <= stream.size(); ++piece) {
+    PacketReader reader;
+    std::vector<PacketReader::Packet> packets;
+    for (size_t at = 0; at < stream.size(); at += piece) {
+      reader.feed(ByteView(stream).substr(at, piece));
+      while (auto packet = reader.next()) packets.push_back(*packet);
+    }
+    REQUIRE(packets.size() == 4);
+    CHECK(packets[0].payload == "00001");
+    CHECK((packets[1].notification && packets[1].payload == "Stop:W00"));
+    CHECK(packets[2].damaged);
+    CHECK((!packets[3].damaged && packets[3].payload.empty()));
+  }
+  CHECK(unescape_binary("a}]}\x04") == "a}$");
+}
+
+TEST_CASE("run lengths can't make a packet without bounds") {
+  Bytes runs = "0";
+  for (int i = 0; i < 20'000; ++i) runs += "*~";
+  PacketReader reader;
+  reader.feed(frame_packet(runs));
+  CHECK_THROWS_AS(reader.next(), LinkError);
+}
+
+TEST_CASE("stop replies") {
+  const auto stop = StopReply::parse("T0b0d:f0ff7fbe;thread:p1a.1b;core:0;").value();
+  CHECK((stop.signal == 11 && stop.thread.pid == 26 && stop.thread.tid == 27));
+  CHECK(stop.register_value(13) == 0xbe7ffff0);
+  CHECK(describe_wait_status(StopReply::parse("Xa;process:1a")->wait_status) == "was killed by SIGBUS");
+  CHECK(describe_wait_status(StopReply::parse("W3")->wait_status) == "exited with status 3");
+  CHECK_FALSE(StopReply::parse("OK"));
+}
+
+TEST_CASE("a description that includes itself is refused") {
+  CHECK_THROWS_AS(
+      Description::load([](const std::string&) { return "<target><xi:include href='target.xml'/></target>"; }), Error);
+}
+
+TEST_CASE("/proc text") {
+  const auto stat = TaskStat::parse(
+                        "7 (a) R (b) S 1 7 7 0 -1 0 5 0 2 0 30 4 0 0 -11 0 3 0 99 4096 1 9 1 1 8192 0 0 0 0 0 0 0 0 0 "
+                        "17 1 10 1 0 0 0 0 0 0 0 "
+                        "0 0 0 11\n")
+                        .value();
+  CHECK((stat.name == "a) R (b" && stat.state == 'S' && stat.threads == 3 && stat.start_stack == 8192));
+  CHECK((stat.cpu == 1 && stat.real_time_priority == 10 && stat.wait_status == 11 &&
+         stat.cpu_time == 340 * kMillisecond));
+  CHECK_FALSE(SchedStat::parse("0 0 0\n"));
+  CHECK_FALSE(Sleep::parse("running\n"));
+  CHECK(Sleep::parse("-1 0x7ff0 0x400\n")->pc == 0x400);
+
+  const MemoryMap map =
+      MemoryMap::parse("1000-2000 r--p 0 8:1 5   /a b (deleted)\nnonsense\n2000-3000 r-xp 1000 8:1 5 /a b (deleted)\n");
+  const Mapping& code = *map.find(0x2fff);
+  CHECK((code.path == "/a b" && code.deleted && code.has_code_file() && map.head_of(code).start == 0x1000));
+  CHECK(map.find(0x3000) == nullptr);
+}
+
+TEST_CASE("on ARM, only an EINTR that no signal explains is rewound") {
+  const RegisterLayout layout(arch_armhf(), arch_armhf().ptrace_registers);
+  Bytes block(72, '\0');
+  layout.write(block, 0, static_cast<uint64_t>(-EINTR));
+  layout.write(block, 7, 252);
+  layout.write(block, RegisterLayout::kPc, 0x1002);
+  layout.write(block, RegisterLayout::kStatus, 0x30);
+  StoppedCall call(layout, block);
+  const char* epoll = "252 0x5 0x0 0x0 0x0 0x0 0x0 0x7000 0x1002";
+  REQUIRE(call.interrupted());
+  CHECK_FALSE(call.reissue(epoll, "SigPnd:\t0\nShdPnd:\t4000\nSigBlk:\t0\n"));
+  CHECK_FALSE(call.reissue("119 0x5 0x0 0x0 0x0 0x0 0x0 0x7000 0x1002", "SigPnd:\t0\n"));
+  CHECK(call.reissue(epoll, "SigPnd:\t0\n"));
+  CHECK((layout.read(block, 0) == 5 && layout.read(block, RegisterLayout::kPc) == 0x1000));
+}
+
+TEST_CASE("the copy shrinks to what walks have needed, and takes in an interrupted stack") {
+  StackPlan plan{std::make_shared<MemoryMap>(MemoryMap::parse("10000-20000 rw-p 0 0:0 0\n80000-90000 rw-p 0 0:0 0\n"))};
+  CHECK(plan.ranges(0x88000) == std::vector<Range>{{0x88000, 0x90000}});
+  StackHints hints;
+  hints.learn(1, {{0x88000, 0x89000}}, StackHints::Result::whole);
+  plan.hint = hints.of(1);
+  CHECK(plan.ranges(0x87000) == std::vector<Range>{{0x87000, 0x89040}});
+  CHECK(plan.ranges(0x1f000) == std::vector<Range>{{0x1f000, 0x20000}, {0x86000, 0x89040}});
+}
+
+TEST_CASE("ticks keep the rate, are spread evenly over their slots, and never catch up") {
+  TickClock clock(100, std::nullopt, 1);
+  int early = 0;
+  for (Nanos slot = 0; slot < 1000; ++slot) {
+    const Tick tick = clock.next(0);
+    REQUIRE(tick.time / (10 * kMillisecond) == slot);
+    early += tick.time % (10 * kMillisecond) < kMillisecond ? 1 : 0;
+  }
+  CHECK(early == doctest::Approx(100).epsilon(0.3));
+  const Tick late = clock.next(20 * kSecond);
+  CHECK(clock.next(late.time).time >= 20 * kSecond + 10 * kMillisecond);
+}
+
+TEST_CASE("the budget slows ticks down in an expensive stretch without changing its share") {
+  TickClock clock(1000, 0.1, 1);
+  Nanos time = 0;
+  std::array<Nanos, 2> weights{};
+  Nanos held = 0;
+  while (time < 100 * kSecond) {
+    const Tick tick = clock.next(time);
+    time = tick.time;
+    const bool expensive = time / kSecond % 2 == 1;
+    weights[expensive ? 1 : 0] += tick.span;
+    clock.report_cost(expensive ? kMillisecond : kMicrosecond, 0);
+    held += expensive ? kMillisecond : kMicrosecond;
+  }
+  CHECK(ratio(weights[1], weights[0] + weights[1]) == doctest::Approx(0.5).epsilon(0.01));
+  CHECK(ratio(held, time) < 0.1);
+}
+
+TEST_CASE("weights add up to the CPU time that a thread had") {
+  ThreadWatch watch(1, 1, false);
+  Nanos total = 0;
+  for (Nanos tick = 1; tick <= 1000; ++tick) {
+    watch.observe({0, tick * 10 * kMillisecond}, {"t", 'R'}, SchedStat{tick * 3 * kMillisecond, 0, 1});
+    total += watch.cpu_weight(10 * kMillisecond);
+  }
+  CHECK(to_seconds(total) == doctest::Approx(3).epsilon(0.03));
+}
+
+}  // namespace pmp

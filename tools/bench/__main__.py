@@ -1,0 +1,43 @@
+"""Runs the benchmarks that are named, or the quick ones."""
+
+import argparse
+import os
+import subprocess
+import tempfile
+from typing import Callable
+
+from bench import accuracy, endurance, holds, unwinding
+from harness.processes import built
+
+QUICK: dict[str, Callable[[], object]] = {
+    "local": holds.local,
+    "remote": holds.remote,
+    "threads": holds.many_threads,
+}
+SLOW: dict[str, Callable[[], object]] = {
+    "statistics": lambda: subprocess.run([built("simulate")], check=True),
+    "periodic": accuracy.periodic_job,
+    "syscalls": accuracy.syscall_share,
+    "scale": accuracy.scale,
+    "steps": unwinding.single_steps,
+    "board": unwinding.on_the_board,
+    "kills": endurance.kills,
+    "stops": endurance.many_stops,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"quick: {', '.join(QUICK)}; slow: {', '.join(SLOW)}")
+    names = parser.parse_args().names or list(QUICK)
+    if unknown := [name for name in names if name not in QUICK | SLOW]:
+        parser.error(f"there is no benchmark {unknown[0]}")
+    home_cache = os.environ.get("XDG_CACHE_HOME", os.path.expanduser("~/.cache"))
+    os.environ.setdefault("PMP_BOARD_CACHE", f"{home_cache}/pmp/board")
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["XDG_CACHE_HOME"] = cache
+        for name in names:
+            (QUICK | SLOW)[name]()
+
+
+main()

@@ -1,0 +1,1 @@
+"""Real processes, stubs and boards, for the tests and the benchmarks."""
