@@ -147,7 +147,7 @@ class A64Translation {
 
 class A64Decoder final : public Decoder {
  public:
-  std::optional<Instruction> decode(ByteView code, uint64_t address) override {
+  std::optional<Instruction> decode(ByteView /*before*/, ByteView code, uint64_t address) override {
     if (code.size() < 4 || address % 4 != 0) return std::nullopt;
     return A64Translation(static_cast<uint32_t>(load_number(code.data(), 4)), address).run();
   }

@@ -29,8 +29,8 @@ Reg arm_register(const cs_arm_op& op) {
 /// Translates one ARM or Thumb instruction.
 class ArmTranslation {
  public:
-  ArmTranslation(const cs_insn& insn, ByteView code, bool thumb)
-      : insn_(insn), arm_(insn.detail->arm), ops_(arm_.operands), code_(code), thumb_(thumb) {
+  ArmTranslation(const cs_insn& insn, ByteView before, ByteView code, bool thumb)
+      : insn_(insn), arm_(insn.detail->arm), ops_(arm_.operands), before_(before), code_(code), thumb_(thumb) {
     out_.size = static_cast<uint8_t>(insn.size);
     if (arm_.cc != ARM_CC_INVALID) out_.condition = static_cast<uint8_t>(arm_.cc - ARM_CC_EQ);
   }
@@ -94,12 +94,23 @@ class ArmTranslation {
     }
   }
 
-  /// Reads a table whose length nothing states: it ends where the first case behind it begins.
+  /// From the `cmp index, #last` that guards a Thumb switch.
+  size_t case_count(Reg index) const {
+    for (size_t back = 4; back <= before_.size(); back += 2) {
+      const uint64_t word = load_number(&before_[before_.size() - back], 4);
+      if (index < 8 && (word & 0xff00) == (0x2800U | index << 8U)) return (word & 0xff) + 1;
+      if ((word & 0xff00ffffU) == (0x0f00f1b0U | index)) return (word >> 16 & 0xff) + 1;
+    }
+    return kMaxCases;
+  }
+
+  /// Where its length can't be found, a table ends where the first case behind it begins.
   template <typename CaseOf>
-  void read_table(uint64_t start, size_t entry_size, CaseOf case_of) {
+  void read_table(Reg index, uint64_t start, size_t entry_size, CaseOf case_of) {
+    const size_t count = case_count(index);
     uint64_t first_case = UINT64_MAX;
     uint64_t at = start;
-    for (; at < first_case && out_.cases.size() < kMaxCases; at += entry_size) {
+    for (; at < first_case && out_.cases.size() < count; at += entry_size) {
       const auto entry = read(at, entry_size);
       const std::optional<uint64_t> target = entry ? std::optional<uint64_t>(case_of(*entry)) : std::nullopt;
       if (!target || (*target >= start && *target < at + entry_size)) break;
@@ -113,7 +124,8 @@ class ArmTranslation {
   bool table() {
     constexpr uint64_t kReach = 1 << 20;
     if ((insn_.id == ARM_INS_TBB || insn_.id == ARM_INS_TBH) && ops_[0].mem.base == ARM_REG_PC) {
-      read_table(pc(), insn_.id == ARM_INS_TBB ? 1 : 2, [&](uint64_t entry) { return (pc() + 2 * entry) | 1; });
+      read_table(arm_register(ops_[0].mem.index), pc(), insn_.id == ARM_INS_TBB ? 1 : 2,
+                 [&](uint64_t entry) { return (pc() + 2 * entry) | 1; });
       return true;
     }
     if (!thumb_ && insn_.id == ARM_INS_ADD && arm_.op_count == 3 && ops_[0].reg == ARM_REG_PC &&
@@ -130,7 +142,7 @@ class ArmTranslation {
     const uint64_t load = read(insn_.address + insn_.size, 4).value_or(0);
     if ((load & 0x0ff0ffffU) != (0x0020f850U | arm_register(ops_[0])) || start - insn_.address > 16) return false;
     const bool absolute = load >> 28 == 15;
-    read_table(start, 4, [&](uint64_t entry) {
+    read_table(static_cast<Reg>(load >> 16 & 15), start, 4, [&](uint64_t entry) {
       const uint64_t target = (absolute ? entry : start + entry) & 0xffffffffU;
       return (target & 1) != 0 && target - start + kReach < 2 * kReach ? std::optional(target) : std::nullopt;
     });
@@ -254,6 +266,7 @@ class ArmTranslation {
   const cs_insn& insn_;
   const cs_arm& arm_;
   const cs_arm_op* ops_;
+  ByteView before_;
   ByteView code_;
   bool thumb_;
   Instruction out_;
@@ -261,7 +274,7 @@ class ArmTranslation {
 
 class ArmDecoder final : public Decoder {
  public:
-  std::optional<Instruction> decode(ByteView code, uint64_t address) override {
+  std::optional<Instruction> decode(ByteView before, ByteView code, uint64_t address) override {
     const bool thumb = (address & 1) != 0;
     if (code.size() < 2 || (address & 3) == 2) return std::nullopt;
     // Capstone would carry an IT block over to whatever we decode next, so it never sees one.
@@ -274,7 +287,7 @@ class ArmDecoder final : public Decoder {
     Disassembler& disassembler = thumb ? thumb_ : arm_;
     const cs_insn* insn = disassembler.decode(code, address & ~uint64_t{1});
     if (insn == nullptr) return std::nullopt;
-    return ArmTranslation(*insn, code, thumb).run(disassembler);
+    return ArmTranslation(*insn, before, code, thumb).run(disassembler);
   }
 
  private:

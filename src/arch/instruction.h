@@ -86,7 +86,8 @@ class Decoder {
  public:
   virtual ~Decoder() = default;
   /// `code` runs on well beyond the instruction, so that literals and tables behind it can be read.
-  virtual std::optional<Instruction> decode(ByteView code, uint64_t address) = 0;
+  /// `before` has the few bytes that precede it, where a switch checks its bound.
+  virtual std::optional<Instruction> decode(ByteView before, ByteView code, uint64_t address) = 0;
 };
 
 }  // namespace pmp

@@ -174,7 +174,7 @@ class RiscvTranslation {
 
 class RiscvDecoder final : public Decoder {
  public:
-  std::optional<Instruction> decode(ByteView code, uint64_t address) override {
+  std::optional<Instruction> decode(ByteView /*before*/, ByteView code, uint64_t address) override {
     if (code.size() < 2 || address % 2 != 0) return std::nullopt;
     const size_t size = (code[0] & 3) == 3 ? 4 : 2;
     if (code.size() < size) return std::nullopt;

@@ -69,7 +69,7 @@ class X86Decoder final : public Decoder {
     }
   }
 
-  std::optional<Instruction> decode(ByteView code, uint64_t address) override {
+  std::optional<Instruction> decode(ByteView /*before*/, ByteView code, uint64_t address) override {
     Instruction out;
     const cs_insn* insn = disassembler_.decode(code, address);
     if (insn == nullptr) {
@@ -125,7 +125,7 @@ class X86Decoder final : public Decoder {
     const cs_x86_op& op = x86.operands[0];
     bool jumps = insn.id == X86_INS_LOOP || insn.id == X86_INS_LOOPE || insn.id == X86_INS_LOOPNE;
     for (size_t i = 0; i < insn.detail->groups_count; ++i) jumps |= insn.detail->groups[i] == CS_GRP_JUMP;
-    if (insn.id == X86_INS_CALL && op.type == X86_OP_IMM && static_cast<uint64_t>(op.imm) == next_) {
+    if (word_ == 4 && insn.id == X86_INS_CALL && op.type == X86_OP_IMM && static_cast<uint64_t>(op.imm) == next_) {
       push(kNoRegister, out);  // How 32-bit code learns its own address.
     } else if (jumps || insn.id == X86_INS_CALL) {
       out.flow = jumps ? Flow::jump : Flow::call;
@@ -188,6 +188,11 @@ class X86Decoder final : public Decoder {
     const bool adds = reg != kNoRegister && (insn.id == X86_INS_ADD || insn.id == X86_INS_SUB);
     if (insn.id == X86_INS_MOV && to.type == X86_OP_REG && to.size >= 4 && from.type == X86_OP_IMM) {
       out.constant(numbers_[to.reg], static_cast<uint64_t>(from.imm));
+    } else if (insn.id == X86_INS_XOR && to.type == X86_OP_REG && to.size >= 4 && from.type == X86_OP_REG &&
+               from.reg == to.reg) {
+      out.constant(numbers_[to.reg], 0);
+    } else if (insn.id == X86_INS_MOV && to.type == X86_OP_REG && to.reg == X86_REG_AL && from.type == X86_OP_IMM) {
+      out.set_bits(numbers_[to.reg], 0, from.imm & 0xff);  // musl's way to load a system call's number, after xor.
     } else if (insn.id == X86_INS_MOV && reg != kNoRegister) {
       move(reg, from, out);
     } else if (insn.id == X86_INS_MOV && is_simple(to) && whole_register(from) != kNoRegister) {

@@ -37,6 +37,7 @@ constexpr std::string_view kStartedAt = "started-unix-s";
 constexpr std::string_view kDuration = "duration-ns";
 constexpr std::string_view kTicks = "ticks";
 constexpr std::string_view kBudgetTicks = "ticks-slowed-by-budget";
+constexpr std::string_view kCpuTime = "cpu-ns";
 constexpr std::string_view kLost = "lost";
 constexpr std::string_view kShortLived = "short-lived-threads";
 constexpr std::string_view kUnwatched = "unwatched-threads";

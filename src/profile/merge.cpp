@@ -52,8 +52,8 @@ void add_facts(Facts& merged, const Facts& run, bool first) {
     if (merged.text(key) != run.text(key)) merged.erase(key);
   }
   for (const std::string_view key :
-       {fact::kLost, fact::kShortLived, fact::kMended, fact::kInterrupted, fact::kInterruptedAtEnds, fact::kShortWrites,
-        fact::kMissedGuesses, fact::kGaps, fact::kGapTime, fact::kBudgetTicks}) {
+       {fact::kCpuTime, fact::kLost, fact::kShortLived, fact::kMended, fact::kInterrupted, fact::kInterruptedAtEnds,
+        fact::kShortWrites, fact::kMissedGuesses, fact::kGaps, fact::kGapTime, fact::kBudgetTicks}) {
     if (run.has(key)) merged.add(key, run.number(key));
   }
   for (const std::string_view key : {fact::kNote, fact::kMismatched, fact::kDamaged, fact::kMixed}) {

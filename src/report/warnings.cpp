@@ -103,7 +103,20 @@ class Checks {
     constexpr uint64_t kEnoughTicks = 20;
     if (summary_.ticks < kEnoughTicks) return;
     const bool chosen = !summary_.view.options().threads.empty() || facts_.has(fact::kThreadChoice);
-    const double busy = ratio(summary_.weight, summary_.duration);
+    const bool all = summary_.duration == summary_.profile.duration && summary_.view.options().threads.empty();
+    const Nanos used = all ? facts_.number(fact::kCpuTime) : 0;
+    const double seen = summary_.weight - summary_.blocked_weight;
+    // Not by chance: that time should have had some dozens of samples.
+    if (seen < 0.5 * static_cast<double>(used) &&
+        ratio(used, summary_.duration) * static_cast<double>(summary_.ticks) > 30) {
+      const bool remote = facts_.text(fact::kKind) == "remote";
+      return warn(
+          "unseen-time",
+          "The target used {} of CPU time, but was seen running for only {}: its bursts end before {} gets to look. {}",
+          format_duration(used), format_duration(static_cast<Nanos>(seen)), remote ? "gdbserver" : "pmp",
+          remote ? "Start gdbserver under chrt -f 1." : "Run pmp as root, or under chrt -f 1.");
+    }
+    const double busy = ratio(std::max(summary_.weight, static_cast<double>(used)), summary_.duration);
     if (!summary_.profile.is_wall() && busy < 0.2) {
       warn("mostly-blocked", "{} on a CPU for only {} of the time. To see where it waits, use --mode wall.",
            chosen ? "The chosen threads were" : "The target was", format_percent(busy));

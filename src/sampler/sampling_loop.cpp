@@ -95,6 +95,7 @@ class Loop {
     queue_.note([&](Facts& facts) {
       facts.set(fact::kDuration, duration);
       facts.set(fact::kTicks, ticks_);
+      facts.set(fact::kCpuTime, queue_.cpu_time());
       if (budget_ticks_ > 0) facts.set(fact::kBudgetTicks, budget_ticks_);
     });
   }

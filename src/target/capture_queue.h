@@ -43,6 +43,9 @@ class CaptureQueue {
   }
   void include(std::string_view key, std::string_view item);
 
+  void add_cpu_time(Nanos used) { cpu_time_ += used; }
+  Nanos cpu_time() const { return cpu_time_; }
+
   Batch take();
   Facts facts() const;
   Burden take_burden();
@@ -57,6 +60,7 @@ class CaptureQueue {
   size_t bytes_ = 0;
   uint64_t limit_;
   std::atomic<uint64_t> samples_ = 0;
+  std::atomic<Nanos> cpu_time_ = 0;
   std::unordered_map<int, Nanos> burdens_;
   Nanos longest_ = 0;
   StackHints hints_;

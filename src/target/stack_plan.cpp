@@ -58,8 +58,7 @@ std::vector<Range> StackPlan::ranges(Address sp) const {
 
   const Range home = hint.home.start == 0 ? Range{start_stack, start_stack} : hint.home;
   const Range home_mapping = mapping_of(home.start);
-  const bool on_signal_stack =
-      best != nullptr ? best->for_signals : home_mapping.end != mapping.end && hint.home.start != 0;
+  const bool on_signal_stack = best != nullptr ? best->for_signals : home_mapping.end != mapping.end;
   if (on_signal_stack && !home_mapping.empty()) {
     const Address start = below(home.start, kBelowLowest, home_mapping.start);
     const Address end = home.empty() ? start + kOfUnknownStack : home.end + kAboveOutermost;

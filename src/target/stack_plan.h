@@ -27,7 +27,7 @@ struct StackHint {
 /// Decides which memory to copy, quickly enough to run while a thread is held.
 struct StackPlan {
   std::shared_ptr<const MemoryMap> map;
-  Address start_stack = 0;  ///< Where the main thread's frames end and its arguments begin.
+  Address start_stack = 0;  ///< Of the main thread only: where its frames end.
   uint32_t red_zone = 0;
   StackHint hint;
 

@@ -26,7 +26,7 @@ bool ThreadWatch::is_due(const Tick& tick, size_t parked_threads) {
   return turns <= 1 || !parked(tick) || (tick.index + static_cast<uint64_t>(tid_)) % turns == 0;
 }
 
-void ThreadWatch::observe(const Tick& tick, const TaskStat& stat, const std::optional<SchedStat>& sched) {
+Nanos ThreadWatch::observe(const Tick& tick, const TaskStat& stat, const std::optional<SchedStat>& sched) {
   const Nanos ran = sched ? sched->ran : stat.cpu_time;
   // The counters go back when another thread's exec takes over this id.
   const Nanos used = needs_baseline_ || ran < ran_ ? 0 : ran - ran_;
@@ -46,6 +46,7 @@ void ThreadWatch::observe(const Tick& tick, const TaskStat& stat, const std::opt
   stat_ = stat;
   sched_ = sched;
   ++looks_;
+  return used;
 }
 
 void ThreadWatch::restart_clock() {

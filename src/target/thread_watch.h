@@ -34,7 +34,8 @@ class ThreadWatch {
   Nanos take_span() { return std::exchange(span_, 0); }
   /// Whether `sched` proves that a thread that was asleep has not woken.
   bool slept_through(const std::optional<SchedStat>& sched) const { return sched && sched == sched_ && asleep_; }
-  void observe(const Tick& tick, const TaskStat& stat, const std::optional<SchedStat>& sched);
+  /// Gives the CPU time since the last look.
+  Nanos observe(const Tick& tick, const TaskStat& stat, const std::optional<SchedStat>& sched);
   void restart_clock();
 
   /// The weight of a sample in cpu mode, given the CPU time that such a sample stands for on average.

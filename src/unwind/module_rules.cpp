@@ -71,7 +71,7 @@ bool ModuleRules::starts_process(const CodeSite& site) {
 
 /// clone() calls the thread's function and hands its result straight to the exit system call.
 bool ModuleRules::starts_thread(const CodeSite& site) {
-  return site.in_call && calls(code_.run_to_syscall(site.pointer, 3), arch_, arch_.syscalls.exit);
+  return site.in_call && calls(code_.run_to_syscall(site.pointer, 4), arch_, arch_.syscalls.exit);
 }
 
 std::optional<Rule> ModuleRules::table_rule(const CodeSite& site) {
@@ -136,6 +136,11 @@ std::optional<std::pair<uint64_t, std::string_view>> ModuleRules::plt_entry(File
     }
   }
   return std::pair(address.value, "");
+}
+
+std::optional<uint64_t> ModuleRules::function_start(FileAddress address) {
+  if (starts_process({address.value})) return arch_.untagged(module_.head().entry);
+  return functions_.start_of(address.value);
 }
 
 bool ModuleRules::starts_function(CodePointer pointer) {

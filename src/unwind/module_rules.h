@@ -37,7 +37,7 @@ class ModuleRules {
   /// The rules that the instructions suggest, the most trustworthy first.
   std::vector<Rule> derived_rules(const CodeSite& site);
 
-  std::optional<uint64_t> function_start(FileAddress address) { return functions_.start_of(address.value); }
+  std::optional<uint64_t> function_start(FileAddress address);
   /// The start of the PLT entry around `address`, and the function that it leads to.
   std::optional<std::pair<uint64_t, std::string_view>> plt_entry(FileAddress address);
   /// Whether `pointer` is the first instruction of a function that has a symbol or a table.

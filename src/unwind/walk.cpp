@@ -170,7 +170,11 @@ class Walker {
     if (!target) return true;
     if (callee.module == nullptr) return false;
     const auto start = callee.module->function_start(callee.code.lookup(code.arch()));
-    if (code.in_plt(*target)) return caller.module != callee.module || code.import_at(*target).empty();
+    if (code.in_plt(*target)) {
+      // A library's inner functions are not called from outside: that address is of a frame further up.
+      return caller.module != callee.module && start &&
+             callee.module->module().symbols().starting_at({*start}) != nullptr;
+    }
     return caller.module == callee.module && start == code.arch().untagged(*target);
   }
 

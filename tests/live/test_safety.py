@@ -83,7 +83,7 @@ def test_sleepers_are_not_disturbed(default_way: Way, mode: str) -> None:
         counts = target.finish()
     calls = report["stops"]["calls"]
     assert counts["timeouts"] >= 10 and counts["sigints"] == 0 and calls["interrupted"] == 0
-    assert counts["interrupted"] + counts["short_writes"] <= calls["interrupted_at_attach_or_detach"] + bool(default_way.address)
+    assert counts["interrupted"] + counts["short_writes"] <= calls["interrupted_at_attach_or_detach"]
     if default_way.address:
         assert report["stops"]["method"] == "thread" and "would interrupt" in report["stops"]["reason"]
     else:

@@ -51,7 +51,8 @@ FRAME static void* in_write(void* unused) {
   static char data[1 << 20];
   int ends[2];
   pthread_setname_np(pthread_self(), "write");
-  if (pipe(ends) == 0) short_writes += write(ends[1], data, sizeof data) != sizeof data;
+  if (pipe(ends) != 0) return unused;
+  while (!finished) short_writes += write(ends[1], data, sizeof data) != sizeof data;
   return unused;
 }
 

@@ -100,6 +100,20 @@ class ShadowStack {
   std::vector<Address> pointers_;
 };
 
+/// False when the program has ended.
+bool advance(Link& link, ElfFile& program, Address pc) {
+  const auto exclusive = [&](Address address, uint32_t kind) {
+    return (ByteCursor(program.bytes_at({address})).u32() & 0x3fc00000) == kind;
+  };
+  if (program.head().arch != &arch_aarch64() || !exclusive(pc, 0x08400000))
+    return link.call("s").data.starts_with("T05");
+  // A step between an exclusive load and its store makes the store fail, for ever. So run to the end of their loop.
+  while (!exclusive(pc, 0x08000000)) pc += 4;
+  link.call(fmt::format("Z0,{:x},4", pc + 8));
+  const bool stopped = link.call("c").data.starts_with("T05");
+  return link.call(fmt::format("z0,{:x},4", pc + 8)).ok() && stopped;
+}
+
 void run(const std::string& socket, uint64_t most_steps, const std::string& with_tables, const std::string& without) {
   Link link(connect_to(socket, now() + 10 * kSecond), 60 * kSecond);
   link.call("qSupported:xmlRegisters=i386");
@@ -122,7 +136,7 @@ void run(const std::string& socket, uint64_t most_steps, const std::string& with
   Unwinder bare(without, arch, stack[0].range());
   std::set<Address> places;
   uint64_t steps = 0;
-  for (; steps < most_steps && link.call("s").data.starts_with('T'); ++steps) {
+  for (; steps < most_steps && advance(link, *program, registers.pc); ++steps) {
     const Registers before = std::exchange(registers, read_registers());
     // Registers are saved close to the stack pointer, so reading there keeps our copy true where it matters.
     const Address start = registers.value[arch.sp] - arch.red_zone;

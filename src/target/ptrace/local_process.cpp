@@ -92,7 +92,8 @@ bool LocalProcess::observe(const Tick& tick, LocalThread& thread, bool& woke) {
     queue_.include(fact::kRealTime, fmt::format("{} (priority {})", stat->name, stat->real_time_priority));
   }
   reported_threads_ = stat->threads;
-  thread.watch.observe(tick, *stat, sched);
+  const Nanos used = thread.watch.observe(tick, *stat, sched);
+  if (is_chosen(options_.threads, thread.watch.tid(), stat->name)) queue_.add_cpu_time(used);
   return true;
 }
 
@@ -200,7 +201,8 @@ void LocalProcess::look_at_sleeper(const Tick& tick, const Thread& thread, Nanos
 }
 
 StackPlan LocalProcess::plan_for(const LocalThread& thread) const {
-  return {memory_.map(), start_stack_, arch()->red_zone, queue_.hints().of(thread.watch.tid())};
+  return {memory_.map(), thread.watch.tid() == pid_ ? start_stack_ : 0, arch()->red_zone,
+          queue_.hints().of(thread.watch.tid())};
 }
 
 StopOrder LocalProcess::order_for(const Tick& tick, const Thread& thread, Nanos span) {

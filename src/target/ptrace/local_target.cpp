@@ -23,7 +23,9 @@ namespace {
 
 /// How long the next CPU's stops wait for this one's, so that threads are held one at a time.
 constexpr Nanos kTurn = 500 * kMicrosecond;
-constexpr Nanos kUnstoppableAfter = kSecond;
+constexpr Nanos kUnstoppableAfter = 500 * kMillisecond;
+/// Beyond this, finished ones are put to use again within a tick.
+constexpr size_t kManyStoppers = 16;
 
 /// The wait status of a process that its parent has collected. The kernel keeps it for a pidfd since Linux 6.15.
 std::optional<int> kept_wait_status(const Fd& pidfd) {
@@ -73,15 +75,16 @@ class LocalTarget final : public Target {
       process->look(tick, orders);
       outrank(process->highest_priority());
     }
-    std::map<int, StopJob> jobs = make_jobs(std::move(orders));
-    if (const auto shared = jobs.find(sched_getcpu()); shared != jobs.end()) shared->second.overhead = now() - start;
+    std::vector<StopJob> jobs = make_jobs(std::move(orders), now() - start);
+    const int first_cpu = jobs.empty() ? StopJob::kAnyCpu : jobs[0].orders[0].cpu;
     Stopper* previous = nullptr;
-    for (auto& [cpu, job] : jobs) {
+    for (StopJob& job : jobs) {
       if (previous != nullptr) previous->wait_until_done(now() + kTurn);
+      if (stoppers_.size() >= kManyStoppers) collect();
       previous = &free_stopper(job.cpu);
       previous->start(std::move(job));
     }
-    if (!jobs.empty()) watch_frequency(jobs.begin()->first);
+    if (first_cpu != StopJob::kAnyCpu) watch_frequency(first_cpu);
     if (processes_[0]->ended()) note_end();
   }
 
@@ -100,7 +103,7 @@ class LocalTarget final : public Target {
   void settle() override {
     const Nanos deadline = now() + 200 * kMillisecond;
     for (const auto& stopper : stoppers_) {
-      if (!stopper->wait_until_done(deadline)) note_unstoppable(*stopper);
+      stopper->wait_until_done(deadline);
       stopper->cancel();
     }
     collect();
@@ -150,23 +153,30 @@ class LocalTarget final : public Target {
     }
   }
 
-  std::map<int, StopJob> make_jobs(std::vector<StopOrder> orders) {
+  /// One job for each CPU. In wall mode one for each thread, as a thread that is waiting for its CPU stops late.
+  std::vector<StopJob> make_jobs(std::vector<StopOrder> orders, Nanos spent_here) {
     const int here = sched_getcpu();
-    std::map<int, StopJob> jobs;
+    const bool here_is_free =
+        std::none_of(orders.begin(), orders.end(), [&](const StopOrder& order) { return order.cpu == here; });
+    std::vector<StopJob> jobs;
     for (StopOrder& order : orders) {
-      const bool anywhere = unbeaten_priority_ > 0 || order.even_if_asleep;
-      jobs[anywhere ? StopJob::kAnyCpu : order.cpu].orders.push_back(std::move(order));
+      const int cpu = unbeaten_priority_ > 0 || order.even_if_asleep ? StopJob::kAnyCpu : order.cpu;
+      const auto shared = std::find_if(jobs.begin(), jobs.end(), [&](const StopJob& job) {
+        return job.cpu == cpu && (!options_.wall || (order.even_if_asleep && job.orders[0].even_if_asleep));
+      });
+      (shared != jobs.end() ? *shared : jobs.emplace_back(StopJob{cpu})).orders.push_back(std::move(order));
     }
-    for (auto& [cpu, job] : jobs) {
-      job.cpu = cpu;
-      if (cpu != StopJob::kAnyCpu && needs_own_timer(job)) {
+    for (StopJob& job : jobs) {
+      if (job.cpu == here) job.overhead = std::exchange(spent_here, 0);
+      if (job.cpu != StopJob::kAnyCpu && needs_own_timer(job)) {
         job.delay = std::uniform_int_distribution<Nanos>(20 * kMicrosecond, 50 * kMicrosecond)(random_);
+      } else if (here_is_free && is_free_of_syscalls(job.orders[0])) {
+        job.cpu =
+            here;  // Where the bias does not matter, the hold is shortest from a CPU that the target is not using.
       }
-      // Where the bias does not matter, the hold is shortest from a CPU that the target is not using.
-      if (job.delay == 0 && job.orders.size() == 1 && is_free_of_syscalls(job.orders[0]) && !jobs.contains(here))
-        job.cpu = here;
-      for (StopOrder& order : job.orders)
+      for (StopOrder& order : job.orders) {
         order.only_if_on_cpu = !options_.wall && job.delay > 0 && (order.only_if_on_cpu || job.orders.size() > 1);
+      }
     }
     return jobs;
   }
@@ -188,19 +198,19 @@ class LocalTarget final : public Target {
 
   Stopper& free_stopper(int cpu) {
     for (const auto& stopper : stoppers_) {
-      if (stopper->cpu() == cpu && stopper->is_free()) return *stopper;
+      if (stopper->cpu() == cpu && stopper->is_free() && !stopper->is_cancelled()) return *stopper;
     }
+    std::erase_if(stoppers_, [](const auto& stopper) { return stopper->is_cancelled() && stopper->is_free(); });
     return *stoppers_.emplace_back(std::make_unique<Stopper>(cpu, priority_));
-  }
-
-  void note_unstoppable(const Stopper& stopper) {
-    if (now() - stopper.busy_since() > kUnstoppableAfter) queue_.set(fact::kUnstoppable, 1);
   }
 
   void collect() {
     for (const auto& stopper : stoppers_) {
+      if (!stopper->is_free() && !stopper->is_done() && now() - stopper->busy_since() > kUnstoppableAfter) {
+        stopper->cancel();
+        queue_.set(fact::kUnstoppable, 1);
+      }
       if (!stopper->is_done()) continue;
-      note_unstoppable(*stopper);
       StopJob job = stopper->take_job();
       for (StopOrder& order : job.orders) {
         if (order.snapshot.hold > 0) order.snapshot.hold += std::exchange(job.overhead, 0);
@@ -246,7 +256,7 @@ class LocalTarget final : public Target {
   void watch_frequency(int cpu) {
     if (now() < next_frequency_check_) return;
     next_frequency_check_ = now() + kSecond;
-    note_frequency(queue_, read_file(frequency_file(std::max(cpu, 0))).value_or(""));
+    note_frequency(queue_, read_file(frequency_file(cpu)).value_or(""));
   }
 
   LocalOptions local_;

@@ -20,23 +20,29 @@ using Outcome = StopOrder::Outcome;
 /// A stop that takes longer than this was waiting for something else than us.
 constexpr Nanos kPrompt = 150 * kMicrosecond;
 
+/// Collects a traced thread that has ended, which passes the news on to its real parent.
+int reap(int tid) {
+  int status = 0;
+  waitpid(tid, &status, __WALL | __WNOTHREAD);
+  return status;
+}
+
 /// Lets a stopped thread go, on every path, with the signal that it was about to get.
 class HeldThread {
  public:
-  HeldThread(int tid, int signal) : tid_(tid), signal_(signal) {}
+  HeldThread(const siginfo_t& stop, StopOrder& order)
+      : tid_(stop.si_pid), signal_(stop.si_status >> 8 != 0 ? 0 : stop.si_status), order_(order) {}
   HeldThread(const HeldThread&) = delete;
   HeldThread& operator=(const HeldThread&) = delete;
   ~HeldThread() {
     // It fails only for a thread that is being killed, whose parent can't see its end until we have.
-    siginfo_t end{};
-    if (ptrace(PTRACE_DETACH, tid_, nullptr, static_cast<long>(signal_)) != 0) {
-      waitid(P_PID, static_cast<id_t>(tid_), &end, WEXITED | __WALL | __WNOTHREAD | WNOWAIT);
-    }
+    if (ptrace(PTRACE_DETACH, tid_, nullptr, static_cast<long>(signal_)) != 0) order_.wait_status = reap(tid_);
   }
 
  private:
   int tid_;
   int signal_;
+  StopOrder& order_;
 };
 
 bool is_running(const LocalThread& thread) {
@@ -62,20 +68,19 @@ std::optional<SchedStat> read_sched(const LocalThread& thread) {
 
 bool interrupt(StopOrder& order) {
   const LocalThread& thread = *order.thread;
-  // Having just taken the CPU, we have brought the run time of the thread that had it up to date.
-  if (order.only_if_on_cpu && order.sched && read_sched(thread) == order.sched) return false;
   if (!order.even_if_asleep && !is_running(thread)) return false;
   if (order.check_for_write && is_in_write(thread)) {
     order.outcome = Outcome::in_write;
     return false;
   }
   if (ptrace(PTRACE_SEIZE, thread.watch.tid(), nullptr, nullptr) != 0) {
-    order.error = errno;
     order.outcome = errno == ESRCH ? Outcome::gone : Outcome::refused;
     return false;
   }
   order.outcome = Outcome::gone;
-  ptrace(PTRACE_INTERRUPT, thread.watch.tid(), nullptr, nullptr);
+  // Seizing waits for an exec to finish, after which the thread has the id of its process.
+  if (ptrace(PTRACE_INTERRUPT, thread.watch.tid(), nullptr, nullptr) != 0)
+    ptrace(PTRACE_INTERRUPT, thread.pid, nullptr, nullptr);
   return true;
 }
 
@@ -93,29 +98,21 @@ void mend(StopOrder& order, int tid, Bytes& block) {
   order.interrupted = !order.mended;
 }
 
-/// `order` is null for a thread that changed its id by an exec after we had seized it.
-void serve(StopOrder* order, const siginfo_t& stop, Bytes& block) {
-  const bool by_event = stop.si_status >> 8 != 0;
-  const HeldThread held(stop.si_pid, by_event ? 0 : stop.si_status);
+void serve(StopOrder& order, const siginfo_t& stop, Bytes& block) {
+  const HeldThread held(stop, order);
   iovec wanted{block.data(), block.size()};
-  if (order == nullptr || ptrace(PTRACE_GETREGSET, stop.si_pid, NT_PRSTATUS, &wanted) != 0) return;
+  if (stop.si_pid != order.thread->watch.tid() || ptrace(PTRACE_GETREGSET, stop.si_pid, NT_PRSTATUS, &wanted) != 0)
+    return;
   block.resize(wanted.iov_len);
   // The size tells a 32-bit process from a 64-bit one, and it differs from ours after an exec of the other kind.
   constexpr size_t kLargest32BitSet = 128;
-  if ((block.size() <= kLargest32BitSet) != (order->layout->arch().word_size == 4)) return;
-  const auto registers = order->layout->decode(block);
-  if (!registers) return;
-  order->snapshot.registers = *registers;
-  order->snapshot.memory = copy_memory(stop.si_pid, order->plan.ranges(registers->value[order->layout->arch().sp]));
-  order->outcome = Outcome::sampled;
-  if (by_event && (stop.si_status & 0xff) == SIGTRAP) mend(*order, stop.si_pid, block);
-}
-
-/// Collects a traced thread that has ended, which passes the news on to its real parent.
-int reap(int tid) {
-  int status = 0;
-  waitpid(tid, &status, __WALL | __WNOTHREAD | WNOHANG);
-  return status;
+  const Arch& arch = order.layout->arch();
+  const auto registers = order.layout->decode(block);
+  if (!registers || (block.size() <= kLargest32BitSet) != (arch.word_size == 4)) return;
+  order.snapshot.registers = *registers;
+  order.snapshot.memory = copy_memory(stop.si_pid, order.plan.ranges(registers->value[arch.sp]));
+  order.outcome = Outcome::sampled;
+  if (stop.si_status == (PTRACE_EVENT_STOP << 8 | SIGTRAP)) mend(order, stop.si_pid, block);
 }
 
 /// The time in which a thread that stopped late could have run but for us.
@@ -143,50 +140,40 @@ Nanos sleep_here(StopJob& job, Nanos arrived) {
   return back;
 }
 
+void stop_and_copy(StopOrder& order, Nanos start, const std::atomic<bool>& cancelled) {
+  constexpr size_t kLargestRegisterSet = 512;
+  Bytes block(kLargestRegisterSet, '\0');
+  if (!interrupt(order)) return;
+  // WNOWAIT leaves a signal with the kernel, which then delivers it even if we are killed before we detach.
+  siginfo_t stop{};
+  while (waitid(P_ALL, 0, &stop, WEXITED | WSTOPPED | WNOWAIT | __WALL | __WNOTHREAD) != 0) {
+    if (errno != EINTR || cancelled) return;
+  }
+  const Nanos noticed = now();
+  if (stop.si_code != CLD_TRAPPED && stop.si_code != CLD_STOPPED) {
+    order.wait_status = reap(stop.si_pid);
+    return;
+  }
+  serve(order, stop, block);
+  const Nanos end = now();
+  order.snapshot.hold = noticed - start < kPrompt ? end - start : late_hold(order, end - start, end - noticed);
+}
+
 }  // namespace
 
 void carry_out(StopJob& job, const std::atomic<bool>& cancelled) {
-  constexpr size_t kLargestRegisterSet = 512;
   Nanos start = now();
   if (!job.orders[0].snapshot.from_afar) job.overhead += switching_cost(start - job.issued_at);
   if (job.delay > 0) start = sleep_here(job, start);
-  size_t waiting = 0;
-  for (StopOrder& order : job.orders) waiting += interrupt(order) ? 1 : 0;
-
-  const size_t seized = waiting;
-  Bytes block;
-  while (waiting > 0 && !cancelled) {
-    block.resize(kLargestRegisterSet);
-    // WNOWAIT leaves a signal with the kernel, which then delivers it even if we are killed before we detach.
-    siginfo_t stop{};
-    if (waitid(P_ALL, 0, &stop, WEXITED | WSTOPPED | WNOWAIT | __WALL | __WNOTHREAD) != 0) {
-      if (errno == EINTR) continue;
-      return;
-    }
-    const Nanos noticed = now();
-    const auto found = std::find_if(job.orders.begin(), job.orders.end(), [&](const StopOrder& order) {
-      return order.thread->watch.tid() == stop.si_pid && order.outcome == Outcome::gone && order.error == 0;
-    });
-    StopOrder* order = found == job.orders.end() ? nullptr : &*found;
-    --waiting;
-    if (stop.si_code != CLD_TRAPPED && stop.si_code != CLD_STOPPED) {
-      const int status = reap(stop.si_pid);
-      if (order != nullptr) order->wait_status = status;
-      continue;
-    }
-    serve(order, stop, block);
-    if (order == nullptr) continue;
-    const Nanos end = now();
-    order->snapshot.hold = noticed - start < kPrompt ? end - start : late_hold(*order, end - start, end - noticed);
+  // Having just taken the CPU, we have brought the run time of the thread that had it up to date.
+  for (StopOrder& order : job.orders) {
+    order.waiting_for_cpu = order.only_if_on_cpu && order.sched && read_sched(*order.thread) == order.sched;
   }
-  // One that was killed while we held it.
-  for (siginfo_t end{}; seized > 0 && waitid(P_ALL, 0, &end, WEXITED | WNOHANG | WNOWAIT | __WALL | __WNOTHREAD) == 0 &&
-                        end.si_pid != 0 && end.si_code != CLD_TRAPPED;
-       end = {}) {
-    const int status = reap(end.si_pid);
-    for (StopOrder& order : job.orders) {
-      if (order.thread->watch.tid() == end.si_pid) order.wait_status = status;
-    }
+  // Never two at once: an exec waits for us to collect the one, while seizing the other would wait for the exec.
+  for (StopOrder& order : job.orders) {
+    if (order.waiting_for_cpu || cancelled) continue;
+    stop_and_copy(order, start, cancelled);
+    if (order.snapshot.hold > 0) start = now();
   }
 }
 

@@ -44,7 +44,7 @@ struct StopOrder {
     in_write,     ///< Left alone, as a stop would cut its write short.
     sampled,
     gone,
-    refused,  ///< `error` says why.
+    refused,
   };
 
   std::shared_ptr<LocalThread> thread;
@@ -59,7 +59,7 @@ struct StopOrder {
   std::optional<SchedStat> sched;
 
   Outcome outcome = Outcome::not_running;
-  int error = 0;
+  bool waiting_for_cpu = false;
   bool at_syscall = false;
   bool mended = false;
   bool interrupted = false;

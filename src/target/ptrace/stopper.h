@@ -26,6 +26,7 @@ class Stopper {
   /// It has no job, finished or not.
   bool is_free() const { return state_ == State::free; }
   bool is_done() const { return state_ == State::done; }
+  bool is_cancelled() const { return cancelled_; }
   Nanos busy_since() const { return busy_since_; }
 
   void start(StopJob job);

@@ -64,12 +64,13 @@ std::vector<Range> BatchSampler::guess(RemoteThread& thread) {
   for (const auto& [stack, lowest] : thread.lowest_sp) {
     const Range mapping = plan.mapping_of(lowest);
     if (mapping.empty()) continue;
-    Range range = plan.ranges(lowest)[0];
+    std::vector<Range> planned = plan.ranges(lowest);
+    Range& range = planned[0];
     // The more samples have stayed above the mark, the less likely the next is to be far below it.
     const uint64_t margin = kLeastMargin + range.size() / 4 + kFirstMargin * 64 / (64 + thread.watch.looks());
     range.start = (range.start - std::min(margin, range.start - mapping.start)) & ~uint64_t{15};
     largest_guess_ = std::max(largest_guess_, range.size());
-    ranges.push_back(range);
+    ranges.insert(ranges.end(), planned.begin(), planned.end());
   }
   return ranges;
 }

@@ -3,21 +3,19 @@
 namespace pmp {
 
 void RemoteMemory::note_look(const TaskStat& before, const TaskStat& after) {
-  wrong_ |= virtual_size_ != 0 && after.virtual_size != virtual_size_;
-  virtual_size_ = after.virtual_size;
   // One library can take the place of another of the same size, but not without page faults.
-  doubtful_ |= after.page_faults != before.page_faults;
+  wrong_ |= after.page_faults != before.page_faults || after.virtual_size != before.virtual_size;
 }
 
 void RemoteMemory::refresh_if_due(int tid) {
-  const Nanos rest = std::max(wrong_ ? 50 * kMillisecond : 250 * kMillisecond, 4 * session_.link().round_trip());
-  if ((wrong_ || doubtful_) && now() - read_at_ > rest) refresh(tid);
+  if (wrong_ && now() >= not_before_) refresh(tid);
 }
 
 void RemoteMemory::refresh(int tid) {
   if (std::exchange(reading_, true)) return;
   waiting_at_start_ = waiting_.size();
-  wrong_ = doubtful_ = false;
+  wrong_ = false;
+  began_at_ = now();
   const auto executable = std::make_shared<std::string>();
   session_.files().read_link(fmt::format("/proc/{}/exe", tid),
                              [executable](const std::optional<Bytes>& path) { *executable = path.value_or(""); });
@@ -59,7 +57,8 @@ void RemoteMemory::open_files(int tid, const std::shared_ptr<MemoryMap>& map, co
 
 void RemoteMemory::finish_reading(size_t covered) {
   reading_ = false;
-  read_at_ = now();
+  constexpr Nanos kRestPerWork = 10;
+  not_before_ = now() + std::min(kRestPerWork * (now() - began_at_), 500 * kMillisecond);
   covered = std::min(covered, waiting_.size());
   for (size_t i = 0; i < covered; ++i) {
     if (!waiting_[i].map) waiting_[i].map = map_;

@@ -15,7 +15,6 @@ class RemoteMemory {
 
   const std::shared_ptr<const MemoryMap>& map() const { return map_; }
   const std::shared_ptr<const CodeFile>& executable() const { return executable_; }
-  bool is_reading() const { return reading_; }
 
   /// Compares two looks at a thread for signs that the map has changed.
   void note_look(const TaskStat& before, const TaskStat& after);
@@ -40,11 +39,10 @@ class RemoteMemory {
   std::shared_ptr<const CodeFile> executable_;
   std::vector<Snapshot> waiting_;
   size_t waiting_at_start_ = 0;
-  uint64_t virtual_size_ = 0;
   bool wrong_ = true;
-  bool doubtful_ = false;
   bool reading_ = false;
-  Nanos read_at_ = 0;
+  Nanos began_at_ = 0;
+  Nanos not_before_ = 0;
 };
 
 }  // namespace pmp

@@ -142,7 +142,8 @@ void RemoteProcess::observe(const Tick& tick, RemoteThread& thread, std::string_
   }
   reported_threads_ = stat->threads;
   if (stat->start_stack != 0) start_stack_ = stat->start_stack;
-  thread.watch.observe(tick, *stat, SchedStat::parse(sched_text));
+  const Nanos used = thread.watch.observe(tick, *stat, SchedStat::parse(sched_text));
+  if (wants(thread)) queue_.add_cpu_time(used);
   judge_sleep(thread);
 }
 
@@ -189,7 +190,8 @@ bool RemoteProcess::wants(const RemoteThread& thread) const {
 }
 
 StackPlan RemoteProcess::plan_for(const RemoteThread& thread) {
-  return {memory_.map(), start_stack_, arch().red_zone, queue_.hints().of(thread.watch.tid())};
+  return {memory_.map(), thread.watch.tid() == session_.pid() ? start_stack_ : 0, arch().red_zone,
+          queue_.hints().of(thread.watch.tid())};
 }
 
 Bytes RemoteProcess::register_block(const Reply& reply) {

@@ -149,10 +149,10 @@ void Session::handle(const Reply& event) {
 
   begin_hold();
   found_stopped_ |= starting_;
-  // These are of gdbserver's own making: the stop at an attach, and the trap after a launch or an exec.
-  const bool artificial = starting_ && (stop->signal == gdb_signal::kTrap || stop->signal == gdb_signal::kStop);
-  if (artificial || stop->kind == StopReply::Kind::exec) stop->signal = 0;
   if (stop->kind == StopReply::Kind::exec) ++programs_;
+  // These are of gdbserver's own making: the trap after an exec, and the stop at an attach.
+  if (stop->kind == StopReply::Kind::exec || (starting_ && stop->signal == gdb_signal::kStop)) stop->signal = 0;
+  if (starting_ && stop->signal == gdb_signal::kTrap) return handle_first_trap(*stop);
   if (gdb_signal::stops_job(stop->signal)) return handle_job_stop(*stop);
 
   if (auto waiter = awaited_.extract(stop->thread.tid)) {
@@ -164,11 +164,25 @@ void Session::handle(const Reply& event) {
   });
 }
 
+/// gdbserver reports a launch and an attach as a trap. But the trap may be the program's own, left by a client that
+/// was killed.
+void Session::handle_first_trap(const StopReply& stop) {
+  select(stop.thread);
+  link_.send("qXfer:siginfo:read::0,c", [this, stop](const Reply& reply) {
+    const Bytes info = reply.failed() ? "" : unescape_binary(ByteView(reply.data).substr(1));
+    StopReply answer = stop;
+    // The trap after a launch has the code SI_USER.
+    if (info.size() < 12 || load_number(info.data(), 4) != SIGTRAP || load_number(&info[8], 4) == SI_USER)
+      answer.signal = 0;
+    resume(answer, {});
+  });
+}
+
 /// A stopping signal is reported twice: on its way to the program, and for each thread when it takes effect. Only
 /// the first has a siginfo. After the second, the thread must stay as it is until someone sends SIGCONT.
 void Session::handle_job_stop(const StopReply& stop) {
   ++deciding_;
-  select(stop.thread.tid);
+  select(stop.thread);
   link_.send("qXfer:siginfo:read::0,4", [this, stop](const Reply& info) {
     --deciding_;
     if (!info.failed()) return resume(stop, {});
@@ -245,8 +259,6 @@ void Session::list_threads(size_t expected, std::function<void(const std::vector
   for (size_t i = 0; i < std::min(expected, kMaxThreads); ++i) link_.send("qsThreadInfo", collect);
   link_.send("QNonStop:1", [tids, done = std::move(done)](const Reply& /*any*/) { done(*tids); });
 }
-
-void Session::select(int tid, Link::OnReply done) { link_.send("Hg" + thread_id(tid).text(), std::move(done)); }
 
 void Session::read_memory(Range range, std::function<void(MemoryCopy)> done) {
   const auto copy = std::make_shared<MemoryCopy>(MemoryCopy{range.start, {}});

@@ -43,7 +43,8 @@ class Session {
   Bytes read_object(const std::string& object, const std::string& annex);
   Description describe();
   void list_threads(size_t expected, std::function<void(const std::vector<int>&)> done);
-  void select(int tid, Link::OnReply done = {});
+  void select(int tid, Link::OnReply done = {}) { select(thread_id(tid), std::move(done)); }
+  void select(ThreadId thread, Link::OnReply done = {}) { link_.send("Hg" + thread.text(), std::move(done)); }
   /// Of the selected thread's process. Gives what could be read without a hole, and calls `done` in any case.
   void read_memory(Range range, std::function<void(MemoryCopy)> done);
 
@@ -65,6 +66,7 @@ class Session {
   void resume_at_start(Nanos connected);
   void handle(const Reply& event);
   void acknowledge();
+  void handle_first_trap(const StopReply& stop);
   void handle_job_stop(const StopReply& stop);
   void tally(Hold::Cause cause, int tid, Nanos length);
   /// Runs a request that stops every thread for as long as it takes.

@@ -50,7 +50,9 @@ const Instruction* Code::at(CodePointer address) {
   const auto [entry, fresh] = instructions_.try_emplace(address);
   if (fresh) {
     const ByteView bytes = bytes_at(arch_.untagged(address));
-    if (!bytes.empty()) entry->second = decoder_->decode(bytes, address);
+    constexpr uint64_t kLookBack = 12;
+    const ByteView before = arch_.has_thumb() ? bytes_at(arch_.untagged(address) - kLookBack).substr(0, kLookBack) : "";
+    if (!bytes.empty()) entry->second = decoder_->decode(before, bytes, address);
   }
   return entry->second ? &*entry->second : nullptr;
 }

@@ -2,7 +2,19 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace pmp {
+
+/// Where any byte can begin an instruction, false calls are many. A function there is aligned, or comes right after
+/// a return, a jump, a call or padding.
+bool Functions::could_start(CodePointer address) {
+  if (arch_.instruction_alignment > 1 || address % 16 == 0) return true;
+  const ByteView before = code_.bytes_at(address - 5).substr(0, 5);
+  return before.size() == 5 &&
+         (contains({"\xc3\x90\xcc\xf4\0", 5}, before.substr(4)) || contains("\xe8\xe9", before.substr(0, 1)) ||
+          before[3] == '\xeb' || before[3] == '\xff' || before[2] == '\xc2');
+}
 
 const std::vector<CodePointer>& Functions::starts() {
   if (starts_) return *starts_;
@@ -18,7 +30,7 @@ const std::vector<CodePointer>& Functions::starts() {
   }
   // What looked like a call was none if it goes outside the code or into the middle of a known function.
   std::erase_if(found, [&](CodePointer target) {
-    return code_.bytes_at(arch_.untagged(target)).empty() ||
+    return code_.bytes_at(arch_.untagged(target)).empty() || !could_start(target) ||
            module_.symbols().covering({arch_.untagged(target)}) != nullptr;
   });
   for (const SymbolTable::Symbol& symbol : module_.symbols().all()) {
@@ -124,7 +136,7 @@ const Trace* Functions::around(uint64_t address) {
   const uint64_t limit = after == starts().end() ? UINT64_MAX : arch_.untagged(*after);
   // Data can look like a call. So a start that its own code contradicts is passed over, and one that its code does
   // not confirm gives way to an earlier function that runs through here.
-  constexpr int kMaxFalseStarts = 4;
+  constexpr int kMaxFalseStarts = 8;
   const Trace* doubtful = nullptr;
   auto start = after;
   for (int i = 0; i < kMaxFalseStarts && start != starts().begin(); ++i) {

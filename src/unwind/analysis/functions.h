@@ -36,6 +36,7 @@ class Functions {
   };
 
   const std::vector<CodePointer>& starts();
+  bool could_start(CodePointer address);
   std::unique_ptr<Trace> trace(CodePointer start, uint64_t limit);
   Stretch& stretch_from(CodePointer start, uint64_t limit);
   const Trace* find_in(Stretch& stretch, uint64_t address);
