@@ -31,12 +31,17 @@ static volatile sig_atomic_t finished;
 
 static inline void finish(int signal) { finished = signal; }
 
+static inline long number_in(const char* text) {
+  char* end;
+  return strtol(text, &end, 10);
+}
+
 /// Sets `finished` on SIGTERM, or after `seconds` if that is given, and says "ready".
 static inline void begin(const char* seconds) {
   signal(SIGTERM, finish);
   if (seconds) {
     signal(SIGALRM, finish);
-    alarm((unsigned)strtoul(seconds, NULL, 10));
+    alarm((unsigned)number_in(seconds));
   }
   puts("ready");
   fflush(stdout);
@@ -49,5 +54,5 @@ static inline int64_t nanoseconds(clockid_t clock) {
 }
 
 static inline long number_argument(int argc, char** argv, int index, long otherwise) {
-  return argc > index ? strtol(argv[index], NULL, 10) : otherwise;
+  return argc > index ? number_in(argv[index]) : otherwise;
 }

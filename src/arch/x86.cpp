@@ -62,7 +62,8 @@ class X86Decoder final : public Decoder {
         sp_(arch.sp),
         fp_(arch.frame_pointers[0]) {
     numbers_.fill(kNoRegister);
-    for (Reg reg = 0; reg < (word_ == 8 ? 16 : 8); ++reg) {
+    const Reg count = word_ == 8 ? 16 : 8;
+    for (Reg reg = 0; reg < count; ++reg) {
       for (const x86_reg part : kX86Parts[reg]) {
         if (part != X86_REG_INVALID) numbers_[part] = word_ == 8 ? reg : kI386Numbers[reg];
       }

@@ -15,10 +15,13 @@ bool matches_name(const std::string& pattern, const std::string& name) {
 }
 
 /// "crc.c", "src/crc.c", "src/" and "*.c" all match /home/me/src/crc.c.
-bool matches_path(const std::string& pattern, const std::string& path) {
-  if (path.empty()) return false;
-  const std::string anywhere = (pattern.starts_with('/') ? "" : "*/") + pattern + (pattern.ends_with('/') ? "*" : "");
-  return matches_name(pattern, path) || matches_name(anywhere, "/" + path) || matches_name(anywhere, path);
+bool matches_path(std::string pattern, const std::string& path) {
+  const int flags = FNM_PATHNAME | (contains(pattern, "/") ? FNM_LEADING_DIR : 0);
+  if (pattern.ends_with('/')) pattern += '*';
+  for (size_t start = 0; start < path.size(); start = std::min(path.find('/', start), path.size()) + 1) {
+    if (path.substr(start) == pattern || fnmatch(pattern.c_str(), &path[start], flags) == 0) return true;
+  }
+  return false;
 }
 
 }  // namespace

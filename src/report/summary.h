@@ -50,7 +50,7 @@ struct BinWeight {
 
 /// What a view of a profile comes to. Every report is made from this.
 struct Summary {
-  Summary(const Profile& profile, const ViewOptions& options);
+  Summary(const Profile& source, const ViewOptions& options);
 
   const Profile& profile;
   View view;

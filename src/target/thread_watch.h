@@ -32,6 +32,8 @@ class ThreadWatch {
   bool is_due(const Tick& tick, size_t parked_threads);
   /// The time since the last look.
   Nanos take_span() { return std::exchange(span_, 0); }
+  /// Leaves it for the next look.
+  void keep_span(Nanos span) { span_ += span; }
   /// Whether `sched` proves that a thread that was asleep has not woken.
   bool slept_through(const std::optional<SchedStat>& sched) const { return sched && sched == sched_ && asleep_; }
   /// Gives the CPU time since the last look.

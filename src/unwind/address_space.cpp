@@ -8,15 +8,13 @@ const std::vector<Rule>& Site::other_rules() {
 }
 
 ModuleRules* ModuleCache::get(const std::shared_ptr<const CodeFile>& file, const Arch& arch) {
-  const auto [known, fresh] = by_file_.try_emplace(file);
-  if (!fresh) return known->second;
   if (!file->head.empty() && !file->head.starts_with("\177ELF")) return nullptr;
   Entry& entry = by_identity_[{file->path, file->head}];
   if (!entry.module) {
     entry.module = finder_.find(*file, ElfHead::parse(file->head));
     entry.rules = std::make_unique<ModuleRules>(*entry.module, arch);
   }
-  return known->second = entry.rules.get();
+  return entry.rules.get();
 }
 
 AddressSpace::AddressSpace(const Arch& arch, ModuleCache& modules, std::shared_ptr<const MemoryMap> map)

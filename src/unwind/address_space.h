@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <map>
 #include <memory>
 #include <optional>
@@ -42,7 +41,6 @@ class ModuleCache {
 
   ModuleFinder finder_;
   std::map<std::pair<std::string, Bytes>, Entry> by_identity_;
-  std::map<std::shared_ptr<const CodeFile>, ModuleRules*> by_file_;
 };
 
 /// The cache of sites for one process, for as long as its code stays mapped as it is.

@@ -102,6 +102,13 @@ def share_with(stacks: dict[tuple[str, ...], int], *names: str) -> float:
     return sum(count for stack, count in stacks.items() if has_in_order(stack, *names)) / sum(stacks.values())
 
 
+def assert_nested_handlers(stacks: dict[tuple[str, ...], int]) -> None:
+    """The samples that are not in the inner handler are in raise(), waiting for gdbserver to pass the signal on."""
+    inner = {stack: count for stack, count in stacks.items() if "inner_handler" in stack}
+    assert share_with(stacks, "main") > 0.95 and sum(inner.values()) > sum(stacks.values()) / 3
+    assert share_with(inner, "main", "provoke", "outer_handler", "inner_handler") > 0.95
+
+
 def assert_refused(words: str, *arguments: object, status: int = 1, **options: Any) -> None:
     result = pmp(*arguments, status=status, **options)
     assert result.stdout == "" and result.stderr.count("\n") == 1 and words in result.stderr, result.stderr

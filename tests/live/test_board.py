@@ -6,7 +6,7 @@ import socket
 import pytest
 
 from bench.unwinding import STRIPPED, compare_with_debug_packages
-from checks import assert_split, folded, share, share_with, whole
+from checks import assert_nested_handlers, assert_split, folded, share, whole
 from harness.board import Board
 from harness.processes import PROJECT, Process, profile
 
@@ -28,7 +28,7 @@ def test_known_split(board: Board) -> None:
 def test_nested_signal_handlers(board: Board, stack: str) -> None:
     with board.program(f"handlers {stack}") as pid:
         stacks = folded("remote", board.address, "--pid", pid, "-n", 100, "--stop", "thread", *FAST)
-    assert share_with(stacks, "main", "provoke", "outer_handler", "inner_handler") > 0.7
+    assert_nested_handlers(stacks)
 
 
 def test_threads_in_wall_mode(board: Board) -> None:

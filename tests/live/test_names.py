@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from checks import Way, codes, folded, row, share, share_with, whole
+from checks import Way, assert_nested_handlers, codes, folded, row, share, share_with, whole
 from harness.board import COMPILERS, compile_program
 from harness.processes import Json, Process, built, free_port, pmp, profile, wait_for, workload
 
@@ -62,7 +62,7 @@ def test_other_c_libraries_and_32_bits(compiler: str, flags: str, tmp_path: Path
 def test_nested_signal_handlers(compiler: str, stack: tuple[str, ...], tmp_path: Path, way: Way) -> None:
     with workload(compile_program("handlers", tmp_path / "app", compiler=compiler), *stack) as target:
         stacks = folded(*way.to(target.pid), "-n", 200, "-r", 200)
-    assert share_with(stacks, "main", "provoke", "outer_handler", "inner_handler") > 0.9
+    assert_nested_handlers(stacks)
 
 
 def test_the_vdso(way: Way) -> None:

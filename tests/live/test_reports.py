@@ -83,7 +83,7 @@ def test_totals_add_up(runs: dict[str, Path], view: str) -> None:
 def test_excluded_time_goes_to_the_nearest_included_caller(runs: dict[str, Path]) -> None:
     everything = profile("report", runs["library"])
     own = profile("report", runs["library"], "--include", "library_calls.c")
-    assert share(own, "compute", "self") == pytest.approx(share(everything, "compute")), own["rows"]
+    assert share(own, "compute", "self") == pytest.approx(share(everything, "compute"))
     assert {each["module"] for each in own["rows"]} == {"library_calls"}
     only = profile("report", runs["split"], "--include", "t*")
     assert share(only, "[no included code]") == pytest.approx(1 - share(only, "thirty") - share(only, "ten"))

@@ -17,6 +17,14 @@ def is_stopped(pid: int) -> bool:
     return all(state in "Tt" for state, _ in thread_states(pid))
 
 
+def real_time(priority: int) -> tuple[str, ...]:
+    prefix = ("chrt", "-f", str(priority))
+    if subprocess.run([*prefix, "true"]).returncode != 0:
+        assert not os.environ.get("CI"), "CI needs the right to real-time scheduling"
+        pytest.skip("no right to real-time scheduling")
+    return prefix
+
+
 def cpu_ticks(pid: int) -> int:
     return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11])
 
@@ -108,7 +116,8 @@ def test_auto_takes_the_batch_where_it_is_harmless() -> None:
 
 
 def test_the_race_with_falling_asleep_is_mended(default_way: Way) -> None:
-    with workload("dozer", 200000 if default_way.address else 3000000) as target:
+    """From its own CPU a thread can hardly be caught so. At a priority that pmp can't outrank, it is stopped from another."""
+    with workload("dozer", 200000, prefix=() if default_way.address else real_time(99)) as target:
         report = default_way.profile(target.pid, "-d", 4, "-r", 1000 if default_way.address else 10000)
         counts = target.finish()
     calls = report["stops"]["calls"]
@@ -214,10 +223,7 @@ def test_a_thousand_parked_threads_are_never_stopped() -> None:
 
 
 def test_a_real_time_thread_is_sampled_and_noticed(default_way: Way) -> None:
-    if subprocess.run(["chrt", "-f", "10", "true"]).returncode != 0:
-        assert not os.environ.get("CI"), "CI needs the right to real-time scheduling"
-        pytest.skip("no right to real-time scheduling")
-    with workload("split", 30, prefix=("taskset", "-c", 1, "chrt", "-f", 10)) as target:
+    with workload("split", 30, prefix=("taskset", "-c", 1, *real_time(10))) as target:
         report = default_way.profile(target.pid, "-n", 50, *(("--timeout", 20) if default_way.address else ()))
     assert share(report, "main") == 1 and "real-time" in codes(report)
 

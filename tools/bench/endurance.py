@@ -49,12 +49,13 @@ def stop_often(program: str, way: str, stops: int) -> tuple[dict[str, int], Json
         if way != "local":
             where = ("remote", stack.enter_context(gdbserver(options=("--multi",)))[0], "--stop", way, "--sysroot", "/")
         report = profile(*where, "--pid", target.pid, "-n", stops, "--rate", "5khz" if way == "local" else "500", deadline=900)
-        return target.finish(), report
+        counts = target.finish()
+    return counts, report
 
 
 def many_stops() -> None:
     print("What programs that check themselves see, beside what pmp reports")
-    for program, way, stops in (("signals", "local", 100_000), ("sleepers", "local", 100_000), 
+    for program, way, stops in (("signals", "local", 100_000), ("sleepers", "local", 100_000),
                                 ("signals", "batch", 20_000), ("signals", "thread", 10_000), ("sleepers", "auto", 10_000)):
         counts, report = stop_often(program, way, stops)
         print(f"  {program}, {way}, {report['stops']['by_cause']['sample']:,} stops: {counts}\n    pmp: {report['stops']['calls']}", flush=True)

@@ -260,7 +260,7 @@ void Session::list_threads(size_t expected, std::function<void(const std::vector
   link_.send("QNonStop:1", [tids, done = std::move(done)](const Reply& /*any*/) { done(*tids); });
 }
 
-void Session::read_memory(Range range, std::function<void(MemoryCopy)> done) {
+void Session::read_memory(Range range, const std::function<void(MemoryCopy)>& done) {
   const auto copy = std::make_shared<MemoryCopy>(MemoryCopy{range.start, {}});
   if (range.empty()) return done(*copy);
   // gdbserver does not check the length, and a longer one would overrun its buffer.

@@ -46,7 +46,7 @@ class Session {
   void select(int tid, Link::OnReply done = {}) { select(thread_id(tid), std::move(done)); }
   void select(ThreadId thread, Link::OnReply done = {}) { link_.send("Hg" + thread.text(), std::move(done)); }
   /// Of the selected thread's process. Gives what could be read without a hole, and calls `done` in any case.
-  void read_memory(Range range, std::function<void(MemoryCopy)> done);
+  void read_memory(Range range, const std::function<void(MemoryCopy)>& done);
 
   using OnStop = std::function<void(const StopReply&, Nanos at)>;
   /// Stops one thread. `stopped` must see to it that resume() is called.

@@ -65,7 +65,7 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
     }
     session_.link().send("g", [self, careful](const Reply& reply) {
       self->block_ = RemoteProcess::register_block(reply);
-      if (careful) self->mend(self->block_.size() * 2 == reply.data.size());
+      if (careful) self->mend();
     });
     process_.note_stack_pointer(*thread_, sp);
     for (const Range& range : stack_ranges(sp)) {
@@ -84,9 +84,9 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
     return pages;
   }
 
-  void mend(bool all_registers) {
+  void mend() {
     const StoppedCall call(process_.description().layout, block_);
-    if (!call.interrupted() || !all_registers) return resume();
+    if (!call.interrupted()) return resume();
     if (!call.needs_proc_files()) return reissue("");
     session_.files().read_whole(
         fmt::format("/proc/{}/status", stop_.thread.tid),
@@ -97,6 +97,7 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
     Bytes changed = block_;
     if (StoppedCall(process_.description().layout, changed).reissue(syscall_, status)) {
       session_.select(stop_.thread.tid);
+      // Where the last registers were unavailable, as on ARM, this is short, and gdbserver leaves them as they are.
       session_.link().send("G" + to_hex(changed),
                            [self = shared_from_this()](const Reply& reply) { self->mended_ = reply.ok(); });
     }
@@ -161,6 +162,11 @@ void peek(RemoteProcess& process, const Thread& thread, const Tick& tick, Nanos 
 /// Handles what needs no stop, and says whether the thread needs one.
 bool needs_stop(RemoteProcess& process, const Thread& thread, const Tick& tick, Nanos span) {
   ThreadWatch& watch = thread->watch;
+  // One that wakes only for moments would be back in its fragile sleep by the time that the stop arrives.
+  if (watch.stat().runnable() && thread->fragile && !watch.busy()) {
+    if (process.options().wall) watch.keep_span(span);
+    return false;
+  }
   if (watch.stat().runnable()) {
     watch.forget_sleep();
     return true;

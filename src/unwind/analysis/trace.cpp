@@ -19,7 +19,8 @@ class Trace::Explorer {
   void run() {
     after_calls_.push_back({{Move::Kind::step, {trace_.start_}, Machine(arch_)}, 0, UINT32_MAX});
     for (bool first = true; !after_calls_.empty(); first = false) {
-      work_.assign(1, std::move(after_calls_.front()));
+      work_.clear();
+      work_.push_back(std::move(after_calls_.front()));
       after_calls_.pop_front();
       const size_t waiting = after_calls_.size();
       if (explore()) continue;
