@@ -1,11 +1,14 @@
-// Spends half its time in system calls that are a microsecond or two apart. It measures that share first, and prints
-// it.
+// Spends half its time in system calls that are a microsecond or two apart. It times both halves as it goes, and at
+// the end prints the share that the calls really had.
 
 #include <sys/syscall.h>
 
 #include "work.h"
 
-enum { kCalls = 8, kRepeats = 20000 };
+enum { kCalls = 8, kRepeats = 20000, kInterrupted = 10000 };
+
+static double kernel_time;
+static double user_time;
 
 FRAME static void in_kernel(void) {
   for (int i = 0; i < kCalls; ++i) syscall(SYS_getppid);
@@ -13,27 +16,27 @@ FRAME static void in_kernel(void) {
 
 FRAME static void in_user(long rounds) { SPIN(rounds); }
 
-/// The least of several tries, which is the one that was not disturbed.
-static double cost(int with_calls, long rounds) {
-  int64_t best = INT64_MAX;
-  for (int attempt = 0; attempt < 10; ++attempt) {
-    const int64_t start = nanoseconds(CLOCK_MONOTONIC);
-    for (int i = 0; i < kRepeats; ++i) with_calls ? in_kernel() : in_user(rounds);
-    const int64_t took = nanoseconds(CLOCK_MONOTONIC) - start;
-    if (took < best) best = took;
+static void alternate(long rounds) {
+  int64_t start = nanoseconds(CLOCK_MONOTONIC);
+  for (int i = 0; i < kRepeats; ++i) {
+    in_kernel();
+    const int64_t middle = nanoseconds(CLOCK_MONOTONIC);
+    in_user(rounds);
+    const int64_t end = nanoseconds(CLOCK_MONOTONIC);
+    if (end - start < kInterrupted) {
+      kernel_time += (double)(middle - start);
+      user_time += (double)(end - middle);
+    }
+    start = end;
   }
-  return (double)best;
 }
 
 int main(void) {
-  const double kernel = cost(1, 0);
-  const long rounds = (long)(1000 * kernel / cost(0, 1000));
-  const double share = kernel / (kernel + cost(0, rounds));
+  alternate(500);
+  const long rounds = (long)(500 * kernel_time / user_time);
+  kernel_time = user_time = 0;
   begin(NULL);
-  while (!finished) {
-    in_kernel();
-    in_user(rounds);
-  }
-  printf("kernel_ppm=%ld\n", (long)(share * 1e6));
+  while (!finished) alternate(rounds);
+  printf("kernel_ppm=%ld\n", (long)(1e6 * kernel_time / (kernel_time + user_time)));
   return 0;
 }

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from bench.accuracy import kernel_share
 from checks import (Way, assert_share, assert_split, codes, folded, result_of, row, sampling, share, share_with, whole)
 from harness.processes import PMP, Process, built, free_port, gdbserver, is_free, pmp, profile, wait_for, workload
 from harness.proxy import Proxy
@@ -50,7 +51,7 @@ def test_samples_are_not_pulled_toward_system_calls() -> None:
     with workload("syscalls") as target:
         report = profile("attach", target.pid, "-n", 10000, "-r", "2khz")
         truth = target.finish()["kernel_ppm"] / 1e6
-    assert share(report, "in_kernel") == pytest.approx(truth, abs=0.05) and "syscall-bias" not in codes(report)
+    assert kernel_share(report) == pytest.approx(truth, abs=0.05) and "syscall-bias" not in codes(report)
 
 
 def test_remote_stops_admit_that_they_are() -> None:

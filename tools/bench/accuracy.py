@@ -14,6 +14,12 @@ def total_of(report: Json, name: str) -> Json:
     return next((dict(row["total"]) for row in report["rows"] if row["name"] == name), nothing)
 
 
+def kernel_share(report: Json) -> float:
+    """Of the two halves that targets/syscalls.c times; reading the clock is in neither."""
+    kernel, user = (float(total_of(report, name)["share"]) for name in ("in_kernel", "in_user"))
+    return kernel / (kernel + user)
+
+
 def periodic_job() -> None:
     runs = 100
     print(f"A job that takes 1 ms of every 10 ms, sampled at 100 Hz for 1.5 s, {runs} times")
@@ -27,7 +33,7 @@ def syscall_share() -> None:
     print("A program that spends half its time in system calls, 5,000 samples")
     with workload("syscalls") as target:
         report = profile("attach", target.pid, "-r", 1000, "-n", 5000)
-        print(f"  true {target.finish()['kernel_ppm'] / 1e6:.1%}, pmp {total_of(report, 'in_kernel')['share']:.1%}\n")
+        print(f"  true {target.finish()['kernel_ppm'] / 1e6:.1%}, pmp {kernel_share(report):.1%}\n")
 
 
 def scale() -> None:

@@ -36,9 +36,12 @@ const std::vector<CodePointer>& Functions::starts() {
   for (const SymbolTable::Symbol& symbol : module_.symbols().all()) {
     found.push_back(symbol.range.start | (symbol.thumb ? 1 : 0));
   }
-  if (!arch_.has_thumb()) {
-    found.insert(found.end(), cfi_.function_starts().begin(), cfi_.function_starts().end());
-    for (const Range& range : code_.ranges()) found.push_back(range.start);
+  if (!arch_.has_thumb()) found.insert(found.end(), cfi_.function_starts().begin(), cfi_.function_starts().end());
+  // main() often opens its section, and nothing calls it directly.
+  for (const Range& range : code_.ranges()) {
+    const bool thumb =
+        arch_.has_thumb() && Trace(code_, range.start | 1, range.end, [](CodePointer) { return false; }).confirmed();
+    found.push_back(range.start | (thumb ? 1 : 0));
   }
   if (module_.head().entry != 0) found.push_back(module_.head().entry);
   std::sort(found.begin(), found.end());
@@ -121,10 +124,13 @@ const Trace* Functions::find_in(Stretch& stretch, uint64_t address) {
     if (arch_.untagged(function->start()) <= address) nearest = function.get();
   }
   if (nearest->instruction_covering(address)) return nearest;
+  // Code that nothing reaches is behind a computed jump, and so in a function that is known to be one.
+  const Trace* confirmed = nullptr;
   for (const auto& function : stretch.functions) {
     if (function->instruction_covering(address)) return function.get();
+    if (arch_.untagged(function->start()) <= address && function->confirmed()) confirmed = function.get();
   }
-  return nearest;
+  return confirmed != nullptr ? confirmed : nearest;
 }
 
 const Trace* Functions::around(uint64_t address) {
@@ -148,6 +154,7 @@ const Trace* Functions::around(uint64_t address) {
     const bool reaches = function->instruction_covering(address).has_value();
     if (doubtful == nullptr && (certain || function->confirmed() || stretch.functions[0]->confirmed())) return function;
     if (doubtful == nullptr || (reaches && function->start() < doubtful->start())) doubtful = function;
+    if (function->confirmed() && !doubtful->instruction_covering(address)) return function;
     if (certain) break;
   }
   return doubtful;
