@@ -24,7 +24,8 @@ class Loop {
       if (control_.suspend.exchange(false)) suspend_self();
       target_.wait_until(awake_at);
     }
-    if (options_.delay > 0) target_.restart_clock();
+    target_.restart_clock();
+    queue_.add_cpu_time(-queue_.cpu_time());
     origin_ = now();
     try {
       while (step()) {
@@ -32,7 +33,6 @@ class Loop {
     } catch (const Error& error) {
       queue_.set(fact::kFailure, error.what());
     }
-    // The last slot counts in full, though its tick came early.
     publish(std::min(time(), options_.duration));
   }
 

@@ -51,7 +51,7 @@ Nanos ThreadWatch::observe(const Tick& tick, const TaskStat& stat, const std::op
 
 void ThreadWatch::restart_clock() {
   needs_baseline_ = true;
-  span_ = 0;
+  span_ = unaccounted_ = debt_ = 0;
 }
 
 Nanos ThreadWatch::cpu_weight(Nanos expected) {

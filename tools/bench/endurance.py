@@ -15,6 +15,8 @@ DISCREPANCIES = ("missing", "unmatched", "bad_info", "wrong_results")
 
 def end_at_random_moments(trials: int, seed: int) -> Counter[str]:
     """Raises if a target is left stopped or traced, or has seen anything amiss. Counts the kinds of trial."""
+    # A background job inherits an ignored SIGINT, and pmp would then miss one that comes in its first moments.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     chance = random.Random(seed)
     kinds: Counter[str] = Counter()
     with workload("signals") as target, gdbserver(options=("--multi",)) as (address, _):

@@ -9,6 +9,7 @@ namespace {
 
 /// In cpu mode, with more threads than this, the stacks of parked ones are not read.
 constexpr size_t kFewThreads = 8;
+constexpr uint64_t kLooksToBeSure = 8;
 
 }  // namespace
 
@@ -27,16 +28,17 @@ struct BatchSampler::Batch {
   std::vector<Part> parts;
 };
 
-bool BatchSampler::can_guess() const {
-  const auto& threads = process_.threads();
-  return !threads.empty() && std::all_of(threads.begin(), threads.end(), [this](const auto& entry) {
-    const RemoteThread& thread = *entry.second;
-    return thread.last_stack != 0 || !process_.wants(thread) || (thread.sleep && thread.watch.looks() > 0);
-  });
+void BatchSampler::watch_first() {
+  constexpr Nanos kBetweenLooks = 5 * kMillisecond;
+  Link& link = process_.session().link();
+  for (uint64_t look = 0; look < kLooksToBeSure && process_.threads().size() <= kFewThreads; ++look) {
+    for (const auto& [tid, thread] : process_.threads()) process_.look({}, thread);
+    link.wait([] { return false; }, now() + kBetweenLooks);
+  }
+  link.wait_for_replies();
 }
 
 std::string BatchSampler::objection() const {
-  constexpr uint64_t kLooksToBeSure = 8;
   constexpr uint64_t kLargestGuess = 256 << 10;
   if (process_.threads().size() > kFewThreads)
     return fmt::format("a batch would stop all {} threads", process_.threads().size());
@@ -145,6 +147,11 @@ void BatchSampler::finish(Batch& batch, Nanos resumed_at) {
     process_.note_stack_pointer(thread, sp);
     thread.watch.forget_sleep();
     if (!wanted) continue;
+    // The first stop of a thread only finds out where its stack is.
+    if (part.memory.empty()) {
+      thread.watch.keep_span(part.span);
+      continue;
+    }
     ++samples_;
     if (std::none_of(part.memory.begin(), part.memory.end(),
                      [&](const MemoryCopy& copy) { return copy.range().contains(sp); })) {

@@ -14,8 +14,8 @@ class BatchSampler {
  public:
   explicit BatchSampler(RemoteProcess& process) : process_(process) {}
 
-  /// Each thread that matters has been seen once, so there is something to guess from.
-  bool can_guess() const;
+  /// Looks at the threads for a moment, with no stop, so that objection() has something to go by.
+  void watch_first();
   /// Why the batch might harm the program or do worse than stopping one thread at a time; empty if it would not.
   std::string objection() const;
   /// Returns when the batch is on its way. It waits only while too many are.

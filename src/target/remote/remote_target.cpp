@@ -45,7 +45,7 @@ class RemoteTarget final : public Target {
       if (session_->job_stopped() || session_->wait_status()) return;
       process_->keep_up();
       const std::string objection = remote_.method == Method::automatic ? batch_->objection() : "";
-      const bool batches = remote_.method != Method::thread && objection.empty() && batch_->can_guess();
+      const bool batches = remote_.method != Method::thread && objection.empty();
       note_method(batches, objection);
       batches ? batch_->sample(tick) : sample_thread_by_thread(*process_, tick);
     });
@@ -103,6 +103,7 @@ class RemoteTarget final : public Target {
     pid_ = session_->pid();
     process_ = std::make_unique<RemoteProcess>(*session_, options_, queue_);
     batch_ = std::make_unique<BatchSampler>(*process_);
+    if (remote_.method == Method::automatic) batch_->watch_first();
     arch_ = &process_->arch();
     executable_ = process_->memory().executable();
     if (remote_.arch != nullptr && remote_.arch != arch_) {
