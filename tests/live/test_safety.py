@@ -186,6 +186,14 @@ def test_pmp_may_end_at_any_moment() -> None:
     assert len(end_at_random_moments(24, seed=1)) == 12
 
 
+def test_gdbserver_s_own_sigstop_never_reaches_the_program() -> None:
+    """Attaching in a storm of signals makes gdbserver report it now and then."""
+    with workload("signals") as target, Way("batch") as remote:
+        for _ in range(40):
+            pmp(*remote.to(target.pid), "-d", "30ms", "-r", "2khz")
+            wait_for(lambda: is_free(target.pid), "the target to be free", 10)
+
+
 def test_ctrl_z_lets_go_first(way: Way) -> None:
     with workload("threads") as target, sampling(*way.to(target.pid), "-r", "5khz") as profiler:
         for _ in range(3):

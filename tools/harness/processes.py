@@ -1,6 +1,7 @@
 """Starts programs, and ends only those that it started."""
 
 import contextlib
+import fcntl
 import json
 import os
 import select
@@ -103,7 +104,11 @@ def workload(program: "str | Path", *arguments: object, prefix: tuple[object, ..
 def gdbserver(*arguments: object, options: tuple[str, ...] = ()) -> Iterator[tuple[str, Process]]:
     """Gives its address on the loopback interface."""
     with Process("gdbserver", *options, "127.0.0.1:0", *arguments, merge_errors=True) as server:
-        yield "127.0.0.1:" + server.line_with("Listening on port").split()[-1], server
+        port = server.line_with("Listening on port").split()[-1]
+        # It writes a few lines for each connection, and must not block on them.
+        assert server.popen.stdout
+        fcntl.fcntl(server.popen.stdout, fcntl.F_SETPIPE_SZ, 1 << 20)
+        yield f"127.0.0.1:{port}", server
 
 
 def pmp(*arguments: object, status: Optional[int] = 0, deadline: float = 300, **options: Any) -> "subprocess.CompletedProcess[str]":

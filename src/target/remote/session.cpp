@@ -14,13 +14,26 @@ constexpr Nanos kGreetingTimeout = 4 * kSecond;
 constexpr size_t kMaxThreads = 100'000;
 
 /// The signals that stop a job come to us, as gdbserver would not let them have their effect. SIGTRAP always does.
+/// A SIGSTOP that gdbserver still has when it detaches is most likely its own, and is not delivered.
 std::string signal_list(bool for_passing) {
   std::vector<std::string> numbers;
   for (int signal = 1; signal <= gdb_signal::kHighest; ++signal) {
-    const bool ours = for_passing && (signal == gdb_signal::kTrap || gdb_signal::stops_job(signal));
+    const bool ours =
+        for_passing ? signal == gdb_signal::kTrap || gdb_signal::stops_job(signal) : signal == gdb_signal::kStop;
     if (!ours && gdb_signal::to_linux(signal) != 0) numbers.push_back(fmt::format("{:x}", signal));
   }
   return join(numbers, ";");
+}
+
+/// gdbserver reports a launch and an attach as a trap. And when a resume overtakes one of its own SIGSTOPs, it reports
+/// that as the program's; passing it on would leave the program stopped for good.
+bool is_of_the_stub(const StopReply& stop, Bytes siginfo) {
+  siginfo.resize(20);
+  const auto field = [&](size_t offset) { return sign_extend(load_number(&siginfo[offset], 4), 32); };
+  const int64_t code = field(8);
+  if (stop.signal == gdb_signal::kTrap) return field(0) != SIGTRAP || code == SI_USER;
+  const bool raised = field(12) == stop.thread.pid || field(16) == stop.thread.pid;  // The sender, in 32 or 64 bits.
+  return stop.signal == gdb_signal::kStop && (code == SI_KERNEL || (code == SI_TKILL && !raised));
 }
 
 }  // namespace
@@ -149,46 +162,40 @@ void Session::handle(const Reply& event) {
 
   begin_hold();
   found_stopped_ |= starting_;
-  if (stop->kind == StopReply::Kind::exec) ++programs_;
-  // These are of gdbserver's own making: the trap after an exec, and the stop at an attach.
-  if (stop->kind == StopReply::Kind::exec || (starting_ && stop->signal == gdb_signal::kStop)) stop->signal = 0;
-  if (starting_ && stop->signal == gdb_signal::kTrap) return handle_first_trap(*stop);
-  if (gdb_signal::stops_job(stop->signal)) return handle_job_stop(*stop);
-
-  if (auto waiter = awaited_.extract(stop->thread.tid)) {
-    end_hold();
-    return waiter.mapped()(*stop, event.at);
+  if (stop->kind == StopReply::Kind::exec) {
+    ++programs_;
+    stop->signal = 0;
   }
-  resume(*stop, [this, tid = stop->thread.tid, since = event.at, counted = starting_](const Reply& reply) {
-    if (!counted) tally(Hold::Cause::signal, tid, reply.at - since);
+  const bool doubtful = gdb_signal::stops_job(stop->signal) || (starting_ && stop->signal == gdb_signal::kTrap);
+  doubtful ? examine(*stop, event.at) : pass_on(*stop, event.at);
+}
+
+void Session::pass_on(const StopReply& stop, Nanos at) {
+  if (auto waiter = awaited_.extract(stop.thread.tid)) {
+    end_hold();
+    return waiter.mapped()(stop, at);
+  }
+  resume(stop, [this, tid = stop.thread.tid, at, counted = starting_](const Reply& reply) {
+    if (!counted) tally(Hold::Cause::signal, tid, reply.at - at);
   });
 }
 
-/// gdbserver reports a launch and an attach as a trap. But the trap may be the program's own, left by a client that
-/// was killed.
-void Session::handle_first_trap(const StopReply& stop) {
-  select(stop.thread);
-  link_.send("qXfer:siginfo:read::0,c", [this, stop](const Reply& reply) {
-    const Bytes info = reply.failed() ? "" : unescape_binary(ByteView(reply.data).substr(1));
-    StopReply answer = stop;
-    // The trap after a launch has the code SI_USER.
-    if (info.size() < 12 || load_number(info.data(), 4) != SIGTRAP || load_number(&info[8], 4) == SI_USER)
-      answer.signal = 0;
-    resume(answer, {});
-  });
-}
-
-/// A stopping signal is reported twice: on its way to the program, and for each thread when it takes effect. Only
-/// the first has a siginfo. After the second, the thread must stay as it is until someone sends SIGCONT.
-void Session::handle_job_stop(const StopReply& stop) {
+void Session::examine(const StopReply& stop, Nanos at) {
   ++deciding_;
   select(stop.thread);
-  link_.send("qXfer:siginfo:read::0,4", [this, stop](const Reply& info) {
+  link_.send("qXfer:siginfo:read::0,14", [this, stop, at](const Reply& reply) {
     --deciding_;
-    if (!info.failed()) return resume(stop, {});
-    end_hold();
-    job_stopped_.insert(stop.thread.tid);
-    acknowledge();
+    if (reply.damaged) fail<LinkError>("the description of a signal arrived damaged");
+    // A stopping signal is reported twice: on its way to the program, and for each thread when it takes effect. Only
+    // the first has a siginfo. After the second, the thread must stay as it is until someone sends SIGCONT.
+    if (reply.failed() && gdb_signal::stops_job(stop.signal)) {
+      end_hold();
+      job_stopped_.insert(stop.thread.tid);
+      return acknowledge();
+    }
+    StopReply answer = stop;
+    if (reply.failed() || is_of_the_stub(stop, unescape_binary(ByteView(reply.data).substr(1)))) answer.signal = 0;
+    pass_on(answer, at);
   });
 }
 

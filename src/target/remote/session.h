@@ -66,8 +66,10 @@ class Session {
   void resume_at_start(Nanos connected);
   void handle(const Reply& event);
   void acknowledge();
-  void handle_first_trap(const StopReply& stop);
-  void handle_job_stop(const StopReply& stop);
+  /// Finds out whose signal it is before passing the stop on.
+  void examine(const StopReply& stop, Nanos at);
+  /// To the sampler that waits for it, or else straight back to the program.
+  void pass_on(const StopReply& stop, Nanos at);
   void tally(Hold::Cause cause, int tid, Nanos length);
   /// Runs a request that stops every thread for as long as it takes.
   Reply call_and_tally(const std::string& request, Hold::Cause cause);
