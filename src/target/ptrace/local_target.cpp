@@ -168,7 +168,9 @@ class LocalTarget final : public Target {
     }
     for (StopJob& job : jobs) {
       if (job.cpu == here) job.overhead = std::exchange(spent_here, 0);
-      if (job.cpu != StopJob::kAnyCpu && needs_own_timer(job)) {
+      // On our own CPU, the timer of this tick has picked the moment already.
+      const bool preempted = job.cpu == here && job.orders.size() == 1;
+      if (job.cpu != StopJob::kAnyCpu && !preempted && needs_own_timer(job)) {
         job.delay = std::uniform_int_distribution<Nanos>(20 * kMicrosecond, 50 * kMicrosecond)(random_);
       } else if (here_is_free && is_free_of_syscalls(job.orders[0])) {
         job.cpu =

@@ -131,6 +131,8 @@ Nanos sleep_here(StopJob& job, Nanos arrived) {
   for (StopOrder& order : job.orders) {
     if (order.only_if_on_cpu) order.sched = read_sched(*order.thread);
   }
+  // On a slow machine, a thread needs longer to get going again.
+  job.delay += std::min(2 * (arrived - job.issued_at), 2 * kMillisecond);
   const Nanos leaving = now();
   job.overhead += leaving - arrived;
   const timespec alarm = to_timespec(leaving + job.delay);

@@ -23,6 +23,10 @@ class RemoteTarget final : public Target {
       queue_.set(fact::kPid, pid_);
       if (const int at_risk = process_->count_threads_at_risk(); at_risk > 0)
         queue_.count(fact::kInterruptedAtEnds, at_risk);
+    } catch (const LinkError& error) {
+      if (!session_) throw;
+      lose_link(error, false);
+      throw Error(queue_.facts().text(fact::kFailure));
     } catch (const Error&) {
       release();
       throw;

@@ -44,7 +44,12 @@ Session::Session(const std::string& address, Nanos timeout, CaptureQueue& queue)
   greet(address);
   link_.set_timeout(timeout);
   files_.emplace(link_, packet_size_);
-  resume_at_start(connected);
+  try {
+    resume_at_start(connected);
+  } catch (const LinkError& error) {
+    fail<LinkError>("the link to {} failed at the start: {}; see what gdbserver has printed, and start it again",
+                    address, error.what());
+  }
 }
 
 void Session::greet(const std::string& address) {
@@ -84,6 +89,10 @@ void Session::resume_at_start(Nanos connected) {
   });
   link_.send("QPassSignals:" + signal_list(true));
   link_.send("QProgramSignals:" + signal_list(false));
+  // If an earlier client was killed, a thread may be stopped with nothing to report yet, and non-stop mode's `?` would
+  // crash gdbserver. All-stop mode's gives every thread a status.
+  link_.send("QNonStop:0");
+  link_.send("?");
   link_.send("QNonStop:1");
   link_.send("?", [this](const Reply& reply) { handle(reply); });
   link_.wait_for_replies();
