@@ -52,6 +52,8 @@ bool StoppedCall::interrupted() const {
   return number_ && result_ == -EINTR && among(arch_.syscalls.reissuable, *number_);
 }
 
+bool StoppedCall::waiting() const { return interrupted() || (number_ && among(arch_.syscalls.restarting, *number_)); }
+
 bool StoppedCall::wrote_partly() const {
   return number_ && among(arch_.syscalls.writing, *number_) && result_ > 0 &&
          static_cast<uint64_t>(result_) < layout_.read(block_, arch_.syscall_arguments[2]).value_or(0);

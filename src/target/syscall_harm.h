@@ -27,6 +27,8 @@ class StoppedCall {
   bool possible() const { return number_.has_value(); }
   /// It has failed with EINTR, and would have gone on sleeping.
   bool interrupted() const;
+  /// It is in one of the calls that do nothing but wait.
+  bool waiting() const;
   /// It has written only a part of what it was given.
   bool wrote_partly() const;
   /// The descriptor of that write, where the registers still have it.

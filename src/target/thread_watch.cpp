@@ -35,7 +35,8 @@ Nanos ThreadWatch::observe(const Tick& tick, const TaskStat& stat, const std::op
     recent_ran_ = recent_ran_ * kMemory + static_cast<double>(used);
     recent_waited_ = recent_waited_ * kMemory + static_cast<double>(waited);
   }
-  duty_ = duty_ * kMemory + (1 - kMemory) * ratio(used, tick.time - looked_at_);
+  recent_used_ = recent_used_ * kMemory + static_cast<double>(used);
+  recent_time_ = recent_time_ * kMemory + static_cast<double>(std::max<Nanos>(tick.time - looked_at_, 0));
   if (used > 0 || stat.runnable()) active_at_ = tick.time;
   runnable_streak_ = stat.runnable() ? runnable_streak_ + 1 : 0;
   asleep_ = !stat.runnable() && stat.state != 't';

@@ -19,7 +19,7 @@ class ThreadWatch {
   const std::optional<SchedStat>& sched() const { return sched_; }
   uint64_t looks() const { return looks_; }
   /// It has spent more than a trifle of recent time on a CPU.
-  bool busy() const { return duty_ > 0.02; }
+  bool busy() const { return recent_used_ > 0.02 * recent_time_; }
   /// The share of its recent runnable time that it got a CPU for.
   double served() const;
   /// Runnable at each of the last many looks.
@@ -70,7 +70,8 @@ class ThreadWatch {
   Nanos span_ = 0;
   Nanos looked_at_ = 0;
   Nanos active_at_ = -kNever;
-  double duty_ = 0;
+  double recent_used_ = 0;
+  double recent_time_ = 10.0 * kMillisecond;  ///< So that the first microseconds of use do not make a thread busy.
   double recent_ran_ = 0;
   double recent_waited_ = 0;
 

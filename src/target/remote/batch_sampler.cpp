@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/text.h"
+#include "target/syscall_harm.h"
 
 namespace pmp {
 namespace {
@@ -133,8 +133,9 @@ void BatchSampler::finish(Batch& batch, Nanos resumed_at) {
     RemoteThread& thread = *part.thread;
     const auto registers = part.selected ? process_.description().layout.decode(part.block) : std::nullopt;
     // The batch before has made every sleeper runnable, and one may still be waiting to go back to sleep.
-    const bool only_woken =
-        registers && registers->value[process_.arch().sp] == thread.last_sleep_sp && !thread.watch.busy();
+    const bool only_woken = registers && !thread.watch.busy() &&
+                            (registers->value[process_.arch().sp] == thread.last_sleep_sp ||
+                             StoppedCall(process_.description().layout, part.block).waiting());
     const bool running = thread.watch.stat().runnable() && !only_woken;
     const bool wanted = process_.wants(thread) && (running || process_.options().wall);
     if (!registers) {
