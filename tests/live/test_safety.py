@@ -48,7 +48,7 @@ def test_the_report_says_how_the_target_ended(way: Way, how: str, ending: str, s
 
 @pytest.mark.parametrize("stop", [signal.SIGSTOP, signal.SIGTSTP])
 def test_stop_and_continue_from_outside(way: Way, stop: int) -> None:
-    with workload("threads") as target, sampling(*way.to(target.pid), "-r", 300) as profiler:
+    with workload("threads") as target, sampling(*way.to(target.pid), "-r", 20 if way.address else 300) as profiler:
         target.send(stop)
         wait_for(lambda: is_stopped(target.pid), "the stop")
         durations = [recorded("live.pmp")["duration_s"]]

@@ -204,6 +204,8 @@ void Session::examine(const StopReply& stop, Nanos at) {
     }
     StopReply answer = stop;
     if (reply.failed() || is_of_the_stub(stop, unescape_binary(ByteView(reply.data).substr(1)))) answer.signal = 0;
+    // gdbserver would take the threads' stops for those of a sample that came now, and resume them.
+    if (gdb_signal::stops_job(answer.signal)) quiet_until_ = now() + 200 * kMillisecond + 2 * link_.round_trip();
     pass_on(answer, at);
   });
 }

@@ -26,7 +26,7 @@ class Session {
   ThreadId thread_id(int tid) const { return {pid_, tid}; }
   std::optional<int> wait_status() const { return wait_status_; }
   /// Stopped from outside, as by Ctrl-Z. Nothing may be resumed then.
-  bool job_stopped() const { return !job_stopped_.empty() || deciding_ > 0; }
+  bool job_stopped() const { return !job_stopped_.empty() || deciding_ > 0 || now() < quiet_until_; }
   /// Grows with each exec.
   int programs() const { return programs_; }
   /// A stop has been asked for or reported, and its resume is not confirmed.
@@ -83,6 +83,7 @@ class Session {
   std::map<int, OnStop> awaited_;
   std::set<int> job_stopped_;
   int deciding_ = 0;
+  Nanos quiet_until_ = 0;
   bool checking_continue_ = false;
   bool starting_ = true;
   bool found_stopped_ = false;

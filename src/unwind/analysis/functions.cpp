@@ -130,7 +130,7 @@ const Trace* Functions::find_in(Stretch& stretch, uint64_t address) {
     if (function->instruction_covering(address)) return function.get();
     if (arch_.untagged(function->start()) <= address && function->confirmed()) confirmed = function.get();
   }
-  return confirmed != nullptr ? confirmed : nearest;
+  return confirmed != nullptr && confirmed->has_blind_jump() && !nearest->has_frame() ? confirmed : nearest;
 }
 
 const Trace* Functions::around(uint64_t address) {
@@ -154,7 +154,9 @@ const Trace* Functions::around(uint64_t address) {
     const bool reaches = function->instruction_covering(address).has_value();
     if (doubtful == nullptr && (certain || function->confirmed() || stretch.functions[0]->confirmed())) return function;
     if (doubtful == nullptr || (reaches && function->start() < doubtful->start())) doubtful = function;
-    if (function->confirmed() && !doubtful->instruction_covering(address)) return function;
+    if (function->confirmed() && function->has_blind_jump() && !doubtful->has_frame() &&
+        !doubtful->instruction_covering(address))
+      return function;
     if (certain) break;
   }
   return doubtful;

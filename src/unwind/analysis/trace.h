@@ -27,6 +27,9 @@ class Trace {
   /// Some path ends in a jump whose targets are not known, so parts of the function may not have been reached.
   bool has_blind_jump() const { return blind_jump_; }
 
+  /// It takes room on the stack before it calls or dispatches.
+  bool has_frame() const { return body_ && frames_[*body_].sp != 0; }
+
   /// The instruction that covers `address`, as its start with the Thumb bit.
   std::optional<CodePointer> instruction_covering(uint64_t address) const;
   /// The end of the instruction or literal that covers `address`, or else `address`.
