@@ -48,9 +48,22 @@ def test_the_report_says_how_the_target_ended(way: Way, how: str, ending: str, s
 
 @pytest.mark.parametrize("stop", [signal.SIGSTOP, signal.SIGTSTP])
 def test_stop_and_continue_from_outside(way: Way, stop: int) -> None:
-    with workload("threads") as target, sampling(*way.to(target.pid), "-r", 20 if way.address else 300) as profiler:
+    def stop_between_samples() -> None:
+        """A job stop in the middle of a remote sample can be lost, which docs/safety.md lists. A pause rules that out."""
+        careful = bool(way.address)
+        if careful:
+            paused = recorded("live.pmp")["paused_s"]
+            profiler.send(signal.SIGTSTP)
+            wait_for(lambda: is_stopped(profiler.pid), "pmp to stop")
         target.send(stop)
+        if careful:
+            wait_for(lambda: any(state == "t" for state, _ in thread_states(target.pid)), "gdbserver to get the signal")
+            profiler.send(signal.SIGCONT)
+            wait_for(lambda: recorded("live.pmp")["paused_s"] > paused, "pmp to go on")
         wait_for(lambda: is_stopped(target.pid), "the stop")
+
+    with workload("threads") as target, sampling(*way.to(target.pid), "-r", 20 if way.address else 300) as profiler:
+        stop_between_samples()
         durations = [recorded("live.pmp")["duration_s"]]
         wait_for(lambda: recorded("live.pmp")["duration_s"] > durations[0] + 0.5, "pmp to go on")
         used = cpu_ticks(target.pid)
@@ -58,8 +71,7 @@ def test_stop_and_continue_from_outside(way: Way, stop: int) -> None:
         assert cpu_ticks(target.pid) == used
         target.send(signal.SIGCONT)
         wait_for_more_samples()
-        target.send(stop)
-        wait_for(lambda: is_stopped(target.pid), "the second stop")
+        stop_between_samples()
         profiler.send(signal.SIGINT)
         result_of(profiler)
         wait_for(lambda: all(state == ("T", 0) for state in thread_states(target.pid)), "the target to be stopped and untraced")
