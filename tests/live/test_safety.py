@@ -98,7 +98,6 @@ def test_the_rest_of_the_process_group_is_untouched(way: Way) -> None:
 @pytest.mark.parametrize("mode", ["cpu", "wall"])
 def test_sleepers_are_not_disturbed(default_way: Way, mode: str) -> None:
     with workload("sleepers") as target, sampling(*default_way.to(target.pid), "--mode", mode, "-d", 2, "-r", 300) as profiler:
-        target.send(signal.SIGCHLD)  # It is ignored, but would wake a thread that is traced.
         report = result_of(profiler)
         counts = target.finish()
     calls = report["stops"]["calls"]

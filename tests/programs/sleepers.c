@@ -62,7 +62,6 @@ int main(void) {
   void* (*const sleepers[])(void*) = {in_epoll, in_recv, in_sigwait, in_write};
   sigset_t blocked;
   sigfillset(&blocked);
-  sigdelset(&blocked, SIGCHLD);
   pthread_sigmask(SIG_SETMASK, &blocked, NULL);
   pthread_t thread;
   for (int i = 0; i < 4; ++i) pthread_create(&thread, NULL, sleepers[i], NULL);
