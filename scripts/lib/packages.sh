@@ -2,7 +2,8 @@
 # Installing Debian packages: on this machine, and for another CPU into a directory.
 
 BUILD_PACKAGES=(g++ cmake ninja-build pkg-config libboost-dev libdw-dev libelf-dev nlohmann-json3-dev libcli11-dev
-  libfmt-dev libpugixml-dev libcapstone-dev libzstd-dev zlib1g-dev liblzma-dev)
+  libfmt-dev libpugixml-dev libcapstone-dev libzstd-dev zlib1g-dev liblzma-dev
+  libncurses-dev libprotozero-dev)
 export BUILD_PACKAGES
 
 # Installs those of the named packages that are missing. On other systems than Debian's kin it lists them.

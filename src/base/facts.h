@@ -32,7 +32,10 @@ constexpr std::string_view kRealTime = "real-time";
 constexpr std::string_view kOutranked = "outranked-by-priority";
 constexpr std::string_view kLowestKilohertz = "cpu-khz-min";
 constexpr std::string_view kHighestKilohertz = "cpu-khz-max";
+constexpr std::string_view kStubNotes = "stub-notes";
+constexpr std::string_view kRisks = "risks";
 // How it went.
+constexpr std::string_view kLinkBytes = "link-bytes";
 constexpr std::string_view kStartedAt = "started-unix-s";
 constexpr std::string_view kDuration = "duration-ns";
 constexpr std::string_view kTicks = "ticks";

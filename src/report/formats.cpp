@@ -29,6 +29,8 @@ const std::vector<Format>& all_formats() {
       {"json", ".json", false, write_json},
       {"folded", ".folded", false, write_folded},
       {"recording", ".pmp", false, write_as_recording, true},
+      {"llvm-sample", ".prof", false, nullptr},
+      {"afdo", ".afdo", false, nullptr, true},
   };
   return formats;
 }

@@ -13,6 +13,7 @@ struct Format {
   std::string_view ending;
   /// For people. It has the warnings in it, and the profiled program may share standard output with it.
   bool for_reading;
+  /// Null for a compiler's profile, which needs the binary too.
   Bytes (*write)(Report&, const Style&);
   bool binary = false;
 };

@@ -54,7 +54,4 @@ struct Arguments {
   uint64_t busy_threads = 1;
 };
 
-/// Nothing if the command line asked for help, which has then been printed. Throws UsageError.
-std::optional<Arguments> parse_arguments(int argc, char** argv);
-
 }  // namespace pmp

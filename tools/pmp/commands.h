@@ -1,17 +1,22 @@
 #pragma once
 
 #include "pmp/arguments.h"
+#include "pmp/command.h"
 
 namespace pmp {
 
-// Each gives the exit status.
+// Each declares its options, which set `arguments`, and what to run then.
 
-/// attach, run and remote.
-int profile_command(const Arguments& arguments);
-int dump_command(Arguments arguments);
-int report_command(const Arguments& arguments);
-int diff_command(const Arguments& arguments);
-int merge_command(const Arguments& arguments);
-int plan_command(const Arguments& arguments);
+Command attach_command(Arguments& arguments);
+Command run_command(Arguments& arguments);
+Command remote_command(Arguments& arguments);
+Command dump_command(Arguments& arguments);
+Command trace_command(Arguments& arguments);
+Command doctor_command(Arguments& arguments);
+Command report_command(Arguments& arguments);
+Command diff_command(Arguments& arguments);
+Command merge_command(Arguments& arguments);
+Command plan_command(Arguments& arguments);
+Command check_command(Arguments& arguments);
 
 }  // namespace pmp

@@ -1,12 +1,14 @@
 #include "base/error.h"
 #include "pmp/commands.h"
+#include "pmp/options.h"
 #include "pmp/outputs.h"
 #include "profile/recording_reader.h"
 #include "report/diff.h"
 
 namespace pmp {
+namespace {
 
-int diff_command(const Arguments& arguments) {
+int compare_runs(const Arguments& arguments) {
   const bool by_position = arguments.files.size() == 2 && arguments.before.empty() && arguments.after.empty();
   if (!by_position && (!arguments.files.empty() || arguments.before.empty() || arguments.after.empty())) {
     fail<UsageError>("give two recordings, or several with --before FILE... --after FILE...");
@@ -33,6 +35,25 @@ int diff_command(const Arguments& arguments) {
         diff.detectable * 100));
   }
   return grown.empty() ? 0 : kExitGate;
+}
+
+}  // namespace
+
+Command diff_command(Arguments& arguments) {
+  Command command("diff", "Compare runs, and say which differences are real",
+                  {"pmp diff old.pmp new.pmp",
+                   "pmp diff --before a1.pmp a2.pmp a3.pmp --after b1.pmp b2.pmp b3.pmp --fail-above 2%"});
+  command.list("files", "FILE", "the recordings before and after", arguments.files);
+  command.list("--before", "FILE", "several runs before", arguments.before).takes = Option::Takes::many;
+  command.list("--after", "FILE", "several runs after", arguments.after).takes = Option::Takes::many;
+  command.percent("--fail-above", "exit with status 3 if a share has really grown, by more points than this",
+                  arguments.fail_above);
+  command.percent("--same-within", "call a row the same if its whole interval is within this (1%)",
+                  arguments.same_within);
+  add_output_options(command, arguments, "table, json");
+  add_view_options(command, arguments);
+  command.run = [&arguments] { return compare_runs(arguments); };
+  return command;
 }
 
 }  // namespace pmp

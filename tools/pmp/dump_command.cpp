@@ -2,11 +2,13 @@
 
 #include "pmp/capture.h"
 #include "pmp/commands.h"
+#include "pmp/options.h"
 #include "report/dump.h"
 
 namespace pmp {
+namespace {
 
-int dump_command(Arguments arguments) {
+int dump_stacks(Arguments arguments) {
   arguments.capture.wall = arguments.capture.once = true;
   arguments.remote.method = RemoteOptions::Method::thread;
   Outputs outputs(arguments, false, {"table", "json", "folded"});
@@ -26,6 +28,21 @@ int dump_command(Arguments arguments) {
       report.warnings);
   for (const std::string& problem : run.problems) tell(problem);
   return written && run.problems.empty() ? 0 : kExitFailed;
+}
+
+}  // namespace
+
+Command dump_command(Arguments& arguments) {
+  Command command("dump", "Print every thread's stack, once", {"pmp dump --pid 412", "pmp dump --remote board:2345"});
+  add_process_options(command, arguments, true);
+  command.text("--remote", "ADDRESS", "through this stub", arguments.remote.address);
+  command.checks.emplace_back([&arguments](const Command& parsed) { require_process(parsed, arguments); });
+  add_stub_options(command, arguments);
+  add_thread_option(command, arguments);
+  add_file_options(command, arguments);
+  add_output_options(command, arguments, "table, json, folded");
+  command.run = [&arguments] { return dump_stacks(arguments); };
+  return command;
 }
 
 }  // namespace pmp

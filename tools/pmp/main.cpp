@@ -1,24 +1,30 @@
 #include "base/error.h"
+#include "pmp/command_line.h"
 #include "pmp/commands.h"
 #include "pmp/outputs.h"
 
+namespace pmp {
 namespace {
 
-int run(const pmp::Arguments& arguments) {
-  if (arguments.command == "dump") return pmp::dump_command(arguments);
-  if (arguments.command == "report") return pmp::report_command(arguments);
-  if (arguments.command == "diff") return pmp::diff_command(arguments);
-  if (arguments.command == "merge") return pmp::merge_command(arguments);
-  if (arguments.command == "plan") return pmp::plan_command(arguments);
-  return pmp::profile_command(arguments);
+int run_program(int argc, char** argv) {
+  Arguments arguments;
+  std::vector<Command> commands;
+  for (const auto declare : {attach_command, run_command, remote_command, dump_command, trace_command, doctor_command,
+                             report_command, diff_command, merge_command, plan_command, check_command}) {
+    commands.push_back(declare(arguments));
+  }
+  const Command* command = parse_command_line(commands, argc, argv);
+  if (command == nullptr) return 0;
+  arguments.command = command->name;
+  return command->run();
 }
 
 }  // namespace
+}  // namespace pmp
 
 int main(int argc, char** argv) {
   try {
-    const auto arguments = pmp::parse_arguments(argc, argv);
-    return arguments ? run(*arguments) : 0;
+    return pmp::run_program(argc, argv);
   } catch (const pmp::UsageError& error) {
     pmp::tell(error.what());
     return pmp::kExitUsage;

@@ -1,6 +1,7 @@
 #include <deque>
 
 #include "pmp/commands.h"
+#include "pmp/options.h"
 #include "pmp/outputs.h"
 #include "profile/merge.h"
 #include "profile/recording_reader.h"
@@ -16,9 +17,7 @@ std::vector<Warning> differences_between(const std::vector<Profile>& profiles) {
   return warnings_between(runs, true);
 }
 
-}  // namespace
-
-int merge_command(const Arguments& arguments) {
+int merge_runs(const Arguments& arguments) {
   const Outputs outputs(arguments, false);
   outputs.check();
   std::vector<Profile> profiles = open_recordings(arguments.files);
@@ -29,6 +28,16 @@ int merge_command(const Arguments& arguments) {
   }
   Report report(merged, arguments.report);
   return outputs.write(report) ? 0 : kExitFailed;
+}
+
+}  // namespace
+
+Command merge_command(Arguments& arguments) {
+  Command command("merge", "Add runs up, weighted by time", {"pmp merge monday.pmp tuesday.pmp -o both.pmp"});
+  command.list("files", "FILE", "recordings", arguments.files).required = true;
+  add_report_options(command, arguments);
+  command.run = [&arguments] { return merge_runs(arguments); };
+  return command;
 }
 
 }  // namespace pmp

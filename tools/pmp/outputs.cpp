@@ -8,9 +8,21 @@
 
 #include "base/error.h"
 #include "base/output_file.h"
+#include "pmp/compiler_output.h"
 #include "report/text_parts.h"
 
 namespace pmp {
+namespace {
+
+Style style_for(const std::string& path) { return path == "-" ? style_of(STDOUT_FILENO) : Style{}; }
+
+void save(const std::string& path, ByteView bytes) {
+  OutputFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+}  // namespace
 
 void tell(std::string_view message) { std::fputs(fmt::format("pmp: {}\n", printable(message)).c_str(), stderr); }
 
@@ -24,7 +36,8 @@ Style style_of(int fd) {
   return {variable("NO_COLOR").empty() && variable("TERM") != "dumb", size.ws_col == 0 ? 80U : size.ws_col};
 }
 
-Outputs::Outputs(const Arguments& arguments, bool always_show, const std::vector<std::string>& only) {
+Outputs::Outputs(const Arguments& arguments, bool always_show, const std::vector<std::string>& only)
+    : paths_(arguments.paths) {
   const Format* given = arguments.format.empty() ? nullptr : &format_named(arguments.format);
   const Format* table = &format_named("table");
   for (const std::string& path : arguments.outputs) {
@@ -70,15 +83,13 @@ std::vector<std::string> Outputs::take_recordings() {
   return paths;
 }
 
-bool Outputs::write(const std::function<Bytes(const Format&, const Style&)>& render,
-                    const std::vector<Warning>& warnings) const {
+bool Outputs::write_each(const std::function<void(const Output&)>& write_one,
+                         const std::vector<Warning>& warnings) const {
   bool written = true;
   bool warned = false;
   for (const Output& output : outputs_) {
     try {
-      OutputFile file(output.path);
-      file.write(render(*output.format, output.path == "-" ? style_of(STDOUT_FILENO) : Style{}));
-      file.commit();
+      write_one(output);
       warned |= output.path == "-" && output.format->for_reading;
     } catch (const Error& error) {
       tell(error.what());
@@ -89,8 +100,21 @@ bool Outputs::write(const std::function<Bytes(const Format&, const Style&)>& ren
   return written;
 }
 
+bool Outputs::write(const std::function<Bytes(const Format&, const Style&)>& render,
+                    const std::vector<Warning>& warnings) const {
+  return write_each([&](const Output& output) { save(output.path, render(*output.format, style_for(output.path))); },
+                    warnings);
+}
+
 bool Outputs::write(Report& report) const {
-  return write([&](const Format& format, const Style& style) { return format.write(report, style); }, report.warnings);
+  const auto write_one = [&](const Output& output) {
+    if (output.format->write == nullptr) {
+      write_compiler_profile(output.path, *output.format, report, paths_);
+    } else {
+      save(output.path, output.format->write(report, style_for(output.path)));
+    }
+  };
+  return write_each(write_one, report.warnings);
 }
 
 }  // namespace pmp

@@ -38,7 +38,10 @@ class Outputs {
   bool write(Report& report) const;
 
  private:
+  bool write_each(const std::function<void(const Output&)>& write_one, const std::vector<Warning>& warnings) const;
+
   std::vector<Output> outputs_;
+  SearchPaths paths_;
 };
 
 }  // namespace pmp

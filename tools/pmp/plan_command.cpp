@@ -3,12 +3,14 @@
 
 #include "base/error.h"
 #include "pmp/commands.h"
+#include "pmp/options.h"
 #include "pmp/outputs.h"
 #include "report/plan.h"
 
 namespace pmp {
+namespace {
 
-int plan_command(const Arguments& arguments) {
+int make_plan(const Arguments& arguments) {
   const bool by_count = arguments.samples != UINT64_MAX;
   const bool by_time = arguments.sampling.duration != kNever;
   if ((arguments.within ? 1 : 0) + (by_count ? 1 : 0) + (by_time ? 1 : 0) != 1) {
@@ -25,6 +27,22 @@ int plan_command(const Arguments& arguments) {
     return format.name == "json" ? write_plan_json(plan) : write_plan_text(plan);
   };
   return Outputs(arguments, false, {"table", "json"}).write(render, {}) ? 0 : kExitFailed;
+}
+
+}  // namespace
+
+Command plan_command(Arguments& arguments) {
+  Command command("plan", "Say how many samples a question needs",
+                  {"pmp plan --share 1% --within 0.1%", "pmp plan --share 10% --samples 5000"});
+  command.percent("--share", "the share that is to be measured", arguments.share).required = true;
+  command.percent("--within", "the half-width that its interval should have", arguments.within);
+  command.count("-n,--samples", "the samples that there will be", arguments.samples);
+  command.duration("-d,--duration", "the time that there is", arguments.sampling.duration);
+  add_rate_option(command, arguments);
+  command.count("--threads", "busy threads (1)", arguments.busy_threads);
+  add_output_options(command, arguments, "table, json");
+  command.run = [&arguments] { return make_plan(arguments); };
+  return command;
 }
 
 }  // namespace pmp

@@ -1,10 +1,12 @@
 #include "pmp/capture.h"
 #include "pmp/commands.h"
+#include "pmp/options.h"
 #include "report/precision.h"
 
 namespace pmp {
+namespace {
 
-int profile_command(const Arguments& arguments) {
+int profile_target(const Arguments& arguments) {
   Outputs outputs(arguments, true);
   Control& control = control_by_signals();
   PrecisionGoal goal(arguments.precision.value_or(0), arguments.report.view);
@@ -28,6 +30,52 @@ int profile_command(const Arguments& arguments) {
   for (const std::string& problem : run.problems) tell(problem);
   if (!written || !run.problems.empty()) return kExitFailed;
   return arguments.command == "run" && !run.interrupted ? static_cast<int>(facts.number(fact::kExitStatus)) : 0;
+}
+
+void add_profile_options(Command& command, Arguments& arguments) {
+  add_sampling_options(command, arguments);
+  add_file_options(command, arguments);
+  add_report_options(command, arguments);
+}
+
+}  // namespace
+
+Command attach_command(Arguments& arguments) {
+  Command command("attach", "Profile a running process on this machine",
+                  {"pmp attach --pid 412 -d 10", "pmp attach --name redis-server --mode wall --threads"});
+  add_process_options(command, arguments, true);
+  command.flag("--subprocesses", "profile the processes that it starts, too", arguments.subprocesses);
+  command.checks.emplace_back([&arguments](const Command& parsed) { require_process(parsed, arguments); });
+  add_profile_options(command, arguments);
+  command.run = [&arguments] { return profile_target(arguments); };
+  return command;
+}
+
+Command run_command(Arguments& arguments) {
+  Command command("run", "Start a program and profile it",
+                  {"pmp run -- ./program args", "pmp run -d 10 -o run.pmp -- ./server"});
+  command.ends_with_program = true;
+  command.section("Target");
+  command.list("command", "CMD", "the program and its arguments", arguments.program).required = true;
+  command.flag("--keep", "leave the program running when the profile ends", arguments.keep);
+  command.flag("--subprocesses", "profile the processes that it starts, too", arguments.subprocesses);
+  add_profile_options(command, arguments);
+  command.run = [&arguments] { return profile_target(arguments); };
+  return command;
+}
+
+Command remote_command(Arguments& arguments) {
+  Command command(
+      "remote", "Profile a process or firmware behind a debugger stub",
+      {"pmp remote board:2345 -d 20                (on the board: gdbserver --attach :2345 PID)",
+       "pmp remote board:2345 --name app -d 20     (gdbserver --multi :2345, which stays up for the next run)",
+       "pmp remote ssh://root@board --name app     (starts gdbserver, and opens no port)",
+       "pmp remote :3333 --exe firmware.elf        (a microcontroller behind a probe)"});
+  add_process_options(command, arguments, false);
+  add_remote_options(command, arguments);
+  add_profile_options(command, arguments);
+  command.run = [&arguments] { return profile_target(arguments); };
+  return command;
 }
 
 }  // namespace pmp

@@ -2,6 +2,7 @@
 #include "base/thread_choice.h"
 #include "base/units.h"
 #include "pmp/commands.h"
+#include "pmp/options.h"
 #include "pmp/outputs.h"
 #include "profile/recording_reader.h"
 #include "profile/recording_store.h"
@@ -28,9 +29,7 @@ void check_view(const Profile& profile, const ViewOptions& view) {
   }
 }
 
-}  // namespace
-
-int report_command(const Arguments& arguments) {
+int report_on_file(const Arguments& arguments) {
   if (arguments.files.size() > 1) fail<UsageError>("pmp report takes one recording; pmp merge adds several up");
   const Outputs outputs(arguments, false);
   outputs.check();
@@ -39,6 +38,20 @@ int report_command(const Arguments& arguments) {
   if (arguments.paths.any()) name_again(profile, arguments.paths);
   Report report(profile, arguments.report);
   return outputs.write(report) ? 0 : kExitFailed;
+}
+
+}  // namespace
+
+Command report_command(Arguments& arguments) {
+  Command command(
+      "report", "Report on a recording; with no file, on the last run",
+      {"pmp report --by line", "pmp report run.pmp -f tree --inverted", "pmp report run.pmp --exe app.debug"});
+  command.alias = "replay";
+  command.list("file", "FILE", "a recording", arguments.files);
+  add_file_options(command, arguments);
+  add_report_options(command, arguments);
+  command.run = [&arguments] { return report_on_file(arguments); };
+  return command;
 }
 
 }  // namespace pmp

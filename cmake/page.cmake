@@ -1,0 +1,1 @@
+# Embeds the page's files in pmp_report.

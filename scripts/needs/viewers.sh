@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+# Installs the programs that read pmp's formats.

@@ -1,0 +1,51 @@
+#include "base/error.h"
+#include "pmp/options.h"
+#include "report/formats.h"
+
+namespace pmp {
+
+void add_output_options(Command& command, Arguments& arguments, const std::string& formats) {
+  command.section("Output");
+  command.list("-o,--output", "FILE", "write here, in the format of the file's ending (repeatable)", arguments.outputs);
+  command.text("-f,--format", "FORMAT", formats, arguments.format);
+}
+
+void add_thread_option(Command& command, Arguments& arguments) {
+  command.list("--thread", "NAME|TID", "only this thread (repeatable)", arguments.report.view.threads);
+  command.checks.emplace_back(
+      [&arguments](const Command& /*command*/) { arguments.capture.threads = arguments.report.view.threads; });
+}
+
+void add_view_options(Command& command, Arguments& arguments) {
+  command.section("View");
+  ReportOptions& report = arguments.report;
+  ViewOptions& view = report.view;
+  command.choice("--by", "function|line|file|module", "what a row is (function)", view.by);
+  command.list("--include", "PATTERN", "only these functions, files or modules; other time goes to its caller",
+               view.include);
+  command.list("--exclude", "PATTERN", "not these; their time goes to the caller", view.exclude);
+  add_thread_option(command, arguments);
+  command.duration("--from", "only samples from this time on", view.from, true);
+  command.duration("--to", "only samples before this time", view.to);
+  command.choice("--sort", "self|total|name", "the order of rows (self)", report.sort);
+  command.count("-l,--limit", "at most this many rows; 0 for all", report.limit, 0);
+  command.checks.emplace_back([&report](const Command& /*command*/) {
+    if (report.limit == 0) report.limit = SIZE_MAX;
+    if (report.view.from >= report.view.to) fail<UsageError>("--from must be before --to");
+  });
+}
+
+void add_report_options(Command& command, Arguments& arguments) {
+  std::vector<std::string> names;
+  for (const Format& format : all_formats()) names.emplace_back(format.name);
+  add_output_options(command, arguments, join(names, ", "));
+  add_view_options(command, arguments);
+  ReportOptions& report = arguments.report;
+  command.flag("--threads", "split the report by thread", report.view.split_threads);
+  command.flag("--inverted,--invert", "with -f tree: start from the leaves, and show their callers", report.inverted);
+  command.flag("--phases", "add each phase's own profile", report.phases);
+  command.duration("--window", "add a profile for each stretch of this length", report.window);
+  command.flag("--histogram", "show the stops as a histogram, and by thread", report.histogram);
+}
+
+}  // namespace pmp

@@ -1,0 +1,64 @@
+#include <random>
+
+#include "base/error.h"
+#include "pmp/options.h"
+
+namespace pmp {
+
+void add_process_options(Command& command, Arguments& arguments, bool positional) {
+  command.section("Target");
+  command.option(positional ? "pid,-p,--pid" : "-p,--pid", "PID", "the process",
+                 [&arguments](const std::string& given) {
+                   arguments.pid = static_cast<int>(parse_count(given, "--pid", 1, INT32_MAX));
+                 });
+  command.text("--name", "NAME", "the process with this name", arguments.name);
+  command.checks.emplace_back([&arguments](const Command& /*command*/) {
+    if (arguments.pid != 0 && !arguments.name.empty()) fail<UsageError>("give either --pid or --name, not both");
+    arguments.remote.pid = arguments.pid;
+    arguments.remote.name = arguments.name;
+  });
+}
+
+void require_process(const Command& command, const Arguments& arguments) {
+  if (arguments.remote.address.empty() && arguments.program.empty() && arguments.pid == 0 && arguments.name.empty())
+    fail<UsageError>("say which process: pmp {} --pid PID, or --name NAME", command.name);
+}
+
+void add_rate_option(Command& command, Arguments& arguments) {
+  command.option("-r,--rate", "HZ", "ticks a second, at random times: 99, 1khz (99)",
+                 [&arguments](const std::string& given) { arguments.sampling.rate = parse_rate(given, "--rate"); });
+}
+
+void add_sampling_options(Command& command, Arguments& arguments) {
+  command.section("Sampling");
+  SamplingOptions& sampling = arguments.sampling;
+  add_rate_option(command, arguments);
+  command.duration("-d,--duration", "stop after this long: 10, 500ms, 2m (until Ctrl-C or the target's exit)",
+                   sampling.duration);
+  command.count("-n,--samples", "stop after this many samples", arguments.samples);
+  command.percent("--until-precision", "stop when every interval's half-width is below this", arguments.precision);
+  command.choice("--mode", "cpu|wall", "running threads only, or blocked ones too (cpu)", arguments.capture.wall);
+  command.percent("--max-overhead",
+                  "lower the rate to hold the target for less than this (10%, unless --rate is given)",
+                  sampling.max_overhead);
+  command.duration("--max-hold", "give up, with a report, when a stop takes longer than this", sampling.max_hold);
+  command.duration("--delay", "begin after this long", sampling.delay, true);
+  command.flag("--paused", "begin paused; SIGUSR1 to pmp pauses and resumes", arguments.paused);
+  command.text("--note", "TEXT", "describe the workload, for the recording", arguments.note);
+  command.count("--seed", "for the random times", sampling.seed, 0);
+  command.checks.emplace_back([&sampling](const Command& parsed) {
+    if (!parsed.was_given("--seed")) sampling.seed = std::random_device()();
+    if (!sampling.max_overhead && !parsed.was_given("--rate")) sampling.max_overhead = 0.1;
+  });
+}
+
+void add_file_options(Command& command, Arguments& arguments) {
+  SearchPaths& paths = arguments.paths;
+  command.section("Finding names");
+  command.text("--exe", "FILE", "a copy of the program on this machine, perhaps with debug information", paths.exe);
+  command.text("--sysroot", "DIR", "a copy of the target's root directory", paths.sysroot);
+  command.list("--debug-dir", "DIR", "where separate debug files are (repeatable)", paths.debug_dirs);
+  command.flag("--debuginfod", "ask the servers in DEBUGINFOD_URLS for debug files", paths.debuginfod);
+}
+
+}  // namespace pmp
