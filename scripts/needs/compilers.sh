@@ -1,2 +1,3 @@
 # shellcheck shell=bash
 # Installs the programs that read pmp's sample profiles.
+need_packages llvm libclang-rt-dev

@@ -14,17 +14,24 @@ namespace pmp {
 namespace {
 
 constexpr int kMaxNesting = 200;
+constexpr unsigned kCallDiscriminator = 0x2136;  // DW_AT_GNU_discriminator, which libdw 0.188 lacks.
+
+std::vector<Range> code_of(Dwarf_Die die) {
+  std::vector<Range> ranges;
+  Dwarf_Addr base = 0;
+  Range range;
+  for (ptrdiff_t at = 0; (at = dwarf_ranges(&die, at, &base, &range.start, &range.end)) > 0;) {
+    // What the linker has dropped is left at address 0.
+    if (range.start != 0 && !range.empty()) ranges.push_back(range);
+  }
+  return ranges;
+}
 
 template <typename Item>
 class RangeIndex {
  public:
   void add(Dwarf_Die die, const Item& item) {
-    Dwarf_Addr base = 0;
-    Range range;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(&die, at, &base, &range.start, &range.end)) > 0;) {
-      // What the linker has dropped is left at address 0.
-      if (range.start != 0 && !range.empty()) entries_.push_back({range, item});
-    }
+    for (const Range& range : code_of(die)) entries_.push_back({range, item});
   }
 
   void sort() {
@@ -163,12 +170,16 @@ class DwarfIndex::Units {
     Unit& unit = units_[*index];
     std::string file;
     int line = 0;
+    int column = 0;
+    unsigned discriminator = 0;
     Dwarf_Lines* lines = nullptr;
     size_t count = 0;
     damaged_ |= dwarf_getsrclines(&unit.die, &lines, &count) != 0;
     if (Dwarf_Line* row = dwarf_getsrc_die(&unit.die, address)) {
       file = absolute(unit.die, dwarf_linesrc(row, nullptr, nullptr));
       dwarf_lineno(row, &line);
+      dwarf_linecol(row, &column);
+      dwarf_linediscriminator(row, &discriminator);
     }
 
     std::vector<Dwarf_Die> chain;
@@ -181,9 +192,41 @@ class DwarfIndex::Units {
       SourceFrame& frame = frames.emplace_back(describe(*die));
       frame.file = std::exchange(file, file_of(*die, DW_AT_call_file));
       frame.line = static_cast<uint32_t>(std::exchange(line, static_cast<int>(number_of(*die, DW_AT_call_line))));
+      frame.column = std::exchange(column, number_of(*die, DW_AT_call_column));
+      frame.discriminator = std::exchange(discriminator, number_of(*die, kCallDiscriminator));
     }
     if (frames.empty() && line != 0) frames.push_back({"", "", file, 0, file, static_cast<uint32_t>(line)});
     return frames;
+  }
+
+  std::string producer_at(uint64_t address) const {
+    const size_t* index = by_address_.find(address);
+    return index == nullptr ? "" : text_of(contents_of(units_[*index]), DW_AT_producer);
+  }
+
+  std::vector<uint64_t> rows_in(Range range) {
+    const size_t* index = by_address_.find(range.start);
+    Dwarf_Lines* lines = nullptr;
+    size_t count = 0;
+    if (index == nullptr || dwarf_getsrclines(&units_[*index].die, &lines, &count) != 0) return {};
+    const auto address_of = [&](size_t row) {
+      Dwarf_Addr address = 0;
+      dwarf_lineaddr(dwarf_onesrcline(lines, row), &address);
+      return address;
+    };
+    size_t row = 0;
+    for (size_t step = std::bit_floor(count); step != 0; step /= 2) {
+      if (row + step < count && address_of(row + step) <= range.start) row += step;
+    }
+    std::vector<uint64_t> addresses{range.start};
+    for (; row < count && address_of(row) < range.end; ++row) {
+      if (address_of(row) > addresses.back()) addresses.push_back(address_of(row));
+    }
+    return addresses;
+  }
+
+  void for_each_instance(const OnInstance& visit) {
+    for (const Unit& unit : units_) visit_instances(contents_of(unit), visit, 0);
   }
 
  private:
@@ -193,23 +236,47 @@ class DwarfIndex::Units {
     std::optional<RangeIndex<Dwarf_Die>> functions;
   };
 
+  /// With split DWARF, this opens the .dwo file.
+  static Dwarf_Die contents_of(const Unit& unit) {
+    Dwarf_Die split{};
+    dwarf_cu_info(unit.cu, nullptr, nullptr, nullptr, &split, nullptr, nullptr, nullptr);
+    return split.addr != nullptr ? split : unit.die;
+  }
+
+  static bool holds_functions(int tag) {
+    return tag == DW_TAG_namespace || tag == DW_TAG_subprogram || tag == DW_TAG_class_type ||
+           tag == DW_TAG_structure_type || tag == DW_TAG_lexical_block || tag == DW_TAG_module;
+  }
+
+  void visit_instances(Dwarf_Die parent, const OnInstance& visit, int depth) {
+    for_each_child(parent, [&](Dwarf_Die child) {
+      const int tag = dwarf_tag(&child);
+      const bool inlined = tag == DW_TAG_inlined_subroutine;
+      const std::vector<Range> code = inlined || tag == DW_TAG_subprogram ? code_of(child) : std::vector<Range>();
+      if (!code.empty()) {
+        // All inlined copies share one description.
+        Dwarf_Attribute attribute;
+        Dwarf_Die origin = child;
+        if (inlined) dwarf_formref_die(dwarf_attr(&child, DW_AT_abstract_origin, &attribute), &origin);
+        visit(describe(origin), code, inlined);
+      }
+      if ((inlined || holds_functions(tag)) && depth < kMaxNesting) visit_instances(child, visit, depth + 1);
+      return true;
+    });
+  }
+
   static void collect(Dwarf_Die parent, RangeIndex<Dwarf_Die>& functions, int depth) {
     for_each_child(parent, [&](Dwarf_Die child) {
       const int tag = dwarf_tag(&child);
       if (tag == DW_TAG_subprogram) functions.add(child, child);
-      const bool holds_functions = tag == DW_TAG_namespace || tag == DW_TAG_subprogram || tag == DW_TAG_class_type ||
-                                   tag == DW_TAG_structure_type || tag == DW_TAG_lexical_block || tag == DW_TAG_module;
-      if (holds_functions && depth < kMaxNesting) collect(child, functions, depth + 1);
+      if (holds_functions(tag) && depth < kMaxNesting) collect(child, functions, depth + 1);
       return true;
     });
   }
 
   static const RangeIndex<Dwarf_Die>& functions_of(Unit& unit) {
     if (!unit.functions) {
-      // With split DWARF, this opens the .dwo file.
-      Dwarf_Die split{};
-      dwarf_cu_info(unit.cu, nullptr, nullptr, nullptr, &split, nullptr, nullptr, nullptr);
-      collect(split.addr != nullptr ? split : unit.die, unit.functions.emplace(), 0);
+      collect(contents_of(unit), unit.functions.emplace(), 0);
       unit.functions->sort();
     }
     return *unit.functions;
@@ -262,6 +329,10 @@ DwarfIndex::~DwarfIndex() = default;
 std::vector<SourceFrame> DwarfIndex::frames_at(FileAddress address, Range function) {
   return units_->frames_at(address.value, function);
 }
+
+std::string DwarfIndex::producer_at(FileAddress address) { return units_->producer_at(address.value); }
+std::vector<uint64_t> DwarfIndex::rows_in(Range range) { return units_->rows_in(range); }
+void DwarfIndex::for_each_instance(const OnInstance& visit) { units_->for_each_instance(visit); }
 
 bool DwarfIndex::damaged() const { return units_->damaged(); }
 

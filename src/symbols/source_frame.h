@@ -14,6 +14,8 @@ struct SourceFrame {
   std::string file;  ///< Of the instruction, or of the inlined call.
   uint32_t line = 0;
   bool named = true;  ///< Otherwise `name` is a module and an offset.
+  uint32_t column = 0;
+  uint32_t discriminator = 0;  ///< Tells apart the blocks on one line, in the compiler's own encoding.
 };
 
 }  // namespace pmp

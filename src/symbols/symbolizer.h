@@ -15,6 +15,8 @@ class Symbolizer {
 
   /// Innermost first, and never empty. A function with no name is called `[module+0xSTART]`.
   std::vector<SourceFrame> frames_at(FileAddress address);
+  /// Null without debug information.
+  DwarfIndex* dwarf() const { return dwarf_.get(); }
   bool damaged() const { return rules_.module().damaged() || (dwarf_ && dwarf_->damaged()); }
 
  private:

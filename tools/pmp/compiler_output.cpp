@@ -1,12 +1,35 @@
 #include "pmp/compiler_output.h"
 
-#include "base/error.h"
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "base/output_file.h"
+#include "feedback/compiler_profile.h"
+#include "pmp/outputs.h"
+#include "report/text_parts.h"
 
 namespace pmp {
 
-void write_compiler_profile(const std::string& /*path*/, const Format& format, Report& /*report*/,
-                            const SearchPaths& /*paths*/) {
-  fail("this build can't write {}", format.name);
+void write_compiler_profile(const std::string& path, const Format& format, Report& report, const SearchPaths& paths) {
+  CompilerProfile profile =
+      make_compiler_profile(report.summary, format.name == "afdo" ? Compiler::gcc : Compiler::clang, paths);
+  for (const Warning& warning : report.warnings) {
+    if (warning.code == "phases" || warning.code == "mixed-workloads")
+      profile.manifest.warnings.push_back(warning.code);
+  }
+  for (const Warning& warning : profile.warnings) profile.manifest.warnings.push_back(warning.code);
+
+  OutputFile file(path);
+  file.write(profile.content);
+  // A stream has no place beside it.
+  if (path != "-" && !path.starts_with("/dev/")) {
+    OutputFile manifest(Manifest::path_for(path));
+    manifest.write(profile.manifest.text());
+    manifest.commit();
+  }
+  file.commit();
+  std::fputs(warning_lines(profile.warnings, style_of(STDERR_FILENO)).c_str(), stderr);
 }
 
 }  // namespace pmp

@@ -1,0 +1,155 @@
+#include "feedback/staleness.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "base/units.h"
+#include "feedback/fingerprints.h"
+#include "feedback/sha256.h"
+#include "report/text_parts.h"
+
+namespace pmp {
+namespace {
+
+using Verdict = Staleness::Verdict;
+
+Manifest manifest_of(const std::string& profile) {
+  const auto content = read_file(profile);
+  if (!content) fail("cannot read {}: {}; give the .prof or .afdo file that pmp wrote", profile, errno_text(errno));
+  const std::string path = Manifest::path_for(profile);
+  const auto text = read_file(path);
+  if (!text)
+    fail("cannot read {}: {}; pmp writes it beside a .prof or .afdo file, so keep them together", path,
+         errno_text(errno));
+  try {
+    Manifest manifest = Manifest::parse(*text);
+    if (manifest.sha256 == sha256_of(*content)) return manifest;
+  } catch (const FormatError& error) {
+    fail("{} is not a manifest: {}; write the profile again with pmp report", path, error.what());
+  }
+  fail("{} is not the profile that its manifest describes: its hash differs; write both again with pmp report",
+       profile);
+}
+
+/// Other optimisations drop some places and bring others to light. An edit moves them, and so does both.
+bool has_same_places(const Fingerprint& before, const Fingerprint& after) {
+  constexpr size_t kOneIn = 10;
+  const auto shared = static_cast<size_t>(std::count_if(
+      before.places.begin(), before.places.end(), [&](const auto& place) { return after.places.contains(place); }));
+  const size_t fewer = std::min(before.places.size(), after.places.size());
+  return fewer - shared <= fewer / kOneIn;
+}
+
+void compare_function(Staleness::Function& function, Fingerprints& prints) {
+  const ProfiledFunction& old = function.profiled;
+  std::vector<const Fingerprints::Function*> candidates = prints.named(old.name);
+  // The compiler finds a function by its symbol, which changes with its parameters.
+  std::erase_if(candidates, [&](const auto* each) {
+    return each->symbol != old.symbol && each->symbol.starts_with("_Z") && old.symbol.starts_with("_Z");
+  });
+  const auto in_other_file = [&](const auto* each) { return printable(base_name(each->path)) != old.file; };
+  if (!std::all_of(candidates.begin(), candidates.end(), in_other_file)) std::erase_if(candidates, in_other_file);
+  for (const Fingerprints::Function* candidate : candidates) {
+    const std::string source =
+        old.fingerprint.source.empty() ? "" : prints.source_of(*candidate, old.fingerprint.lines);
+    function.by_source = !source.empty();
+    const bool same =
+        function.by_source ? source == old.fingerprint.source : has_same_places(old.fingerprint, candidate->print);
+    function.verdict = same ? Verdict::matches : Verdict::changed;
+    if (same) return;
+  }
+}
+
+std::string_view word_for(Verdict verdict) {
+  constexpr std::array<std::string_view, 3> kWords{"matches", "changed", "missing"};
+  return kWords[static_cast<size_t>(verdict)];
+}
+
+}  // namespace
+
+Staleness::Staleness(std::string profile_path, const SearchPaths& paths)
+    : profile(std::move(profile_path)), exe(paths.exe), manifest(manifest_of(profile)) {
+  paths.check();
+  const std::unique_ptr<Binary> binary = Binary::given(paths);
+  if (!binary || binary->dwarf() == nullptr)
+    fail("{} has no line tables; build it with -g, or give its unstripped copy or --debug-dir", exe);
+  const auto named = std::find_if(manifest.modules.begin(), manifest.modules.end(),
+                                  [&](const Manifest::Module& each) { return each.name == base_name(exe); });
+  const Manifest::Module& module = named == manifest.modules.end() ? manifest.modules[0] : *named;
+  same_build = !module.build_id.empty() && module.build_id == binary->module().head().build_id;
+
+  std::set<std::string> names;
+  for (const ProfiledFunction& function : manifest.functions) {
+    if (function.module != module.name) continue;
+    names.insert(function.name);
+    functions.push_back({function});
+  }
+  Fingerprints prints(*binary, names);
+  uint64_t by_lines = 0;
+  for (Function& function : functions) {
+    compare_function(function, prints);
+    samples += function.profiled.samples;
+    matching += function.verdict == Verdict::matches ? function.profiled.samples : 0;
+    by_lines += function.verdict != Verdict::missing && !function.by_source ? function.profiled.samples : 0;
+  }
+  if (by_lines > 0 && !same_build) {
+    warnings.push_back(
+        {"no-source", fmt::format("For {} of the samples the source was missing or newer than the binary, now or when "
+                                  "the profile was written. They were judged by line tables, which miss small edits "
+                                  "and vary with the compiler's flags. Run pmp where the program is built.",
+                                  format_percent(ratio(by_lines, samples)))});
+  }
+}
+
+Bytes write_staleness_text(const Staleness& staleness, std::optional<size_t> limit, const Style& style) {
+  constexpr size_t kShown = 10;
+  std::string rows;
+  size_t stale = 0;
+  for (const auto& [function, verdict, by_source] : staleness.functions) {
+    if (verdict == Verdict::matches || ++stale > limit.value_or(kShown)) continue;
+    rows += fmt::format("{:>7}   {}   {}   {}:{}\n", format_percent(ratio(function.samples, staleness.samples)),
+                        word_for(verdict), padded(abbreviate(function.name, 60), 24), function.file, function.line);
+  }
+  std::string text = style.bold(printable(fmt::format("{} against {} · {}", staleness.profile, staleness.exe,
+                                                      plural(staleness.samples, "sample")))) +
+                     "\n\n";
+  if (stale > 0) text += style.dim("samples   state     function") + "\n" + rows + "\n";
+  text += topic_line(
+      "coverage",
+      fmt::format("{} of the samples are in functions that still match · {} of {} stale{}",
+                  format_percent(staleness.coverage()), stale, plural(staleness.functions.size(), "function"),
+                  staleness.same_build ? " · this is the build that was profiled" : ""),
+      style);
+  for (const std::string& note : staleness.manifest.notes) text += topic_line("note", note, style);
+  return text + warning_lines(staleness.warnings, style);
+}
+
+Bytes write_staleness_json(const Staleness& staleness, std::optional<size_t> limit) {
+  using Json = nlohmann::ordered_json;
+  Json json{{"format_version", 1},
+            {"profile", staleness.profile},
+            {"exe", staleness.exe},
+            {"same_build", staleness.same_build},
+            {"coverage", staleness.coverage()},
+            {"samples", {{"total", staleness.samples}, {"matching", staleness.matching}}},
+            {"functions", staleness.functions.size()},
+            {"stale", Json::array()},
+            {"warnings", Json::array()}};
+  for (const auto& [function, verdict, by_source] : staleness.functions) {
+    if (verdict == Verdict::matches || json["stale"].size() == limit) continue;
+    json["stale"].push_back({{"name", function.name},
+                             {"file", function.file},
+                             {"line", function.line},
+                             {"samples", function.samples},
+                             {"share", ratio(function.samples, staleness.samples)},
+                             {"state", word_for(verdict)},
+                             {"judged_by", by_source ? "source" : "line-tables"}});
+  }
+  for (const Warning& warning : staleness.warnings)
+    json["warnings"].push_back({{"code", warning.code}, {"message", warning.message}});
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace pmp
