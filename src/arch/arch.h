@@ -65,6 +65,8 @@ struct Arch {
   /// Adds where the bytes in `code` would call to, if they were instructions. Fast, and sometimes wrong.
   void (*find_call_targets)(ByteView code, uint64_t address, std::vector<uint64_t>& targets);
 
+  bool is_cortex_m() const { return name == "cortex-m"; }
+  bool is_riscv() const { return name.starts_with("riscv"); }
   bool has_thumb() const { return thumb_status_bit != 0; }
   uint64_t word_mask() const { return word_size == 8 ? ~uint64_t{0} : 0xffffffffU; }
   int64_t to_signed(uint64_t word) const { return sign_extend(word, word_size * 8U); }
@@ -78,6 +80,8 @@ const Arch& arch_i386();
 const Arch& arch_armhf();
 const Arch& arch_aarch64();
 const Arch& arch_riscv64();
+const Arch& arch_riscv32();
+const Arch& arch_cortex_m();
 const std::vector<const Arch*>& all_archs();
 
 /// "x86_64, i386, ...".
@@ -86,7 +90,7 @@ std::string arch_names();
 // These give null for a CPU that pmp does not know.
 const Arch* arch_named(std::string_view name);
 const Arch* arch_for_gdb(std::string_view architecture);
-/// By the first bytes of an ELF file.
+/// By the first bytes of an ELF file, which do not tell cortex-m from armhf.
 const Arch* arch_for_elf(ByteView header);
 
 }  // namespace pmp

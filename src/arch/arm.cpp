@@ -89,6 +89,8 @@ class ArmTranslation {
       case ARM_INS_UDF:
       case ARM_INS_TRAP:
       case ARM_INS_BKPT: out_.flow = Flow::trap; return true;
+      case ARM_INS_WFI:
+      case ARM_INS_WFE: out_.waits = true; return true;
       case ARM_INS_NOP: out_.padding = true; return true;
       default: return false;
     }
@@ -274,6 +276,9 @@ class ArmTranslation {
 
 class ArmDecoder final : public Decoder {
  public:
+  explicit ArmDecoder(bool microcontroller)
+      : thumb_(CS_ARCH_ARM, static_cast<cs_mode>(CS_MODE_THUMB | (microcontroller ? CS_MODE_MCLASS : 0))) {}
+
   std::optional<Instruction> decode(ByteView before, ByteView code, uint64_t address) override {
     const bool thumb = (address & 1) != 0;
     if (code.size() < 2 || (address & 3) == 2) return std::nullopt;
@@ -292,7 +297,7 @@ class ArmDecoder final : public Decoder {
 
  private:
   Disassembler arm_{CS_ARCH_ARM, CS_MODE_ARM};
-  Disassembler thumb_{CS_ARCH_ARM, CS_MODE_THUMB};
+  Disassembler thumb_;
 };
 
 void find_arm_calls(ByteView code, uint64_t address, std::vector<uint64_t>& targets) {
@@ -347,11 +352,24 @@ const Arch& arch_armhf() {
       .syscall_result = 0,
       .syscall_arguments = {0, 1, 2},
       .reissue = Reissue::rewind,
-      .make_decoder = []() -> std::unique_ptr<Decoder> { return std::make_unique<ArmDecoder>(); },
+      .make_decoder = []() -> std::unique_ptr<Decoder> { return std::make_unique<ArmDecoder>(false); },
       .instruction_alignment = 2,
       .call_sizes = {4, 2},
       .find_call_targets = find_arm_calls,
   };
+  return arch;
+}
+
+const Arch& arch_cortex_m() {
+  static const Arch arch = [] {
+    Arch table = arch_armhf();
+    table.name = "cortex-m";
+    table.gdb_names = "";  // Stubs call it arm, and tell it by its registers.
+    table.thumb_status_bit = 1U << 24;
+    table.signal_frames.clear();
+    table.make_decoder = []() -> std::unique_ptr<Decoder> { return std::make_unique<ArmDecoder>(true); };
+    return table;
+  }();
   return arch;
 }
 

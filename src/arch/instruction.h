@@ -54,6 +54,8 @@ struct Instruction {
   uint8_t condition = kAlways;
   uint8_t if_then = 0;  ///< The operand of a Thumb IT instruction.
   bool padding = false;
+  bool waits = false;      ///< For an interrupt or an event.
+  bool ends_trap = false;  ///< A return to code that was interrupted.
   uint16_t pops = 0;  ///< Argument bytes that an x86 return removes.
   std::optional<uint64_t> target;
   std::vector<uint64_t> cases;

@@ -1,6 +1,7 @@
 #include "arch/registers.h"
 
 #include "arch/arch.h"
+#include "arch/cortex_m.h"
 #include "base/text.h"
 
 namespace pmp {
@@ -11,8 +12,13 @@ RegisterLayout::RegisterLayout(const Arch& arch, std::string_view names) : arch_
 
 Reg RegisterLayout::add(std::string_view name, uint32_t size) {
   Reg role = arch_->register_named(name);
-  if (name == "pc" || name == "rip" || name == "eip") role = kPc;
-  if (name == "cpsr") role = kStatus;
+  if (arch_->is_riscv() && name.starts_with('x')) {
+    const auto number = parse_integer<Reg>(name.substr(1)).value_or(0);
+    role = number > 0 && number < kRegisterCount ? number : kNoRegister;
+  }
+  if (name == "pc" || (name == "r15" && arch_->has_thumb()) || name == "rip" || name == "eip") role = kPc;
+  if (name == "cpsr" || name == "xpsr") role = kStatus;
+  if (name == "psp" || name == "sp_process") role = kProcessSp;
   if (name.starts_with("orig_")) role = kSyscallEntry;
   if (role != kNoRegister && size <= 8) fields_.push_back({role, size_, size});
   size_ += size;
@@ -36,18 +42,23 @@ void RegisterLayout::write(Bytes& block, Reg role, uint64_t value) const {
   if (const Field* field = find(role, block.size())) std::memcpy(&block[field->offset], &value, field->size);
 }
 
+void RegisterLayout::assign(Registers& registers, Reg role, uint64_t value) const {
+  if (role < kRegisterCount) registers.set(role, value);
+  if (role == kPc) registers.pc = value;
+  if (role == kProcessSp) registers.process_sp = value;
+  if (role == kStatus) registers.thumb = (value & arch_->thumb_status_bit) != 0;
+  if (role == kStatus && arch_->is_cortex_m()) registers.exception = cortex_m::exception_in(value);
+  registers.thumb |= arch_->is_cortex_m();
+}
+
 std::optional<Registers> RegisterLayout::decode(ByteView block) const {
   Registers registers;
   for (const Field& field : fields_) {
-    if (field.role < kRegisterCount && field.offset + field.size <= block.size()) {
-      registers.set(field.role, load_number(&block[field.offset], field.size));
+    if (field.offset + field.size <= block.size()) {
+      assign(registers, field.role, load_number(&block[field.offset], field.size));
     }
   }
-  const auto pc = read(block, kPc);
-  if (!pc || !registers.has(arch_->sp)) return std::nullopt;
-  registers.pc = *pc;
-  registers.thumb = (read(block, kStatus).value_or(0) & arch_->thumb_status_bit) != 0;
-  return registers;
+  return find(kPc, block.size()) != nullptr && registers.has(arch_->sp) ? std::optional(registers) : std::nullopt;
 }
 
 }  // namespace pmp

@@ -8,10 +8,10 @@ namespace {
 
 using Flow = Instruction::Flow;
 
-/// Decodes RV64GC as far as frames need it, by the instruction listings of the unprivileged ISA manual.
+/// Decodes RV32GC and RV64GC as far as frames need it, by the instruction listings of the unprivileged ISA manual.
 class RiscvTranslation {
  public:
-  RiscvTranslation(uint32_t word, uint64_t address) : word_(word), address_(address) {}
+  RiscvTranslation(uint32_t word, uint64_t address, bool wide) : word_(word), address_(address), wide_(wide) {}
 
   std::optional<Instruction> run() {
     out_.size = field(0, 2) == 3 ? 4 : 2;
@@ -53,10 +53,34 @@ class RiscvTranslation {
     link(to);
   }
 
+  void privileged(uint32_t function) {
+    constexpr uint32_t kMepc = 0x341;
+    if (word_ == 0x73) out_.flow = Flow::syscall;
+    if (word_ == 0x100073) out_.flow = Flow::trap;
+    out_.waits = word_ == 0x10500073;
+    out_.ends_trap = word_ == 0x30200073;
+    if (out_.ends_trap) {
+      out_.flow = Flow::ret;
+      out_.add(kBranchTarget, kTrapPc, 0);
+    }
+    const bool of_trap_pc = field(20, 12) == kMepc;
+    if (of_trap_pc && function == 2 && reg(15) == kNoRegister) return out_.add(reg(7), kTrapPc, 0);
+    if (of_trap_pc && function == 1) out_.add(kTrapPc, reg(15), 0);
+    out_.forget(reg(7));
+  }
+
+  void short_jump() {
+    jump(sign_extend(field(12, 1) << 11 | field(8, 1) << 10 | field(9, 2) << 8 | field(6, 1) << 7 | field(7, 1) << 6 |
+                         field(2, 1) << 5 | field(11, 1) << 4 | field(3, 3) << 1,
+                     12),
+         Instruction::kAlways);
+  }
+
   bool full() {
     const int64_t immediate = sign_extend(field(20, 12), 12);
     const int64_t upper = sign_extend(word_ & 0xfffff000U, 32);
     const uint32_t function = field(12, 3);
+    const bool whole_word = function == (wide_ ? 3 : 2);
     switch (field(0, 7)) {
       case 0x37: out_.add(reg(7), kNoRegister, upper); break;
       case 0x17: out_.constant(reg(7), offset_by(address_, upper)); break;
@@ -70,9 +94,9 @@ class RiscvTranslation {
         jump(sign_extend(field(31, 1) << 12 | field(7, 1) << 11 | field(25, 6) << 5 | field(8, 4) << 1, 13),
              Instruction::kSomeCondition);
         break;
-      case 0x03: function == 3 ? out_.load(reg(7), reg(15), immediate) : out_.forget(reg(7)); break;
+      case 0x03: whole_word ? out_.load(reg(7), reg(15), immediate) : out_.forget(reg(7)); break;
       case 0x23:
-        out_.store(function == 3 ? reg(20) : kNoRegister, reg(15), sign_extend(field(25, 7) << 5 | field(7, 5), 12));
+        out_.store(whole_word ? reg(20) : kNoRegister, reg(15), sign_extend(field(25, 7) << 5 | field(7, 5), 12));
         break;
       case 0x13:
       case 0x1b:
@@ -86,11 +110,7 @@ class RiscvTranslation {
           out_.forget(reg(7));
         }
         break;
-      case 0x73:
-        if (word_ == 0x73) out_.flow = Flow::syscall;
-        if (word_ == 0x100073) out_.flow = Flow::trap;
-        out_.forget(reg(7));
-        break;
+      case 0x73: privileged(function); break;
       case 0x2f:
       case 0x3b: out_.forget(reg(7)); break;
       case 0x53:  // Of floating point, only comparisons, conversions and moves write a general register.
@@ -102,20 +122,24 @@ class RiscvTranslation {
   }
 
   void quadrant0() {
-    const int64_t offset = field(10, 3) << 3 | field(5, 2) << 6;
+    const int64_t offset = field(10, 3) << 3 | (wide_ ? field(5, 2) << 6 : field(5, 1) << 6 | field(6, 1) << 2);
+    if (field(13, 3) == (wide_ ? 3 : 2)) return out_.load(short_reg(2), short_reg(7), offset);
+    if (field(13, 3) == (wide_ ? 7 : 6)) return out_.store(short_reg(2), short_reg(7), offset);
     switch (field(13, 3)) {
       case 0:
         out_.add(short_reg(2), kSp, field(11, 2) << 4 | field(7, 4) << 6 | field(6, 1) << 2 | field(5, 1) << 3);
         break;
       case 2: out_.forget(short_reg(2)); break;
-      case 3: out_.load(short_reg(2), short_reg(7), offset); break;
-      case 7: out_.store(short_reg(2), short_reg(7), offset); break;
       default: break;
     }
   }
 
   void quadrant1() {
     const int64_t immediate = sign_extend(field(12, 1) << 5 | field(2, 5), 6);
+    if (!wide_ && field(13, 3) == 1) {
+      short_jump();
+      return link(kRa);
+    }
     switch (field(13, 3)) {
       case 0:
       case 1:
@@ -134,12 +158,7 @@ class RiscvTranslation {
         }
         break;
       case 4: out_.forget(short_reg(7)); break;
-      case 5:
-        jump(sign_extend(field(12, 1) << 11 | field(8, 1) << 10 | field(9, 2) << 8 | field(6, 1) << 7 |
-                             field(7, 1) << 6 | field(2, 1) << 5 | field(11, 1) << 4 | field(3, 3) << 1,
-                         12),
-             Instruction::kAlways);
-        break;
+      case 5: short_jump(); break;
       default:
         jump(sign_extend(field(12, 1) << 8 | field(5, 2) << 6 | field(2, 1) << 5 | field(10, 2) << 3 | field(3, 2) << 1,
                          9),
@@ -149,10 +168,16 @@ class RiscvTranslation {
 
   void quadrant2() {
     const bool high = field(12, 1) != 0;
+    if (field(13, 3) == (wide_ ? 3 : 2)) {
+      const uint32_t rest = wide_ ? field(5, 2) << 3 | field(2, 3) << 6 : field(4, 3) << 2 | field(2, 2) << 6;
+      return out_.load(reg(7), kSp, field(12, 1) << 5 | rest);
+    }
+    if (field(13, 3) == (wide_ ? 7 : 6)) {
+      return out_.store(reg(2), kSp, wide_ ? field(10, 3) << 3 | field(7, 3) << 6 : field(9, 4) << 2 | field(7, 2) << 6);
+    }
     switch (field(13, 3)) {
       case 0:
       case 2: out_.forget(reg(7)); break;
-      case 3: out_.load(reg(7), kSp, field(12, 1) << 5 | field(5, 2) << 3 | field(2, 3) << 6); break;
       case 4:
         if (reg(2) != kNoRegister) {
           high ? out_.combine(false, reg(7), reg(7), reg(2)) : out_.add(reg(7), reg(2), 0);
@@ -162,31 +187,36 @@ class RiscvTranslation {
           out_.flow = Flow::trap;
         }
         break;
-      case 7: out_.store(reg(2), kSp, field(10, 3) << 3 | field(7, 3) << 6); break;
       default: break;
     }
   }
 
   uint32_t word_;
   uint64_t address_;
+  bool wide_;
   Instruction out_;
 };
 
 class RiscvDecoder final : public Decoder {
  public:
+  explicit RiscvDecoder(bool wide) : wide_(wide) {}
+
   std::optional<Instruction> decode(ByteView /*before*/, ByteView code, uint64_t address) override {
     if (code.size() < 2 || address % 2 != 0) return std::nullopt;
     const size_t size = (code[0] & 3) == 3 ? 4 : 2;
     if (code.size() < size) return std::nullopt;
-    return RiscvTranslation(static_cast<uint32_t>(load_number(code.data(), size)), address).run();
+    return RiscvTranslation(static_cast<uint32_t>(load_number(code.data(), size)), address, wide_).run();
   }
+
+ private:
+  bool wide_;
 };
 
 void find_riscv_calls(ByteView code, uint64_t address, std::vector<uint64_t>& targets) {
   for (size_t at = 0; at + 8 <= code.size(); at += 2) {
     const uint64_t pair = load_number(&code[at], 8);
     if ((pair & 0xfff) == 0x0ef) {  // jal ra
-      targets.push_back(*RiscvTranslation(static_cast<uint32_t>(pair), address + at).run()->target);
+      targets.push_back(*RiscvTranslation(static_cast<uint32_t>(pair), address + at, true).run()->target);
     } else if ((pair & 0x000fffff00000fffU) == 0x000080e700000097U) {  // auipc ra; jalr ra
       targets.push_back(offset_by(address + at, sign_extend(pair & 0xfffff000U, 32) + sign_extend(pair >> 52, 12)));
     }
@@ -204,11 +234,11 @@ const Arch& arch_riscv64() {
       .word_size = 8,
       .gdb_names = "riscv:rv64 riscv64",
       .register_names =
-          "zero ra sp gp tp t0 t1 t2 fp/s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 s3 s4 s5 s6 s7 s8 s9 s10 s11 t3 t4 t5 t6",
+          "mepc ra sp gp tp t0 t1 t2 fp/s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 s3 s4 s5 s6 s7 s8 s9 s10 s11 t3 t4 t5 t6",
       .sp = 2,
       .link = 1,
       .frame_pointers = {8},
-      .callee_saved = bits(8, 9) | bits(18, 27),
+      .callee_saved = bit(kTrapPc) | bits(8, 9) | bits(18, 27),
       .ptrace_registers = kSaved,
       .signal_registers = kSaved,
       .signal_frames = {{139, 0x130}},
@@ -216,11 +246,24 @@ const Arch& arch_riscv64() {
       .syscall_number = 17,
       .syscall_result = 10,
       .syscall_arguments = {10, 11, 12},
-      .make_decoder = []() -> std::unique_ptr<Decoder> { return std::make_unique<RiscvDecoder>(); },
+      .make_decoder = []() -> std::unique_ptr<Decoder> { return std::make_unique<RiscvDecoder>(true); },
       .instruction_alignment = 2,
       .call_sizes = {4, 2},
       .find_call_targets = find_riscv_calls,
   };
+  return arch;
+}
+
+const Arch& arch_riscv32() {
+  static const Arch arch = [] {
+    Arch table = arch_riscv64();
+    table.name = "riscv32";
+    table.word_size = 4;
+    table.gdb_names = "riscv:rv32 riscv32";
+    table.signal_frames.clear();  // It is known only on bare metal.
+    table.make_decoder = []() -> std::unique_ptr<Decoder> { return std::make_unique<RiscvDecoder>(false); };
+    return table;
+  }();
   return arch;
 }
 

@@ -32,6 +32,8 @@ constexpr std::string_view kRealTime = "real-time";
 constexpr std::string_view kOutranked = "outranked-by-priority";
 constexpr std::string_view kLowestKilohertz = "cpu-khz-min";
 constexpr std::string_view kHighestKilohertz = "cpu-khz-max";
+constexpr std::string_view kStub = "stub";
+constexpr std::string_view kRoundTrip = "round-trip-ns";
 constexpr std::string_view kStubNotes = "stub-notes";
 constexpr std::string_view kRisks = "risks";
 // How it went.
@@ -55,6 +57,8 @@ constexpr std::string_view kGapTime = "gap-ns";
 constexpr std::string_view kPausedTime = "paused-ns";
 constexpr std::string_view kMismatched = "mismatched-files";
 constexpr std::string_view kDamaged = "damaged-files";
+constexpr std::string_view kWithoutSymbols = "files-without-symbols";
+constexpr std::string_view kWithoutTables = "files-without-unwind-tables";
 constexpr std::string_view kEnding = "ending";
 constexpr std::string_view kExitStatus = "exit-status";
 constexpr std::string_view kFailure = "failure";

@@ -143,6 +143,20 @@ std::vector<ElfSymbol> ElfFile::functions() const {
   return symbols;
 }
 
+std::vector<ElfSymbol> ElfFile::data_symbols() const {
+  std::vector<ElfSymbol> symbols;
+  const Section* table = find_section(".symtab");
+  Elf_Data* data = table == nullptr ? nullptr : data_of(elf_, table->index);
+  GElf_Sym symbol;
+  for (int i = 1; data != nullptr && gelf_getsym(data, i, &symbol) != nullptr; ++i) {
+    const int type = GELF_ST_TYPE(symbol.st_info);
+    if ((type != STT_OBJECT && type != STT_NOTYPE) || symbol.st_shndx == SHN_UNDEF) continue;
+    symbols.push_back({symbol.st_value, symbol.st_size, string_at(elf_, table->link, symbol.st_name),
+                       GELF_ST_BIND(symbol.st_info) == STB_LOCAL, type == STT_NOTYPE});
+  }
+  return symbols;
+}
+
 std::map<uint64_t, std::string_view> ElfFile::imports() const {
   std::map<uint64_t, std::string_view> slots;
   for (const Section& table : sections_) {

@@ -54,6 +54,8 @@ class ElfFile {
 
   /// Defined functions, from both symbol tables.
   std::vector<ElfSymbol> functions() const;
+  /// Variables, and the symbols that a linker script defines.
+  std::vector<ElfSymbol> data_symbols() const;
   /// The name of the function that the loader puts in each slot of the global offset table.
   std::map<uint64_t, std::string_view> imports() const;
   std::optional<uint64_t> section_address(std::string_view name) const;

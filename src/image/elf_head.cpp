@@ -24,7 +24,7 @@ void read_segments(ByteView bytes, ElfHead& head) {
     const auto row = structure_at<ProgramHeader>(bytes, header->e_phoff + i * sizeof(ProgramHeader));
     if (!row) return;
     head.segments.push_back(
-        {row->p_type, (row->p_flags & PF_X) != 0, row->p_offset, row->p_vaddr, row->p_filesz, row->p_memsz});
+        {row->p_type, (row->p_flags & PF_X) != 0, row->p_offset, row->p_vaddr, row->p_filesz, row->p_memsz, (row->p_flags & PF_W) != 0, row->p_paddr});
   }
 }
 
@@ -73,7 +73,7 @@ ElfHead ElfHead::parse(ByteView bytes) {
 
 bool ElfHead::could_be(const ElfHead& other) const {
   if (arch == nullptr || other.arch == nullptr) return true;
-  if (arch != other.arch) return false;
+  if (arch->elf_machine != other.arch->elf_machine || arch->word_size != other.arch->word_size) return false;
   if (!build_id.empty() && !other.build_id.empty()) return build_id == other.build_id;
   if (segments.empty() || other.segments.empty()) return true;
   return entry == other.entry && loaded_ranges(*this) == loaded_ranges(other);

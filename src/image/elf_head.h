@@ -15,6 +15,8 @@ struct Segment {
   uint64_t address = 0;
   uint64_t file_size = 0;
   uint64_t memory_size = 0;
+  bool writable = false;
+  uint64_t load_address = 0;  ///< In firmware, where it is flashed.
 };
 
 /// What the first page of an ELF file says. That page is also in the target's memory, so it can be had without the

@@ -20,6 +20,7 @@ struct CodeFile {
   Fd content;        ///< The file itself, where it was at hand.
   std::string root;  ///< Where the process's root directory can be seen on this machine, if anywhere.
   bool executable = false;
+  bool bare_metal = false;
 
   /// `program` is what /proc/PID/exe links to.
   static CodeFile of(const Mapping& mapping, std::string_view program);
@@ -43,6 +44,8 @@ struct MemoryMap {
   int pid = 0;
   std::vector<Mapping> mappings;
   std::string perf_map;  ///< Where the process would list its generated code, as a path on this machine.
+  /// There is no kernel: stacks end where no caller is left, and go on through interrupts.
+  bool bare_metal = false;
 
   /// Reads /proc/PID/maps. Lines that make no sense are skipped.
   static MemoryMap parse(std::string_view text);

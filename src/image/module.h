@@ -25,6 +25,7 @@ class Module {
   /// On the target.
   const std::string& path() const { return path_; }
   bool is_executable() const { return executable_; }
+  bool is_firmware() const { return firmware_; }
   const ElfHead& head() const { return head_; }
   ElfFile* binary() const { return files_.binary.get(); }
   /// The file that has the DWARF, if one does.
@@ -39,6 +40,7 @@ class Module {
  private:
   std::string path_;
   bool executable_;
+  bool firmware_;
   ElfHead head_;
   Files files_;
   std::optional<SymbolTable> symbols_;

@@ -1,5 +1,7 @@
 #include "sampler/analyser.h"
 
+#include "target/remote/firmware_stacks.h"
+
 namespace pmp {
 namespace {
 
@@ -59,7 +61,11 @@ void Analyser::add(const Snapshot& snapshot) {
   }
 
   unwind(space_for(snapshot), snapshot.registers, snapshot.memory, walk_);
-  queue_.hints().learn(snapshot.tid, walk_.used, result_of(walk_));
+  if (snapshot.map->bare_metal) {
+    learn_firmware_stacks(queue_.hints(), snapshot, walk_.used, result_of(walk_));
+  } else {
+    queue_.hints().learn(snapshot.tid, walk_.used, result_of(walk_));
+  }
   size_t depth = 0;
   for (auto frame = walk_.frames.rbegin(); frame != walk_.frames.rend(); ++frame, ++depth) {
     const Id location = namer_.location_of(*frame->site, frame->scanned, *snapshot.map);
@@ -68,6 +74,9 @@ void Analyser::add(const Snapshot& snapshot) {
       memory.path.emplace_back(location, builder_.node(sample.stack, location));
     }
     sample.stack = memory.path[depth].second;
+  }
+  if (const auto idle = snapshot.running ? namer_.idle_location(*walk_.frames[0].site) : std::nullopt) {
+    sample.stack = builder_.node(sample.stack, *idle);
   }
   sample.end = static_cast<StackEnd>(walk_.end);
   memory.last = sample;
@@ -86,7 +95,7 @@ void Analyser::drain() {
 }
 
 void Analyser::flush() {
-  queue_.note([this](Facts& facts) { namer_.report_damage(facts); });
+  queue_.note([this](Facts& facts) { namer_.report_files(facts); });
   writer_.update(queue_.facts());
   writer_.flush();
   flushed_at_ = now();

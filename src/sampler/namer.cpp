@@ -43,8 +43,30 @@ Id Namer::location_of(Site& site, bool scanned, const MemoryMap& map) {
   return *known;
 }
 
-void Namer::report_damage(Facts& facts) const {
+std::optional<Id> Namer::idle_location(Site& leaf) {
+  if (leaf.module == nullptr || !leaf.module->module().is_firmware()) return std::nullopt;
+  if (!leaf.asleep) leaf.asleep = leaf.module->is_asleep_at(leaf.code.pointer);
+  if (!*leaf.asleep) return std::nullopt;
+  const Id module = builder_.module({"[idle]"});
+  // It counts as being at a system call, since a core that is always found there is waiting and not stuck.
+  return builder_.location({module, 0, false, true, {{builder_.function({"[idle]", "", module, 0, 0, true}), 0, 0}}});
+}
+
+void Namer::report_files(Facts& facts) const {
   for (const auto& [rules, symbolizer] : symbolizers_) {
+    const Module& module = rules->module();
+    const auto has = [&](std::string_view section) {
+      return (module.binary() != nullptr && module.binary()->has_section(section)) ||
+             (module.debug() != nullptr && module.debug()->has_section(section));
+    };
+    if (!has(".symtab") && !has(".gnu_debugdata") && module.path() != "[vdso]") {
+      facts.include(fact::kWithoutSymbols, base_name(module.path()));
+    }
+    // Where tables are not the rule, the sections are there all the same, and next to empty.
+    const bool tables_are_usual = !rules->code().arch().has_thumb() && !rules->code().arch().is_riscv();
+    if (!has(".debug_frame") && !(tables_are_usual && has(".eh_frame"))) {
+      facts.include(fact::kWithoutTables, base_name(module.path()));
+    }
     if (!symbolizer.damaged()) continue;
     const ElfFile* binary = rules->module().binary();
     facts.include(fact::kDamaged, (binary != nullptr && binary->damaged() ? binary : rules->module().debug())->path());
@@ -101,7 +123,7 @@ void name_again(Profile& profile, const SearchPaths& paths) {
     if (fresh.functions[found.frames.back().function].named && (!had_name || found.frames[0].line != 0))
       renamed.back() = candidate;
   }
-  namer.report_damage(profile.facts);
+  namer.report_files(profile.facts);
   Catalog catalog = builder.catalog();
   catalog.threads = old.threads;
   catalog.nodes = old.nodes;

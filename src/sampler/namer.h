@@ -18,8 +18,10 @@ class Namer {
   Id location_of(Site& site, bool scanned, const MemoryMap& map);
   /// `location` has all but its frames.
   Id name(ModuleRules& rules, Catalog::Location location);
-  /// Adds the files in which damage has shown so far.
-  void report_damage(Facts& facts) const;
+  /// The frame "[idle]", if firmware that is halted at `leaf` was waiting for an interrupt.
+  std::optional<Id> idle_location(Site& leaf);
+  /// Adds the files in which damage has shown so far, and those that lack symbols or unwind tables.
+  void report_files(Facts& facts) const;
 
  private:
   Id name_generated(const Site& site, bool scanned, const MemoryMap& map);

@@ -21,6 +21,7 @@ struct Site {
   std::optional<std::vector<Rule>> derived_rules;  ///< Filled in when the tables have failed.
   /// For whoever names frames to remember its answer, without and with the mark of a scan.
   std::array<std::optional<uint32_t>, 2> label;
+  std::optional<bool> asleep;  ///< Likewise, whether a core that is halted here was idle.
 
   const std::vector<Rule>& other_rules();
 };

@@ -88,15 +88,26 @@ std::optional<Rule> CfiTables::rule_at(FileAddress address) {
   const ElfFile* debug = module_.debug();
   if (debug == nullptr || (!debug->has_section(".debug_frame") && !debug->has_section(".zdebug_frame")))
     return std::nullopt;
-  // The entries of functions that the linker dropped stay behind at address 0, and can reach over real code.
-  const Row row = row_at(dwarf_getcfi(module_.dwarf()), address);
-  Dwarf_Addr start = 0;
-  const SymbolTable::Symbol* symbol = module_.symbols().covering(address);
-  if (row && symbol != nullptr && dwarf_frame_info(row.get(), &start, nullptr, nullptr) >= 0 &&
-      start < symbol->range.start) {
-    return std::nullopt;
+  Dwarf* dwarf = module_.dwarf();
+  if (dwarf != nullptr && !std::exchange(tidied_, true)) void_dropped_entries(*debug);
+  return translate(row_at(dwarf_getcfi(dwarf), address), arch_);
+}
+
+/// The entries of functions that the linker dropped stay behind at address 0, where they can reach over real code,
+/// and libdw takes the first that covers an address. It passes over empty ones, so these are made empty in libelf's
+/// copy of the section, which libdw has decompressed by now.
+void CfiTables::void_dropped_entries(const ElfFile& debug) {
+  const ByteView table = debug.section(debug.has_section(".debug_frame") ? ".debug_frame" : ".zdebug_frame");
+  const SymbolTable::Symbol* at_zero = module_.symbols().starting_at({0});
+  const size_t word = arch_.word_size;
+  for (uint64_t at = 0; at + 8 + 2 * word <= table.size(); at += 4 + load_number(&table[at], 4)) {
+    const bool is_entry = load_number(&table[at + 4], 4) != UINT32_MAX && load_number(&table[at], 4) >= 4 + 2 * word;
+    const char* size = &table[at + 8 + word];
+    const bool real = at_zero != nullptr && at_zero->range.end == load_number(size, word);
+    if (is_entry && arch_.untagged(load_number(&table[at + 8], word)) == 0 && !real) {
+      std::memset(const_cast<char*>(size), 0, word);
+    }
   }
-  return translate(row, arch_);
 }
 
 const std::vector<uint64_t>& CfiTables::function_starts() {

@@ -25,9 +25,12 @@ class CfiTables {
   const std::vector<uint64_t>& function_starts();
 
  private:
+  void void_dropped_entries(const ElfFile& debug);
+
   Module& module_;
   const Arch& arch_;
   Dwarf_CFI_s* eh_frame_ = nullptr;
+  bool tidied_ = false;
   std::optional<std::vector<uint64_t>> starts_;
 };
 

@@ -76,12 +76,16 @@ bool ModuleRules::starts_thread(const CodeSite& site) {
 
 std::optional<Rule> ModuleRules::table_rule(const CodeSite& site) {
   code_.forget_instructions();
-  if (auto rule = signal_rule(site.pointer)) return rule;
-  if (starts_process(site) || starts_thread(site)) {
+  const bool firmware = module_.is_firmware();
+  if (auto rule = firmware ? std::nullopt : signal_rule(site.pointer)) return rule;
+  if (starts_process(site) || (!firmware && starts_thread(site))) {
     Rule rule;
     rule.outermost = true;
     return rule;
   }
+  // Compilers describe a trap handler as if it returned through ra.
+  const Trace* function = firmware && arch_.is_riscv() ? functions_.around(site.lookup(arch_).value) : nullptr;
+  if (function != nullptr && function->handles_trap()) return std::nullopt;
   if (auto rule = cfi_.rule_at(site.lookup(arch_))) return rule;
   if (!site.in_call || module_.binary() == nullptr) return std::nullopt;
   return exidx_rule(*module_.binary(), site.lookup(arch_));
@@ -146,6 +150,21 @@ std::optional<uint64_t> ModuleRules::function_start(FileAddress address) {
 bool ModuleRules::starts_function(CodePointer pointer) {
   const FileAddress address{arch_.untagged(pointer)};
   return module_.symbols().starting_at(address) != nullptr || cfi_.function_start(address) == address.value;
+}
+
+bool ModuleRules::is_asleep_at(CodePointer pointer) {
+  // A halt ends the wait, so most cores show the instruction behind it.
+  for (const uint64_t back : {0, 2, 4}) {
+    const Instruction* instruction = code_.at(pointer - back);
+    if (instruction != nullptr && instruction->waits && (back == 0 || instruction->size == back)) return true;
+  }
+  return false;
+}
+
+bool ModuleRules::never_returns(const CodeSite& site) {
+  const Trace* function = functions_.around(site.lookup(arch_).value);
+  return function != nullptr && !function->handles_trap() &&
+         (function->start() == module_.head().entry || !code_.returns(function->start()));
 }
 
 bool ModuleRules::is_at_syscall(CodePointer pointer) {

@@ -43,6 +43,10 @@ class ModuleRules {
   /// Whether `pointer` is the first instruction of a function that has a symbol or a table.
   bool starts_function(CodePointer pointer);
   bool is_at_syscall(CodePointer pointer);
+  /// Whether a core that was halted at `pointer` had been waiting for an interrupt.
+  bool is_asleep_at(CodePointer pointer);
+  /// Whether the function around `site` is the program's first, or has no way to return.
+  bool never_returns(const CodeSite& site);
 
  private:
   bool starts_process(const CodeSite& site);

@@ -1,5 +1,6 @@
 #include "unwind/walk.h"
 
+#include "arch/cortex_m.h"
 #include "unwind/expression.h"
 
 namespace pmp {
@@ -10,20 +11,23 @@ using End = Walk::End;
 class Walker {
  public:
   Walker(AddressSpace& space, const std::vector<MemoryCopy>& copies, Walk& walk)
-      : space_(space), arch_(space.arch()), memory_(copies, arch_.word_size), walk_(walk) {}
+      : space_(space), arch_(space.arch()), memory_(copies, arch_.word_size), walk_(walk), bare_metal_(space.map().bare_metal) {}
 
   void run(const Registers& registers) {
     registers_ = registers;
     walk_.frames.assign(1, {&space_.site(registers.pc | (registers.thumb ? 1 : 0), false), false});
     if (arch_.has_thumb() && !registers.has(arch_.link)) correct_mode();
     walk_.used.assign(1, {sp(), sp()});
-    walk_.end = walk_.frames[0].site->executable ? follow_rules() : End::unknown_code;
+    walk_.end = registers.has(arch_.sp) ? End::unknown_code : End::no_register;
+    if (walk_.frames[0].site->executable && registers.has(arch_.sp)) walk_.end = follow_rules();
     walk_.lacked_registers = walk_.end == End::no_register;
-    if (walk_.end == End::no_rule || walk_.end == End::no_register) scan();
+    if ((walk_.end == End::no_rule || walk_.end == End::no_register) && !at_exception_) scan();
   }
 
  private:
   enum class Outcome : uint8_t { stepped, finished, failed };
+  /// The values of a rule's saved registers.
+  using Restored = std::array<std::optional<uint64_t>, kRegisterCount + 2>;
 
   Address sp() const { return registers_.value[arch_.sp]; }
 
@@ -40,22 +44,30 @@ class Walker {
       failure_ = End::no_rule;
       const Outcome outcome = step(*walk_.frames.back().site);
       if (outcome == Outcome::finished) return End::complete;
-      if (outcome == Outcome::failed) return failure_;
+      if (outcome == Outcome::failed) return is_at_root() ? End::complete : failure_;
     }
     const Site& last = *walk_.frames.back().site;
     return last.table_rule && last.table_rule->outermost ? End::complete : End::too_deep;
   }
 
+  /// Firmware has no common start for its tasks. They begin in a function that never returns, and that either keeps no
+  /// return address or was given none.
+  bool is_at_root() const {
+    const Walk::Frame& last = walk_.frames.back();
+    const bool in_task = registers_.exception == 0 && failure_ != End::short_copy && !last.scanned;
+    return bare_metal_ && in_task && last.site->module != nullptr && last.site->module->never_returns(last.site->code);
+  }
+
   Outcome step(Site& site) {
     if (site.table_rule) {
       const Outcome outcome = apply(*site.table_rule);
-      if (outcome != Outcome::failed || failure_ == End::short_copy) return outcome;
+      if (outcome != Outcome::failed || failure_ == End::short_copy || at_exception_) return outcome;
     }
     for (const Rule& rule : site.other_rules()) {
       // If the frame may simply not have been copied, a guess could only find a stale address.
       if (rule.source == Rule::Source::guess && failure_ == End::short_copy) break;
       const Outcome outcome = apply(rule);
-      if (outcome != Outcome::failed) return outcome;
+      if (outcome != Outcome::failed || at_exception_) return outcome;
     }
     const bool has_code = site.module != nullptr && site.module->module().binary() != nullptr;
     return has_code ? Outcome::failed : follow_frame_pointer();
@@ -67,7 +79,7 @@ class Walker {
     const int64_t word = arch_.word_size;
     const Reg fp = arch_.frame_pointers[0];
     Rule rule;
-    rule.cfa = Place::value(fp, &arch_ == &arch_riscv64() ? 0 : 2 * word);
+    rule.cfa = Place::value(fp, arch_.is_riscv() ? 0 : 2 * word);
     rule.return_address = Place::memory(kCfa, -word);
     rule.saved = {{fp, Place::memory(kCfa, -2 * word)}};
     return apply(rule);
@@ -109,11 +121,14 @@ class Walker {
     }
     if (!word) return Outcome::failed;
     Address pointer = space_.unsigned_pointer(*word);
-    if (pointer == 0 && !exact && rule.source != Rule::Source::guess) return finish_at(cfa);
+    const bool sure = rule.source != Rule::Source::guess;
+    const bool may_end = sure && registers_.exception == 0 && !(bare_metal_ && rule.interrupted);
+    // A core comes out of reset with all ones in lr, and some switchers start their tasks with an EXC_RETURN there.
+    const bool special = arch_.is_cortex_m() && cortex_m::is_exception_return(pointer);
+    if (may_end && (special || (pointer == 0 && (!exact || bare_metal_)))) return finish_at(cfa);
 
-    std::array<std::optional<uint64_t>, kRegisterCount + 2> restored;
-    const size_t count = std::min(rule.saved.size(), restored.size());
-    for (size_t i = 0; i < count; ++i) {
+    Restored restored;
+    for (size_t i = 0; i < std::min(rule.saved.size(), restored.size()); ++i) {
       const auto& [reg, place] = rule.saved[i];
       End ignored{};
       restored[i] = value_of(place, rule, cfa, ignored);
@@ -122,26 +137,57 @@ class Walker {
       }
       if (reg == RegisterLayout::kStatus && (restored[i].value_or(0) & arch_.thumb_status_bit) != 0) pointer |= 1;
     }
+    if (special && registers_.exception != 0) {
+      restore(rule, restored, cfa);
+      return leave_exception(pointer);
+    }
 
     Site& caller = space_.site(pointer, !rule.interrupted);
     if (!caller.plausible) {
-      // makecontext() has a coroutine "return" to the start of a function.
-      const bool coroutine = rule.source == Rule::Source::cfi && caller.module != nullptr &&
+      // makecontext() has a coroutine "return" to the start of a function, and so do task switchers.
+      const bool coroutine = (bare_metal_ ? may_end : rule.source == Rule::Source::cfi) && caller.module != nullptr &&
                              caller.module->starts_function(caller.code.pointer);
       return coroutine ? finish_at(cfa) : Outcome::failed;
     }
     const Address callee_sp = sp();
+    restore(rule, restored, cfa);
+    registers_.pc = arch_.untagged(pointer);
+    walk_.frames.push_back({&caller, false});
+    note_use(rule, cfa, callee_sp);
+    return Outcome::stepped;
+  }
+
+  void restore(const Rule& rule, const Restored& restored, Address cfa) {
     registers_.known &= arch_.callee_saved;
     registers_.set(arch_.sp, cfa);
-    registers_.pc = arch_.untagged(pointer);
-    for (size_t i = 0; i < count; ++i) {
+    for (size_t i = 0; i < std::min(rule.saved.size(), restored.size()); ++i) {
       const Reg reg = rule.saved[i].reg;
       if (reg >= kRegisterCount) continue;
       registers_.known &= ~bit(reg);
       if (restored[i]) registers_.set(reg, *restored[i]);
     }
-    walk_.frames.push_back({&caller, false});
-    note_use(rule, cfa, callee_sp);
+  }
+
+  /// Does what a Cortex-M does on a jump to `exc_return`: pops the frame that it pushed on entry.
+  Outcome leave_exception(uint64_t exc_return) {
+    at_exception_ = true;
+    walk_.used.back().end = sp();
+    Address start = sp();
+    if (cortex_m::returns_to_process_stack(exc_return)) {
+      failure_ = End::no_register;
+      if (!registers_.process_sp) return Outcome::failed;
+      start = *std::exchange(registers_.process_sp, std::nullopt);
+      walk_.used.push_back({start, start});
+    }
+    failure_ = End::short_copy;
+    const auto word = [&](Address address) { return memory_.word(address); };
+    if (!cortex_m::unstack(exc_return, start, word, registers_)) return Outcome::failed;
+    failure_ = End::unknown_code;
+    Site& interrupted = space_.site(registers_.pc | 1, false);
+    if (!interrupted.executable) return Outcome::failed;
+    walk_.frames.push_back({&interrupted, false});
+    walk_.used.back().end = sp();
+    at_exception_ = false;
     return Outcome::stepped;
   }
 
@@ -200,6 +246,7 @@ class Walker {
         walk_.end = follow_rules();
         if (walk_.end == End::complete) return;
         walk_ = failed;
+        at_exception_ = false;
       }
     }
   }
@@ -208,6 +255,9 @@ class Walker {
   const Arch& arch_;
   StackMemory memory_;
   Walk& walk_;
+  bool bare_metal_;
+  /// The walk has got as far as an exception's frame, and no further. No other rule could do better.
+  bool at_exception_ = false;
   Registers registers_;
   End failure_ = End::no_rule;
 };

@@ -29,7 +29,8 @@ struct Walk {
   End end = End::no_rule;
   /// The rules were not enough without more registers, though a scan may have got further.
   bool lacked_registers = false;
-  /// The stretches of stack that the frames took up: one, and another for each switch of stacks by a signal.
+  /// The stretches of stack that the frames took up: one, and another for each switch of stacks by a signal or
+  /// an exception.
   std::vector<Range> used;
 };
 

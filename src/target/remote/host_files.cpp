@@ -55,21 +55,23 @@ void HostFiles::read_link(const std::string& path, OnData done) {
   link_.send("vFile:readlink:" + to_hex(path), [done = std::move(done)](const Reply& reply) { done(data_of(reply)); });
 }
 
-void HostFiles::read_rest(int fd, Bytes so_far, OnData done) {
+void HostFiles::read_rest(int fd, Bytes so_far, int requests, OnData done) {
   constexpr size_t kLargestText = 16 << 20;
+  constexpr int kMostRequests = 8192;
   const size_t offset = so_far.size();
   read(fd, offset, chunk_size_,
-       [this, fd, so_far = std::move(so_far), done = std::move(done)](const std::optional<Bytes>& more) mutable {
-         if (more && !more->empty() && so_far.size() < kLargestText) {
-           return read_rest(fd, std::move(so_far) + *more, std::move(done));
+       [this, fd, requests, so_far = std::move(so_far), done = std::move(done)](const std::optional<Bytes>& more) mutable {
+         if (so_far.size() > kLargestText || requests == kMostRequests) {
+           fail<LinkError>("the stub sends a file of /proc that has no end (over 16 MiB or 8,192 pieces)");
          }
+         if (more && !more->empty()) return read_rest(fd, std::move(so_far) + *more, requests + 1, std::move(done));
          close(fd);
          done(more && more->empty() ? std::optional(std::move(so_far)) : std::nullopt);
        });
 }
 
 void HostFiles::read_whole(const std::string& path, OnData done) {
-  open(path, [this, done = std::move(done)](int fd) { read_rest(fd, {}, done); });
+  open(path, [this, done = std::move(done)](int fd) { read_rest(fd, {}, 0, done); });
 }
 
 Bytes HostFiles::read_now(const std::string& path) {

@@ -31,7 +31,7 @@ class HostFiles {
   Bytes read_now(const std::string& path);
 
  private:
-  void read_rest(int fd, Bytes so_far, OnData done);
+  void read_rest(int fd, Bytes so_far, int requests, OnData done);
 
   Link& link_;
   size_t chunk_size_;

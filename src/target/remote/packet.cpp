@@ -12,7 +12,7 @@ uint8_t checksum_of(ByteView data) {
 }
 
 [[noreturn]] void refuse_size() {
-  fail<LinkError>("the stub sent a packet of over {} bytes; check that this port is a gdbserver's",
+  fail<LinkError>("the stub sent a packet of over {} bytes; check that this port is a debugger stub's",
                   with_commas(kMaxPacket));
 }
 
@@ -51,13 +51,34 @@ void PacketReader::feed(ByteView bytes) {
   buffer_.append(bytes);
 }
 
+void PacketReader::start_afresh() {
+  faults_ += position_ < buffer_.size() ? 1 : 0;
+  position_ = buffer_.size();
+  astray_ = false;
+}
+
 std::optional<PacketReader::Packet> PacketReader::next() {
   constexpr size_t kNoiseKept = 40;
-  for (; position_ < buffer_.size() && buffer_[position_] != '$' && buffer_[position_] != '%'; ++position_) {
+  size_t end = 0;
+  for (; position_ < buffer_.size(); ++position_) {
     const char byte = buffer_[position_];
-    if ((!noise_.empty() || (byte != '+' && byte != '-')) && noise_.size() < kNoiseKept) noise_.push_back(byte);
+    if (byte == '$' || byte == '%') {
+      end = buffer_.find_first_of("#$", position_ + 1);
+      if (end == Bytes::npos || buffer_[end] == '#') break;
+      // No packet has a '$' in it, so this one has lost its end, or was none.
+      if (noise_.size() < kNoiseKept) noise_ += buffer_.substr(position_, std::min(end - position_, kNoiseKept));
+      position_ = end - 1;
+    } else if ((byte == '+' || byte == '-') && !astray_) {
+      if (!acknowledgements_) continue;
+      ++position_;
+      return Packet{{}, false, false, byte, 1};
+    } else if (noise_.size() < kNoiseKept) {
+      noise_.push_back(byte);
+    }
+    astray_ = true;
+    ++faults_;
   }
-  const size_t end = buffer_.find('#', position_);
+  if (position_ == buffer_.size()) return std::nullopt;
   if (std::min(end, buffer_.size()) - position_ > kMaxPacket) refuse_size();
   if (end == Bytes::npos || end + 3 > buffer_.size()) return std::nullopt;
 
@@ -68,7 +89,9 @@ std::optional<PacketReader::Packet> PacketReader::next() {
   const bool notification = all[position_] == '%';
   position_ = end + 3;
   const bool damaged = !payload;
-  return Packet{damaged ? Bytes() : std::move(*payload), notification, damaged};
+  astray_ = false;
+  faults_ += damaged ? 1 : 0;
+  return Packet{damaged ? Bytes() : std::move(*payload), notification, damaged, 0, raw.size() + 4};
 }
 
 }  // namespace pmp

@@ -13,6 +13,12 @@ class LinkError : public Error {
   using Error::Error;
 };
 
+/// The other side has closed it.
+class LinkClosed : public LinkError {
+ public:
+  using LinkError::LinkError;
+};
+
 /// The most that pmp takes in one packet, after run lengths are expanded.
 constexpr size_t kMaxPacket = 1 << 20;
 
@@ -28,6 +34,8 @@ class PacketReader {
     Bytes payload;
     bool notification = false;
     bool damaged = false;
+    char acknowledgement = 0;  ///< '+' or '-', in place of a packet.
+    size_t size = 0;           ///< On the line.
   };
 
   void feed(ByteView bytes);
@@ -35,11 +43,21 @@ class PacketReader {
   std::optional<Packet> next();
   /// The first bytes that were part of no packet and no acknowledgement.
   const Bytes& noise() const { return noise_; }
+  /// Counts stray bytes and damaged packets.
+  uint64_t faults() const { return faults_; }
+  void report_acknowledgements() { acknowledgements_ = true; }
+  /// Whether a packet has begun and not ended, or stray bytes came last.
+  bool is_amiss() const { return astray_ || position_ < buffer_.size(); }
+  /// Gives up on those, after a silence.
+  void start_afresh();
 
  private:
   Bytes buffer_;
   size_t position_ = 0;
   Bytes noise_;
+  uint64_t faults_ = 0;
+  bool acknowledgements_ = false;
+  bool astray_ = false;
 };
 
 }  // namespace pmp

@@ -87,7 +87,11 @@ class ReturnSearch {
     if (!instruction->data.empty()) data_.push_back(instruction->data);
     for (Move& next : code_.moves(move.to, *instruction, move.machine)) {
       if (next.kind == Move::Kind::ret) {
-        if (!found_) found_ = rule_at_exit(arch_, next.machine, true);
+        if (found_) continue;
+        found_ = rule_at_exit(arch_, next.machine, true);
+        if (!found_ || !instruction->ends_trap) continue;
+        found_->interrupted = true;
+        found_->saved.push_back({arch_.link, place_of(next.machine[arch_.link])});
       } else if (next.kind == Move::Kind::indirect) {
         leave_indirectly(next.machine, move.to.address);
       } else if (next.kind == Move::Kind::call || (instruction->padding && move.kind == Move::Kind::call)) {

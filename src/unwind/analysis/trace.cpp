@@ -103,6 +103,7 @@ class Trace::Explorer {
       uint64_t& end = trace_.data_[instruction->data.start];
       end = std::max(end, instruction->data.end);
     }
+    trace_.handles_trap_ |= instruction->ends_trap;
     if (instruction->flow == Instruction::Flow::call) note_body(item.frame);
     for (Move& move : code_.moves(position, *instruction, machine)) {
       if (instruction->padding && item.move.kind == Move::Kind::call) move.kind = Move::Kind::call;
@@ -212,8 +213,15 @@ std::vector<Rule> Trace::rules_of(const Frame& frame, Rule::Source source) const
     rule.cfa = Place::value(base, (arch_.link == kNoRegister ? arch_.word_size : 0) - offset);
     rule.return_address = frame.return_address;
     rule.saved = frame.saved;
+    if (!handles_trap_) return;
+    rule.interrupted = true;
+    rule.return_address = Place::value(kTrapPc);
+    for (const auto& [reg, place] : frame.saved) {
+      if (reg == kTrapPc) rule.return_address = place;
+    }
+    rule.saved.push_back({arch_.link, frame.return_address});
   };
-  if (frame.return_address.kind == Place::Kind::unknown) return rules;
+  if (frame.return_address.kind == Place::Kind::unknown && !handles_trap_) return rules;
   if (variable_frame_ && frame.fp != kNoRegister) add(frame.fp, frame.fp_offset, source);
   if (frame.sp) add(arch_.sp, *frame.sp, variable_frame_ ? Rule::Source::guess : source);
   return rules;

@@ -27,6 +27,9 @@ class Trace {
   /// Some path ends in a jump whose targets are not known, so parts of the function may not have been reached.
   bool has_blind_jump() const { return blind_jump_; }
 
+  /// Some path ends in a return from a trap, so the caller is code that was interrupted.
+  bool handles_trap() const { return handles_trap_; }
+
   /// It takes room on the stack before it calls or dispatches.
   bool has_frame() const { return body_ && frames_[*body_].sp != 0; }
 
@@ -70,6 +73,7 @@ class Trace {
   bool contradicted_ = false;
   bool confirmed_ = false;
   bool blind_jump_ = false;
+  bool handles_trap_ = false;
 };
 
 }  // namespace pmp

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+
+#include "arch/registers.h"
+
+// Exceptions on Cortex-M, by the ARMv7-M and ARMv8-M architecture manuals ("Exception entry behavior").
+
+namespace pmp::cortex_m {
+
+/// The Debug Watchpoint and Trace unit's sample of the pc, which can be read while the core runs.
+constexpr Address kPcSampleRegister = 0xe000101c;
+
+constexpr uint32_t exception_in(uint64_t xpsr) { return xpsr & 0x1ff; }
+/// EXC_RETURN: what a handler finds in lr in place of a return address.
+constexpr bool is_exception_return(uint64_t word) { return word >> 7 == 0x1ffffff; }
+constexpr bool returns_to_process_stack(uint64_t exc_return) { return (exc_return & 0xc) == 0xc; }
+
+/// Sets `registers` to those of the interrupted code, from the frame at `start`. False if that can't be read.
+bool unstack(uint64_t exc_return, Address start, const std::function<std::optional<uint64_t>(Address)>& word,
+             Registers& registers);
+
+}  // namespace pmp::cortex_m
