@@ -59,6 +59,32 @@ bool StoppedCall::wrote_partly() const {
          static_cast<uint64_t>(result_) < layout_.read(block_, arch_.syscall_arguments[2]).value_or(0);
 }
 
+bool StoppedCall::gathered() const { return number_ && among(arch_.syscalls.gathering, *number_) && result_ > 0; }
+
+bool StoppedCall::gathered_partly(const std::function<Bytes(Range)>& read) const {
+  constexpr uint64_t kLongestVector = 1024;
+  if (!gathered()) return false;
+  const uint64_t word = arch_.word_size;
+  const auto words = [&](Address start, uint64_t count) {
+    Bytes bytes = read({start, start + count * word});
+    bytes.resize(count * word);
+    std::vector<uint64_t> values;
+    for (size_t at = 0; at < bytes.size(); at += word) values.push_back(load_number(&bytes[at], word));
+    return values;
+  };
+  Address vector = layout_.read(block_, arch_.syscall_arguments[1]).value_or(0);
+  uint64_t count = layout_.read(block_, arch_.syscall_arguments[2]).value_or(0);
+  if (*number_ != arch_.syscalls.gathering[0]) {
+    const std::vector<uint64_t> message = words(vector, 4);
+    vector = message[2];
+    count = message[3];
+  }
+  const std::vector<uint64_t> parts = words(vector, 2 * std::min(count, kLongestVector));
+  uint64_t total = 0;
+  for (size_t i = 1; i < parts.size(); i += 2) total += parts[i];
+  return static_cast<uint64_t>(result_) < total;
+}
+
 std::optional<uint64_t> StoppedCall::descriptor() const {
   const Reg first = arch_.syscall_arguments[0];
   return layout_.read(block_, first == arch_.syscall_result ? RegisterLayout::kSyscallEntry : first);

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "arch/arch.h"
+#include "base/address.h"
 #include "target/proc_text.h"
 
 // What a stop does to a thread in a system call, and how to undo it.
@@ -31,6 +33,10 @@ class StoppedCall {
   bool waiting() const;
   /// It has written only a part of what it was given.
   bool wrote_partly() const;
+  /// It is a writev or a sendmsg that has written something.
+  bool gathered() const;
+  /// Whether that was only a part of its vector, which `read` gets from the thread's memory.
+  bool gathered_partly(const std::function<Bytes(Range)>& read) const;
   /// The descriptor of that write, where the registers still have it.
   std::optional<uint64_t> descriptor() const;
 

@@ -14,4 +14,15 @@ void note_frequency(CaptureQueue& queue, std::string_view content) {
     queue.note([&](Facts& facts) { facts.widen(fact::kLowestKilohertz, fact::kHighestKilohertz, *kilohertz); });
 }
 
+void note_real_time(CaptureQueue& queue, const TaskStat& before, const TaskStat& after) {
+  if (after.real_time_priority > before.real_time_priority)
+    queue.include(fact::kRealTime, fmt::format("{} (priority {})", after.name, after.real_time_priority));
+}
+
+void note_thread_end(CaptureQueue& queue, const ThreadWatch& watch) {
+  constexpr uint64_t kFewLooks = 10;
+  if (watch.looks() < kFewLooks && !watch.is_main()) queue.count(fact::kShortLived);
+  queue.hints().forget(watch.tid());
+}
+
 }  // namespace pmp

@@ -6,6 +6,7 @@
 
 #include "image/elf_head.h"
 #include "target/capture_queue.h"
+#include "target/thread_watch.h"
 
 namespace pmp {
 
@@ -26,6 +27,9 @@ struct Transfer {
 /// The file in which Linux shows a CPU's frequency, where it scales it.
 std::string frequency_file(int cpu);
 void note_frequency(CaptureQueue& queue, std::string_view content);
+/// Compares two looks at a thread.
+void note_real_time(CaptureQueue& queue, const TaskStat& before, const TaskStat& after);
+void note_thread_end(CaptureQueue& queue, const ThreadWatch& watch);
 
 /// A running program. It is the only code that touches the process; what it captures goes to a CaptureQueue, not
 /// necessarily before the call that asked for it returns. Destroying it lets the program go.

@@ -15,6 +15,7 @@ class ThreadWatch {
   ThreadWatch(int pid, int tid, bool there_before) : pid_(pid), tid_(tid), needs_baseline_(there_before) {}
 
   int tid() const { return tid_; }
+  bool is_main() const { return tid_ == pid_; }
   const TaskStat& stat() const { return stat_; }
   const std::optional<SchedStat>& sched() const { return sched_; }
   uint64_t looks() const { return looks_; }

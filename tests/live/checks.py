@@ -3,6 +3,7 @@
 import contextlib
 import json
 import math
+import signal
 import subprocess
 from pathlib import Path
 from typing import Any, Iterator
@@ -58,6 +59,13 @@ def sampling(*arguments: object, wait: bool = True) -> Iterator[Process]:
 def result_of(profiler: Process, status: int = 0) -> Json:
     assert profiler.popen.wait(DEADLINE) == status
     return dict(json.loads(Path("live.json").read_text()))
+
+
+def calls_until_one_is_restarted(*arguments: object) -> Json:
+    with sampling(*arguments) as profiler:
+        wait_for(lambda: recorded("live.pmp")["stops"]["calls"]["restarted"], "a thread to be caught as it falls asleep", 300)
+        profiler.send(signal.SIGINT)
+        return dict(result_of(profiler)["stops"]["calls"])
 
 
 def row(report: Json, name: str) -> Json:

@@ -6,9 +6,9 @@ import socket
 import pytest
 
 from bench.unwinding import STRIPPED, compare_with_debug_packages
-from checks import assert_nested_handlers, assert_split, folded, share, whole
+from checks import assert_nested_handlers, assert_split, calls_until_one_is_restarted, folded, share, whole
 from harness.board import Board
-from harness.processes import PROJECT, Process, profile
+from harness.processes import PROJECT, Process, profile, wait_for
 
 FAST = ("--max-overhead", "50%", "--timeout", 60)
 
@@ -60,6 +60,7 @@ def test_libraries_without_tables(armhf: Board) -> None:
 
 def test_a_stripped_interpreter(armhf: Board) -> None:
     with armhf.program(STRIPPED["lua5.4"], says_ready=False) as pid:
+        wait_for(lambda: "libm" in armhf.run(f"cat /proc/{pid}/maps"), "lua to start")
         assert whole(profile("remote", armhf.address, "--pid", pid, "-n", 300, *FAST)) >= 0.97
 
 
@@ -73,9 +74,9 @@ def test_sleepers_are_not_disturbed(armhf: Board) -> None:
 
 def test_the_race_with_falling_asleep_is_mended(armhf: Board) -> None:
     with armhf.program("dozer 500000 15") as pid:
-        calls = profile("remote", armhf.address, "--pid", pid, "-d", 10, "-r", 99, "--timeout", 60)["stops"]["calls"]
+        calls = calls_until_one_is_restarted("remote", armhf.address, "--pid", pid, "-r", 99, "--timeout", 60)
         counts = armhf.finish(pid)
-    assert calls["restarted"] > 0 and counts["other"] == 0 and counts["interrupted"] <= calls["interrupted"] + 2
+    assert counts["other"] == 0 and counts["interrupted"] <= calls["interrupted"] + 2
 
 
 def test_the_script_as_a_user_runs_it() -> None:

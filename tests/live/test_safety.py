@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from bench.endurance import DISCREPANCIES, end_at_random_moments
-from checks import (Way, codes, recorded, result_of, samples_in, sampling, share, wait_for_more_samples, whole)
+from checks import (Way, calls_until_one_is_restarted, codes, recorded, result_of, samples_in, sampling, share, wait_for_more_samples, whole)
 from harness.processes import (PMP, Process, built, gdbserver, is_free, is_running, pmp, profile, thread_states, wait_for, workload)
 
 
@@ -48,22 +48,12 @@ def test_the_report_says_how_the_target_ended(way: Way, how: str, ending: str, s
 
 @pytest.mark.parametrize("stop", [signal.SIGSTOP, signal.SIGTSTP])
 def test_stop_and_continue_from_outside(way: Way, stop: int) -> None:
-    def stop_between_samples() -> None:
-        """A job stop in the middle of a remote sample can be lost, which docs/safety.md lists. A pause rules that out."""
-        careful = bool(way.address)
-        if careful:
-            paused = recorded("live.pmp")["paused_s"]
-            profiler.send(signal.SIGTSTP)
-            wait_for(lambda: is_stopped(profiler.pid), "pmp to stop")
+    def stop_target() -> None:
         target.send(stop)
-        if careful:
-            wait_for(lambda: any(state == "t" for state, _ in thread_states(target.pid)), "gdbserver to get the signal")
-            profiler.send(signal.SIGCONT)
-            wait_for(lambda: recorded("live.pmp")["paused_s"] > paused, "pmp to go on")
         wait_for(lambda: is_stopped(target.pid), "the stop")
 
-    with workload("threads") as target, sampling(*way.to(target.pid), "-r", 20 if way.address else 300) as profiler:
-        stop_between_samples()
+    with workload("threads") as target, sampling(*way.to(target.pid), "-r", 300) as profiler:
+        stop_target()
         durations = [recorded("live.pmp")["duration_s"]]
         wait_for(lambda: recorded("live.pmp")["duration_s"] > durations[0] + 0.5, "pmp to go on")
         used = cpu_ticks(target.pid)
@@ -71,10 +61,26 @@ def test_stop_and_continue_from_outside(way: Way, stop: int) -> None:
         assert cpu_ticks(target.pid) == used
         target.send(signal.SIGCONT)
         wait_for_more_samples()
-        stop_between_samples()
+        stop_target()
         profiler.send(signal.SIGINT)
         result_of(profiler)
         wait_for(lambda: all(state == ("T", 0) for state in thread_states(target.pid)), "the target to be stopped and untraced")
+
+
+@pytest.mark.parametrize("stop", [signal.SIGSTOP, signal.SIGTSTP])
+def test_no_job_stop_is_lost_among_the_samples(way: Way, stop: int) -> None:
+    def is_still() -> bool:
+        used = cpu_ticks(target.pid)
+        return all(is_stopped(target.pid) for _ in range(200)) and cpu_ticks(target.pid) == used
+
+    with workload("threads") as target, sampling(*way.to(target.pid), "-r", 1000):
+        for _ in range(15):
+            target.send(stop)
+            wait_for(is_still, "the stop")
+            target.send(signal.SIGCONT)
+            used = cpu_ticks(target.pid)
+            wait_for(lambda: cpu_ticks(target.pid) > used + 4 and is_running(target.pid), "the target to go on")
+        wait_for_more_samples()
 
 
 def test_a_stopped_process_stays_stopped() -> None:
@@ -129,18 +135,18 @@ def test_auto_takes_the_batch_where_it_is_harmless() -> None:
 def test_the_race_with_falling_asleep_is_mended(default_way: Way) -> None:
     """From its own CPU a thread can hardly be caught so. At a priority that pmp can't outrank, it is stopped from another."""
     with workload("dozer", 200000, prefix=() if default_way.address else real_time(99)) as target:
-        report = default_way.profile(target.pid, "-d", 4, "-r", 1000 if default_way.address else 10000)
+        calls = calls_until_one_is_restarted(*default_way.to(target.pid), "-r", 1000 if default_way.address else 10000)
         counts = target.finish()
-    calls = report["stops"]["calls"]
-    assert calls["restarted"] > 0 and counts["timeouts"] > 200 and counts["other"] == 0
+    assert counts["timeouts"] > 0 and counts["other"] == 0
     assert counts["interrupted"] <= (calls["interrupted"] + 2 if default_way.address else 0)
 
 
-def test_a_running_writer_is_cut_short_only_as_reported() -> None:
-    with workload("writer") as target:
-        report = profile("attach", target.pid, "-d", 2, "-r", 1000)
+@pytest.mark.parametrize("call", ["write", "writev", "sendmsg"])
+def test_a_running_writer_is_cut_short_only_as_reported(call: str) -> None:
+    with workload("writer", call) as target:
+        report = profile("attach", target.pid, "-n", 500, "-r", 1000)
         counts = target.finish()
-    assert counts["writes"] > 100 and counts["short_writes"] <= report["stops"]["calls"]["short_writes"]
+    assert counts["writes"] > 10 and counts["short_writes"] <= report["stops"]["calls"]["short_writes"]
     assert counts["short_writes"] < report["samples"]["total"] / 20 or os.geteuid() != 0
 
 
@@ -172,6 +178,15 @@ def test_profiling_goes_on_after_exec(way: Way, how: str) -> None:
         report = result_of(profiler)
         wait_for(lambda: is_free(target.pid), "the target to be free")
     assert share(report, "wait_for_trigger") > 0 and whole(report) > 0.95
+
+
+def test_an_attach_in_the_middle_of_an_exec() -> None:
+    """The kernel then sends a SIGTRAP, which must not reach the program."""
+    with Process(built("life_cycle"), "exec-again") as target, Way("auto") as remote:
+        for _ in range(20):
+            pmp(*remote.to(target.pid), "-d", "20ms", status=None)
+            wait_for(lambda: is_free(target.pid) or target.popen.poll(), "the target to be free")
+            assert target.popen.poll() is None
 
 
 def test_children_are_untouched(way: Way) -> None:

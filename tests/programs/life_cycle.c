@@ -71,6 +71,7 @@ int main(int argc, char** argv) {
   pthread_t thread;
   arguments = argv;
   signal(SIGUSR1, trigger);
+  if (strcmp(how, "exec-again") == 0) execv(argv[0], argv);
   begin(NULL);
   if (strcmp(how, "churn") == 0) {
     long threads = 0;

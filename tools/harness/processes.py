@@ -23,10 +23,11 @@ Json = dict[str, Any]
 
 def wait_for(condition: Callable[[], Optional[T]], what: str, deadline: float = DEADLINE) -> T:
     end = time.monotonic() + deadline
+    pause = 0.002
     while not (result := condition()):
         if time.monotonic() > end:
             raise TimeoutError(f"waited {deadline} s for {what}")
-        time.sleep(0.005)
+        time.sleep(pause := min(pause * 1.1, 0.1))
     return result
 
 

@@ -87,20 +87,12 @@ bool LocalProcess::observe(const Tick& tick, LocalThread& thread, bool& woke) {
   const bool new_program = stat->start_stack != start_stack_ && stat->start_stack != 0 && start_stack_ != 0;
   if (stat->start_stack != 0) start_stack_ = stat->start_stack;
   if (new_program) refresh_memory(thread.watch.tid(), true);
-  if (stat->real_time_priority > before.real_time_priority) {
-    highest_priority_ = std::max(highest_priority_, stat->real_time_priority);
-    queue_.include(fact::kRealTime, fmt::format("{} (priority {})", stat->name, stat->real_time_priority));
-  }
+  highest_priority_ = std::max(highest_priority_, stat->real_time_priority);
+  note_real_time(queue_, before, *stat);
   reported_threads_ = stat->threads;
   const Nanos used = thread.watch.observe(tick, *stat, sched);
   if (is_chosen(options_.threads, thread.watch.tid(), stat->name)) queue_.add_cpu_time(used);
   return true;
-}
-
-void LocalProcess::drop(const LocalThread& thread) {
-  constexpr uint64_t kFewLooks = 10;
-  if (thread.watch.looks() < kFewLooks && thread.watch.tid() != pid_) queue_.count(fact::kShortLived);
-  queue_.hints().forget(thread.watch.tid());
 }
 
 void LocalProcess::look(const Tick& tick, std::vector<StopOrder>& orders) {
@@ -109,7 +101,7 @@ void LocalProcess::look(const Tick& tick, std::vector<StopOrder>& orders) {
   for (auto at = threads_.begin(); at != threads_.end();) {
     const Thread& thread = at->second;
     if (thread->watch.is_due(tick, options_.once ? 0 : parked) && !look_at(tick, thread, orders)) {
-      drop(*thread);
+      note_thread_end(queue_, thread->watch);
       at = threads_.erase(at);
       continue;
     }

@@ -49,7 +49,6 @@ class LocalProcess {
   void check_refusal(const StopOrder& order);
   void refresh_memory(int tid, bool at_once);
   StackPlan plan_for(const LocalThread& thread) const;
-  void drop(const LocalThread& thread);
 
   int pid_;
   const CaptureOptions& options_;

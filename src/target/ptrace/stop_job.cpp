@@ -87,7 +87,8 @@ bool interrupt(StopOrder& order) {
 void mend(StopOrder& order, int tid, Bytes& block) {
   StoppedCall call(*order.layout, block);
   order.at_syscall = call.possible();
-  if (call.wrote_partly()) order.partly_written = call.descriptor();
+  const auto read = [tid](Range range) { return std::move(copy_memory(tid, {range})[0].bytes); };
+  if (call.wrote_partly() || call.gathered_partly(read)) order.partly_written = call.descriptor();
   if (!call.interrupted()) return;
   const auto proc_file = [&](std::string_view name) {
     return call.needs_proc_files() ? read_file(fmt::format("/proc/{}/{}", tid, name)).value_or("") : "";

@@ -84,6 +84,7 @@ void BatchSampler::request_thread(const std::shared_ptr<Batch>& batch, size_t in
   session.select(thread.watch.tid(), [batch, index](const Reply& reply) { batch->parts[index].selected = reply.ok(); });
   session.link().send(
       "g", [batch, index](const Reply& reply) { batch->parts[index].block = RemoteProcess::register_block(reply); });
+  session.check_own_stop(thread.watch.tid());
   for (const Range& range : guess(thread)) {
     session.read_memory(range,
                         [batch, index](MemoryCopy copy) { batch->parts[index].memory.push_back(std::move(copy)); });
@@ -114,7 +115,12 @@ void BatchSampler::sample(const Tick& tick) {
     const RemoteThread& thread = *batch->parts[i].thread;
     const bool idle = !process_.options().wall && batch->parts.size() > kFewThreads && !thread.watch.busy() &&
                       !thread.watch.stat().runnable();
-    if (process_.wants(thread) && !idle) request_thread(batch, i);
+    if (process_.wants(thread) && !idle) {
+      request_thread(batch, i);
+    } else if (thread.watch.tid() == session.pid()) {
+      session.select(session.pid());  // The kernel gives a process's signals to its main thread if it can.
+      session.check_own_stop(session.pid());
+    }
   }
   link.send("QNonStop:1");
   link.send("vCont;c", [this, batch](const Reply& reply) { finish(*batch, reply.at); });

@@ -43,6 +43,7 @@ void RemoteProcess::keep_up() {
     leader_gone_ = false;
     descriptors_.clear();
     fragile_sites_.clear();
+    session_.follow_missed_exec();
     if (session_.wait_status()) return;
     description_ = session_.describe();
     start_program();
@@ -88,13 +89,12 @@ void RemoteProcess::add_thread(int tid, bool there_before) {
 }
 
 void RemoteProcess::drop_gone_threads() {
-  constexpr uint64_t kFewLooks = 10;
   std::erase_if(threads_, [this](const auto& entry) {
     const RemoteThread& thread = *entry.second;
     if (!thread.gone || !thread.opened) return false;
     for (const int fd : {thread.stat_fd, thread.schedstat_fd, thread.syscall_fd}) session_.files().close(fd);
-    if (thread.watch.looks() < kFewLooks && entry.first != session_.pid()) queue_.count(fact::kShortLived);
-    queue_.hints().forget(entry.first);
+    note_thread_end(queue_, thread.watch);
+    session_.forget_thread(entry.first);
     return true;
   });
 }
@@ -137,9 +137,7 @@ void RemoteProcess::observe(const Tick& tick, RemoteThread& thread, std::string_
     return;
   }
   memory_.note_look(thread.watch.stat(), *stat);
-  if (stat->real_time_priority > thread.watch.stat().real_time_priority) {
-    queue_.include(fact::kRealTime, fmt::format("{} (priority {})", stat->name, stat->real_time_priority));
-  }
+  note_real_time(queue_, thread.watch.stat(), *stat);
   reported_threads_ = stat->threads;
   if (stat->start_stack != 0) start_stack_ = stat->start_stack;
   const Nanos used = thread.watch.observe(tick, *stat, SchedStat::parse(sched_text));
@@ -212,7 +210,8 @@ void RemoteProcess::note_stack_pointer(RemoteThread& thread, Address sp) {
 void RemoteProcess::count_harm(RemoteThread& thread, Bytes& block) {
   const StoppedCall call(description_.layout, block);
   // A descriptor that does not block writes partly without our help.
-  if (call.wrote_partly() && thread.blocks_in_writes) queue_.count(fact::kShortWrites);
+  // How much a vector held can't be seen from here, so each such call counts.
+  if ((call.wrote_partly() || call.gathered()) && thread.blocks_in_writes) queue_.count(fact::kShortWrites);
   if (!call.interrupted()) return;
   queue_.count(fact::kInterrupted);
   thread.fragile = true;

@@ -60,10 +60,7 @@ class RemoteTarget final : public Target {
     if (!session_) return wait_for_stub(deadline);
     guarded([&] {
       downloader_.pump(*session_);
-      if (now() > next_job_check_) {
-        next_job_check_ = now() + 10 * kMillisecond;
-        session_->check_for_continue();
-      }
+      session_->serve_job_control();
       if (process_->memory().has_waiting() && !session_->wait_status()) process_->keep_up();
       session_->link().poll(deadline);
     });
@@ -125,6 +122,7 @@ class RemoteTarget final : public Target {
     if (wanted == 0 && !remote_.name.empty()) wanted = find_named();
     if (wanted == 0) fail("the gdbserver at {} has no process; choose one with --pid or --name", remote_.address);
     if (session_->pid() == 0) session_->attach(wanted);
+    session_->follow_missed_exec();
     if (session_->pid() != wanted) {
       fail("the gdbserver at {} had process {}, not {}; leave out --pid and --name, or start gdbserver with --multi",
            remote_.address, session_->pid(), wanted);
@@ -231,7 +229,6 @@ class RemoteTarget final : public Target {
   bool ended_ = false;
   int64_t balance_ = 0;
   std::optional<std::string> noted_objection_;
-  Nanos next_job_check_ = 0;
 
   std::string link_problem_;
   bool may_hold_ = false;

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "target/proc_text.h"
+#include "target/remote/signal_info.h"
 
 namespace pmp {
 namespace {
@@ -13,27 +14,17 @@ namespace {
 constexpr Nanos kGreetingTimeout = 4 * kSecond;
 constexpr size_t kMaxThreads = 100'000;
 
-/// The signals that stop a job come to us, as gdbserver would not let them have their effect. SIGTRAP always does.
-/// A SIGSTOP that gdbserver still has when it detaches is most likely its own, and is not delivered.
+/// The signals that stop or continue a job come to us, as gdbserver would not let them have their effect. SIGTRAP
+/// always does. A SIGSTOP that gdbserver still has when it detaches is most likely its own, and is not delivered.
 std::string signal_list(bool for_passing) {
   std::vector<std::string> numbers;
   for (int signal = 1; signal <= gdb_signal::kHighest; ++signal) {
     const bool ours =
-        for_passing ? signal == gdb_signal::kTrap || gdb_signal::stops_job(signal) : signal == gdb_signal::kStop;
+        for_passing ? signal == gdb_signal::kTrap || signal == gdb_signal::kContinue || gdb_signal::stops_job(signal)
+                    : signal == gdb_signal::kStop;
     if (!ours && gdb_signal::to_linux(signal) != 0) numbers.push_back(fmt::format("{:x}", signal));
   }
   return join(numbers, ";");
-}
-
-/// gdbserver reports a launch and an attach as a trap. And when a resume overtakes one of its own SIGSTOPs, it reports
-/// that as the program's; passing it on would leave the program stopped for good.
-bool is_of_the_stub(const StopReply& stop, Bytes siginfo) {
-  siginfo.resize(20);
-  const auto field = [&](size_t offset) { return sign_extend(load_number(&siginfo[offset], 4), 32); };
-  const int64_t code = field(8);
-  if (stop.signal == gdb_signal::kTrap) return field(0) != SIGTRAP || code == SI_USER;
-  const bool raised = field(12) == stop.thread.pid || field(16) == stop.thread.pid;  // The sender, in 32 or 64 bits.
-  return stop.signal == gdb_signal::kStop && (code == SI_KERNEL || (code == SI_TKILL && !raised));
 }
 
 }  // namespace
@@ -129,22 +120,49 @@ void Session::attach(int pid) {
     fail("process {} on the target is stopped, and gdbserver would set it running; continue it first with kill -CONT",
          pid);
   }
+  pid_ = pid;
+  attaching_ = true;
   if (call_and_tally(fmt::format("vAttach;{:x}", pid), Hold::Cause::attach).failed()) {
+    pid_ = 0;
     fail("gdbserver has no permission to attach to process {}; start it as root, or as that process's user", pid);
   }
-  pid_ = pid;
+  // The main thread reports the attach, unless it has exited or is in an uninterruptible sleep.
+  link_.wait([this] { return !attaching_ || wait_status_; }, now() + 200 * kMillisecond + 2 * link_.round_trip());
+  link_.wait_for_replies();
 }
 
 void Session::detach() {
   link_.wait_for_replies();
+  for (const Nanos deadline = now() + 3 * kSecond; !jobs_.settled() && !wait_status_ && now() < deadline;) {
+    jobs_.poll();
+    link_.poll(now() + 10 * kMillisecond);
+  }
   files_->close_all();
   if (wait_status_) {
     link_.send("vStopped");
     link_.flush();
   } else if (pid_ != 0) {
-    call_and_tally(fmt::format("D;{:x}", pid_), Hold::Cause::detach);
+    let_go();
   }
   pid_ = 0;
+}
+
+void Session::let_go() {
+  // At an exec gdbserver forgets a SIGSTOP that it has sent, and after a detach that would stop the program for good.
+  // So a program that is known to exec is first brought to a stop with none pending, at the cost of two round trips.
+  const Nanos deadline = now() + 3 * kSecond;
+  for (bool clean = programs_ == 0 || jobs_.active(); !clean && !wait_status_ && now() < deadline;) {
+    const auto report = std::make_shared<std::optional<StopReply>>();
+    stop_thread(pid_, {}, [report](const StopReply& stop, Nanos /*at*/) { *report = stop; });
+    if (!link_.wait([&] { return report->has_value() || wait_status_; }, now() + kSecond) || !*report) {
+      abandon_stop(pid_);
+      break;
+    }
+    const Bytes status = files_->read_now(fmt::format("/proc/{}/status", pid_));
+    clean = (*report)->signal == 0 && (pending_signals(status) >> (SIGSTOP - 1) & 1) == 0;
+    clean ? leave_stopped(**report) : resume(**report, {});
+  }
+  call_and_tally(fmt::format("D;{:x}", pid_), Hold::Cause::detach);
 }
 
 void Session::detach_blindly() {
@@ -175,8 +193,12 @@ void Session::handle(const Reply& event) {
     ++programs_;
     stop->signal = 0;
   }
-  const bool doubtful = gdb_signal::stops_job(stop->signal) || (starting_ && stop->signal == gdb_signal::kTrap);
-  doubtful ? examine(*stop, event.at) : pass_on(*stop, event.at);
+  forget_thread(stop->thread.tid);
+  const bool first = starting_ || (stop->thread.tid == pid_ && std::exchange(attaching_, false));
+  if (gdb_signal::stops_job(stop->signal)) return jobs_.examine(*stop, event.at);
+  if (first && stop->signal == gdb_signal::kTrap) return examine_trap(*stop, event.at);
+  if (stop->signal == gdb_signal::kContinue) jobs_.note_continue();
+  pass_on(*stop, event.at);
 }
 
 void Session::pass_on(const StopReply& stop, Nanos at) {
@@ -189,40 +211,48 @@ void Session::pass_on(const StopReply& stop, Nanos at) {
   });
 }
 
-void Session::examine(const StopReply& stop, Nanos at) {
-  ++deciding_;
+void Session::examine_trap(const StopReply& stop, Nanos at) {
   select(stop.thread);
-  link_.send("qXfer:siginfo:read::0,14", [this, stop, at](const Reply& reply) {
-    --deciding_;
+  link_.send(kReadSignalInfo, [this, stop, at, attaching = !starting_](const Reply& reply) {
     if (reply.damaged) fail<LinkError>("the description of a signal arrived damaged");
-    // A stopping signal is reported twice: on its way to the program, and for each thread when it takes effect. Only
-    // the first has a siginfo. After the second, the thread must stay as it is until someone sends SIGCONT.
-    if (reply.failed() && gdb_signal::stops_job(stop.signal)) {
-      end_hold();
-      job_stopped_.insert(stop.thread.tid);
-      return acknowledge();
-    }
+    // gdbserver reports a launch and an attach as a trap. And the kernel sends one, as if from the program itself, if
+    // an exec is under way at the attach. Passing those on would kill the program.
+    const SignalInfo info(reply);
+    const bool after_exec = info.signal == SIGTRAP && info.code == SI_USER && info.is_from(stop.thread.pid);
     StopReply answer = stop;
-    if (reply.failed() || is_of_the_stub(stop, unescape_binary(ByteView(reply.data).substr(1)))) answer.signal = 0;
-    // gdbserver would take the threads' stops for those of a sample that came now, and resume them.
-    if (gdb_signal::stops_job(answer.signal)) quiet_until_ = now() + 200 * kMillisecond + 2 * link_.round_trip();
+    if (after_exec || info.signal != SIGTRAP) answer.signal = 0;
+    if (after_exec && attaching) {
+      missed_exec_ = true;
+      ++programs_;
+    }
     pass_on(answer, at);
   });
 }
 
-void Session::check_for_continue() {
-  if (job_stopped_.empty() || std::exchange(checking_continue_, true)) return;
-  files_->read_whole(fmt::format("/proc/{}/status", pid_), [this](const std::optional<Bytes>& status) {
-    checking_continue_ = false;
-    if ((pending_signals(status.value_or("")) >> (SIGCONT - 1) & 1) == 0) return;
-    job_stopped_.clear();
-    link_.send("vCont;c");
-  });
+void Session::follow_missed_exec() {
+  // gdbserver may have opened the memory of the old program.
+  for (int tries = 0; tries < 4 && std::exchange(missed_exec_, false) && !wait_status_; ++tries) {
+    const int pid = pid_;
+    let_go();
+    attach(pid);
+  }
+}
+
+void Session::leave_stopped(const StopReply& stop) {
+  abandon_stop(stop.thread.tid);
+  end_hold();
+  acknowledge();
+}
+
+void Session::continue_thread(ThreadId thread, int signal, Link::OnReply done) {
+  const std::string action = signal == 0 ? "c" : fmt::format("C{:02x}", signal);
+  link_.send(fmt::format("vCont;{}:{}", action, thread.text()), std::move(done));
 }
 
 void Session::stop_thread(int tid, Link::OnReply asked, OnStop stopped) {
   begin_hold();
   awaited_[tid] = std::move(stopped);
+  unanswered_.insert(tid);
   link_.send("vCont;t:" + thread_id(tid).text(), std::move(asked));
 }
 
@@ -234,12 +264,10 @@ void Session::resume(const StopReply& stop, Link::OnReply done) {
   // gdbserver ignores a resume until the stop is acknowledged, and once it is, any resume would drop the signal. So
   // the two go together.
   acknowledge();
-  const std::string action = stop.signal == 0 ? "c" : fmt::format("C{:02x}", stop.signal);
-  link_.send(fmt::format("vCont;{}:{}", action, stop.thread.text()),
-             [this, done = std::move(done)](const Reply& reply) {
-               end_hold();
-               if (done) done(reply);
-             });
+  continue_thread(stop.thread, stop.signal, [this, done = std::move(done)](const Reply& reply) {
+    end_hold();
+    if (done) done(reply);
+  });
 }
 
 Bytes Session::read_object(const std::string& object, const std::string& annex) {

@@ -8,7 +8,7 @@
 #include "target/capture_queue.h"
 #include "target/remote/description.h"
 #include "target/remote/host_files.h"
-#include "target/remote/stop_reply.h"
+#include "target/remote/job_control.h"
 
 namespace pmp {
 
@@ -26,7 +26,7 @@ class Session {
   ThreadId thread_id(int tid) const { return {pid_, tid}; }
   std::optional<int> wait_status() const { return wait_status_; }
   /// Stopped from outside, as by Ctrl-Z. Nothing may be resumed then.
-  bool job_stopped() const { return !job_stopped_.empty() || deciding_ > 0 || now() < quiet_until_; }
+  bool job_stopped() const { return jobs_.active(); }
   /// Grows with each exec.
   int programs() const { return programs_; }
   /// A stop has been asked for or reported, and its resume is not confirmed.
@@ -55,19 +55,33 @@ class Session {
   void abandon_stop(int tid);
   /// Acknowledges the stop and resumes the thread, with the signal that stopped it.
   void resume(const StopReply& stop, Link::OnReply done);
+  /// To be queued while a thread is stopped for a sample, and selected.
+  void check_own_stop(int tid) { jobs_.check_own_stop(thread_id(tid)); }
+  /// No report is to come from it.
+  void forget_thread(int tid) { unanswered_.erase(tid); }
   /// Brackets a stop that its own request ends.
   void begin_hold() { ++holding_; }
   void end_hold() { --holding_; }
-  /// Resumes a job-stopped program if it has been sent SIGCONT.
-  void check_for_continue();
+  /// Carries a job stop forward, and ends it after SIGCONT. To be called often.
+  void serve_job_control() { jobs_.poll(); }
+  /// Makes gdbserver start afresh with a program whose exec it has missed. It waits, and does nothing as a rule.
+  void follow_missed_exec();
 
  private:
+  friend class JobControl;
+
+  /// Acknowledges a stop with no resume.
+  void leave_stopped(const StopReply& stop);
+  /// Resumes a thread whose stop is acknowledged.
+  void continue_thread(ThreadId thread, int signal, Link::OnReply done = {});
+  bool awaits_stops() const { return !unanswered_.empty(); }
   void greet(const std::string& address);
   void resume_at_start(Nanos connected);
   void handle(const Reply& event);
   void acknowledge();
-  /// Finds out whose signal it is before passing the stop on.
-  void examine(const StopReply& stop, Nanos at);
+  void let_go();
+  /// Finds out whether a trap is the program's own before passing the stop on.
+  void examine_trap(const StopReply& stop, Nanos at);
   /// To the sampler that waits for it, or else straight back to the program.
   void pass_on(const StopReply& stop, Nanos at);
   void tally(Hold::Cause cause, int tid, Nanos length);
@@ -81,10 +95,11 @@ class Session {
   int pid_ = 0;
   std::optional<int> wait_status_;
   std::map<int, OnStop> awaited_;
-  std::set<int> job_stopped_;
-  int deciding_ = 0;
-  Nanos quiet_until_ = 0;
-  bool checking_continue_ = false;
+  /// Threads that were asked to stop and have not reported, whether or not anyone still waits.
+  std::set<int> unanswered_;
+  JobControl jobs_{*this};
+  bool attaching_ = false;
+  bool missed_exec_ = false;
   bool starting_ = true;
   bool found_stopped_ = false;
   int programs_ = 0;

@@ -20,6 +20,7 @@ struct ThreadId {
 namespace gdb_signal {
 constexpr int kTrap = 5;
 constexpr int kStop = 17;
+constexpr int kContinue = 19;
 constexpr int kHighest = 141;
 
 constexpr bool stops_job(int signal) { return signal == kStop || signal == 18 || signal == 21 || signal == 22; }

@@ -56,6 +56,7 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
     const Address sp = stop.register_value(description.sp_number).value_or(0);
     const Address pc = stop.register_value(description.pc_number).value_or(0);
     session_.select(stop.thread.tid);
+    if (stop.signal == 0) session_.check_own_stop(stop.thread.tid);
     // At a call that a stop breaks, the resume has to wait for a look at the registers: one more round trip.
     const bool careful =
         stop.signal == 0 && process_.is_fragile_site(pc) && process_.arch().reissue != Reissue::impossible;
