@@ -1,1 +1,37 @@
-# Embeds the page's files in pmp_report.
+# Embeds the files of src/report/page in pmp_report. This file is also the script that does it at build time.
+
+# The page's modules become one script, in this order, without their import lines.
+set(page_modules dom format stats model frames colours flame table timeline source stops profile_view diff_view main)
+
+if(CMAKE_SCRIPT_MODE_FILE)
+  set(code "#include \"report/markup.h\"\n\nnamespace pmp::embedded {\n\nusing namespace std::string_view_literals;\n")
+  function(embed name)
+    set(text "")
+    foreach(file ${ARGN})
+      file(READ ${FOLDER}/${file} content)
+      string(REGEX REPLACE "\nimport [^\n]*" "" content "\n${content}")
+      string(REPLACE "\nexport " "\n" content "${content}")
+      string(APPEND text "${content}")
+    endforeach()
+    set(code "${code}\nconst std::string_view ${name} = R\"embedded(${text})embedded\"sv;\n" PARENT_SCOPE)
+  endfunction()
+  list(TRANSFORM page_modules APPEND .js)
+  embed(kPageBody body.html)
+  embed(kPageStyle page.css)
+  embed(kPageScript ${page_modules})
+  embed(kSvgStyle flame_svg.css)
+  embed(kSvgScript flame_svg.js)
+  file(WRITE ${OUTPUT} "${code}\n}  // namespace pmp::embedded\n")
+  return()
+endif()
+
+set(page_folder ${PROJECT_SOURCE_DIR}/src/report/page)
+set(page_source ${PROJECT_BINARY_DIR}/embedded_page.cpp)
+file(GLOB page_files CONFIGURE_DEPENDS ${page_folder}/*)
+add_custom_command(OUTPUT ${page_source} DEPENDS ${page_files} ${CMAKE_CURRENT_LIST_FILE}
+                   COMMAND ${CMAKE_COMMAND} -DFOLDER=${page_folder} -DOUTPUT=${page_source} -P ${CMAKE_CURRENT_LIST_FILE})
+# The linter reads the source before anything is built.
+if(NOT EXISTS ${page_source})
+  execute_process(COMMAND ${CMAKE_COMMAND} -DFOLDER=${page_folder} -DOUTPUT=${page_source} -P ${CMAKE_CURRENT_LIST_FILE})
+endif()
+target_sources(pmp_report PRIVATE ${page_source})

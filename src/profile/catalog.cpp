@@ -42,8 +42,9 @@ Id CatalogBuilder::function(Catalog::Function function) {
 }
 
 Id CatalogBuilder::location(Catalog::Location location) {
-  const auto key = std::tuple(location.module, location.address, location.scanned, location.frames[0].function);
-  return intern(locations_, key, catalog_.locations, std::move(location));
+  // Imports have no addresses, so only their frames tell them apart.
+  auto key = std::tuple(location.module, location.address, location.scanned, location.frames);
+  return intern(locations_, std::move(key), catalog_.locations, std::move(location));
 }
 
 Id CatalogBuilder::node(Id parent, Id location) {

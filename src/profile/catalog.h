@@ -11,6 +11,9 @@ namespace pmp {
 
 using Id = uint32_t;
 
+/// In frames, inlined ones included. No profile with a deeper stack is read.
+constexpr uint32_t kDeepestStack = 100'000;
+
 /// Everything that samples refer to by number. All names in it are printable().
 struct Catalog {
   struct Module {
@@ -30,6 +33,10 @@ struct Catalog {
     Id function = 0;
     Id file = 0;
     uint32_t line = 0;
+
+    bool operator<(const Frame& other) const {
+      return std::tie(function, file, line) < std::tie(other.function, other.file, other.line);
+    }
   };
   struct Location {
     Id module = 0;
@@ -65,6 +72,7 @@ struct Catalog {
 class CatalogBuilder {
  public:
   const Catalog& catalog() const { return catalog_; }
+  Catalog take() && { return std::move(catalog_); }
 
   Id file(std::string_view path);
   Id module(const Catalog::Module& module);
@@ -81,7 +89,7 @@ class CatalogBuilder {
   std::unordered_map<std::string, Id> files_{{"", 0}};
   std::map<std::pair<std::string, std::string>, Id> modules_;
   std::map<std::tuple<Id, Id, std::string>, Id> functions_;
-  std::map<std::tuple<Id, uint64_t, bool, Id>, Id> locations_;
+  std::map<std::tuple<Id, uint64_t, bool, std::vector<Catalog::Frame>>, Id> locations_;
   std::unordered_map<uint64_t, Id> nodes_;
   std::map<std::tuple<int, int, std::string>, Id> threads_;
 };

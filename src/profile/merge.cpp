@@ -1,8 +1,10 @@
 #include "profile/merge.h"
 
+#include <algorithm>
 #include <memory>
 
 #include "base/error.h"
+#include "profile/import/import.h"
 #include "profile/recording_writer.h"
 
 namespace pmp {
@@ -15,11 +17,14 @@ struct Part {
   std::vector<Id> threads;
   Nanos time = 0;
   uint64_t tick = 0;
+  double scale = 1;
 
   void play(const Visitor& visitor) const {
     replay({[&](Sample sample) {
               sample.tick += tick;
               sample.time += time;
+              if (scale != 1)
+                sample.weight = std::max<Nanos>(std::llround(static_cast<double>(sample.weight) * scale), 1);
               sample.stack = nodes[sample.stack];
               sample.thread = threads[sample.thread];
               if (visitor.sample) visitor.sample(sample);
@@ -46,8 +51,10 @@ Part add_catalog(CatalogBuilder& builder, const Catalog& catalog) {
 }
 
 void add_facts(Facts& merged, const Facts& run, bool first) {
-  for (const std::string_view key :
-       {fact::kMode, fact::kRateMillihertz, fact::kKind, fact::kArch, fact::kProgram, fact::kAddress}) {
+  for (const std::string_view key : {fact::kMode, fact::kUnordered, fact::kWeights, fact::kWeightUnit}) {
+    if (run.has(key)) merged.set(key, run.text(key));
+  }
+  for (const std::string_view key : {fact::kRateMillihertz, fact::kKind, fact::kArch, fact::kProgram, fact::kAddress}) {
     if (first && run.has(key)) merged.set(key, run.text(key));
     if (merged.text(key) != run.text(key)) merged.erase(key);
   }
@@ -56,7 +63,8 @@ void add_facts(Facts& merged, const Facts& run, bool first) {
         fact::kShortWrites, fact::kMissedGuesses, fact::kGaps, fact::kGapTime, fact::kBudgetTicks}) {
     if (run.has(key)) merged.add(key, run.number(key));
   }
-  for (const std::string_view key : {fact::kNote, fact::kMismatched, fact::kDamaged, fact::kMixed}) {
+  for (const std::string_view key : {fact::kNote, fact::kMismatched, fact::kDamaged, fact::kMixed, fact::kImported,
+                                     fact::kImportNotes, fact::kStubNotes, fact::kRisks}) {
     for (const std::string& item : run.list(key)) merged.include(key, item);
   }
   for (const std::string_view key : {fact::kLowestKilohertz, fact::kHighestKilohertz}) {
@@ -66,14 +74,42 @@ void add_facts(Facts& merged, const Facts& run, bool first) {
   merged.add(fact::kRuns, std::max<int64_t>(run.number(fact::kRuns), 1));
 }
 
+std::string describe_counts(const Profile& profile) {
+  if (!profile.has_weights()) return "samples";
+  return profile.facts.has(fact::kWeightUnit) ? "weights in " + profile.facts.text(fact::kWeightUnit) : "weights";
+}
+
+/// Unless all runs have times, each counts by its number of samples, or by its weights.
+void weigh_without_times(const std::vector<Profile>& profiles, std::vector<Part>& parts, Facts& merged) {
+  if (std::all_of(profiles.begin(), profiles.end(), [](const Profile& run) { return run.is_timed(); })) return;
+  double total = 0;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    double weight = 0;
+    double count = 0;
+    parts[i].replay({[&](const Sample& sample) {
+      weight += static_cast<double>(sample.weight);
+      count += static_cast<double>(sample.count);
+    }});
+    const double value = profiles[i].has_weights() ? weight / profiles[i].unit_weight() : count;
+    parts[i].scale = ratio(value, weight);
+    total += value;
+  }
+  const int exponent = weight_exponent_for(total);
+  merged.set(fact::kWeightExponent, exponent);
+  for (Part& part : parts) part.scale *= std::pow(10.0, exponent);
+}
+
 }  // namespace
 
 void require_same_mode(const std::vector<const Profile*>& profiles) {
+  const Profile* first = nullptr;
   for (const Profile* profile : profiles) {
-    if (profile->is_wall() == profiles[0]->is_wall()) continue;
+    // Most imports don't say which they have.
+    if (!profile->facts.has(fact::kMode) && profile->facts.has(fact::kImported)) continue;
+    if (first == nullptr) first = profile;
+    if (profile->is_wall() == first->is_wall()) continue;
     fail("{} has {} samples and {} has {} samples, which can't be mixed; record both with the same --mode",
-         profiles[0]->source, profiles[0]->is_wall() ? "wall" : "cpu", profile->source,
-         profile->is_wall() ? "wall" : "cpu");
+         first->source, first->is_wall() ? "wall" : "cpu", profile->source, profile->is_wall() ? "wall" : "cpu");
   }
 }
 
@@ -81,8 +117,15 @@ Profile merge_profiles(std::vector<Profile> profiles) {
   Profile merged;
   CatalogBuilder builder;
   const auto parts = std::make_shared<std::vector<Part>>();
+  std::vector<const Profile*> all;
+  all.reserve(profiles.size());
+  for (const Profile& profile : profiles) all.push_back(&profile);
+  require_same_mode(all);
   for (Profile& profile : profiles) {
-    require_same_mode({profiles.data(), &profile});
+    if (describe_counts(profile) != describe_counts(profiles[0])) {
+      fail("{} has {} and {} has {}, which don't add up; if both count the same thing, say what with --counts",
+           profiles[0].source, describe_counts(profiles[0]), profile.source, describe_counts(profile));
+    }
     add_facts(merged.facts, profile.facts, parts->empty());
     Part& part = parts->emplace_back(add_catalog(builder, profile.catalog));
     part.replay = std::move(profile.replay);
@@ -92,7 +135,8 @@ Profile merge_profiles(std::vector<Profile> profiles) {
     merged.ticks += profile.ticks;
     merged.cut_short |= profile.cut_short;
   }
-  merged.catalog = builder.catalog();
+  weigh_without_times(profiles, *parts, merged.facts);
+  merged.catalog = std::move(builder).take();
   merged.facts.set(fact::kDuration, merged.duration);
   merged.facts.set(fact::kTicks, static_cast<int64_t>(merged.ticks));
   merged.replay = [parts](const Visitor& visitor) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <functional>
 #include <string>
 
@@ -8,6 +9,22 @@
 #include "profile/catalog.h"
 
 namespace pmp {
+
+// The facts of a profile that came from another tool, or was merged with one.
+namespace fact {
+/// The formats that were read.
+constexpr std::string_view kImported = "imported";
+/// What was odd about the files.
+constexpr std::string_view kImportNotes = "import-notes";
+/// The samples have no times, so nothing is known of their correlation.
+constexpr std::string_view kUnordered = "unordered";
+/// The counts are not numbers of samples. The value says how that is known.
+constexpr std::string_view kWeights = "weights";
+/// What the weights measure, such as "bytes".
+constexpr std::string_view kWeightUnit = "weight-unit";
+/// A sample's weight is no time, but the file's number times ten to this power.
+constexpr std::string_view kWeightExponent = "weight-exponent";
+}  // namespace fact
 
 /// Why a stack ends where it does. The numbers are part of the recording format.
 enum class StackEnd : uint8_t { complete, no_rule, short_copy, no_register, unknown_code, too_deep };
@@ -25,6 +42,8 @@ struct Sample {
   bool running = true;
   bool reused = false;
   bool from_afar = false;
+  /// An import has one Sample for all that have the same stack. `weight` is theirs together.
+  uint64_t count = 1;
 };
 
 struct Stop {
@@ -54,6 +73,15 @@ struct Profile {
   std::function<void(const Visitor&)> replay;
 
   bool is_wall() const { return facts.text(fact::kMode) == "wall"; }
+  bool is_ordered() const { return !facts.has(fact::kUnordered); }
+  bool has_weights() const { return facts.has(fact::kWeights); }
+  bool is_timed() const { return !facts.has(fact::kWeightExponent); }
+  /// The weight of one second, or without times, of a count of 1 in the imported file.
+  double unit_weight() const {
+    constexpr double kLargestExponent = 40;
+    const double exponent = is_timed() ? 9 : static_cast<double>(facts.number(fact::kWeightExponent));
+    return std::pow(10.0, std::fmin(std::fmax(exponent, -kLargestExponent), kLargestExponent));
+  }
 };
 
 }  // namespace pmp

@@ -1,12 +1,9 @@
 #include "profile/recording_reader.h"
 
-#include <fcntl.h>
-#include <unistd.h>
 #include <zstd.h>
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 
 #include "base/error.h"
 
@@ -17,34 +14,36 @@ using recording::Tag;
 
 /// What a small file may expand to in memory; a larger one may have 200 times its size.
 constexpr uint64_t kCatalogAllowance = 256 << 20;
-constexpr uint32_t kDeepestStack = 100'000;
 
 /// Decodes records. The first pass fills the catalog and checks every number; later passes only play the samples.
 class Decoder {
  public:
-  Decoder(const recording::Storage& storage, Profile* loading, const Visitor& visitor)
-      : storage_(storage), loading_(loading), visitor_(visitor) {}
+  Decoder(Profile* loading, Visitor visitor) : loading_(loading), visitor_(std::move(visitor)) {}
 
   /// Gives the end of the last good chunk.
-  uint64_t run(uint64_t limit) {
+  uint64_t run(const recording::Storage& storage, uint64_t limit) {
     uint64_t offset = recording::kHeaderSize;
     while (offset < limit && !finished_) {
-      const Bytes header = storage_.read(offset, recording::kChunkHeaderSize);
+      const Bytes header = storage.read(offset, recording::kChunkHeaderSize);
       if (header.size() < recording::kChunkHeaderSize) break;
       const uint64_t size = load_number(header.data(), 4);
-      const Bytes packed = storage_.read(offset + header.size(), std::min<uint64_t>(size, recording::kLargestChunk));
+      const Bytes packed = storage.read(offset + header.size(), std::min<uint64_t>(size, recording::kLargestChunk));
       if (packed.size() != size || size == 0 || crc32_of(packed) != load_number(&header[4], 4)) break;
       offset += header.size() + size;
-      allowance_ = kCatalogAllowance + 200 * offset;
-      decode(unpack(packed));
+      add_chunk(packed);
     }
     return offset;
+  }
+
+  void add_chunk(ByteView packed) {
+    allowance_ += 200 * (recording::kChunkHeaderSize + packed.size());
+    decode(unpack(packed));
   }
 
   bool finished() const { return finished_; }
 
  private:
-  ByteView unpack(const Bytes& packed) {
+  ByteView unpack(ByteView packed) {
     const uint64_t size = ZSTD_getFrameContentSize(packed.data(), packed.size());
     if (size > recording::kLargestChunk) fail<FormatError>("a chunk is larger than 16 MiB");
     content_.resize(size);
@@ -104,9 +103,12 @@ class Decoder {
     sample.running = (flags & recording::kBlocked) == 0;
     sample.reused = (flags & recording::kReused) != 0;
     sample.from_afar = (flags & recording::kFromAfar) != 0;
-    sample.weight = length(in, recording::kTimeUnit);
+    sample.weight = static_cast<Nanos>(below(in.varint(), uint64_t{1} << 50)) * recording::kTimeUnit;
     sample.hold = length(in, recording::kHoldUnit);
-    if (sample.stack == 0 || sample.weight == 0) fail<FormatError>("a sample has no stack or no weight");
+    if ((flags & recording::kCounted) != 0) sample.count = below(in.varint(), uint64_t{1} << 62);
+    samples_ = below(samples_ + sample.count, uint64_t{1} << 62);
+    if (sample.stack == 0 || sample.weight == 0 || sample.count == 0)
+      fail<FormatError>("a sample has no stack or no weight");
     if (visitor_.sample) visitor_.sample(sample);
   }
 
@@ -176,15 +178,15 @@ class Decoder {
     keep(&Catalog::nodes, node);
   }
 
-  const recording::Storage& storage_;
   Profile* loading_;
-  const Visitor& visitor_;
+  Visitor visitor_;
   Bytes content_;
   /// By tag. File 0 and node 0 exist from the start.
   std::array<uint64_t, 8> counts_{0, 0, 1, 0, 0, 0, 1, 0};
   std::vector<uint32_t> depths_{0};
   uint64_t used_ = 0;
-  uint64_t allowance_ = 0;
+  uint64_t allowance_ = kCatalogAllowance;
+  uint64_t samples_ = 0;
   int64_t tick_ = 0;
   int64_t time_ = 0;
   bool finished_ = false;
@@ -208,10 +210,10 @@ Profile read_recording(const std::shared_ptr<const recording::Storage>& storage,
     profile.duration = std::max(profile.duration, sample.time + 1);
     profile.ticks = std::max(profile.ticks, sample.tick + 1);
   }};
-  Decoder decoder(*storage, &profile, measure);
+  Decoder decoder(&profile, measure);
   uint64_t end = 0;
   try {
-    end = decoder.run(UINT64_MAX);
+    end = decoder.run(*storage, UINT64_MAX);
   } catch (const FormatError& error) {
     fail("{} is not a valid recording: {}; record it again", source, error.what());
   }
@@ -219,26 +221,14 @@ Profile read_recording(const std::shared_ptr<const recording::Storage>& storage,
   profile.cut_short = !decoder.finished();
   profile.duration = std::clamp(profile.facts.number(fact::kDuration), profile.duration, kNever);
   profile.ticks = std::max(profile.ticks, profile.facts.count(fact::kTicks));
-  profile.replay = [storage, end](const Visitor& visitor) { Decoder(*storage, nullptr, visitor).run(end); };
+  profile.replay = [storage, end](const Visitor& visitor) { Decoder(nullptr, visitor).run(*storage, end); };
   return profile;
 }
 
-Profile open_recording(const std::string& path) {
-  const auto storage = std::make_shared<recording::Storage>();
-  storage->file = Fd(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  storage->file_size = storage->file.size().value_or(0);
-  std::optional<Bytes> piped = Bytes();
-  if (storage->file && storage->file_size == 0) piped = storage->file.read_rest(size_t{1} << 30);
-  if (!storage->file || !piped) fail("cannot read {}: {}; give the path of a recording", path, errno_text(errno));
-  storage->rest = std::move(*piped);
-  return read_recording(storage, path == "-" ? "standard input" : path);
-}
-
-std::vector<Profile> open_recordings(const std::vector<std::string>& paths) {
-  std::vector<Profile> profiles;
-  profiles.reserve(paths.size());
-  for (const std::string& path : paths) profiles.push_back(open_recording(path));
-  return profiles;
+std::function<void(ByteView)> follow_recording(Profile& profile, Visitor visitor) {
+  return [decoder = std::make_shared<Decoder>(&profile, std::move(visitor)), first = true](ByteView piece) mutable {
+    if (!std::exchange(first, false)) decoder->add_chunk(piece.substr(recording::kChunkHeaderSize));
+  };
 }
 
 }  // namespace pmp

@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,7 +9,7 @@
 #include <chrono>
 
 #include "base/error.h"
-#include "base/output_file.h"
+#include "base/text.h"
 
 namespace pmp {
 namespace {
@@ -34,18 +33,7 @@ std::vector<std::string> cached_recordings(const std::string& directory) {
 }  // namespace
 
 RecordingStore::RecordingStore(const std::vector<std::string>& paths, bool keep) {
-  for (const std::string& given : paths) {
-    Copy& copy = copies_.emplace_back(Copy{given});
-    struct stat status {};
-    if (stat(given.c_str(), &status) == 0 && S_ISREG(status.st_mode)) {
-      copy.path = follow_links(given);
-      copy.draft_path = copy.path + ".part";
-    }
-    const std::string& path = copy.draft_path.empty() ? copy.path : copy.draft_path;
-    copy.fd =
-        Fd(given == "-" ? dup(STDOUT_FILENO) : open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-    if (!copy.fd) copy.error = errno;
-  }
+  for (const std::string& path : paths) copies_.emplace_back(path);
   if (!keep) return;
   const std::string directory = cache_directory("recordings");
   const std::vector<std::string> old = cached_recordings(directory);
@@ -63,18 +51,16 @@ void RecordingStore::append(ByteView bytes) {
     if (storage_->file && storage_->rest.empty()) cache_problem_ = errno_text(errno);
     storage_->rest.append(bytes);
   }
-  for (Copy& copy : copies_) {
-    if (copy.error == 0 && !copy.fd.write_all(bytes)) copy.error = errno;
-  }
+  for (StreamedFile& copy : copies_) copy.append(bytes);
+  for (const auto& listener : listeners_) listener(bytes);
 }
 
 std::vector<std::string> RecordingStore::finish() {
   std::vector<std::string> problems;
-  for (Copy& copy : copies_) {
-    if (copy.error == 0 && !copy.draft_path.empty() && rename(copy.draft_path.c_str(), copy.path.c_str()) != 0)
-      copy.error = errno;
-    if (copy.error == 0 || copy.error == EPIPE) continue;
-    problems.push_back(fmt::format("cannot write {}: {}; {}", copy.path, errno_text(copy.error),
+  for (StreamedFile& copy : copies_) {
+    const std::optional<std::string> problem = copy.finish();
+    if (!problem) continue;
+    problems.push_back(fmt::format("{}; {}", *problem,
                                    cache_problem_.empty()
                                        ? "the run is in the cache, so pmp report -o FILE.pmp can still save it"
                                        : "free some space; what did fit can be opened"));

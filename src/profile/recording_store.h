@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "profile/recording_format.h"
+#include "profile/streamed_file.h"
 
 namespace pmp {
 
@@ -15,6 +17,8 @@ class RecordingStore {
   /// With `keep` false, nothing goes to the cache.
   RecordingStore(const std::vector<std::string>& paths, bool keep);
 
+  /// `listener` gets all that is appended from now on, on the thread that appends it.
+  void listen(std::function<void(ByteView)> listener) { listeners_.push_back(std::move(listener)); }
   void append(ByteView bytes);
   std::shared_ptr<const recording::Storage> storage() const { return storage_; }
   /// Puts the files in place, and gives one message for each that is incomplete.
@@ -26,17 +30,10 @@ class RecordingStore {
   static std::string last_path();
 
  private:
-  struct Copy {
-    std::string path;
-    /// An earlier file stays until this one is complete; a new one is written in place, so that it survives a kill.
-    std::string draft_path;
-    Fd fd;
-    int error = 0;
-  };
-
   std::shared_ptr<recording::Storage> storage_ = std::make_shared<recording::Storage>();
   std::string cache_problem_;
-  std::vector<Copy> copies_;
+  std::vector<StreamedFile> copies_;
+  std::vector<std::function<void(ByteView)>> listeners_;
 };
 
 }  // namespace pmp

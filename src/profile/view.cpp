@@ -48,9 +48,9 @@ Label View::label_of(const Catalog::Frame& frame) const {
   const std::string module = catalog_.module_name(function.module);
   const std::string& file = catalog_.files[frame.file];
   switch (options_.by) {
-    case ViewOptions::By::module: return {module, module};
+    case ViewOptions::By::module: return {module.empty() ? "[unknown]" : module, module};
     case ViewOptions::By::file:
-      if (file.empty()) return {fmt::format("[{}]", module), module};
+      if (file.empty()) return {fmt::format("[{}]", module.empty() ? "unknown" : module), module};
       return {std::string(base_name(file)), module, file};
     case ViewOptions::By::line:
       if (file.empty() || frame.line == 0) return {function.name, module, "", 0, function.name, function.named};
@@ -67,30 +67,36 @@ Id View::intern(Label label) {
   return entry->second;
 }
 
-const std::vector<Id>& View::labels_of(Id location) {
-  std::optional<std::vector<Id>>& labels = by_location_[location];
-  if (labels) return *labels;
-  labels.emplace();
+const std::vector<Step>& View::steps_at(Id location) {
+  std::optional<std::vector<Step>>& steps = by_location_[location];
+  if (steps) return *steps;
+  steps.emplace();
   const std::vector<Catalog::Frame>& frames = catalog_.locations[location].frames;
   for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
     const bool included =
         (options_.include.empty() || matches(options_.include, *frame)) && !matches(options_.exclude, *frame);
-    if (included) labels->push_back(intern(label_of(*frame)));
+    if (included) steps->push_back({intern(label_of(*frame)), *frame});
   }
-  return *labels;
+  return *steps;
+}
+
+std::vector<Step> View::steps(Id stack) {
+  // A call within a file or a module is no step in such a view.
+  const bool coarse = options_.by == ViewOptions::By::file || options_.by == ViewOptions::By::module;
+  std::vector<Step> steps;
+  for (const Id location : catalog_.locations_of(stack)) {
+    for (const Step& step : steps_at(location)) {
+      if (coarse && !steps.empty() && steps.back().label == step.label) steps.pop_back();
+      steps.push_back(step);
+    }
+  }
+  if (steps.empty()) steps.push_back({intern({std::string(kNothingIncluded)})});
+  return steps;
 }
 
 std::vector<Id> View::path(Id stack) {
   std::vector<Id> path;
-  for (const Id location : catalog_.locations_of(stack)) {
-    const std::vector<Id>& labels = labels_of(location);
-    path.insert(path.end(), labels.begin(), labels.end());
-  }
-  // A call within a file or a module is no step in such a view.
-  if (options_.by == ViewOptions::By::file || options_.by == ViewOptions::By::module) {
-    path.erase(std::unique(path.begin(), path.end()), path.end());
-  }
-  if (path.empty()) path.push_back(intern({std::string(kNothingIncluded)}));
+  for (const Step& step : steps(stack)) path.push_back(step.label);
   return path;
 }
 

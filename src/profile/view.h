@@ -33,6 +33,12 @@ struct Label {
   bool named = true;
 };
 
+/// One frame of a stack, as a view sees it.
+struct Step {
+  Id label = 0;
+  Catalog::Frame frame;
+};
+
 /// Chooses the samples that a report is about, and turns their stacks into paths of labels.
 class View {
  public:
@@ -48,10 +54,13 @@ class View {
   bool admits_thread(Id thread) const { return admitted_threads_[thread] != 0; }
   /// From root to leaf, inlined functions included, and never empty. Excluded code is left out, so that its time
   /// goes to its nearest included caller.
+  std::vector<Step> steps(Id stack);
+  /// The labels of those steps.
   std::vector<Id> path(Id stack);
+  /// Outermost first. Empty if all its code is excluded.
+  const std::vector<Step>& steps_at(Id location);
 
  private:
-  const std::vector<Id>& labels_of(Id location);
   bool matches(const std::vector<std::string>& patterns, const Catalog::Frame& frame) const;
   Label label_of(const Catalog::Frame& frame) const;
   Id intern(Label label);
@@ -59,7 +68,7 @@ class View {
   const Catalog& catalog_;
   ViewOptions options_;
   std::vector<uint8_t> admitted_threads_;
-  std::vector<std::optional<std::vector<Id>>> by_location_;
+  std::vector<std::optional<std::vector<Step>>> by_location_;
   std::vector<Label> labels_;
   std::map<std::tuple<std::string, std::string, std::string, std::string>, Id> index_;
 };

@@ -53,6 +53,9 @@ struct CallGraph {
   std::vector<Edge> edges;
 };
 
+struct Summary;
+CallGraph call_graph_of(Summary& summary);
+
 /// For Python's pstats. Throws if there is no function, since Python refuses such a file.
 Bytes write_pstats(const CallGraph& graph);
 /// For callgrind_annotate and KCachegrind.

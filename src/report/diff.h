@@ -1,9 +1,11 @@
 #pragma once
 
+#include <deque>
 #include <string>
 #include <vector>
 
 #include "report/report.h"
+#include "report/text_parts.h"
 #include "stats/comparison.h"
 
 namespace pmp {
@@ -15,6 +17,11 @@ struct Diff {
     uint64_t samples = 0;
     double effective = 0;
     double seconds = 0;  ///< Of sampled time, for one run on average.
+    bool timed = true;
+    bool weights = false;
+
+    /// How much one of its runs counts: by time, or without that by its numbers.
+    double weight_of(const Summary& run) const;
   };
   struct Line {
     Label label;
@@ -30,17 +37,25 @@ struct Diff {
   /// The lines that have grown for sure, and by more than `threshold`.
   std::vector<const Line*> grown_by(double threshold) const;
 
+  bool has_intervals() const { return !before.weights && !after.weights; }
+
   ReportOptions options;
   double same_within;
   bool wall = false;
   Side before;
   Side after;
-  std::vector<Line> lines;  ///< Real changes first, then by size.
+  std::deque<Summary> summaries;  ///< Of the runs before, and then of those after.
+  std::vector<Line> lines;        ///< Real changes first, then by size.
   /// The smallest difference that would have been found in any row.
   double detectable = 0;
   std::vector<Warning> warnings;
 };
 
+/// The two sides, and then what the comparison comes to.
+std::vector<Topic> sides_of(const Diff& diff);
+std::vector<Topic> conclusions_of(const Diff& diff);
+
+Bytes write_diff_page(Diff& diff);
 Bytes write_diff_table(const Diff& diff, const Style& style);
 Bytes write_diff_json(const Diff& diff);
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "profile/merge.h"
+#include "report/call_graph.h"
 
 namespace pmp {
 namespace {
@@ -11,6 +12,12 @@ Bytes write_as_recording(Report& report, const Style& /*style*/) {
   write_recording(report.summary.profile, [&](ByteView more) { bytes.append(more); });
   return bytes;
 }
+
+Bytes write_as_callgrind(Report& report, const Style& /*style*/) {
+  return write_callgrind(call_graph_of(report.summary));
+}
+
+Bytes write_as_pstats(Report& report, const Style& /*style*/) { return write_pstats(call_graph_of(report.summary)); }
 
 std::string list_of(std::string_view Format::*field) {
   std::vector<std::string> items;
@@ -27,7 +34,15 @@ const std::vector<Format>& all_formats() {
       {"table", ".txt", true, write_table},
       {"tree", "", true, write_tree},
       {"json", ".json", false, write_json},
+      {"jsonl", ".jsonl", false, write_json_lines},
       {"folded", ".folded", false, write_folded},
+      {"html", ".html", false, write_page},
+      {"svg", ".svg", false, write_svg},
+      {"pprof", ".pb.gz", false, write_pprof, true},
+      {"speedscope", ".speedscope.json", false, write_speedscope},
+      {"gecko", ".gecko.json", false, write_gecko},
+      {"callgrind", ".callgrind", false, write_as_callgrind},
+      {"pstats", ".pstats", false, write_as_pstats, true},
       {"recording", ".pmp", false, write_as_recording, true},
       {"llvm-sample", ".prof", false, nullptr},
       {"afdo", ".afdo", false, nullptr, true},

@@ -26,6 +26,12 @@ const Format& format_for_path(std::string_view path);
 Bytes write_table(Report& report, const Style& style);
 Bytes write_tree(Report& report, const Style& style);
 Bytes write_json(Report& report, const Style& style);
+Bytes write_json_lines(Report& report, const Style& style);
 Bytes write_folded(Report& report, const Style& style);
+Bytes write_page(Report& report, const Style& style);
+Bytes write_svg(Report& report, const Style& style);
+Bytes write_pprof(Report& report, const Style& style);
+Bytes write_speedscope(Report& report, const Style& style);
+Bytes write_gecko(Report& report, const Style& style);
 
 }  // namespace pmp

@@ -1,4 +1,4 @@
-// Every JSON document is written here, so that the library's header is compiled once.
+// The documents of -f json are all written here, so that the library's header is compiled once.
 
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -20,9 +20,17 @@ Bytes text_of(const Json& document) { return document.dump(2, ' ', false, Json::
 double microseconds(double time) { return std::round(time / 100) / 10; }
 double microseconds(Nanos time) { return microseconds(static_cast<double>(time)); }
 
-Json json_of(const Estimate& estimate) {
-  return {{"count", estimate.count},        {"share", estimate.share},     {"low", estimate.interval.low},
-          {"high", estimate.interval.high}, {"seconds", estimate.seconds}, {"effective", estimate.effective}};
+Json known_if(bool known, double value) { return known ? Json(value) : Json(); }
+
+Json json_of(const Estimate& estimate, const Profile& profile) {
+  Json json{{"count", estimate.count},
+            {"share", estimate.share},
+            {"low", known_if(estimate.has_interval(), estimate.interval.low)},
+            {"high", known_if(estimate.has_interval(), estimate.interval.high)},
+            {"seconds", known_if(profile.is_timed(), estimate.seconds)},
+            {"effective", known_if(estimate.has_interval(), estimate.effective)}};
+  if (profile.has_weights() && !profile.is_timed()) json["weight"] = estimate.seconds;
+  return json;
 }
 
 Json json_of(const Catalog::Thread& thread) {
@@ -59,16 +67,19 @@ Json rows_of(const Report& report, const Summary& summary) {
     Json json = json_of(row->label);
     if (row->thread) json["thread"] = json_of(summary.profile.catalog.threads[*row->thread]);
     json["rank"] = row->rank == 0 ? Json() : Json(row->rank);
-    json["self"] = json_of(row->self);
-    json["total"] = json_of(row->total);
-    if (summary.profile.is_wall()) json["blocked_share"] = row->blocked;
+    json["self"] = json_of(row->self, summary.profile);
+    json["total"] = json_of(row->total, summary.profile);
+    if (summary.profile.is_wall() && summary.profile.is_ordered()) json["blocked_share"] = row->blocked;
     rows.push_back(std::move(json));
   }
   return rows;
 }
 
 Json target_of(const Facts& facts) {
-  Json target{{"kind", facts.has(fact::kKind) ? facts.text(fact::kKind) : "merged"}, {"arch", facts.text(fact::kArch)}};
+  const char* other_kind = facts.has(fact::kRuns) ? "merged" : "imported";
+  Json target{{"kind", facts.has(fact::kKind) ? facts.text(fact::kKind) : other_kind},
+              {"arch", facts.text(fact::kArch)}};
+  if (facts.has(fact::kStubNotes)) target["notes"] = facts.list(fact::kStubNotes);
   for (const std::string_view key : {fact::kProgram, fact::kAddress, fact::kEnding}) {
     if (facts.has(key)) target[std::string(key)] = facts.text(key);
   }
@@ -108,6 +119,7 @@ Json stops_of(const Report& report) {
     stops["method"] = facts.text(fact::kStopMethod);
     stops["reason"] = facts.text(fact::kStopReason);
   }
+  if (const auto bytes = link_bytes_per_sample(summary.profile)) stops["bytes_per_sample"] = *bytes;
   stops["calls"] = {{"restarted", facts.count(fact::kMended)},
                     {"interrupted", facts.count(fact::kInterrupted)},
                     {"interrupted_at_attach_or_detach", facts.count(fact::kInterruptedAtEnds)},
@@ -119,7 +131,7 @@ Json threads_of(const Summary& summary) {
   Json threads = Json::array();
   for (const auto& [thread, estimate] : summary.threads) {
     Json json = json_of(summary.profile.catalog.threads[thread]);
-    json.update(json_of(estimate));
+    json.update(json_of(estimate, summary.profile));
     const Histogram holds = summary.tally.of_thread(thread);
     json["stops"] = {
         {"count", holds.count()}, {"held_share", ratio(holds.total(), summary.duration)}, {"hold_us", json_of(holds)}};
@@ -129,36 +141,43 @@ Json threads_of(const Summary& summary) {
 }
 
 Json json_of(const Diff::Side& side) {
-  return {{"files", side.sources}, {"samples", side.samples}, {"effective", side.effective}, {"seconds", side.seconds}};
+  return {{"files", side.sources},
+          {"samples", side.samples},
+          {"effective", known_if(!side.weights, side.effective)},
+          {"seconds", known_if(side.timed, side.seconds)}};
 }
 
 }  // namespace
 
 Bytes write_json(Report& report, const Style& /*style*/) {
   const Summary& summary = report.summary;
-  const Facts& facts = summary.profile.facts;
-  Json document{
-      {"format_version", kFormatVersion},
-      {"mode", summary.profile.is_wall() ? "wall" : "cpu"},
-      {"duration_s", to_seconds(summary.duration)},
-      {"target", target_of(facts)},
-      {"rate_hz", {{"asked", ratio(facts.number(fact::kRateMillihertz), 1000)}, {"achieved", summary.achieved_rate()}}},
-      {"samples",
-       {{"total", summary.samples},
-        {"effective", summary.effective},
-        {"complete", summary.complete},
-        {"truncated", summary.samples - summary.complete},
-        {"reused", summary.reused},
-        {"lost", facts.count(fact::kLost)},
-        {"scanned", summary.scanned},
-        {"seconds", summary.weight / kSecond},
-        {"blocked_share", ratio(summary.blocked_weight, summary.weight)}}},
-      {"rows", rows_of(report, summary)},
-      {"threads", threads_of(summary)},
-      {"stops", stops_of(report)},
-      {"paused_s", to_seconds(facts.number(fact::kPausedTime))},
-      {"gaps", {{"count", facts.count(fact::kGaps)}, {"seconds", to_seconds(facts.number(fact::kGapTime))}}},
-      {"change_points_s", Json::array()}};
+  const Profile& profile = summary.profile;
+  const Facts& facts = profile.facts;
+  const bool ordered = profile.is_ordered();
+  Json document{{"format_version", kFormatVersion},
+                {"mode", ordered || facts.has(fact::kMode) ? Json(profile.is_wall() ? "wall" : "cpu") : Json()},
+                {"duration_s",
+                 known_if(ordered || (profile.is_timed() && facts.has(fact::kDuration)), to_seconds(summary.duration))},
+                {"target", target_of(facts)},
+                {"rate_hz",
+                 {{"asked", known_if(ordered, ratio(facts.number(fact::kRateMillihertz), 1000))},
+                  {"achieved", known_if(ordered, summary.achieved_rate())}}},
+                {"samples",
+                 {{"total", summary.samples},
+                  {"effective", known_if(!profile.has_weights(), summary.effective)},
+                  {"complete", summary.complete},
+                  {"truncated", summary.samples - summary.complete},
+                  {"reused", summary.reused},
+                  {"lost", facts.count(fact::kLost)},
+                  {"scanned", summary.scanned},
+                  {"seconds", known_if(profile.is_timed(), summary.seconds())},
+                  {"blocked_share", ratio(summary.blocked_weight, summary.weight)}}},
+                {"rows", rows_of(report, summary)},
+                {"threads", threads_of(summary)},
+                {"stops", stops_of(report)},
+                {"paused_s", to_seconds(facts.number(fact::kPausedTime))},
+                {"gaps", {{"count", facts.count(fact::kGaps)}, {"seconds", to_seconds(facts.number(fact::kGapTime))}}},
+                {"change_points_s", Json::array()}};
   for (const Nanos change : summary.changes) document["change_points_s"].push_back(to_seconds(change));
   for (const auto& range : report.parts()) {
     const Summary part = report.summarise(range);
@@ -166,6 +185,11 @@ Bytes write_json(Report& report, const Style& /*style*/) {
                                                                           {"to_s", to_seconds(range.second)},
                                                                           {"samples", part.samples},
                                                                           {"rows", rows_of(report, part)}});
+  }
+  if (!ordered) {
+    document["imported"] = {{"formats", facts.list(fact::kImported)},
+                            {"counts", profile.has_weights() ? "weights" : "samples"}};
+    if (facts.has(fact::kWeightUnit)) document["imported"]["unit"] = facts.text(fact::kWeightUnit);
   }
   if (facts.has(fact::kNote)) document["note"] = facts.text(fact::kNote);
   if (facts.has(fact::kFailure)) document["failure"] = facts.text(fact::kFailure);
@@ -181,12 +205,12 @@ Bytes write_diff_json(const Diff& diff) {
     Json json = json_of(line.label);
     json.update({{"before", difference.before},
                  {"after", difference.after},
-                 {"low", difference.interval.low},
-                 {"high", difference.interval.high},
+                 {"low", known_if(diff.has_intervals(), difference.interval.low)},
+                 {"high", known_if(diff.has_intervals(), difference.interval.high)},
                  {"verdict", name_of(difference.verdict)},
-                 {"detectable", difference.detectable},
-                 {"before_s", difference.before * diff.before.seconds},
-                 {"after_s", difference.after * diff.after.seconds}});
+                 {"detectable", known_if(diff.has_intervals(), difference.detectable)},
+                 {"before_s", known_if(diff.before.timed, difference.before * diff.before.seconds)},
+                 {"after_s", known_if(diff.after.timed, difference.after * diff.after.seconds)}});
     rows.push_back(std::move(json));
   }
   return text_of({{"format_version", kFormatVersion},
@@ -194,7 +218,7 @@ Bytes write_diff_json(const Diff& diff) {
                   {"before", json_of(diff.before)},
                   {"after", json_of(diff.after)},
                   {"same_within", diff.same_within},
-                  {"detectable", diff.detectable},
+                  {"detectable", known_if(diff.has_intervals(), diff.detectable)},
                   {"rows", std::move(rows)},
                   {"warnings", json_of(diff.warnings)}});
 }

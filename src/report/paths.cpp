@@ -11,7 +11,7 @@ std::vector<std::string> names_along(Summary& summary, const StackTotal& stack) 
   std::vector<std::string> names;
   if (summary.view.options().split_threads)
     names.push_back(thread_title(summary.profile.catalog.threads[stack.thread]));
-  if (stack.end != StackEnd::complete) names.emplace_back("[truncated]");
+  if (stack.end != StackEnd::complete) names.emplace_back(kTruncatedRoot);
   for (const Id label : summary.view.path(stack.stack)) names.push_back(summary.view.labels()[label].name);
   return names;
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/thread_choice.h"
+#include "base/units.h"
 
 namespace pmp {
 
@@ -50,6 +52,31 @@ bool Report::holds_are_estimated() const {
   return summary.profile.facts.text(fact::kKind) == "remote" || summary.profile.facts.has(fact::kHasRemoteRuns);
 }
 
-std::string thread_title(const Catalog::Thread& thread) { return fmt::format("{} ({})", thread.name, thread.tid); }
+void check_view(const Profile& profile, const ReportOptions& options) {
+  const ViewOptions& view = options.view;
+  if (!profile.is_ordered() && (view.from > 0 || view.to != kNever || options.phases || options.window > 0))
+    fail("the samples of {} have no times; leave out --from, --to, --phases and --window", profile.source);
+  if (view.from > 0 && view.from >= profile.duration) {
+    fail("--from {} is after the end of the run, which took {}", format_duration(view.from),
+         format_duration(profile.duration));
+  }
+  for (const std::string& wanted : view.threads) {
+    Facts known;
+    bool found = false;
+    for (const Catalog::Thread& thread : profile.catalog.threads) {
+      found |= is_chosen({wanted}, thread.tid, thread.name);
+      known.include("threads", thread_title(thread));
+    }
+    if (!found)
+      fail("{} has no thread '{}'; it has {}", profile.source, wanted,
+           known.has("threads") ? join(known.list("threads"), ", ") : "none");
+  }
+}
+
+std::string thread_title(const Catalog::Thread& thread) {
+  // Imports may lack either.
+  if (thread.tid == 0) return thread.name.empty() ? "[all threads]" : thread.name;
+  return fmt::format("{} ({})", thread.name.empty() ? "thread" : thread.name, thread.tid);
+}
 
 }  // namespace pmp

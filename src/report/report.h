@@ -18,6 +18,8 @@ struct ReportOptions {
   bool phases = false;
   Nanos window = 0;
   bool histogram = false;
+  bool no_source = false;
+  std::vector<std::string> source_dirs;
 };
 
 /// How text is to look where it is going.
@@ -48,6 +50,9 @@ struct Report {
   /// Remote holds are estimates.
   bool holds_are_estimated() const;
 };
+
+/// Throws if the options ask about times or threads that the profile does not have.
+void check_view(const Profile& profile, const ReportOptions& options);
 
 /// "worker (412)".
 std::string thread_title(const Catalog::Thread& thread);

@@ -34,15 +34,15 @@ void add_up(Summary& summary) {
     }
     const auto weight = static_cast<double>(sample.weight);
     StackTotal& stack = summary.stacks[entry->second];
-    ++stack.count;
+    stack.count += sample.count;
     stack.weight += weight;
     stack.weight_from_afar += sample.from_afar ? weight : 0;
     const auto bin = static_cast<uint32_t>(
         std::min(static_cast<size_t>(static_cast<double>(sample.time - summary.from) * bins_per_time), bins - 1));
     add_to(summary.stack_series[entry->second], bin, weight);
     summary.bin_weights[bin] += weight;
-    summary.reused += sample.reused ? 1 : 0;
-    squares += weight * weight;
+    summary.reused += sample.reused ? sample.count : 0;
+    squares += ratio(weight * weight, sample.count);
     if (!last_tick || sample.tick > *last_tick) {
       last_tick = sample.tick;
       ++summary.sampled_ticks;
@@ -67,6 +67,7 @@ void add_up(Summary& summary) {
     summary.scanned += scanned[stack.stack] ? stack.count : 0;
     summary.blocked_weight += stack.running ? 0 : stack.weight;
   }
+  if (summary.profile.has_weights()) return;
   summary.independent = std::min(ratio(summary.weight * summary.weight, squares), static_cast<double>(summary.samples));
 }
 
@@ -111,6 +112,8 @@ std::vector<double> weights_of(const Summary& summary, const std::vector<Id>& st
 /// The effective size of the run as a whole, and its phases, both by its largest functions.
 void judge_run(Summary& summary, const std::vector<Members>& members) {
   constexpr size_t kLargest = 8;
+  summary.effective = summary.independent;
+  if (!summary.profile.is_ordered()) return;
   std::vector<std::pair<double, size_t>> shares;
   for (size_t row = 0; row < members.size(); ++row) {
     double weight = 0;
@@ -142,7 +145,7 @@ void rank_rows(Summary& summary) {
     return std::tie(b.self.share, b.total.share, a.label.name, a.label.module, a.label.file, a.thread) <
            std::tie(a.self.share, a.total.share, b.label.name, b.label.module, b.label.file, b.thread);
   });
-  if (summary.samples < kFewestForRanking) return;
+  if (summary.samples < kFewestForRanking || summary.profile.has_weights()) return;
   size_t leader = 0;
   for (size_t i = 0; i < rows.size(); ++i) {
     const Estimate& top = rows[leader].self;
@@ -157,7 +160,7 @@ Summary::Summary(const Profile& source, const ViewOptions& options)
     : profile(source), view(source.catalog, options), from(std::min(options.from, source.duration)) {
   duration = std::max<Nanos>(std::min(options.to, profile.duration) - from, 0);
   ticks = static_cast<uint64_t>(std::llround(static_cast<double>(profile.ticks) * ratio(duration, profile.duration)));
-  bin_weights.resize(std::clamp<uint64_t>(ticks, 1, kMostBins));
+  bin_weights.resize(profile.is_ordered() ? std::clamp<uint64_t>(ticks, 1, kMostBins) : 1);
   add_up(*this);
   const std::vector<Members> members = make_rows(*this);
   judge_run(*this, members);
@@ -179,11 +182,13 @@ Estimate Summary::estimate(const std::vector<Id>& stack_indexes) const {
     part += stacks[index].weight;
   }
   result.share = result.count == samples ? ratio(samples, samples) : std::min(part / weight, 1.0);
-  result.seconds = part / kSecond;
+  result.seconds = part / profile.unit_weight();
   // A handful of samples says nothing about their own correlation, so they take that of the whole run.
   const uint64_t rarer = std::min(result.count, samples - result.count);
   const double limit = rarer < kFewestForShare ? effective : independent;
-  result.effective = rarer <= 1 ? limit : effective_samples(weights_of(*this, stack_indexes), bin_weights, limit);
+  result.effective = rarer <= 1 || !profile.is_ordered()
+                         ? limit
+                         : effective_samples(weights_of(*this, stack_indexes), bin_weights, limit);
   result.interval = wilson(result.share, result.effective);
   return result;
 }

@@ -19,7 +19,11 @@ struct Estimate {
   double share = 0;
   double effective = 0;
   Interval interval;
-  double seconds = 0;
+  double seconds = 0;  ///< In a profile without times, the imported file's number instead.
+
+  /// Weights have none.
+  bool has_interval() const { return effective > 0; }
+  bool is_rough() const { return has_interval() && count < kFewestForShare; }
 };
 
 struct Row {
@@ -64,7 +68,7 @@ struct Summary {
   uint64_t scanned = 0;
   double weight = 0;
   double blocked_weight = 0;
-  /// What the samples would be worth if they were independent, given their unequal weights.
+  /// What the samples would be worth if they were independent, given their unequal weights. 0 for an import of weights.
   double independent = 0;
   double effective = 0;
 
@@ -79,6 +83,8 @@ struct Summary {
   Estimate estimate(const std::vector<Id>& stack_indexes) const;
   /// The half-width of the widest interval.
   double precision() const;
+  /// The sum of the rows' `seconds`.
+  double seconds() const { return weight / profile.unit_weight(); }
   double achieved_rate() const { return ratio(ticks, to_seconds(duration)); }
 
   std::vector<double> bin_weights;

@@ -37,14 +37,17 @@ class Table {
     std::string text;
     for (const auto& [thread, estimate] : threads) {
       text += style_.bold(fmt::format("thread {}", thread_title(summary_.profile.catalog.threads[thread])));
-      text += fmt::format(" · {} ({}) · {}\n", format_percent(estimate.share), trim(format_interval(estimate.interval)),
-                          plural(estimate.count, "sample"));
+      text += " · " + format_percent(estimate.share);
+      if (estimate.has_interval())
+        text += fmt::format(" ({}) · {}", trim(format_interval(estimate)), plural(estimate.count, "sample"));
+      text += "\n";
       text += section(by_thread[thread]);
     }
     return text;
   }
 
  private:
+  bool shows_blocked() const { return summary_.profile.is_wall() && summary_.profile.is_ordered(); }
   const Estimate& main_of(const Row& row) const { return by_total_ ? row.total : row.self; }
 
   std::string place(const Row& row) const {
@@ -60,7 +63,7 @@ class Table {
     // Callers that have no time of their own come last, and only those that matter.
     if (report_.options.sort == ReportOptions::Sort::self && !report_.options.limit) {
       std::erase_if(rows, [](const Row* row) {
-        return row->self.count == 0 && (row->total.count < kFewestForShare || is_start_up(row->label.name));
+        return row->self.count == 0 && (row->total.is_rough() || is_start_up(row->label.name));
       });
     }
     const size_t shown = std::min(rows.size(), report_.options.limit.value_or(kUsualRows));
@@ -68,14 +71,15 @@ class Table {
     for (size_t i = shown; i < rows.size(); ++i) rest += rows[i]->self.share;
     const size_t hidden = rows.size() - shown;
     rows.resize(shown);
-    if (summary_.samples < kFewestForRanking) {
+    if (summary_.samples < kFewestForRanking && !summary_.profile.has_weights()) {
       std::sort(rows.begin(), rows.end(), [](const Row* a, const Row* b) { return a->label.name < b->label.name; });
     }
 
     constexpr std::array<std::string_view, 4> kTitles{"function", "line", "file", "module"};
     std::string text =
-        style_.dim(fmt::format("{:>7}   95% interval  {:>7}  {:>7}  {}{}", by_total_ ? "total" : "self",
-                               by_total_ ? "self" : "total", "time", summary_.profile.is_wall() ? "blocked  " : "",
+        style_.dim(fmt::format("{:>7}  {:>13}  {:>7}  {:>7}  {}{}", by_total_ ? "total" : "self",
+                               summary_.profile.has_weights() ? "" : "95% interval", by_total_ ? "self" : "total",
+                               amount_title(summary_.profile), shows_blocked() ? "blocked  " : "",
                                kTitles[static_cast<size_t>(report_.options.view.by)])) +
         "\n";
     const size_t room = style_.width == 0 ? 60 : std::max<size_t>(style_.width, 84) - 68;
@@ -100,18 +104,18 @@ class Table {
 
   std::string line(const Row& row, bool tie) const {
     const Estimate& main = main_of(row);
-    const bool few = main.count > 0 && main.count < kFewestForShare;
-    std::string time = few ? "?" : format_duration(from_seconds(main.seconds));
+    const bool few = main.count > 0 && main.is_rough();
+    std::string time = few && summary_.profile.is_timed() ? "?" : format_amount(summary_.profile, main.seconds);
     if (main.count == 0) time = "-";
     std::string text =
-        fmt::format("{}{:>6}  {}  {:>7}  {:>7}  ", tie ? "≈" : " ", format_percent(main.share),
-                    format_interval(main.interval), format_percent((by_total_ ? row.self : row.total).share), time);
-    if (summary_.profile.is_wall()) {
+        fmt::format("{}{:>6}  {}  {:>7}  {:>7}  ", tie ? "≈" : " ", format_percent(main.share), format_interval(main),
+                    format_percent((by_total_ ? row.self : row.total).share), time);
+    if (shows_blocked()) {
       text += fmt::format("{:>7}  ",
                           row.self.count == 0 ? "-" : fmt::format("{:.0f}%", 100 * row.blocked / row.self.share));
     }
     const std::string name = style_.width == 0 ? row.label.name : abbreviate(row.label.name, name_width_);
-    const std::string where = place(row) + (few ? "  too few samples" : "");
+    const std::string where(trim(place(row) + (few ? "  too few samples" : "")));
     if (where.empty()) return text + name + "\n";
     text += padded(name, name_width_) + "  ";
     return (few ? style_.dim(text + where) : text + style_.dim(where)) + "\n";

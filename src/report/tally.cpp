@@ -23,6 +23,13 @@ double Tally::held_share(Nanos duration) const {
   return std::min(ratio(worst + all_threads.total(), duration), 1.0);
 }
 
+std::optional<double> link_bytes_per_sample(const Profile& profile) {
+  if (!profile.facts.has(fact::kLinkBytes)) return std::nullopt;
+  uint64_t taken = 0;
+  profile.replay({[&](const Sample& sample) { taken += sample.reused ? 0 : sample.count; }});
+  return taken == 0 ? std::nullopt : std::optional(ratio(profile.facts.count(fact::kLinkBytes), taken));
+}
+
 std::string_view name_of(StopCause cause) {
   constexpr std::array<std::string_view, 4> kNames{"sample", "attach", "detach", "signal"};
   return kNames[static_cast<size_t>(cause)];

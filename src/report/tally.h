@@ -27,4 +27,7 @@ struct Tally {
 
 std::string_view name_of(StopCause cause);
 
+/// Both ways, over the whole run, if it had a link.
+std::optional<double> link_bytes_per_sample(const Profile& profile);
+
 }  // namespace pmp

@@ -12,12 +12,6 @@ namespace {
 
 constexpr size_t kTopicWidth = 9;
 
-std::string describe_holds(const Histogram& holds) {
-  return fmt::format("{} · held {} median, {} p99, {} max", with_commas(holds.count()),
-                     format_duration(holds.quantile(0.5)), format_duration(holds.quantile(0.99)),
-                     format_duration(holds.max()));
-}
-
 std::string histogram_lines(const Histogram& holds) {
   constexpr double kLongestBar = 40;
   const std::vector<Histogram::Bar> bars = holds.bars();
@@ -38,7 +32,7 @@ std::string stop_lines(const Report& report, const Style& style) {
   const Summary& summary = report.summary;
   const Tally& tally = summary.tally;
   const Catalog& catalog = summary.profile.catalog;
-  if (!tally.longest) return topic_line("stops", "0", style);
+  if (!tally.longest) return summary.profile.is_ordered() ? topic_line("stops", "0", style) : "";
   const double held = tally.held_share(summary.duration);
   std::string text = topic_line("stops",
                                 fmt::format("{} · {:.{}f}% of the run{}", describe_holds(tally.holds), held * 100,
@@ -76,51 +70,72 @@ std::string stack_line(const Summary& summary) {
   return text;
 }
 
-std::string run_lines(const Facts& facts, const Style& style) {
-  std::string text;
-  if (facts.has(fact::kStopMethod)) {
-    text += topic_line("method", fmt::format("{}: {}", facts.text(fact::kStopMethod), facts.text(fact::kStopReason)),
-                       style);
-  }
-  if (facts.has(fact::kMended)) {
-    text += topic_line("calls",
-                       fmt::format("{} restarted unseen after a stop", with_commas(facts.count(fact::kMended))), style);
-  }
-  if (facts.has(fact::kInterruptedAtEnds)) {
-    text += topic_line(
-        "calls",
-        fmt::format("{} may have failed with EINTR when gdbserver attached and detached, which stops every thread",
-                    with_commas(facts.count(fact::kInterruptedAtEnds))),
-        style);
-  }
-  if (facts.has(fact::kGapTime)) {
-    text += topic_line("gaps",
-                       fmt::format("{} without a link, not counted; {}", format_duration(facts.number(fact::kGapTime)),
-                                   plural(facts.count(fact::kGaps), "reconnection")),
-                       style);
-  }
-  if (facts.has(fact::kPausedTime))
-    text += topic_line("paused", format_duration(facts.number(fact::kPausedTime)) + ", not counted", style);
-  if (facts.has(fact::kEnding)) text += topic_line("target", facts.text(fact::kEnding), style);
-  for (const std::string& note : facts.list(fact::kNote)) text += topic_line("note", note, style);
-  return text;
-}
-
 }  // namespace
 
-std::string headline(const Summary& summary) {
+std::string describe_holds(const Histogram& holds) {
+  return fmt::format("{} · held {} median, {} p99, {} max", with_commas(holds.count()),
+                     format_duration(holds.quantile(0.5)), format_duration(holds.quantile(0.99)),
+                     format_duration(holds.max()));
+}
+
+std::vector<Topic> run_topics(const Summary& summary) {
   const Facts& facts = summary.profile.facts;
+  std::vector<Topic> topics;
+  const auto add = [&](std::string_view key, std::string name, std::string text) {
+    if (facts.has(key)) topics.push_back({std::move(name), std::move(text)});
+  };
+  if (!summary.profile.has_weights()) topics.push_back({"stacks", stack_line(summary)});
+  add(fact::kStopMethod, "method", fmt::format("{}: {}", facts.text(fact::kStopMethod), facts.text(fact::kStopReason)));
+  if (const std::optional<double> bytes = link_bytes_per_sample(summary.profile))
+    add(fact::kLinkBytes, "link", fmt::format("{} bytes per sample", with_commas(std::llround(*bytes))));
+  for (const std::string& note : facts.list(fact::kStubNotes)) add(fact::kStubNotes, "stub", note);
+  add(fact::kMended, "calls", fmt::format("{} restarted unseen after a stop", with_commas(facts.count(fact::kMended))));
+  add(fact::kInterruptedAtEnds, "calls",
+      fmt::format("{} may have failed with EINTR when gdbserver attached and detached, which stops every thread",
+                  with_commas(facts.count(fact::kInterruptedAtEnds))));
+  add(fact::kGapTime, "gaps",
+      fmt::format("{} without a link, not counted; {}", format_duration(facts.number(fact::kGapTime)),
+                  plural(facts.count(fact::kGaps), "reconnection")));
+  add(fact::kPausedTime, "paused", format_duration(facts.number(fact::kPausedTime)) + ", not counted");
+  add(fact::kEnding, "target", facts.text(fact::kEnding));
+  for (const std::string& note : facts.list(fact::kNote)) add(fact::kNote, "note", note);
+  return topics;
+}
+
+std::string program_of(const Profile& profile) {
+  return profile.facts.has(fact::kProgram) ? printable(profile.facts.text(fact::kProgram)) : "program";
+}
+
+std::vector<std::string> headline_parts(const Summary& summary) {
+  const Profile& profile = summary.profile;
+  const Facts& facts = profile.facts;
   std::vector<std::string> details;
   if (facts.has(fact::kPid)) details.push_back("pid " + facts.text(fact::kPid));
   if (facts.has(fact::kRuns)) details.push_back(plural(facts.count(fact::kRuns), "run"));
   for (const std::string_view key : {fact::kArch, fact::kAddress}) {
     if (facts.has(key)) details.push_back(facts.text(key));
   }
-  return fmt::format(
-      "{} ({}) · {} · {} · {} at {}, {} effective",
-      facts.has(fact::kProgram) ? printable(facts.text(fact::kProgram)) : "program", printable(join(details, ", ")),
-      summary.profile.is_wall() ? "wall" : "cpu", format_duration(summary.duration), plural(summary.samples, "sample"),
-      format_rate(summary.achieved_rate()), with_commas(static_cast<uint64_t>(std::llround(summary.effective))));
+  for (const std::string& format : facts.list(fact::kImported)) details.push_back(format);
+  std::vector<std::string> parts{printable(join(details, ", "))};
+  if (profile.is_ordered() || facts.has(fact::kMode)) parts.emplace_back(profile.is_wall() ? "wall" : "cpu");
+  if (profile.has_weights()) {
+    const std::string unit = profile.is_timed() ? "" : facts.text(fact::kWeightUnit);
+    parts.push_back(fmt::format("a weight of {}{}{}", format_amount(profile, summary.seconds()),
+                                unit.empty() ? "" : " ", printable(unit)));
+  } else if (!profile.is_ordered()) {
+    parts.push_back(plural(summary.samples, "sample"));
+  } else {
+    parts.push_back(format_duration(summary.duration));
+    parts.push_back(fmt::format("{} at {}, {} effective", plural(summary.samples, "sample"),
+                                format_rate(summary.achieved_rate()), with_commas(std::llround(summary.effective))));
+  }
+  return parts;
+}
+
+std::string headline(const Summary& summary) {
+  std::vector<std::string> parts = headline_parts(summary);
+  parts[0] = fmt::format("{} ({})", program_of(summary.profile), parts[0]);
+  return join(parts, " · ");
 }
 
 std::string topic_line(std::string_view topic, std::string_view text, const Style& style) {
@@ -148,12 +163,29 @@ std::string warning_lines(const std::vector<Warning>& warnings, const Style& sty
 }
 
 std::string footer(const Report& report, const Style& style) {
-  return stop_lines(report, style) + topic_line("stacks", stack_line(report.summary), style) +
-         run_lines(report.summary.profile.facts, style) + warning_lines(report.warnings, style);
+  std::string text = stop_lines(report, style);
+  for (const Topic& topic : run_topics(report.summary)) text += topic_line(topic.name, topic.text, style);
+  return text + warning_lines(report.warnings, style);
 }
 
 std::string format_interval(const Interval& interval) {
   return fmt::format("{:5.1f} – {:<5}", interval.low * 100, fmt::format("{:4.1f}", interval.high * 100));
+}
+
+std::string format_interval(const Estimate& estimate) {
+  const std::string text = format_interval(estimate.interval);
+  return estimate.has_interval() ? text : padded("", display_width(text));
+}
+
+std::string format_amount(const Profile& profile, double amount) {
+  if (profile.is_timed()) return format_duration(from_seconds(std::min(amount, 1e9)));
+  return (amount < 1000 && profile.has_weights()) || amount >= 1e7 ? fmt::format("{:.3g}", amount)
+                                                                   : with_commas(std::llround(amount));
+}
+
+std::string_view amount_title(const Profile& profile) {
+  if (profile.is_timed()) return "time";
+  return profile.has_weights() ? "weight" : "samples";
 }
 
 std::string place_of(const Label& label) {

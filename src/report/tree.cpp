@@ -36,19 +36,20 @@ class Tree {
   }
 
   std::string write(const Style& style, bool inverted) const {
-    std::string text = style.dim(fmt::format("  total   95% interval  {}",
-                                             inverted ? "function, then its callers" : "   self  function")) +
-                       "\n";
+    std::string text =
+        style.dim(fmt::format("  total  {:>13}  {}", summary_.profile.has_weights() ? "" : "95% interval",
+                              inverted ? "function, then its callers" : "   self  function")) +
+        "\n";
     std::vector<size_t> open(nodes_[0].children.rbegin(), nodes_[0].children.rend());
     while (!open.empty()) {
       const Node& node = nodes_[open.back()];
       open.pop_back();
       const Estimate total = summary_.estimate(node.stacks);
-      text += fmt::format("{:>7}  {}  ", format_percent(total.share), format_interval(total.interval));
+      text += fmt::format("{:>7}  {}  ", format_percent(total.share), format_interval(total));
       if (!inverted) text += fmt::format("{:>7}  ", node.self > 0 ? format_percent(node.self / summary_.weight) : "");
       const std::string indent(std::min(node.depth - 1, kDeepestIndent) * 2, ' ');
       const std::string name = node.shown ? names_[node.name] : fmt::format("… {} more", with_commas(node.folded));
-      text += indent + (total.count < kFewestForShare || !node.shown ? style.dim(name) : name) + "\n";
+      text += indent + (total.is_rough() || !node.shown ? style.dim(name) : name) + "\n";
       open.insert(open.end(), node.children.rbegin(), node.children.rend());
     }
     return text + "\n";

@@ -45,6 +45,11 @@ class Checks {
 
   std::vector<Warning> run() {
     check_recording();
+    if (!summary_.profile.is_ordered()) {
+      check_import();
+      check_harm();
+      return std::move(warnings_);
+    }
     check_activity();
     check_sample_count();
     check_correlation();
@@ -83,6 +88,27 @@ class Checks {
            "The CPU ran at between {} and {}, so equal times are not equal work. Set the performance governor, and "
            "check the cooling.",
            megahertz(low), megahertz(high));
+    }
+  }
+
+  /// The other checks need times, or advise on what only pmp's own runs can change.
+  void check_import() {
+    if (summary_.profile.has_weights()) {
+      warn("imported",
+           "These numbers are taken as weights, since {}. Weights don't say how many samples there were, so there are "
+           "no intervals. If they are numbers of samples, give --counts samples.",
+           facts_.text(fact::kWeights));
+    } else {
+      warn("imported",
+           "Imported counts have no order in time, so the intervals assume that each is one independent sample. They "
+           "are too narrow if the work came in bursts or threads ran in step. If the counts are weights, give --counts "
+           "weights.");
+    }
+    for (const std::string& note : facts_.list(fact::kImportNotes))
+      warn("skipped-lines", "In the imported file, {}. Begin such lines with #, or remove them.", note);
+    if (summary_.samples < 100 && !summary_.profile.has_weights()) {
+      warn("few-samples", "Only {}, so shares are rough. To know each within ±5 points, collect {}.",
+           plural(summary_.samples, "sample"), std::ceil(samples_needed(0.5, 0.05)));
     }
   }
 
@@ -277,6 +303,7 @@ class Checks {
   }
 
   void check_harm() {
+    for (const std::string& risk : facts_.list(fact::kRisks)) warn("intrusive", "{}", risk);
     if (facts_.has(fact::kInterrupted)) {
       warn("intrusive", "Stops made {} fail with EINTR. {}", plural(facts_.count(fact::kInterrupted), "system call"),
            facts_.text(fact::kStopMethod) == "batch"
@@ -323,6 +350,7 @@ std::string_view describe(StackEnd end) {
 }
 
 std::string truncation_reason(const Summary& summary) {
+  if (!summary.profile.is_ordered()) return "as imported";
   const auto [end, module] = main_truncation(summary);
   const bool module_matters = end == StackEnd::no_rule || end == StackEnd::no_register;
   return fmt::format("{}{}", describe(end), module_matters ? " in " + module : "");

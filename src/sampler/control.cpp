@@ -1,6 +1,7 @@
 #include "sampler/control.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <initializer_list>
 
@@ -40,7 +41,14 @@ Control& control_by_signals() {
   return the_control();
 }
 
-void suspend_self() { raise(SIGSTOP); }
+void suspend_self() {
+  constexpr int kPatienceMs = 2000;
+  Control& control = the_control();
+  control.suspending = true;
+  for (int waited = 0; control.on_screen && waited < kPatienceMs; ++waited) usleep(1000);
+  raise(SIGSTOP);
+  control.suspending = false;
+}
 
 void block_signals_here() {
   // With TTOU blocked, a progress line from the background does not stop pmp while it holds a thread.

@@ -13,6 +13,9 @@ struct Control {
   std::atomic<bool> enough = false;
   std::atomic<bool> paused = false;
   std::atomic<bool> suspend = false;
+  /// A full-screen view has the terminal. It gives it back while `suspending` is set.
+  std::atomic<bool> on_screen = false;
+  std::atomic<bool> suspending = false;
 };
 
 /// Routes signals to a Control for the rest of the process's life: INT, TERM, HUP and QUIT end the run, USR1 pauses

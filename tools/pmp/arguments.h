@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "image/module_finder.h"
+#include "profile/import/import.h"
 #include "report/report.h"
 #include "sampler/sampling_loop.h"
 #include "target/remote/remote_target.h"
@@ -40,11 +41,14 @@ struct Arguments {
   std::vector<std::string> outputs;
   std::string format;
   ReportOptions report;
+  bool open = false;
+  bool live = false;
 
   // Of report, diff and merge.
   std::vector<std::string> files;
   std::vector<std::string> before;
   std::vector<std::string> after;
+  Counts counts = Counts::guess;
   std::optional<double> fail_above;
   double same_within = 0.01;
 

@@ -2,9 +2,13 @@
 
 #include <cmath>
 #include <ctime>
+#include <deque>
 
 #include "base/error.h"
+#include "pmp/held_output.h"
+#include "pmp/live_view.h"
 #include "pmp/progress.h"
+#include "report/json_lines.h"
 #include "target/ptrace/access.h"
 #include "target/ptrace/local_target.h"
 
@@ -23,10 +27,12 @@ void note_request(const Arguments& arguments, Facts& facts) {
   for (const std::string& thread : arguments.capture.threads) facts.include(fact::kThreadChoice, thread);
 }
 
-std::unique_ptr<Target> open_target(const Arguments& arguments, const Outputs& outputs, CaptureQueue& queue) {
+std::unique_ptr<Target> open_target(const Arguments& arguments, const Outputs& outputs, CaptureQueue& queue,
+                                    HeldOutput& held) {
   const auto check_files = [&] {
     outputs.check();
     arguments.paths.check();
+    if (arguments.live) LiveView::require_terminal();
   };
   if (!arguments.remote.address.empty()) {
     // gdbserver --attach holds the program until a client comes, so even a mistake must not keep us from that.
@@ -37,8 +43,11 @@ std::unique_ptr<Target> open_target(const Arguments& arguments, const Outputs& o
   check_files();
   LocalOptions local{arguments.pid, arguments.subprocesses};
   if (!arguments.program.empty()) {
-    local.launched = std::make_unique<LaunchedProgram>(
-        arguments.program, LaunchedProgram::Options{arguments.keep, outputs.has_data_on_standard_output()});
+    const auto launch = [&] {
+      local.launched = std::make_unique<LaunchedProgram>(
+          arguments.program, LaunchedProgram::Options{arguments.keep, outputs.has_data_on_standard_output()});
+    };
+    arguments.live ? held.divert_during(launch) : launch();
     local.pid = local.launched->pid();
   } else if (!arguments.name.empty()) {
     local.pid = find_process(arguments.name);
@@ -54,20 +63,37 @@ Capture capture(const Arguments& arguments, Outputs& outputs, const std::functio
   if (arguments.paused) control.paused = true;
   CaptureQueue queue(arguments.samples);
   queue.note([&](Facts& facts) { note_request(arguments, facts); });
-  const std::unique_ptr<Target> target = open_target(arguments, outputs, queue);
+  HeldOutput held(arguments.keep);
+  const std::unique_ptr<Target> target = open_target(arguments, outputs, queue, held);
   if (const auto running = target->executable())
     arguments.paths.check_executable(running->path, ElfHead::parse(running->head));
 
   RecordingStore store(outputs.take_recordings(), !arguments.capture.once);
+  std::deque<StreamedFile> streams;
+  for (const std::string& path : outputs.take("jsonl")) {
+    StreamedFile& file = streams.emplace_back(path);
+    store.listen(stream_json_lines(arguments.report.view, [&file](ByteView lines) { file.append(lines); }));
+  }
   Capture result;
   {
-    const Progress progress(*target, queue, control, arguments.sampling.duration);
+    std::optional<Progress> progress;
+    std::optional<LiveView> live;
+    if (arguments.live) {
+      live.emplace(*target, queue, control, arguments.report);
+      store.listen([&live](ByteView piece) { live->feed(piece); });
+    } else {
+      progress.emplace(*target, queue, control, arguments.sampling.duration);
+    }
     Recorder recorder(*target, queue, arguments.paths, store, control, observer);
     sample(*target, queue);
     result.interrupted = control.quits > 0;
     result.profile = recorder.finish();
   }
   result.problems = store.finish();
+  for (StreamedFile& file : streams) {
+    if (const auto problem = file.finish())
+      result.problems.push_back(*problem + "; pmp report -f jsonl can write it again");
+  }
   if (result.profile.facts.has(fact::kFailure)) result.problems.push_back(result.profile.facts.text(fact::kFailure));
   if (!store.cache_problem().empty())
     tell(fmt::format("this run is not kept for pmp report ({}); use -o FILE.pmp", store.cache_problem()));

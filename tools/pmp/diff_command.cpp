@@ -2,6 +2,7 @@
 #include "pmp/commands.h"
 #include "pmp/options.h"
 #include "pmp/outputs.h"
+#include "pmp/report_options.h"
 #include "profile/recording_reader.h"
 #include "report/diff.h"
 
@@ -13,12 +14,17 @@ int compare_runs(const Arguments& arguments) {
   if (!by_position && (!arguments.files.empty() || arguments.before.empty() || arguments.after.empty())) {
     fail<UsageError>("give two recordings, or several with --before FILE... --after FILE...");
   }
-  const Outputs outputs(arguments, false, {"table", "json"});
+  const Outputs outputs(arguments, false, {"table", "json", "html"});
   outputs.check();
-  const std::vector<Profile> before = open_recordings(by_position ? std::vector{arguments.files[0]} : arguments.before);
-  const std::vector<Profile> after = open_recordings(by_position ? std::vector{arguments.files[1]} : arguments.after);
-  const Diff diff(before, after, arguments.report, arguments.same_within);
+  const std::vector<Profile> before =
+      open_recordings(by_position ? std::vector{arguments.files[0]} : arguments.before, arguments.counts);
+  const std::vector<Profile> after =
+      open_recordings(by_position ? std::vector{arguments.files[1]} : arguments.after, arguments.counts);
+  Diff diff(before, after, arguments.report, arguments.same_within);
+  if (arguments.fail_above && !diff.has_intervals())
+    fail("--fail-above needs numbers of samples, and these are weights; if they are samples, give --counts samples");
   const auto render = [&](const Format& format, const Style& style) {
+    if (format.name == "html") return write_diff_page(diff);
     return format.name == "json" ? write_diff_json(diff) : write_diff_table(diff, style);
   };
   if (!outputs.write(render, diff.warnings)) return kExitFailed;
@@ -43,14 +49,16 @@ Command diff_command(Arguments& arguments) {
   Command command("diff", "Compare runs, and say which differences are real",
                   {"pmp diff old.pmp new.pmp",
                    "pmp diff --before a1.pmp a2.pmp a3.pmp --after b1.pmp b2.pmp b3.pmp --fail-above 2%"});
-  command.list("files", "FILE", "the recordings before and after", arguments.files);
+  command.list("files", "FILE", "the recordings or imports before and after", arguments.files);
   command.list("--before", "FILE", "several runs before", arguments.before).takes = Option::Takes::many;
   command.list("--after", "FILE", "several runs after", arguments.after).takes = Option::Takes::many;
   command.percent("--fail-above", "exit with status 3 if a share has really grown, by more points than this",
                   arguments.fail_above);
   command.percent("--same-within", "call a row the same if its whole interval is within this (1%)",
                   arguments.same_within);
-  add_output_options(command, arguments, "table, json");
+  add_import_options(command, arguments);
+  add_output_options(command, arguments, "table, json, html");
+  add_open_option(command, arguments);
   add_view_options(command, arguments);
   command.run = [&arguments] { return compare_runs(arguments); };
   return command;

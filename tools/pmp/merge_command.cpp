@@ -3,6 +3,7 @@
 #include "pmp/commands.h"
 #include "pmp/options.h"
 #include "pmp/outputs.h"
+#include "pmp/report_options.h"
 #include "profile/merge.h"
 #include "profile/recording_reader.h"
 
@@ -20,12 +21,14 @@ std::vector<Warning> differences_between(const std::vector<Profile>& profiles) {
 int merge_runs(const Arguments& arguments) {
   const Outputs outputs(arguments, false);
   outputs.check();
-  std::vector<Profile> profiles = open_recordings(arguments.files);
+  std::vector<Profile> profiles = open_recordings(arguments.files, arguments.counts);
   const std::vector<Warning> differences = differences_between(profiles);
   Profile merged = merge_profiles(std::move(profiles));
   for (const Warning& warning : differences) {
     if (warning.code == "mixed-workloads") merged.facts.include(fact::kMixed, warning.message);
   }
+  merged.source = "these runs";
+  check_view(merged, arguments.report);
   Report report(merged, arguments.report);
   return outputs.write(report) ? 0 : kExitFailed;
 }
@@ -34,7 +37,8 @@ int merge_runs(const Arguments& arguments) {
 
 Command merge_command(Arguments& arguments) {
   Command command("merge", "Add runs up, weighted by time", {"pmp merge monday.pmp tuesday.pmp -o both.pmp"});
-  command.list("files", "FILE", "recordings", arguments.files).required = true;
+  command.list("files", "FILE", "recordings or imports", arguments.files).required = true;
+  add_import_options(command, arguments);
   add_report_options(command, arguments);
   command.run = [&arguments] { return merge_runs(arguments); };
   return command;

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/output_file.h"
+#include "pmp/browser.h"
 #include "pmp/compiler_output.h"
 #include "report/text_parts.h"
 
@@ -15,6 +16,8 @@ namespace pmp {
 namespace {
 
 Style style_for(const std::string& path) { return path == "-" ? style_of(STDOUT_FILENO) : Style{}; }
+
+bool is_for_browsers(const Format& format) { return format.name == "html" || format.name == "svg"; }
 
 void save(const std::string& path, ByteView bytes) {
   OutputFile file(path);
@@ -49,10 +52,21 @@ Outputs::Outputs(const Arguments& arguments, bool always_show, const std::vector
   const bool shown = std::any_of(outputs_.begin(), outputs_.end(), [](const Output& output) {
     return output.path == "-" || output.path == "/dev/stdout";
   });
+  // With --open, -f html or -f svg is what to open, and not what to print.
+  const bool opens_given = arguments.open && outputs_.empty() && given != nullptr && is_for_browsers(*given);
+  if (opens_given) outputs_.push_back({path_for_page(given->ending), given});
   if (outputs_.empty() && given != nullptr) {
     outputs_.push_back({"-", given});
   } else if (outputs_.empty() || (always_show && !shown)) {
     outputs_.push_back({"-", table});
+  }
+  if (arguments.open) {
+    const auto page = std::find_if(outputs_.begin(), outputs_.end(), [](const Output& output) {
+      return is_for_browsers(*output.format) && output.path != "-" && !output.path.starts_with("/dev/");
+    });
+    to_open_ = page != outputs_.end()
+                   ? page->path
+                   : outputs_.emplace_back(Output{path_for_page(".html"), &format_named("html")}).path;
   }
   for (const Output& output : outputs_) {
     if (!only.empty() && std::find(only.begin(), only.end(), output.format->name) == only.end()) {
@@ -74,11 +88,11 @@ bool Outputs::has_data_on_standard_output() const {
                      [](const Output& output) { return output.path == "-" && !output.format->for_reading; });
 }
 
-std::vector<std::string> Outputs::take_recordings() {
+std::vector<std::string> Outputs::take(std::string_view format) {
   std::vector<std::string> paths;
   std::erase_if(outputs_, [&](const Output& output) {
-    if (output.format->name == "recording") paths.push_back(output.path);
-    return output.format->name == "recording";
+    if (output.format->name == format) paths.push_back(output.path);
+    return output.format->name == format;
   });
   return paths;
 }
@@ -90,6 +104,7 @@ bool Outputs::write_each(const std::function<void(const Output&)>& write_one,
   for (const Output& output : outputs_) {
     try {
       write_one(output);
+      if (output.path == to_open_) open_in_browser(to_open_);
       warned |= output.path == "-" && output.format->for_reading;
     } catch (const Error& error) {
       tell(error.what());

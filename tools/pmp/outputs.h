@@ -29,8 +29,9 @@ class Outputs {
   /// Throws if a path can't be written.
   void check() const;
   bool has_data_on_standard_output() const;
-  /// Takes out the recordings, for those who write them while they run.
-  std::vector<std::string> take_recordings();
+  /// Takes out the outputs of one format, for those who write them while they run.
+  std::vector<std::string> take(std::string_view format);
+  std::vector<std::string> take_recordings() { return take("recording"); }
 
   /// Writes them all, also if some fail. False then, after saying so.
   bool write(const std::function<Bytes(const Format&, const Style&)>& render,
@@ -42,6 +43,7 @@ class Outputs {
 
   std::vector<Output> outputs_;
   SearchPaths paths_;
+  std::string to_open_;
 };
 
 }  // namespace pmp

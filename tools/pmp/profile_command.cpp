@@ -1,3 +1,6 @@
+#include <unistd.h>
+
+#include "base/error.h"
 #include "pmp/capture.h"
 #include "pmp/commands.h"
 #include "pmp/options.h"
@@ -8,6 +11,9 @@ namespace {
 
 int profile_target(const Arguments& arguments) {
   Outputs outputs(arguments, true);
+  if (arguments.live && arguments.format == "jsonl" && outputs.has_data_on_standard_output() &&
+      isatty(STDOUT_FILENO) != 0)
+    fail<UsageError>("--live and -f jsonl can't share the terminal; write the lines with -o FILE.jsonl");
   Control& control = control_by_signals();
   PrecisionGoal goal(arguments.precision.value_or(0), arguments.report.view);
   const auto observer = [&](uint64_t samples, const std::function<Profile()>& so_far) {
@@ -34,6 +40,7 @@ int profile_target(const Arguments& arguments) {
 
 void add_profile_options(Command& command, Arguments& arguments) {
   add_sampling_options(command, arguments);
+  command.flag("--live", "show a view like top's while sampling", arguments.live);
   add_file_options(command, arguments);
   add_report_options(command, arguments);
 }

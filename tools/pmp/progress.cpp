@@ -8,6 +8,20 @@
 
 namespace pmp {
 
+std::optional<std::string> describe_transfer(const Target& target) {
+  constexpr int kBarWidth = 16;
+  const auto transfer = target.transfer();
+  if (!transfer) return std::nullopt;
+  std::string text = fmt::format("downloading {} ", printable(transfer->name));
+  for (int i = 0; i < kBarWidth; ++i) text += i < ratio(transfer->done, transfer->size) * kBarWidth ? "█" : "░";
+  return text + " " + format_size(transfer->size);
+}
+
+bool is_in_foreground(int terminal) {
+  const pid_t foreground = tcgetpgrp(terminal);
+  return foreground <= 0 || foreground == getpgrp();
+}
+
 Progress::Progress(const Target& target, const CaptureQueue& queue, const Control& control, Nanos duration)
     : target_(target), queue_(queue), control_(control), duration_(duration) {
   if (isatty(STDERR_FILENO) != 0) thread_ = std::thread([this] { run(); });
@@ -23,16 +37,11 @@ Progress::~Progress() {
 }
 
 std::string Progress::line() const {
-  constexpr int kBarWidth = 16;
   const Facts facts = queue_.facts();
   std::string text = fmt::format(
       "{} · {:.1f} s{} · {}", control_.paused ? "paused" : "sampling", to_seconds(facts.number(fact::kDuration)),
       duration_ == kNever ? "" : " of " + format_duration(duration_), plural(queue_.samples(), "sample"));
-  const auto transfer = target_.transfer();
-  if (!transfer) return text + " · Ctrl-C ends it";
-  text += fmt::format(" · downloading {} ", printable(transfer->name));
-  for (int i = 0; i < kBarWidth; ++i) text += i < ratio(transfer->done, transfer->size) * kBarWidth ? "█" : "░";
-  return text + " " + format_size(transfer->size);
+  return text + " · " + describe_transfer(target_).value_or("Ctrl-C ends it");
 }
 
 void Progress::run() {
@@ -40,8 +49,7 @@ void Progress::run() {
   bool drawn = false;
   std::unique_lock lock(mutex_);
   while (!changed_.wait_for(lock, std::chrono::milliseconds(200), [this] { return done_; })) {
-    const pid_t foreground = tcgetpgrp(STDERR_FILENO);
-    if (foreground > 0 && foreground != getpgrp()) continue;
+    if (!is_in_foreground(STDERR_FILENO)) continue;
     // The cursor goes back, so that a line from the profiled program overwrites this one.
     std::fputs(fmt::format("\r{}\x1b[K\r", abbreviate(line(), style_of(STDERR_FILENO).width - 1)).c_str(), stderr);
     drawn = true;

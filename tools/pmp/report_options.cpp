@@ -1,4 +1,7 @@
+#include "pmp/report_options.h"
 #include "base/error.h"
+
+#include "base/file.h"
 #include "pmp/options.h"
 #include "report/formats.h"
 
@@ -8,6 +11,15 @@ void add_output_options(Command& command, Arguments& arguments, const std::strin
   command.section("Output");
   command.list("-o,--output", "FILE", "write here, in the format of the file's ending (repeatable)", arguments.outputs);
   command.text("-f,--format", "FORMAT", formats, arguments.format);
+}
+
+void add_open_option(Command& command, Arguments& arguments) {
+  command.flag("--open", "show the page in the browser; without -o, it is kept in the cache", arguments.open);
+}
+
+void add_import_options(Command& command, Arguments& arguments) {
+  command.choice("--counts", "auto|samples|weights", "what the numbers of an imported file are (auto)",
+                 arguments.counts);
 }
 
 void add_thread_option(Command& command, Arguments& arguments) {
@@ -39,10 +51,20 @@ void add_report_options(Command& command, Arguments& arguments) {
   std::vector<std::string> names;
   for (const Format& format : all_formats()) names.emplace_back(format.name);
   add_output_options(command, arguments, join(names, ", "));
-  add_view_options(command, arguments);
+  add_open_option(command, arguments);
   ReportOptions& report = arguments.report;
+  command.list("--source-dir", "DIR", "where the page's source files are (repeatable)", report.source_dirs);
+  command.flag("--no-source", "keep source code out of the page", report.no_source);
+  command.checks.emplace_back([&report](const Command& /*command*/) {
+    if (report.no_source && !report.source_dirs.empty()) fail<UsageError>("give either --source-dir or --no-source");
+    for (const std::string& directory : report.source_dirs) {
+      if (!is_directory(directory)) fail<UsageError>("--source-dir: {} is not a directory; check the path", directory);
+    }
+  });
+  add_view_options(command, arguments);
   command.flag("--threads", "split the report by thread", report.view.split_threads);
-  command.flag("--inverted,--invert", "with -f tree: start from the leaves, and show their callers", report.inverted);
+  command.flag("--inverted,--invert", "in a tree or flame graph, start from the leaves, and show their callers",
+               report.inverted);
   command.flag("--phases", "add each phase's own profile", report.phases);
   command.duration("--window", "add a profile for each stretch of this length", report.window);
   command.flag("--histogram", "show the stops as a histogram, and by thread", report.histogram);

@@ -1,0 +1,40 @@
+// Numbers, written as pmp's text reports write them.
+
+/** @param {number} share */
+export function percent(share) {
+  return `${(share * 100).toFixed(1)}%`;
+}
+
+/** @param {number} change */
+export function points(change) {
+  return `${change < 0 ? "−" : "+"}${Math.abs(change * 100).toFixed(1)}`;
+}
+
+/** @param {{low: number, high: number}} interval */
+export function lowToHigh({ low, high }) {
+  return `${(low * 100).toFixed(1)} – ${(high * 100).toFixed(1)}`;
+}
+
+/** @param {number} number */
+export function withCommas(number) {
+  return number.toLocaleString("en-US", { maximumFractionDigits: number < 10 ? 3 : 0 });
+}
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export function plural(count, noun) {
+  return `${withCommas(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** @param {number} seconds */
+export function duration(seconds) {
+  /** @type {(value: number, unit: string, decimalsBelow?: number) => string} */
+  const rounded = (value, unit, decimalsBelow = 9.95) => `${value.toFixed(value < decimalsBelow ? 1 : 0)} ${unit}`;
+  if (seconds === 0) return "0 s";
+  if (seconds < 0.9995e-3) return rounded(seconds * 1e6, "µs");
+  if (seconds < 0.9995) return rounded(seconds * 1e3, "ms");
+  if (seconds < 120) return rounded(seconds, "s", 99.95);
+  return seconds < 7200 ? rounded(seconds / 60, "min") : rounded(seconds / 3600, "h");
+}
