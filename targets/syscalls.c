@@ -1,14 +1,15 @@
 // Spends half its time in system calls that are a microsecond or two apart. It times both halves as it goes, and at
-// the end prints the share that the calls really had.
+// the end prints the share that the calls really had. Usage: syscalls [THREADS]
 
+#include <pthread.h>
 #include <sys/syscall.h>
 
 #include "work.h"
 
 enum { kCalls = 8, kRepeats = 20000, kInterrupted = 10000 };
 
-static double kernel_time;
-static double user_time;
+static _Thread_local double kernel_time;
+static _Thread_local double user_time;
 
 FRAME static void in_kernel(void) {
   for (int i = 0; i < kCalls; ++i) syscall(SYS_getppid);
@@ -31,12 +32,20 @@ static void alternate(long rounds) {
   }
 }
 
-int main(void) {
+static void* keep_alternating(void* rounds) {
+  while (!finished) alternate(*(const long*)rounds);
+  return NULL;
+}
+
+int main(int argc, char** argv) {
+  pthread_t thread;
+  static long rounds;
   alternate(500);
-  const long rounds = (long)(500 * kernel_time / user_time);
+  rounds = (long)(500 * kernel_time / user_time);
   kernel_time = user_time = 0;
+  for (long i = number_argument(argc, argv, 1, 1); i > 1; --i) pthread_create(&thread, NULL, keep_alternating, &rounds);
   begin(NULL);
-  while (!finished) alternate(rounds);
+  keep_alternating(&rounds);
   printf("kernel_ppm=%ld\n", (long)(1e6 * kernel_time / (kernel_time + user_time)));
   return 0;
 }

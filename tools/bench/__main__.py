@@ -6,18 +6,25 @@ import subprocess
 import tempfile
 from typing import Callable
 
-from bench import accuracy, endurance, holds, unwinding
+from bench import accuracy, costs, endurance, growth, holds, unwinding
 from harness.processes import built
 
 QUICK: dict[str, Callable[[], object]] = {
     "local": holds.local,
     "remote": holds.remote,
-    "threads": holds.many_threads,
+    "daemon": holds.daemon,
+    "slowdown": costs.slowdown,
+    "tail": costs.tail,
+    "cost": costs.own_cost,
 }
 SLOW: dict[str, Callable[[], object]] = {
     "statistics": lambda: subprocess.run([built("simulate")], check=True),
     "periodic": accuracy.periodic_job,
-    "syscalls": accuracy.syscall_share,
+    "plot": holds.side_by_side,
+    "rate": costs.top_rate,
+    "memory": costs.long_run,
+    "growth": growth.growth,
+    "bias": accuracy.bias,
     "scale": accuracy.scale,
     "steps": unwinding.single_steps,
     "board": unwinding.on_the_board,

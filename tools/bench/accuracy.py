@@ -5,8 +5,10 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from typing import Callable
 
-from harness.processes import PMP, Json, built, profile, workload
+from bench import peers
+from harness.processes import PMP, Json, built, gdbserver, profile, workload
 
 
 def total_of(report: Json, name: str) -> Json:
@@ -29,11 +31,35 @@ def periodic_job() -> None:
     print(f"  mean share {sum(estimate['share'] for estimate in found) / runs:.2%}, and {covered} of {runs} intervals cover 10%\n")
 
 
-def syscall_share() -> None:
-    print("A program that spends half its time in system calls, 5,000 samples")
-    with workload("syscalls") as target:
-        report = profile("attach", target.pid, "-r", 1000, "-n", 5000)
-        print(f"  true {target.finish()['kernel_ppm'] / 1e6:.1%}, pmp {kernel_share(report):.1%}\n")
+def bias() -> None:
+    """The program times its own halves, so each run has its own truth."""
+    def by_perf(pid: int) -> tuple[float, int]:
+        stacks = peers.perf_stacks(pid, 4, 997)
+        kernel, user = (sum(name in stack for stack in stacks) for name in ("in_kernel", "in_user"))
+        return kernel / (kernel + user), len(stacks)
+
+    def by_pmp(*target: object) -> tuple[float, int]:
+        report = profile(str(target[0]), *target[1:], "-r", 500, "-d", 6)
+        return kernel_share(report), report["samples"]["total"]
+
+    def through_gdbserver(pid: int, prefix: tuple[object, ...]) -> tuple[float, int]:
+        with gdbserver(options=("--multi",), prefix=("chrt", "-f", "1", *prefix)) as (address, _):
+            return by_pmp("remote", address, "--pid", pid, "--sysroot", "/")
+
+    one_core = ("taskset", "-c", "0")
+    samplers: dict[str, tuple[tuple[object, ...], Callable[[int], tuple[float, int]]]] = {
+        "perf": ((), by_perf),
+        "pmp attach": ((), lambda pid: by_pmp("attach", pid)),
+        "pmp remote, one core": (one_core, lambda pid: through_gdbserver(pid, one_core)),
+        "pmp remote, two cores": ((), lambda pid: through_gdbserver(pid, ())),
+    }
+    for threads in (1, 6):
+        print(f"The share of system calls in a program that spends about half its time in them, {threads} busy threads")
+        for name, (prefix, sampler) in samplers.items():
+            with workload("syscalls", threads, prefix=prefix) as target:
+                share, samples = sampler(target.pid)
+                print(f"  {name:24}{share:7.1%} of {samples:6,} samples; true {target.finish()['kernel_ppm'] / 1e6:.1%}", flush=True)
+    print()
 
 
 def scale() -> None:

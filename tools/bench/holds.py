@@ -1,148 +1,116 @@
-"""How long one sample holds the target, as the target itself measures it."""
+"""How long one sample holds the target, as the target itself measures it, beside the floors and the peers."""
 
-import bisect
-import signal
-import statistics
-import time
-from dataclasses import dataclass
-from typing import Callable, Optional
+import contextlib
+import os
+from pathlib import Path
+from typing import Callable, Iterator
 
-from bench.peers import resident_gdb
-from harness.processes import Json, Process, built, gdbserver, profile, workload
-from harness.proxy import Proxy
+from bench import floors, peers, plot
+from bench.gaps import Hold, Run, Sampler, compare
+from harness.processes import Process, built, gdbserver, profile, workload
 
-ROUNDS = 5
-SAMPLES = 200
-# Gaps that are closer than this are one interruption, and add up.
-SAME_EVENT_NS = 150_000
+SAMPLES = 300
+RATE = 99
+# The "board" is one core, which gdbserver shares with the program. The host has the other.
+BOARD, HOST = {0}, {1}
 
 
-@dataclass
-class Run:
-    samples: int
-    report: Optional[Json] = None
+@contextlib.contextmanager
+def on_cpus(cpus: set[int]) -> Iterator[None]:
+    """For the processes that are started meanwhile."""
+    before = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, cpus)
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, before)
 
 
-@dataclass
-class Watch:
-    """What the target saw in a stretch of time."""
-
-    seconds: float
-    rounds: int
-    events: list[int]
-
-
-def watch(target: Process, action: Callable[[], Run]) -> tuple[Watch, Run]:
-    target.send(signal.SIGUSR1)
-    target.line()
-    start = time.monotonic()
-    run = action()
-    target.send(signal.SIGUSR1)
-    seconds = time.monotonic() - start
-    rounds, *gaps = target.line().split()
-    events: list[int] = []
-    last_end = 0
-    for begin, length in (map(int, gap.split(":")) for gap in gaps):
-        if begin - last_end > SAME_EVENT_NS:
-            events.append(0)
-        events[-1] += length
-        last_end = begin + length
-    return Watch(seconds, int(rounds), sorted(events)), run
-
-
-def unprofiled(seconds: float = 1) -> Run:
-    time.sleep(seconds)
-    return Run(0)
-
-
-def median_hold(seen: Watch, quiet: Watch, samples: int) -> float:
-    """In microseconds: the length that half of the samples exceed, after taking away what an unprofiled run has."""
-    for index, length in enumerate(reversed(seen.events)):
-        noise = (len(quiet.events) - bisect.bisect_left(quiet.events, length)) * seen.seconds / quiet.seconds
-        if index + 1 - noise >= samples / 2:
-            return length / 1000
-    return float("nan")
-
-
-def by_pmp(*arguments: object) -> Run:
-    report = profile(str(arguments[0]), *arguments[1:], "-n", SAMPLES)
+def by_pmp(*arguments: object, samples: int = SAMPLES) -> Run:
+    report = profile(str(arguments[0]), *arguments[1:], "-n", samples, "--rate", RATE)
     return Run(report["stops"]["by_cause"]["sample"], report)
 
 
-def by_bare_ptrace(pid: int) -> Run:
-    with Process(built("bare_ptrace"), pid, SAMPLES, 99) as loop:
-        assert loop.popen.wait() == 0
-    return Run(SAMPLES)
+def over_link(round_trip_ms: int, client: Callable[[str], Run]) -> Sampler:
+    def run() -> Run:
+        with contextlib.ExitStack() as stack:
+            with on_cpus(BOARD):
+                address, _ = stack.enter_context(gdbserver(options=("--multi",), prefix=("chrt", "-f", "1")))
+            stack.enter_context(on_cpus(HOST))
+            line = stack.enter_context(Process("chrt", "-f", 1, built("delay_line"), address.rpartition(":")[2], round_trip_ms * 1000))
+            return client(f"127.0.0.1:{line.line()}")
+
+    return run
 
 
-def by_gdb(pid: int) -> Run:
-    samples = 40
-    with resident_gdb(f"-target-attach {pid}") as gdb:
-        for _ in range(samples):
-            gdb.sample(0.01)
-    return Run(samples)
+def remote_pmp(pid: int, method: str, samples: int = SAMPLES) -> Callable[[str], Run]:
+    return lambda address: by_pmp("remote", address, "--pid", pid, "--stop", method, "--sysroot", "/", samples=samples)
 
 
-def through_gdbserver(pid: int, round_trip: float, method: str) -> Run:
-    with gdbserver(options=("--multi",)) as (address, _), Proxy(address, round_trip) as proxy:
-        return by_pmp("remote", proxy.address, "--pid", pid, "--stop", method, "--rate", 49, "--sysroot", "/")
-
-
-def compare(target: Process, samplers: dict[str, Callable[[], Run]]) -> dict[str, float]:
-    """Runs the samplers by turns, and prints the median over the rounds for each."""
-    results: dict[str, list[tuple[float, Run]]] = {name: [] for name in samplers}
-    for _ in range(ROUNDS):
-        quiet, _ = watch(target, unprofiled)
-        for name, sampler in samplers.items():
-            seen, run = watch(target, sampler)
-            results[name].append((median_hold(seen, quiet, run.samples), run))
-    medians = {name: statistics.median(hold for hold, _ in runs) for name, runs in results.items()}
-    for name, runs in results.items():
-        line = f"  {name:34}{medians[name]:9.1f} µs"
-        if reports := [run.report for _, run in runs if run.report]:
-            tally = statistics.median(report["stops"]["hold_us"]["p50"] for report in reports)
-            whole = sum(report["samples"]["complete"] for report in reports) / sum(report["samples"]["total"] for report in reports)
-            line += f"    pmp's tally {tally:8.1f} µs, {whole:.1%} whole stacks"
-        print(line, flush=True)
-    return medians
-
-
-def local() -> None:
-    for title, prefix in (("free to move", ()), ("pinned to one CPU", ("taskset", "-c", "0"))):
+def local() -> dict[str, Hold]:
+    hold: dict[str, Hold] = {}
+    for title, prefix in (("pinned to one CPU", ("taskset", "-c", "0")), ("free to move", ())):
         print(f"Local hold, median, 22 frames, target {title}")
         with workload("gaps", prefix=prefix) as target:
-            hold = compare(target, {
-                "bare ptrace loop": lambda: by_bare_ptrace(target.pid),
+            samplers: dict[str, Sampler] = {
+                "bare ptrace loop": lambda: floors.by_bare_ptrace(target.pid, SAMPLES, RATE),
                 "pmp": lambda: by_pmp("attach", target.pid),
-                "resident gdb": lambda: by_gdb(target.pid),
+            }
+            hold = compare(target, samplers if prefix else samplers | {
+                "perf record": lambda: peers.by_perf(target.pid, 100, RATE),
+                "eu-stack": lambda: peers.by_command(("eu-stack", "-p", target.pid), 20),
+                "resident gdb": lambda: peers.by_resident_gdb(30, f"-target-attach {target.pid}"),
+                "gdb for each sample": lambda: peers.by_command(("gdb", "-nx", "-batch", "-ex", "bt", "-p", target.pid), 2),
             })
-        print(f"  pmp / bare loop = {hold['pmp'] / hold['bare ptrace loop']:.2f}, gdb / pmp = {hold['resident gdb'] / hold['pmp']:.0f}\n")
+        ours, floor = hold["pmp"], hold["bare ptrace loop"]
+        print(f"  pmp / bare loop = {ours.median / floor.median:.2f}, at p99 {ours.p99 / floor.p99:.2f}")
+    print("  " + ", ".join(f"{name} / pmp = {hold[name].median / hold['pmp'].median:.1f}" for name in ("perf record", "eu-stack", "resident gdb")) + "\n")
+    return hold
 
 
-def remote() -> None:
+def remote() -> dict[str, Hold]:
     print("Hold through gdbserver, median, 22 frames")
-    with workload("gaps") as target:
+    with workload("gaps", prefix=("taskset", "-c", "0")) as target:
+        def gdb(samples: int) -> Callable[[str], Run]:
+            setup = ("-gdb-set sysroot /", f"-file-exec-and-symbols {built('gaps')}")
+            return lambda address: peers.by_resident_gdb(samples, *setup, f"-target-select extended-remote {address}", f"-target-attach {target.pid}")
+
         hold = compare(target, {
-            "batch, no delay": lambda: through_gdbserver(target.pid, 0, "batch"),
-            "batch, 20 ms round trip": lambda: through_gdbserver(target.pid, 0.02, "batch"),
-            "one thread, no delay": lambda: through_gdbserver(target.pid, 0, "thread"),
-        })
-    print(f"  batch at 20 ms / with no delay = {hold['batch, 20 ms round trip'] / hold['batch, no delay']:.2f}\n")
+            "bare batch loop, no delay": over_link(0, lambda address: floors.by_bare_batch(address, target.pid, 200, RATE)),
+            **{f"pmp, {ms} ms round trip": over_link(ms, remote_pmp(target.pid, "batch", 200)) for ms in (0, 2, 20)},
+            "resident gdb, no delay": over_link(0, gdb(20)),
+        }, 3) | compare(target, {"resident gdb, 20 ms round trip": over_link(20, gdb(7))}, 1)
+    ours = hold["pmp, 20 ms round trip"].median
+    print(f"  at 20 ms: pmp / bare loop with no delay = {ours / hold['bare batch loop, no delay'].median:.2f}, "
+          f"gdb / pmp = {hold['resident gdb, 20 ms round trip'].median / ours:.0f}\n")
+    return hold
 
 
-def many_threads() -> None:
-    print("One busy thread beside 1,000 parked ones, at 99 Hz")
-    with workload("gaps", 22, 1000) as target:
-        lost: dict[str, list[float]] = {"quiet": [], "cpu": [], "wall": []}
-        rates: dict[str, list[float]] = {"cpu": [], "wall": []}
-        for _ in range(ROUNDS):
-            for mode, shares in lost.items():
-                seen, run = watch(target, (lambda: unprofiled(3)) if mode == "quiet" else
-                                  (lambda: Run(0, profile("attach", target.pid, "-d", 3, "--mode", mode))))
-                shares.append(sum(seen.events) / 1e9 / seen.seconds)
-                if run.report:
-                    rates[mode].append(run.report["rate_hz"]["achieved"])
-    for mode, achieved in rates.items():
-        slowdown = statistics.median(lost[mode]) - statistics.median(lost["quiet"])
-        print(f"  {mode} mode: {statistics.median(achieved):.1f} Hz, and the busy thread loses {slowdown:.2%} of its time")
-    print()
+def daemon() -> None:
+    print("A daemon with one thread in epoll_wait and two busy ones, through gdbserver: the hold of the one that measures")
+    with workload("gaps", 22, 0, 1, 1, prefix=("taskset", "-c", "0")) as target:
+        # On the same core, the other busy thread's time slices would drown the holds.
+        other = sorted(int(path.name) for path in Path(f"/proc/{target.pid}/task").iterdir())[1]
+        os.sched_setaffinity(other, HOST)
+        os.sched_setscheduler(other, os.SCHED_IDLE, os.sched_param(0))
+
+        def sampler(method: str, samples: int) -> Callable[[str], Run]:
+            def run(address: str) -> Run:
+                report = remote_pmp(target.pid, method, samples)(address).report
+                assert report
+                interrupted[method] += report["stops"]["calls"]["interrupted"]
+                own = next(thread for thread in report["threads"] if thread["tid"] == target.pid)
+                return Run(own["stops"]["count"], report)
+
+            return run
+
+        interrupted = {"auto": 0, "batch": 0}
+        compare(target, {f"--stop {method}, {ms} ms round trip": over_link(ms, sampler(method, 60 if ms == 20 else 200))
+                         for method, ms in (("auto", 0), ("auto", 2), ("auto", 20), ("batch", 20))}, 3)
+    print(f"  calls interrupted by samples: {interrupted['auto']} with auto, {interrupted['batch']} with batch\n")
+
+
+def side_by_side() -> None:
+    """Both tables, and holds.svg in the current directory."""
+    groups = {"On this machine": local(), "Through gdbserver": remote()}
+    Path("holds.svg").write_text(plot.dots({title: {name: hold.median for name, hold in holds.items()} for title, holds in groups.items()}))

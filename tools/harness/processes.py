@@ -70,6 +70,10 @@ class Process(contextlib.AbstractContextManager["Process"]):
         first, _, self._unread = self._unread.partition(b"\n")
         return first.decode(errors="replace")
 
+    def line_is_ready(self) -> bool:
+        assert self.popen.stdout
+        return b"\n" in self._unread or bool(select.select([self.popen.stdout], [], [], 0)[0])
+
     def line_with(self, text: str, deadline: float = DEADLINE) -> str:
         while text not in (found := self.line(deadline)):
             pass
@@ -102,9 +106,9 @@ def workload(program: "str | Path", *arguments: object, prefix: tuple[object, ..
 
 
 @contextlib.contextmanager
-def gdbserver(*arguments: object, options: tuple[str, ...] = ()) -> Iterator[tuple[str, Process]]:
+def gdbserver(*arguments: object, options: tuple[str, ...] = (), prefix: tuple[object, ...] = ()) -> Iterator[tuple[str, Process]]:
     """Gives its address on the loopback interface."""
-    with Process("gdbserver", *options, "127.0.0.1:0", *arguments, merge_errors=True) as server:
+    with Process(*prefix, "gdbserver", *options, "127.0.0.1:0", *arguments, merge_errors=True) as server:
         port = server.line_with("Listening on port").split()[-1]
         # It writes a few lines for each connection, and must not block on them.
         assert server.popen.stdout

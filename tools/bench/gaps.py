@@ -1,0 +1,104 @@
+"""Reads what targets/gaps.c has measured of its own holds."""
+
+import bisect
+import signal
+import statistics
+import time
+from dataclasses import dataclass
+from typing import Callable, Optional
+
+from harness.processes import Json, Process
+
+# Gaps that are closer than this are one interruption, and add up.
+SAME_EVENT_NS = 150_000
+
+
+@dataclass
+class Run:
+    samples: int
+    report: Optional[Json] = None
+
+
+@dataclass
+class Watch:
+    """What the target saw in a stretch of time."""
+
+    seconds: float
+    rounds: int
+    events: list[int]
+
+    @property
+    def lost_share(self) -> float:
+        return sum(self.events) / 1e9 / self.seconds
+
+    def __add__(self, other: "Watch") -> "Watch":
+        return Watch(self.seconds + other.seconds, self.rounds + other.rounds, sorted(self.events + other.events))
+
+
+@dataclass
+class Hold:
+    """In microseconds."""
+
+    median: float
+    p99: float
+    tally: float = 0
+
+
+Sampler = Callable[[], Run]
+
+
+def watch(target: Process, action: Sampler) -> tuple[Watch, Run]:
+    target.send(signal.SIGUSR1)
+    target.line()
+    start = time.monotonic()
+    run = action()
+    target.send(signal.SIGUSR1)
+    seconds = time.monotonic() - start
+    rounds, *gaps = target.line().split()
+    events: list[int] = []
+    last_end = 0
+    for begin, length in (map(int, gap.split(":")) for gap in gaps):
+        if begin - last_end > SAME_EVENT_NS:
+            events.append(0)
+        events[-1] += length
+        last_end = begin + length
+    return Watch(seconds, int(rounds), sorted(events)), run
+
+
+def unprofiled(seconds: float = 1) -> Run:
+    time.sleep(seconds)
+    return Run(0)
+
+
+def hold_at(quantile: float, seen: Watch, quiet: Watch, samples: int) -> float:
+    """In microseconds: the length that the rest of the samples exceed, after taking away what an unprofiled run has."""
+    for index, length in enumerate(reversed(seen.events)):
+        noise = (len(quiet.events) - bisect.bisect_left(quiet.events, length)) * seen.seconds / quiet.seconds
+        if index + 1 - noise >= samples * (1 - quantile):
+            return length / 1000
+    return float("nan")
+
+
+def whole_share(reports: list[Json]) -> float:
+    return float(sum(each["samples"]["complete"] for each in reports) / sum(each["samples"]["total"] + each["samples"]["lost"] for each in reports))
+
+
+def compare(target: Process, samplers: dict[str, Sampler], rounds: int = 5) -> dict[str, Hold]:
+    """Runs the samplers by turns, and prints the median over the rounds for each."""
+    quiet = Watch(0, 0, [])
+    results: dict[str, list[tuple[Watch, Run]]] = {name: [] for name in samplers}
+    for _ in range(rounds):
+        quiet += watch(target, unprofiled)[0]
+        for name, sampler in samplers.items():
+            results[name].append(watch(target, sampler))
+    holds = {}
+    for name, runs in results.items():
+        holds[name] = hold = Hold(*(statistics.median(hold_at(quantile, seen, quiet, run.samples) for seen, run in runs) for quantile in (0.5, 0.99)))
+        line = f"  {name:32}{hold.median:11,.1f} µs"
+        line += f"   p99 {hold.p99:8,.1f}" if runs[0][1].samples >= 100 else ""
+        if reports := [run.report for _, run in runs if run.report]:
+            hold.tally = statistics.median(report["stops"]["hold_us"]["p50"] for report in reports)
+            rate = statistics.median(report["rate_hz"]["achieved"] for report in reports)
+            line += f"   tally {hold.tally:8,.1f} ({hold.tally / hold.median:.2f}×), {rate:.1f} Hz, {whole_share(reports):.1%} whole"
+        print(line, flush=True)
+    return holds
