@@ -1,2 +1,22 @@
 # shellcheck shell=bash
-# Installs the programs that read pmp's formats.
+# Installs the programs that read pmp's formats, and the linters of the page.
+
+need_packages chromium chromium-driver python3-selenium python3-jsonschema fonts-dejavu-core tmux golang-go valgrind \
+  libdevel-nytprof-perl elfutils binutils ncurses-base
+
+# The Firefox Profiler's command needs Node.js 24, and Debian 12 has 18. build/node/bin has the one to use.
+if [[ ! -x build/node/bin/node ]]; then
+  rm -rf build/node
+  if command -v npm >/dev/null && node -e 'process.exit(parseInt(process.versions.node) >= 24 ? 0 : 1)'; then
+    mkdir -p build/node/bin
+    ln -s "$(command -v node)" "$(command -v npm)" build/node/bin
+  elif command -v micromamba >/dev/null; then
+    micromamba create --quiet --yes --prefix "$PWD/build/node" --channel conda-forge 'nodejs>=24'
+  else
+    echo "The tests and linters of the viewers need Node.js 24 or later with npm, or micromamba to install it." >&2
+    exit 1
+  fi
+fi
+if [[ tests/viewers/package-lock.json -nt tests/viewers/node_modules/.package-lock.json ]]; then
+  PATH=$PWD/build/node/bin:$PATH npm ci --prefix tests/viewers --ignore-scripts --no-audit --no-fund --loglevel=error
+fi

@@ -23,10 +23,11 @@ Bytes write_dump_text(const Report& report, const Style& style) {
   const Profile& profile = report.summary.profile;
   const Catalog& catalog = profile.catalog;
   const std::vector<Sample> samples = first_samples(profile);
-  std::string text = style.bold(printable(fmt::format("{} (pid {}, {}) · {}", profile.facts.text(fact::kProgram),
-                                                      profile.facts.text(fact::kPid), profile.facts.text(fact::kArch),
-                                                      plural(samples.size(), "thread")))) +
-                     "\n";
+  const std::string pid = profile.facts.has(fact::kPid) ? fmt::format("pid {}, ", profile.facts.text(fact::kPid)) : "";
+  std::string text =
+      style.bold(printable(fmt::format("{} ({}{}) · {}", profile.facts.text(fact::kProgram), pid,
+                                       profile.facts.text(fact::kArch), plural(samples.size(), "thread")))) +
+      "\n";
   for (const Sample& sample : samples) {
     text += fmt::format("\n{} · {} · {}\n", style.bold("thread " + thread_title(catalog.threads[sample.thread])),
                         sample.running ? "running" : "blocked",

@@ -80,7 +80,7 @@ Json target_of(const Facts& facts) {
   Json target{{"kind", facts.has(fact::kKind) ? facts.text(fact::kKind) : other_kind},
               {"arch", facts.text(fact::kArch)}};
   if (facts.has(fact::kStubNotes)) target["notes"] = facts.list(fact::kStubNotes);
-  for (const std::string_view key : {fact::kProgram, fact::kAddress, fact::kEnding}) {
+  for (const std::string_view key : {fact::kProgram, fact::kAddress, fact::kEnding, fact::kStub}) {
     if (facts.has(key)) target[std::string(key)] = facts.text(key);
   }
   if (facts.has(fact::kPid)) target["pid"] = facts.number(fact::kPid);

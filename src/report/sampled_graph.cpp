@@ -1,4 +1,5 @@
 #include <tuple>
+#include <utility>
 
 #include "report/call_graph.h"
 #include "report/paths.h"

@@ -25,7 +25,11 @@ constexpr Id kMostRows = 200;
 
 std::string shortened(const std::string& text, double width) {
   const auto letters = static_cast<size_t>(std::max((width - 8) / kLetterWidth, 0.0));
-  return letters < 3 ? "" : abbreviate(text, letters);
+  if (letters < 3) return "";
+  if (display_width(text) <= letters) return text;
+  size_t size = letters - 1;
+  while ((text[size] & 0xc0) == 0x80) --size;
+  return text.substr(0, size) + "…";
 }
 
 class FlameSvg {
@@ -51,7 +55,7 @@ class FlameSvg {
     for (const Box& box : boxes_) frames += write_frame(box);
     const double height = top_ + rows_ * kRowHeight + 34;
     return fmt::format(
-        R"(<?xml version="1.0" encoding="UTF-8"?>
+        R"svg(<?xml version="1.0" encoding="UTF-8"?>
 <svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}">
 <title>{2}</title>
 <style>{3}</style>
@@ -65,7 +69,7 @@ class FlameSvg {
 <text id="details" x="{6}" y="{9}">{10}</text>
 <script><![CDATA[{11}]]></script>
 </svg>
-)",
+)svg",
         kSvgWidth, height, markup_text(program_of(summary_.profile)), embedded::kSvgStyle, head, kSvgWidth - kMargin,
         kMargin, kGraphWidth, frames, height - 12, legend(), embedded::kSvgScript);
   }
@@ -116,9 +120,10 @@ class FlameSvg {
 
   std::string legend() const {
     if (boxes_.empty()) return "No samples.";
-    std::string text = summary_.profile.has_weights()
-                           ? "Widths are weights, and have no intervals."
-                           : "A pale end is the lower half of a 95% interval. Hatched frames have under 10 samples.";
+    std::string text =
+        summary_.profile.has_weights()
+            ? "Widths are weights, and have no intervals."
+            : "A frame is underlined from the low end of its 95% interval. Hatched frames have under 10 samples.";
     return text + (cut_off_ ? fmt::format(" Frames beyond row {} are left out.", kMostRows) : "");
   }
 
@@ -141,11 +146,12 @@ class FlameSvg {
     const double x = box.left * kGraphWidth;
     const double width = total.share * kGraphWidth;
     const double y = top_ + (report_.options.inverted ? box.depth : rows_ - 1 - box.depth) * kRowHeight;
-    // Rough frames are covered whole, others from the low end of their interval.
+    // Rough frames are hatched whole, and others underlined from the low end of their interval.
     const double sure = total.is_rough() ? 0 : (total.has_interval() ? total.interval.low : total.share) * kGraphWidth;
     const auto rect = [&](std::string_view kind, double from, double size) {
-      return fmt::format(R"(<rect class="{}" x="{:.2f}" y="{}" width="{:.2f}" height="{}"/>)", kind, from, y, size,
-                         kRowHeight - 1);
+      const double height = kind == "unsure" ? 2 : kRowHeight - 1;
+      return fmt::format(R"(<rect class="{}" x="{:.2f}" y="{}" width="{:.2f}" height="{}"/>)", kind, from,
+                         y + kRowHeight - 1 - height, size, height);
     };
     return fmt::format(
         R"(<g data-depth="{}" data-name="{}"><title>{} · {}</title>{}{}<text x="{:.2f}" y="{}">{}</text></g>)"

@@ -234,7 +234,9 @@ class Checks {
 
   void check_stacks() {
     const double share = ratio(summary_.samples - summary_.complete, summary_.samples);
-    if (share <= 0.01) return;
+    const std::string method = facts_.text(fact::kStopMethod);
+    // Without a halt there is only the pc, and the profile is flat by choice.
+    if (share <= 0.01 || method == "no-halt") return;
     const auto [end, module] = main_truncation(summary_);
     std::string cure = fmt::format(
         "Give debug files for {} with --debug-dir, or build it with -g or -fasynchronous-unwind-tables.", module);
@@ -246,6 +248,8 @@ class Checks {
       cure = facts_.has(fact::kMissedGuesses) ? "The batch has to guess the stack's depth; --stop thread does not."
                                               : "pmp copies at most 4 MiB of a stack.";
     }
+    if (method.starts_with("halt") && (end == StackEnd::short_copy || end == StackEnd::no_register))
+      cure = "See the notes on the stub; --ram START:SIZE names RAM that the ELF file does not.";
     warn("truncated-stacks", "{} of the stacks are truncated ({}), so their callers' totals are too low. {}",
          format_percent(share), truncation_reason(summary_), cure);
   }

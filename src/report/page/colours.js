@@ -4,7 +4,7 @@ import { make } from "./dom.js";
 /** @typedef {{kind: string, hue?: number}} Tint A kind is a class of page.css. */
 
 /** For the largest functions. Neighbours in this order differ also to eyes that confuse red and green. */
-export const HOT_HUES = [12, 208, 44, 160, 258, 332];
+export const HOT_HUES = [32, 252, 82, 165, 295, 355];
 
 /** @param {string} text */
 function hashOf(text) {
@@ -25,8 +25,8 @@ export function tintsFor(data, hottest) {
     if (hottest.includes(label)) return { kind: "hot", hue: HOT_HUES[hottest.indexOf(label)] };
     const [name, module] = data.labels[label];
     if (module === "" && name.startsWith("[")) return { kind: "plain" };
-    if (module === "" || data.programs.includes(module)) return { kind: "own", hue: 20 + (hashOf(name) % 24) };
-    return { kind: "library", hue: 165 + (hashOf(module) % 80) };
+    if (module === "" || data.programs.includes(module)) return { kind: "own", hue: 52 + (hashOf(name) % 30) };
+    return { kind: "library", hue: 195 + (hashOf(module) % 70) };
   };
 }
 

@@ -152,7 +152,8 @@ export class Flame {
     const name = this.nameOf(frame);
     const caption = frame.parent ? this.look.caption(frame, estimate) : "";
     element.append(make("span", "", name));
-    if (pixels > (name.length + caption.length) * 7 + 14) element.append(make("small", "", caption));
+    const fitting = [caption, caption.replace(/ \(.*/, "")].find((text) => pixels > name.length * 7 + text.length * 6.4 + 18);
+    if (fitting) element.append(make("small", "", fitting));
     return element;
   }
 

@@ -26,9 +26,7 @@ function shortened(name, width) {
   const room = Math.floor((width - 8) / LETTER_WIDTH);
   const letters = [...name];
   if (room < 3) return "";
-  if (letters.length <= room) return name;
-  const head = Math.floor(room / 2);
-  return `${letters.slice(0, head).join("")}…${letters.slice(letters.length - (room - head - 1)).join("")}`;
+  return letters.length <= room ? name : `${letters.slice(0, room - 1).join("")}…`;
 }
 
 /** @param {number} index */

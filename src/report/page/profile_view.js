@@ -33,7 +33,7 @@ export class ProfileView {
     if (run.weights) return;
     const example = { kind: "hot", hue: HOT_HUES[0] };
     byId("key").append(
-      make("li", "", swatch(example, "fading"), "pale: within the 95% interval"),
+      make("li", "", swatch(example, "fading"), "underlined: within its 95% interval"),
       make("li", "", swatch(example, "rough"), "under 10 samples"),
     );
   }
@@ -62,7 +62,7 @@ export class ProfileView {
     if (track !== old.track || from !== old.from || to !== old.to) this.choice = new Choice(this.model, track, from, to);
     const { choice } = this;
     const top = choice.ranking.length > 0 ? choice.estimate(this.model.self[choice.ranking[0]]) : null;
-    this.largest = top ? Math.min(this.run.weights ? top.share : top.high * 1.05, 1) : 1;
+    this.largest = top ? Math.min(this.run.weights ? top.share : top.high * 1.05, top.share * 2, 1) : 1;
     const size = this.run.weights ? this.amountOf(1) : plural(choice.count, "sample");
     const worth = this.run.ordered ? `, ${withCommas(Math.round(choice.effective))} effective` : "";
     const range = `${duration(this.timeline.timeOf(from))} to ${duration(this.timeline.timeOf(to))} · `;
@@ -108,8 +108,7 @@ export class ProfileView {
     return {
       tint: (frame) => this.tintOf(frame.label),
       estimate: (frame) => (this.run.weights ? null : frame.choice.estimate(frame.part)),
-      caption: (frame, estimate) =>
-        percent(frame.share) + (estimate ? ` ±${((estimate.high - estimate.low) * 50).toFixed(1)}` : ""),
+      caption: (frame, estimate) => percent(frame.share) + (estimate ? ` (${lowToHigh(estimate).replaceAll(" ", "")})` : ""),
       describe: ({ choice, part, label }, estimate) => {
         const content = this.describe(estimate ?? choice.estimate(part));
         if (part.deep && label >= 0) content.push(` · self ${percent(choice.share({ ...part, deep: false }))}`);
