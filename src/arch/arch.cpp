@@ -17,7 +17,7 @@ Reg Arch::register_named(std::string_view wanted) const {
 }
 
 const std::vector<const Arch*>& all_archs() {
-  static const std::vector<const Arch*> archs{&arch_x86_64(), &arch_i386(), &arch_armhf(), &arch_aarch64(),
+  static const std::vector<const Arch*> archs{&arch_x86_64(),  &arch_i386(),    &arch_armhf(),   &arch_aarch64(),
                                               &arch_riscv64(), &arch_riscv32(), &arch_cortex_m()};
   return archs;
 }

@@ -56,7 +56,7 @@ struct Instruction {
   bool padding = false;
   bool waits = false;      ///< For an interrupt or an event.
   bool ends_trap = false;  ///< A return to code that was interrupted.
-  uint16_t pops = 0;  ///< Argument bytes that an x86 return removes.
+  uint16_t pops = 0;       ///< Argument bytes that an x86 return removes.
   std::optional<uint64_t> target;
   std::vector<uint64_t> cases;
   Range data;  ///< A literal or a table among the code that this instruction reads.

@@ -173,7 +173,8 @@ class RiscvTranslation {
       return out_.load(reg(7), kSp, field(12, 1) << 5 | rest);
     }
     if (field(13, 3) == (wide_ ? 7 : 6)) {
-      return out_.store(reg(2), kSp, wide_ ? field(10, 3) << 3 | field(7, 3) << 6 : field(9, 4) << 2 | field(7, 2) << 6);
+      return out_.store(reg(2), kSp,
+                        wide_ ? field(10, 3) << 3 | field(7, 3) << 6 : field(9, 4) << 2 | field(7, 2) << 6);
     }
     switch (field(13, 3)) {
       case 0:

@@ -23,8 +23,8 @@ void read_segments(ByteView bytes, ElfHead& head) {
   for (uint64_t i = 0; i < header->e_phnum; ++i) {
     const auto row = structure_at<ProgramHeader>(bytes, header->e_phoff + i * sizeof(ProgramHeader));
     if (!row) return;
-    head.segments.push_back(
-        {row->p_type, (row->p_flags & PF_X) != 0, row->p_offset, row->p_vaddr, row->p_filesz, row->p_memsz, (row->p_flags & PF_W) != 0, row->p_paddr});
+    head.segments.push_back({row->p_type, (row->p_flags & PF_X) != 0, row->p_offset, row->p_vaddr, row->p_filesz,
+                             row->p_memsz, (row->p_flags & PF_W) != 0, row->p_paddr});
   }
 }
 

@@ -5,7 +5,11 @@
 namespace pmp {
 
 Module::Module(const CodeFile& file, ElfHead head, Files files)
-    : path_(file.path), executable_(file.executable), firmware_(file.bare_metal), head_(std::move(head)), files_(std::move(files)) {}
+    : path_(file.path),
+      executable_(file.executable),
+      firmware_(file.bare_metal),
+      head_(std::move(head)),
+      files_(std::move(files)) {}
 
 ElfFile* Module::debug() const { return files_.debug ? files_.debug.get() : files_.binary.get(); }
 

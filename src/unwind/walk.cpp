@@ -11,7 +11,11 @@ using End = Walk::End;
 class Walker {
  public:
   Walker(AddressSpace& space, const std::vector<MemoryCopy>& copies, Walk& walk)
-      : space_(space), arch_(space.arch()), memory_(copies, arch_.word_size), walk_(walk), bare_metal_(space.map().bare_metal) {}
+      : space_(space),
+        arch_(space.arch()),
+        memory_(copies, arch_.word_size),
+        walk_(walk),
+        bare_metal_(space.map().bare_metal) {}
 
   void run(const Registers& registers) {
     registers_ = registers;

@@ -7,9 +7,11 @@
 #define MTIME (*(volatile uint64_t*)0x200bff8)
 
 #if __riscv_xlen == 64
-#define WORDS ".set word, 8\n .macro put r, i\n sd \\r, \\i*8(sp)\n .endm\n .macro get r, i\n ld \\r, \\i*8(sp)\n .endm\n"
+#define WORDS \
+  ".set word, 8\n .macro put r, i\n sd \\r, \\i*8(sp)\n .endm\n .macro get r, i\n ld \\r, \\i*8(sp)\n .endm\n"
 #else
-#define WORDS ".set word, 4\n .macro put r, i\n sw \\r, \\i*4(sp)\n .endm\n .macro get r, i\n lw \\r, \\i*4(sp)\n .endm\n"
+#define WORDS \
+  ".set word, 4\n .macro put r, i\n sw \\r, \\i*4(sp)\n .endm\n .macro get r, i\n lw \\r, \\i*4(sp)\n .endm\n"
 #endif
 #define SAVED "1,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31"
 

@@ -11,14 +11,14 @@
 
 enum { kRoundsPerPercent = 20000, kStackWords = 256 };
 
-#define SPIN(percent)                                               \
-  do {                                                              \
-    uint32_t state = 1;                                             \
+#define SPIN(percent)                                                 \
+  do {                                                                \
+    uint32_t state = 1;                                               \
     for (long left = (percent)*kRoundsPerPercent; left > 0; --left) { \
-      state = (state * 1664525U + 1013904223U) ^ (state >> 7U);     \
-      __asm__ volatile("" : "+r"(state));                           \
-    }                                                               \
-    check(percent, state);                                          \
+      state = (state * 1664525U + 1013904223U) ^ (state >> 7U);       \
+      __asm__ volatile("" : "+r"(state));                             \
+    }                                                                 \
+    check(percent, state);                                            \
   } while (0)
 
 // A debugger can read these to see that the firmware runs, and that it always computes the same.

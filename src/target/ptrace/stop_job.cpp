@@ -148,8 +148,14 @@ void stop_and_copy(StopOrder& order, Nanos start, const std::atomic<bool>& cance
   Bytes block(kLargestRegisterSet, '\0');
   if (!interrupt(order)) return;
   // WNOWAIT leaves a signal with the kernel, which then delivers it even if we are killed before we detach.
+  constexpr int kEvents = WEXITED | WSTOPPED | WNOWAIT | __WALL | __WNOTHREAD;
   siginfo_t stop{};
-  while (waitid(P_ALL, 0, &stop, WEXITED | WSTOPPED | WNOWAIT | __WALL | __WNOTHREAD) != 0) {
+  // A thread on another CPU stops sooner than ours would wake from idle.
+  const bool elsewhere = order.snapshot.from_afar && !order.even_if_asleep;
+  for (const Nanos until = now() + kPrompt / 2; elsewhere && stop.si_pid == 0 && now() < until;) {
+    if (waitid(P_ALL, 0, &stop, kEvents | WNOHANG) != 0) break;
+  }
+  while (stop.si_pid == 0 && waitid(P_ALL, 0, &stop, kEvents) != 0) {
     if (errno != EINTR || cancelled) return;
   }
   const Nanos noticed = now();

@@ -33,12 +33,15 @@ class DescriptionReader {
   static constexpr uint32_t kMaxRegisterBits = 1 << 20;
 
   [[noreturn]] static void refuse(std::string_view problem) {
-    fail("the stub's description of its CPU {}; check that this is a debugger stub, and that it works with gdb", problem);
+    fail("the stub's description of its CPU {}; check that this is a debugger stub, and that it works with gdb",
+         problem);
   }
 
   void include(const std::string& name, int depth) {
     if (++documents_ > kMaxDocuments) refuse("includes more than 64 files");
-    if (name.size() > kLongestName || name.find_first_of("$#}*:") != std::string::npos || contains(name, "..") || printable(name) != name) refuse("includes a file with an impossible name");
+    if (name.size() > kLongestName || name.find_first_of("$#}*:") != std::string::npos || contains(name, "..") ||
+        printable(name) != name)
+      refuse("includes a file with an impossible name");
     const Bytes text = read_(name);
     pugi::xml_document document;
     if (!document.load_buffer(text.data(), text.size())) refuse("is missing or is not XML");
@@ -54,7 +57,8 @@ class DescriptionReader {
       if (tag == "target" || tag == "feature") visit(node, depth + 1);
       if (tag != "reg") continue;
       const uint32_t size = node.attribute("bitsize").as_uint();
-      if (registers.size() == kMaxRegisters || size > kMaxRegisterBits) refuse("has over 8,192 registers, or a huge one");
+      if (registers.size() == kMaxRegisters || size > kMaxRegisterBits)
+        refuse("has over 8,192 registers, or a huge one");
       const uint32_t next = registers.empty() ? 0 : registers.back().number + 1;
       std::string name = node.attribute("name").value();
       for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));

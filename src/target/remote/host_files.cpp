@@ -60,7 +60,8 @@ void HostFiles::read_rest(int fd, Bytes so_far, int requests, OnData done) {
   constexpr int kMostRequests = 8192;
   const size_t offset = so_far.size();
   read(fd, offset, chunk_size_,
-       [this, fd, requests, so_far = std::move(so_far), done = std::move(done)](const std::optional<Bytes>& more) mutable {
+       [this, fd, requests, so_far = std::move(so_far),
+        done = std::move(done)](const std::optional<Bytes>& more) mutable {
          if (so_far.size() > kLargestText || requests == kMostRequests) {
            fail<LinkError>("the stub sends a file of /proc that has no end (over 16 MiB or 8,192 pieces)");
          }

@@ -27,7 +27,8 @@ void Link::trace(std::string_view direction, ByteView bytes) const {
 void Link::send(std::string_view request, OnReply handler) {
   constexpr size_t kMostPending = 1 << 20;
   if (pending_.size() == kMostPending) fail<LinkError>("the stub reports events without end, and answers nothing");
-  const bool asks_for_stop = request == "?" || request == "s" || request == "vStopped" || request.starts_with("vAttach");
+  const bool asks_for_stop =
+      request == "?" || request == "s" || request == "vStopped" || request.starts_with("vAttach");
   pending_.push_back({frame_packet(request), std::move(handler), true, asks_for_stop, bulk_, now()});
 }
 
@@ -76,7 +77,8 @@ bool Link::is_event(const PacketReader::Packet& packet) const {
 
 void Link::take(PacketReader::Packet packet, Nanos at) {
   if (packet.acknowledgement == '-') trace("<-", "(asks for the packet again)");
-  if (packet.acknowledgement == 0) trace(packet.notification ? "<%" : "<-", packet.damaged ? "(damaged)" : packet.payload);
+  if (packet.acknowledgement == 0)
+    trace(packet.notification ? "<%" : "<-", packet.damaged ? "(damaged)" : packet.payload);
   if (packet.notification) {
     if (on_notification_) on_notification_({std::move(packet.payload), at, packet.damaged});
     return;
