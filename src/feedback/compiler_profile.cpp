@@ -129,6 +129,9 @@ class ProfileMaker {
   }
 
   std::vector<SampledModule> usable_modules() {
+    if (recording_.facts.has(fact::kImported))
+      fail("{} is an imported profile, which has no addresses to make a compiler's from; record with pmp",
+           recording_.source);
     if (recording_.is_wall())
       fail("a recording in wall mode would tell the compiler that waiting is hot code; record with --mode cpu");
     require_samples(summary_.samples, "in all");

@@ -22,7 +22,8 @@ def flags_of_auto_profile(profile: Path) -> list[str]:
         return {row[0] if row[-1] == "[enabled]" else row[0].split("=")[0] + "=" + row[-1] for row in rows
                 if len(row) > 1 and (row[-1] == "[enabled]" or row[0].startswith("-fvect-cost-model"))}
 
-    return sorted(enabled(f"-fauto-profile={profile}") - enabled())
+    # One is internal, and follows from -funroll-loops.
+    return sorted(enabled(f"-fauto-profile={profile}") - enabled() - {"-funroll-completely-grow-size"})
 
 
 def seconds_of(binary: Path, rounds: int, outputs: set[bytes]) -> float:
@@ -48,10 +49,10 @@ def builds_of(compiler: str, program: str, folder: Path) -> dict[str, list[Path]
         builds["sampled"].append(build(f"sampled-{index}", f"{use}={profile}"))
     if compiler == "gcc":
         builds["control"] = [build("control", *flags_of_auto_profile(folder / "0.afdo"))]
-    subprocess.run([build("counting", f"-fprofile-generate={folder}"), str(rounds)], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run([build("counting", "-fprofile-generate"), str(rounds)], check=True, stdout=subprocess.DEVNULL, cwd=folder)
     if compiler == "clang":
         subprocess.run(["llvm-profdata", "merge", "-o", "default.profdata", *folder.glob("*.profraw")], check=True, cwd=folder)
-    builds["instrumented"] = [build("instrumented", f"-fprofile-use={folder}")]
+    builds["instrumented"] = [build("instrumented", "-fprofile-use", "-Werror")]
     return builds
 
 

@@ -1,10 +1,151 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <future>
+
+#include "base/error.h"
 #include "pmp/commands.h"
+#include "pmp/options.h"
+#include "pmp/outputs.h"
+#include "sampler/control.h"
+#include "target/proc_text.h"
+#include "target/ptrace/access.h"
+#include "trace/trace_report.h"
 
 namespace pmp {
+namespace {
 
-Command trace_command(Arguments& /*arguments*/) {
-  Command command("trace", "Count every call of chosen functions", {});
-  command.run = [] { return kExitUsage; };
+struct TraceArguments {
+  TraceOptions options;
+  bool no_times = false;
+  bool allow_breakpoints = false;
+};
+
+/// Every signal that would end pmp with the breakpoints in place ends the trace instead.
+Control& catch_all_endings() {
+  Control& control = control_by_signals();
+  struct sigaction quit {};
+  sigaction(SIGTERM, nullptr, &quit);
+  std::vector<int> signals{SIGUSR1, SIGUSR2, SIGALRM, SIGVTALRM, SIGPROF, SIGXCPU, SIGIO, SIGPWR, SIGSTKFLT, SIGABRT};
+  for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) signals.push_back(signal);
+  for (const int signal : signals) {
+    struct sigaction before {};
+    sigaction(signal, nullptr, &before);
+    if (before.sa_handler != SIG_IGN) sigaction(signal, &quit, nullptr);
+  }
+  std::signal(SIGCHLD, SIG_DFL);  // If it is ignored, it is not sent.
+  return control;
+}
+
+/// As pmp run does it.
+void end_program(int pid) {
+  constexpr int kGraceMs = 2000;
+  for (const int signal : {SIGTERM, SIGKILL}) {
+    kill(pid, signal);
+    for (int waited = 0; waited < kGraceMs; ++waited) {
+      if (waitpid(pid, nullptr, WNOHANG) != 0) return;
+      usleep(1000);
+    }
+  }
+}
+
+CallTrace run_trace(const Arguments& arguments, const TraceOptions& options, const Outputs& outputs) {
+  Launch launch{arguments.program, {}, arguments.keep, outputs.has_data_on_standard_output()};
+  sigset_t children;
+  sigemptyset(&children);
+  sigaddset(&children, SIGCHLD);
+  pthread_sigmask(SIG_BLOCK, &children, &launch.signal_mask);
+  // A thread of its own, whose end lets sleeping threads go without a stop.
+  return std::async(std::launch::async,
+                    [&] {
+                      block_signals_here();
+                      const auto debuggee =
+                          !arguments.remote.address.empty() ? connect_debuggee(arguments.remote)
+                          : !launch.command.empty()
+                              ? launch_debuggee(launch)
+                              : attach_debuggee(arguments.name.empty() ? arguments.pid : find_process(arguments.name));
+                      return trace_calls(*debuggee, options);
+                    })
+      .get();
+}
+
+int trace_program(const Arguments& arguments, TraceArguments& own) {
+  const Outputs outputs(arguments, true, {"table", "json", "pstats", "callgrind"});
+  outputs.check();
+  arguments.paths.check();
+  const bool launched = !arguments.program.empty();
+  Control& control = catch_all_endings();
+  TraceOptions& options = own.options;
+  options.paths = arguments.paths;
+  options.times = !own.no_times;
+  options.should_end = [&] {
+    // A suspended pmp would keep threads waiting at its breakpoints, which is right only for its own job.
+    if (control.suspend && launched && !arguments.keep && control.suspend.exchange(false)) suspend_self();
+    return control.quits > 0 || control.suspend;
+  };
+  options.on_start = [&](size_t functions) {
+    if (!launched)
+      tell(fmt::format("tracing {}{}", plural(functions, "function"),
+                       options.duration == kNever ? " until Ctrl-C" : ""));
+  };
+
+  const CallTrace trace = run_trace(arguments, options, outputs);
+  if (launched && !arguments.keep && !trace.wait_status) end_program(trace.pid);
+  const TraceReport report(trace, options, !arguments.remote.address.empty() ? "remote" : "local",
+                           arguments.remote.address);
+  const auto limit = arguments.report.limit == 0 ? SIZE_MAX : arguments.report.limit;
+  const bool written = outputs.write(
+      [&](const Format& format, const Style& style) { return write_trace(report, format.name, limit, style); },
+      report.warnings);
+  if (!trace.failure.empty()) tell(trace.failure);
+  if (!written || !trace.failure.empty()) return kExitFailed;
+  return launched && trace.wait_status && control.quits == 0 ? exit_code_of(*trace.wait_status) : 0;
+}
+
+void check_target(const Arguments& arguments, const TraceArguments& own) {
+  const bool running = arguments.pid != 0 || !arguments.name.empty() || !arguments.remote.address.empty();
+  if (running == !arguments.program.empty())
+    fail<UsageError>(
+        "give either a program to start, as in pmp trace -e FUNC -- ./program, or --pid, --name or --remote");
+  if (running && !own.allow_breakpoints) {
+    fail<UsageError>(
+        "if pmp is killed or the link fails, a breakpoint can stay behind and end the process; to accept "
+        "that for one that pmp did not start, add --allow-breakpoints");
+  }
+}
+
+}  // namespace
+
+Command trace_command(Arguments& arguments) {
+  Command command("trace", "Count every call of chosen functions",
+                  {"pmp trace -e parse_frame -e 'crc_*' -- ./program args",
+                   "pmp trace -e malloc@libc -d 5 --pid 412 --allow-breakpoints",
+                   "pmp trace -e log_line --remote board:2345 --allow-breakpoints"});
+  const auto own = std::make_shared<TraceArguments>();
+  command.ends_with_program = true;
+  command.section("Tracing");
+  Option& functions =
+      command.option("-e,--function", "NAME[@MODULE]", "count its calls; may have wildcards (repeatable)",
+                     [own](const std::string& given) { own->options.patterns.emplace_back(given); });
+  functions.takes = Option::Takes::list;
+  functions.required = true;
+  command.flag("--no-times", "only count, with one stop a call and not two", own->no_times);
+  command.duration("-d,--duration", "stop after this long (until Ctrl-C or the target's exit)", own->options.duration);
+  command.count("-n,--calls", "stop after this many calls", own->options.calls);
+  add_process_options(command, arguments, false);
+  command.list("command", "CMD", "the program to start, and its arguments", arguments.program);
+  command.flag("--keep", "leave that program running when the trace ends", arguments.keep);
+  command.text("--remote", "ADDRESS", "through this gdbserver", arguments.remote.address);
+  command.flag("--allow-breakpoints", "accept that a killed pmp can leave one in a process that it did not start",
+               own->allow_breakpoints);
+  command.duration("--timeout", "give up on a stub that has not answered for this long (5s)", arguments.remote.timeout);
+  command.checks.emplace_back([&arguments, own](const Command& /*parsed*/) { check_target(arguments, *own); });
+  add_file_options(command, arguments);
+  add_output_options(command, arguments, "table, json, pstats, callgrind");
+  command.count("-l,--limit", "at most this many functions, and callers and threads of each; 0 for all",
+                arguments.report.limit, 0);
+  command.run = [&arguments, own] { return trace_program(arguments, *own); };
   return command;
 }
 

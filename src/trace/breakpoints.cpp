@@ -1,0 +1,137 @@
+#include "trace/breakpoints.h"
+
+#include <elf.h>
+
+#include "target/proc_text.h"
+
+namespace pmp {
+namespace {
+
+/// The loader changes such code, so the file does not say what a copy should hold.
+bool has_text_relocations(const ElfFile& binary) {
+  const size_t word = binary.head().arch->word_size;
+  const ByteView table = binary.section(".dynamic");
+  for (size_t at = 0; at + 2 * word <= table.size(); at += 2 * word) {
+    const uint64_t tag = load_number(&table[at], word);
+    if (tag == DT_TEXTREL || (tag == DT_FLAGS && (load_number(&table[at + word], word) & DF_TEXTREL) != 0)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+void Breakpoint::get_past(Registers& registers) const {
+  if (detour.emulate) return detour.emulate(registers);
+  registers.pc = copy;
+}
+
+bool Breakpoints::has_shadow_stack() {
+  return contains(proc_field(debuggee_.proc_file(0, "status"), "x86_Thread_features"), "shstk");
+}
+
+std::pair<Breakpoint*, std::string_view> Breakpoints::prepare(LoadedModule& module, CodePointer pointer) {
+  const Address address = arch_.untagged(pointer) + module.bias;
+  if (Breakpoint* known = at(address)) return {known, ""};
+  Code& code = module.rules->code();
+  if (has_text_relocations(*module.rules->module().binary()))
+    return {nullptr, "the loader changes its module's code; build that with -fPIC"};
+  const Instruction* instruction = code.at(pointer);
+  const bool calls = instruction != nullptr && instruction->flow == Instruction::Flow::call;
+  const ByteView bytes = code.bytes_at(arch_.untagged(pointer));
+  auto detour = plan_detour(arch_, bytes, pointer + module.bias);
+  // A copied call pushes its return address by hand.
+  if (!detour || (calls && &arch_ == &arch_x86_64() && has_shadow_stack()))
+    return {nullptr, "its first instruction can't be run anywhere else; trace its callers"};
+  Breakpoint point{&module, address, breakpoint_instruction(arch_, address != pointer + module.bias),
+                   Bytes(bytes.substr(0, detour->size)), std::move(*detour)};
+  if (point.detour.copy) {
+    auto placed = code_.place(module, point.detour);
+    if (!placed) return {nullptr, "the program has no more room for copies of instructions; trace fewer functions"};
+    point.copy = placed->first;
+    unwritten_copies_.push_back(std::move(*placed));
+  }
+  return {by_address_[address] = &all_.emplace_back(std::move(point)), ""};
+}
+
+bool Breakpoints::change(int process, const std::vector<Breakpoint*>& points, bool armed) {
+  // The kernel copies an aligned word in one piece, so that a running thread never sees half of a breakpoint.
+  const uint64_t unit = is_x86(arch_) ? 1 : 4;
+  std::vector<Range> ranges;
+  ranges.reserve(points.size());
+  for (const Breakpoint* point : points)
+    ranges.push_back({point->address & -unit, (point->address + point->original.size() + unit - 1) & -unit});
+  const std::vector<Bytes> found = debuggee_.read(process, ranges);
+  std::map<Address, Bytes> words;
+  std::vector<Breakpoint*> changed;
+  for (size_t i = 0; i < points.size(); ++i) {
+    Breakpoint& point = *points[i];
+    const size_t offset = point.address - ranges[i].start;
+    const size_t size = point.instruction.size();
+    // Only what is exactly as we expect is touched: the code may be another's by now.
+    const Bytes expected = armed ? point.original : Bytes(point.instruction) + point.original.substr(size);
+    if (found[i].size() != ranges[i].size()) continue;
+    const bool as_expected = found[i].compare(offset, expected.size(), expected) == 0;
+    if (armed && !point.armed) point.foreign = !as_expected;
+    if (!as_expected) continue;
+    words.try_emplace(ranges[i].start, found[i].substr(0, unit))
+        .first->second.replace(offset, size, armed ? point.instruction : ByteView(point.original).substr(0, size));
+    changed.push_back(&point);
+  }
+  const bool written = debuggee_.write(process, {words.begin(), words.end()});
+  for (Breakpoint* point : changed) {
+    if (written && process == debuggee_.pid()) point->armed = armed;
+  }
+  return written;
+}
+
+void Breakpoints::set(const std::vector<Breakpoint*>& points, bool armed) {
+  if (armed && !debuggee_.write(debuggee_.pid(), unwritten_copies_)) return;
+  if (armed) unwritten_copies_.clear();
+  change(debuggee_.pid(), points, armed);
+}
+
+bool Breakpoints::remove_from(int process) {
+  std::vector<Breakpoint*> points;
+  points.reserve(by_address_.size());
+  for (const auto& [address, point] : by_address_) {
+    if (!point->foreign) points.push_back(point);
+  }
+  return change(process, points, false);
+}
+
+bool Breakpoints::share_memory(int parent, int child) {
+  // The flags of the clone would tell, but a stub does not show them. The last byte of an ELF file's identification
+  // is padding.
+  for (const LoadedModule& module : code_.modules()) {
+    if (module.rules == nullptr || module.unloaded) continue;
+    for (const Segment& segment : module.rules->module().head().segments) {
+      if (segment.type != PT_LOAD || segment.offset != 0) continue;
+      const Range byte{module.bias + segment.address + EI_NIDENT - 1, module.bias + segment.address + EI_NIDENT};
+      const Bytes before = debuggee_.read(child, {byte})[0];
+      if (before.empty()) return false;
+      const Bytes mark(1, static_cast<char>(~before[0]));
+      const bool shared = debuggee_.write(child, {{byte.start, mark}}) && debuggee_.read(parent, {byte})[0] == mark;
+      debuggee_.write(child, {{byte.start, before}});
+      return shared;
+    }
+  }
+  return false;
+}
+
+void Breakpoints::forget_unloaded() {
+  std::erase_if(by_address_, [](const auto& entry) { return entry.second->module->unloaded; });
+}
+
+Breakpoint* Breakpoints::at(Address address) {
+  const auto found = by_address_.find(address);
+  return found == by_address_.end() ? nullptr : found->second;
+}
+
+Breakpoint* Breakpoints::with_copy_at(Address address) {
+  for (const auto& [own, point] : by_address_) {
+    if (point->detour.copy && point->copy == address) return point;
+  }
+  return nullptr;
+}
+
+}  // namespace pmp

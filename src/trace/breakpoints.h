@@ -1,0 +1,68 @@
+#pragma once
+
+#include <map>
+
+#include "trace/loaded_code.h"
+
+namespace pmp {
+
+struct TracedFunction;
+
+struct Breakpoint {
+  LoadedModule* module = nullptr;
+  Address address = 0;
+  ByteView instruction;
+  Bytes original;  ///< All of the instruction that it replaces.
+  Detour detour;
+  Address copy = 0;
+  bool armed = false;
+  /// Someone else has changed the code here, so it was never set.
+  bool foreign = false;
+
+  // What it is there for. One can have several parts.
+  TracedFunction* function = nullptr;
+  bool may_loop = false;  ///< The function has a jump to its own first instruction.
+  bool tells_of_libraries = false;
+  bool ends_start_up = false;
+  bool is_return = false;
+
+  // Of a return address, which jumps can reach as well.
+  uint64_t open_calls = 0;
+  uint64_t returns = 0;
+  uint64_t passes = 0;
+
+  /// Sets the registers of a thread at this breakpoint so that it goes on as if there were none.
+  void get_past(Registers& registers) const;
+};
+
+/// Every place in one program's code that has had a breakpoint.
+class Breakpoints {
+ public:
+  Breakpoints(Debuggee& debuggee, LoadedCode& code) : debuggee_(debuggee), arch_(debuggee.arch()), code_(code) {}
+
+  /// Gets ready for a breakpoint at an address in the module's file, and sets none yet. Otherwise says why not.
+  std::pair<Breakpoint*, std::string_view> prepare(LoadedModule& module, CodePointer pointer);
+  /// Sets them, or with `armed` false removes them, while the threads run. Their `armed` says how it went.
+  void set(const std::vector<Breakpoint*>& points, bool armed);
+  /// Removes all from a process that has this program's memory, or a copy of it. False if that has failed.
+  bool remove_from(int process);
+  /// Whether what is written to the one process shows in the other, as after vfork.
+  bool share_memory(int parent, int child);
+  void forget_unloaded();
+
+  Breakpoint* at(Address address);
+  Breakpoint* with_copy_at(Address address);
+
+ private:
+  bool change(int process, const std::vector<Breakpoint*>& points, bool armed);
+  bool has_shadow_stack();
+
+  Debuggee& debuggee_;
+  const Arch& arch_;
+  LoadedCode& code_;
+  std::deque<Breakpoint> all_;
+  std::map<Address, Breakpoint*> by_address_;
+  std::vector<std::pair<Address, Bytes>> unwritten_copies_;
+};
+
+}  // namespace pmp

@@ -1,0 +1,358 @@
+// Breakpoints are written with M and not set with Z0. gdbserver removes neither kind when its client is gone, and
+// leaves it to the client to get past both.
+
+#include <deque>
+#include <set>
+#include <thread>
+
+#include "base/text.h"
+#include "target/proc_text.h"
+#include "trace/debuggee.h"
+#include "trace/stub_connection.h"
+
+namespace pmp {
+namespace {
+
+class RemoteDebuggee final : public Debuggee {
+ public:
+  explicit RemoteDebuggee(RemoteOptions remote) : remote_(std::move(remote)) {
+    try {
+      connect();
+    } catch (const LinkError&) {
+      throw;
+    } catch (const Error&) {
+      if (pid_ != 0) link().call(fmt::format("D;{:x}", pid_));
+      throw;
+    }
+  }
+
+  int pid() const override { return pid_; }
+  const Arch& arch() const override { return description_->layout.arch(); }
+
+  std::optional<TraceEvent> next(Nanos deadline) override {
+    if (!job_stopped_.empty()) check_for_continue();
+    link().wait([this] { return !held_.empty() || wait_status; }, deadline);
+    if (held_.empty()) return link().poll(std::min(deadline, now() + kMillisecond)), std::nullopt;
+    current_ = std::move(held_.front());
+    held_.pop_front();
+    TraceEvent& event = current_.event;
+    live_thread_ = event.thread.pid == pid_ ? event.thread.tid : pid_;
+    if (event.kind == TraceEvent::Kind::exec) {
+      description_ = stub_->describe(pid_);
+      programs_served_ = current_.program;
+    }
+    if (event.kind == TraceEvent::Kind::exec || event.kind == TraceEvent::Kind::child) return event;
+    const auto registers = description_->layout.decode(current_.block);
+    if (!registers) return std::nullopt;  // The thread has been killed.
+    event.registers = *registers;
+    return event;
+  }
+
+  void resume(const Registers* registers, bool deliver) override {
+    const TraceEvent& event = current_.event;
+    live_thread_ = pid_;
+    // After another thread's exec, this id may stand for the new program.
+    if (current_.program != programs_ && event.thread.pid == pid_) return;
+    Registers behind = event.registers;
+    if (deliver && event.kind == TraceEvent::Kind::breakpoint && is_x86(arch())) {
+      ++behind.pc;  // gdbserver has put it back, taking the program's own breakpoint for ours.
+      registers = &behind;
+    }
+    if (registers != nullptr && change_registers(description_->layout, *registers, current_.block)) {
+      link().send("Hg" + event.thread.text());
+      link().send("G" + to_hex(current_.block));
+    }
+    go_on(event.thread, deliver ? current_.signal : 0);
+    link().flush();
+  }
+
+  void resume_child(int child, bool follow) override {
+    has_forked_ = true;
+    if (!follow) return let_go(child);
+    guests_.insert(child);
+    go_on({child, child}, 0);
+  }
+
+  bool follows(int child) const override { return guests_.contains(child); }
+
+  std::vector<Bytes> read(int process, const std::vector<Range>& ranges) override {
+    const auto contents = std::make_shared<std::vector<Bytes>>(ranges.size());
+    const auto selected = select_process(process);
+    for (size_t i = 0; i < ranges.size(); ++i) {
+      for (uint64_t offset = 0; offset < ranges[i].size(); offset += stub_->chunk_size()) {
+        const uint64_t size = std::min<uint64_t>(stub_->chunk_size(), ranges[i].size() - offset);
+        link().send(fmt::format("m{:x},{:x}", ranges[i].start + offset, size), checked([=](const Reply& reply) {
+                      if (*selected && !reply.failed() && (*contents)[i].size() == offset)
+                        (*contents)[i] += from_hex(ByteView(reply.data).substr(0, 2 * size)).value_or("");
+                    }));
+      }
+    }
+    await_own_replies();
+    return *contents;
+  }
+
+  bool write(int process, const std::vector<std::pair<Address, Bytes>>& changes) override {
+    if (changes.empty()) return true;
+    if (process == pid_ && programs_served_ != programs_) return false;
+    const auto all = select_process(process);
+    for (const auto& [address, bytes] : changes) {
+      link().send(fmt::format("M{:x},{:x}:{}", address, bytes.size(), to_hex(bytes)),
+                  checked([all](const Reply& reply) { *all &= reply.ok(); }));
+    }
+    await_own_replies();
+    return *all;
+  }
+
+  Bytes proc_file(int tid, std::string_view name) override {
+    return stub_->files().read_now(fmt::format("/proc/{}/task/{}/{}", pid_, tid == 0 ? live_thread_ : tid, name));
+  }
+
+  std::string program_path() override {
+    const auto path = std::make_shared<std::string>();
+    stub_->files().read_link(fmt::format("/proc/{}/exe", live_thread_),
+                             [path](const std::optional<Bytes>& text) { *path = text.value_or(""); });
+    await_own_replies();
+    return *path;
+  }
+
+  Fd fetch(const CodeFile& file, const std::string& build_id) override {
+    return stub_->download(
+        {fmt::format("/proc/{}/{}", live_thread_, file.executable ? "exe" : "root" + file.path), file.path}, build_id);
+  }
+
+  bool settled() override { return held_.empty() && examining_ == 0 && (now() > quiet_at_ || wait_status); }
+
+  void begin_detach() override {
+    // The list of threads is asked for because gdbserver stops them all to make it. That ends any fork which has
+    // copied the breakpoints, so that its child is reported.
+    if (has_forked_ && !wait_status && job_stopped_.empty()) link().call("qXfer:threads:read::0,1");
+    // A breakpoint that is reported later than this is still harmless, but the detach may then send a SIGCONT.
+    quiet_at_ = now() + 100 * kMillisecond + 4 * link().round_trip();
+  }
+
+  void detach() override {
+    link().on_notification({});
+    stub_->files().close_all();
+    try {
+      for (const int guest : guests_) let_go(guest);
+      if (wait_status) link().send("vStopped");
+      if (!wait_status) let_go(pid_);
+      link().wait_for_replies();
+    } catch (const LinkError& error) {
+      // gdbserver may end without a reply once it has no process.
+      if (!contains(error.what(), "closed") && !contains(error.what(), "reset")) throw;
+    }
+  }
+
+  bool reconnect() override {
+    remote_.pid = pid_;
+    remote_.name.clear();
+    for (const Nanos deadline = now() + remote_.timeout; now() < deadline;) {
+      try {
+        stub_.reset();
+        held_.clear();
+        job_stopped_.clear();
+        examining_ = 0;
+        connect();
+        return true;
+      } catch (const LinkError&) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(20));
+      } catch (const Error&) {
+        break;
+      }
+    }
+    return false;
+  }
+
+ private:
+  struct Held {
+    TraceEvent event;
+    int signal = 0;
+    int program = 0;
+    Bytes block;
+  };
+
+  Link& link() { return stub_->link(); }
+
+  static Link::OnReply checked(Link::OnReply handler) {
+    return [handler = std::move(handler)](const Reply& reply) {
+      if (reply.damaged) fail<LinkError>("a reply arrived damaged");
+      handler(reply);
+    };
+  }
+
+  /// Not for all replies: other threads' stops keep asking for more.
+  void await_own_replies() { link().call("qC"); }
+
+  std::shared_ptr<bool> select_process(int process) {
+    auto selected = std::make_shared<bool>();
+    link().send("Hg" + ThreadId{process, 0}.text(), [selected](const Reply& reply) { *selected = reply.ok(); });
+    return selected;
+  }
+
+  void connect() {
+    stub_ = std::make_unique<StubConnection>(remote_);
+    const Nanos connected = now();
+    const auto on_stop = checked([this](const Reply& reply) { handle(reply); });
+    // Stops can't be understood until the CPU is known.
+    const auto early = std::make_shared<std::vector<Reply>>();
+    link().on_notification([early](const Reply& event) { early->push_back(event); });
+    // Non-stop mode's `?` crashes gdbserver 13 if a killed client has left a thread with no status.
+    for (const char* request : {"QNonStop:0", "?", "QNonStop:1"}) link().send(request);
+    link().send("?", [early](const Reply& reply) {
+      early->push_back({"Stop:" + reply.data, reply.at, reply.damaged});
+    });
+    live_thread_ = pid_ = stub_->choose_process();
+    description_ = stub_->describe(pid_);
+    const auto on_notification = [on_stop](const Reply& event) {
+      if (event.damaged || event.data.starts_with("Stop:"))
+        on_stop({event.data.substr(std::min<size_t>(5, event.data.size())), event.at, event.damaged});
+    };
+    link().on_notification(on_notification);
+    starting_ = true;
+    for (const Reply& event : *early) on_notification(event);
+    link().wait_for_replies();
+    starting_ = false;
+    note_stop(StopCause::attach, Stop::kAllThreads, connected);
+  }
+
+  void acknowledge() {
+    link().send("vStopped", checked([this](const Reply& next) { handle(next); }));
+  }
+
+  void go_on(ThreadId thread, int signal) {
+    link().send(fmt::format("vCont;{}:{}", signal == 0 ? "c" : fmt::format("C{:02x}", signal), thread.text()));
+  }
+
+  /// gdbserver stops every thread for this.
+  void let_go(int process) {
+    const Nanos asked = now();
+    link().send(fmt::format("D;{:x}", process), [this, asked](const Reply& /*any*/) {
+      note_stop(StopCause::detach, Stop::kAllThreads, asked + link().round_trip());
+    });
+  }
+
+  /// gdbserver ignores a resume until the stop is acknowledged. Each thread is resumed by name, so that can be at once.
+  void handle(const Reply& reply) {
+    const auto stop = StopReply::parse(reply.data);
+    if (!stop) return;
+    if (stop->kind == StopReply::Kind::ended && (stop->thread.pid == pid_ || stop->thread.pid == 0)) {
+      wait_status = stop->wait_status;
+      std::erase_if(held_, [this](const Held& held) { return held.event.thread.pid == pid_; });
+      if (guests_.empty()) return;  // Some versions end with their last process once that is acknowledged.
+    } else if (stop->kind == StopReply::Kind::ended) {
+      guests_.erase(stop->thread.pid);
+    }
+    acknowledge();
+    if (stop->thread.tid != 0) sort_out(*stop, reply);
+  }
+
+  void sort_out(const StopReply& stop, const Reply& reply) {
+    Held held{{TraceEvent::Kind::exec, stop.thread, reply.at}, stop.signal, programs_};
+    const auto [reason, detail] = cut(cut(ByteView(reply.data).substr(3), ';').first, ':');
+    const int signal = gdb_signal::to_linux(stop.signal);
+    if (stop.kind == StopReply::Kind::exec) {
+      if (stop.thread.pid == pid_) return begin_program(std::move(held));
+      guests_.erase(stop.thread.pid);
+      let_go(stop.thread.pid);
+    } else if (reason == "fork" || reason == "vfork") {
+      held.event.kind = TraceEvent::Kind::child;
+      held.event.child = ThreadId::parse(detail).value_or(ThreadId{}).pid;
+      held_.push_back(std::move(held));
+    } else if (contains(reply.data, "swbreak:")) {
+      held.event.kind = TraceEvent::Kind::breakpoint;
+      read_registers(std::move(held), stop);
+    } else if (signal == SIGILL || signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE) {
+      held.event.kind = signal == SIGILL ? TraceEvent::Kind::illegal : TraceEvent::Kind::fault;
+      read_registers(std::move(held), stop);
+    } else if (gdb_signal::stops_job(stop.signal) || (starting_ && signal == SIGTRAP)) {
+      examine(std::move(held));
+    } else {
+      pass_on(held, reason == "vforkdone" ? 0 : stop.signal);
+    }
+  }
+
+  void pass_on(const Held& held, int signal) {
+    go_on(held.event.thread, signal);
+    if (!starting_) note_stop(StopCause::signal, held.event.thread.tid, held.event.at - link().round_trip());
+  }
+
+  void begin_program(Held held) {
+    std::erase_if(held_, [this](const Held& old) { return old.event.thread.pid == pid_ && old.event.child == 0; });
+    held.program = ++programs_;
+    live_thread_ = pid_;
+    held_.push_back(std::move(held));
+  }
+
+  void read_registers(Held stopped, const StopReply& stop) {
+    ++examining_;
+    const auto held = std::make_shared<Held>(std::move(stopped));
+    const auto selected = std::make_shared<bool>();
+    link().send("Hg" + stop.thread.text(), [selected](const Reply& reply) { *selected = reply.ok(); });
+    if (const auto sp = stop.register_value(description_->sp_number); sp && is_x86(arch())) {
+      link().send(fmt::format("m{:x},{:x}", *sp, arch().word_size), checked([held](const Reply& reply) {
+                    const Bytes word = from_hex(ByteView(reply.data).substr(0, 16)).value_or("");
+                    held->event.top_of_stack = load_number(word.data(), word.size());
+                  }));
+    }
+    link().send("g", checked([this, held, selected](const Reply& reply) {
+                  --examining_;
+                  if (!*selected || (held->program != programs_ && held->event.thread.pid == pid_)) return;
+                  // A register that the CPU lacks is all x, which G does not take.
+                  Bytes digits = reply.data;
+                  std::replace(digits.begin(), digits.end(), 'x', '0');
+                  held->block = from_hex(digits).value_or("");
+                  held_.push_back(std::move(*held));
+                }));
+  }
+
+  /// gdbserver reports a launch and an attach as a trap, and sometimes its own SIGSTOP as the program's. A signal that
+  /// stops a job comes twice: with a siginfo on its way to the program, and without when it takes effect.
+  void examine(Held held) {
+    ++examining_;
+    link().send("Hg" + held.event.thread.text());
+    link().send("qXfer:siginfo:read::0,14", checked([this, held = std::move(held)](const Reply& reply) {
+                  --examining_;
+                  const bool trap = held.signal == gdb_signal::kTrap;
+                  if (reply.failed() && !trap) return job_stopped_.push_back(held.event.thread);
+                  Bytes info = reply.failed() ? "" : unescape_binary(ByteView(reply.data).substr(1));
+                  info.resize(20);
+                  const auto word = [&](size_t index) { return static_cast<int>(load_number(&info[4 * index], 4)); };
+                  const bool from_itself = word(3) == pid_ || word(4) == pid_;
+                  if (trap && word(0) == SIGTRAP && word(2) == SI_USER && from_itself) return begin_program(held);
+                  const bool of_the_stub = trap ? word(0) != SIGTRAP
+                                                : held.signal == gdb_signal::kStop &&
+                                                      (word(2) == SI_KERNEL || (word(2) == SI_TKILL && !from_itself));
+                  pass_on(held, of_the_stub ? 0 : held.signal);
+                }));
+  }
+
+  void check_for_continue() {
+    if ((pending_signals(proc_file(0, "status")) >> (SIGCONT - 1) & 1) == 0) return;
+    for (const ThreadId& thread : std::exchange(job_stopped_, {})) go_on(thread, 0);
+  }
+
+  RemoteOptions remote_;
+  std::unique_ptr<StubConnection> stub_;
+  std::optional<Description> description_;
+  int pid_ = 0;
+  int live_thread_ = 0;  ///< The main thread's files in /proc are empty once it has ended.
+  int programs_ = 0;
+  int programs_served_ = 0;
+  std::deque<Held> held_;
+  Held current_;
+  int examining_ = 0;
+  std::set<int> guests_;
+  std::vector<ThreadId> job_stopped_;
+  bool starting_ = false;
+  bool has_forked_ = false;
+  Nanos quiet_at_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Debuggee> connect_debuggee(const RemoteOptions& remote) {
+  return std::make_unique<RemoteDebuggee>(remote);
+}
+
+}  // namespace pmp

@@ -1,0 +1,215 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "base/units.h"
+#include "report/call_graph.h"
+#include "report/text_parts.h"
+#include "target/proc_text.h"
+#include "trace/trace_report.h"
+
+namespace pmp {
+namespace {
+
+using TraceJson = nlohmann::ordered_json;
+using Function = TraceReport::Function;
+
+std::string_view cause_name(StopCause cause) { return cause == StopCause::sample ? "breakpoint" : name_of(cause); }
+
+Nanos mean_time(const CallStats& stats) { return static_cast<Nanos>(ratio(stats.time, stats.timed)); }
+
+std::vector<std::pair<int, uint64_t>> busiest_threads(const Function& function) {
+  std::vector<std::pair<int, uint64_t>> threads(function.traced->threads.begin(), function.traced->threads.end());
+  std::stable_sort(threads.begin(), threads.end(), [](const auto& a, const auto& b) { return a.second > b.second; });
+  return threads;
+}
+
+std::string name_of_thread(const CallTrace& trace, int tid) {
+  return trace.thread_names.contains(tid) ? trace.thread_names.at(tid) : "";
+}
+
+std::string function_lines(const TraceReport& report, const Function& function, size_t most, const Style& style) {
+  const bool timed = function.no_time.empty();
+  const auto columns = [&](const CallStats& stats, std::string_view otherwise) {
+    const bool shown = timed && stats.timed > 0;
+    return fmt::format("{:>11} {:>9} {:>9}  ", with_commas(stats.calls),
+                       shown ? format_duration(mean_time(stats)) : std::string(otherwise),
+                       shown && stats.total > 0 ? format_duration(static_cast<Nanos>(stats.total)) : "");
+  };
+  std::vector<std::string> notes;
+  if (!timed && function.no_time != "not timed") notes.push_back(function.no_time);
+  if (function.stats.outermost < function.stats.calls)
+    notes.push_back(with_commas(function.stats.calls - function.stats.outermost) + " recursive");
+  if (timed && function.stats.timed < function.stats.calls)
+    notes.push_back(with_commas(function.stats.timed) + " timed");
+  if (function.inlined_copies > 0) notes.emplace_back("also inlined");
+  std::string text = columns(function.stats, "?") + style.bold(abbreviate(function.label.name, 80)) + "  " +
+                     style.dim(place_of(function.label)) + (notes.empty() ? "" : "  " + join(notes, ", ")) + "\n";
+  const auto more = [&](size_t count, std::string_view noun) {
+    if (count > most) text += style.dim(fmt::format("{:35}and {}", "", plural(count - most, noun))) + "\n";
+  };
+  for (size_t i = 0; i < std::min(most, function.callers.size()); ++i) {
+    const TraceReport::Caller& caller = function.callers[i];
+    text += fmt::format("{}  from {}  {}\n", columns(caller.stats, ""), abbreviate(caller.label.name, 80),
+                        style.dim(place_of(caller.label)));
+  }
+  more(function.callers.size(), "more caller");
+  if (report.trace.thread_names.size() < 2) return text;
+  const auto threads = busiest_threads(function);
+  for (size_t i = 0; i < std::min(most, threads.size()); ++i)
+    text += fmt::format("{}  in {} ({})\n", columns({threads[i].second}, ""),
+                        name_of_thread(report.trace, threads[i].first), threads[i].first);
+  more(threads.size(), "more thread");
+  return text;
+}
+
+Bytes trace_table(const TraceReport& report, std::optional<size_t> limit, const Style& style) {
+  const CallTrace& trace = report.trace;
+  std::string text = style.bold(
+      printable(fmt::format("{} (pid {}, {}{}) · trace · {} · {} of {}", trace.program, trace.pid, trace.arch->name,
+                            report.address.empty() ? "" : ", " + report.address, format_duration(trace.duration),
+                            plural(report.calls, "call"), plural(report.functions.size(), "function"))));
+  text += "\n\n" + style.dim("      calls  per call     total  function") + "\n";
+  const size_t shown = std::min(report.functions.size(), limit.value_or(30));
+  for (size_t i = 0; i < shown; ++i) text += function_lines(report, report.functions[i], limit.value_or(8), style);
+  if (shown < report.functions.size())
+    text += style.dim(
+                fmt::format("and {}; --limit 0 shows all", plural(report.functions.size() - shown, "more function"))) +
+            "\n";
+  const Histogram& holds = trace.tally.holds;
+  text += "\n" + topic_line("stops",
+                            holds.count() == 0
+                                ? "0"
+                                : fmt::format("{} · held {} median, {} p99, {} max · {} of the run (estimated)",
+                                              with_commas(holds.count()), format_duration(holds.quantile(0.5)),
+                                              format_duration(holds.quantile(0.99)), format_duration(holds.max()),
+                                              format_percent(trace.tally.held_share(trace.duration))),
+                            style);
+  if (const auto& longest = trace.tally.longest) {
+    const std::string whom =
+        longest->thread == Stop::kAllThreads ? "all threads" : fmt::format("thread {}", longest->thread);
+    text += topic_line(
+        "", fmt::format("longest: {} of {} at {}", cause_name(longest->cause), whom, format_duration(longest->time)),
+        style);
+  }
+  if (trace.wait_status) text += topic_line("target", describe_wait_status(*trace.wait_status), style);
+  return text + warning_lines(report.warnings, style);
+}
+
+double in_microseconds(double nanoseconds) { return std::round(nanoseconds / 100) / 10; }
+
+TraceJson entry_json(const Label& label, const CallStats& stats, bool timed) {
+  TraceJson json{{"name", label.name},
+                 {"module", label.module},
+                 {"file", label.file.empty() ? TraceJson() : TraceJson(base_name(label.file))},
+                 {"line", label.line == 0 ? TraceJson() : TraceJson(label.line)},
+                 {"calls", stats.calls},
+                 {"recursive_calls", stats.calls - stats.outermost},
+                 {"time", nullptr}};
+  if (timed && stats.timed > 0) {
+    json["time"] = {{"calls", stats.timed},
+                    {"per_call_us", in_microseconds(ratio(stats.time, stats.timed))},
+                    {"total_s", stats.total / kSecond},
+                    {"self_s", stats.self / kSecond}};
+  }
+  return json;
+}
+
+TraceJson function_json(const TraceReport& report, const Function& function) {
+  const bool timed = function.no_time.empty();
+  TraceJson json = entry_json(function.label, function.stats, timed);
+  if (timed) {
+    json["time"]["p50_us"] = in_microseconds(static_cast<double>(function.traced->times.quantile(0.5)));
+    json["time"]["max_us"] = in_microseconds(static_cast<double>(function.traced->times.max()));
+  } else {
+    json["no_time"] = function.no_time;
+  }
+  json["symbol"] = printable(function.traced->symbol);
+  json["inlined_copies"] = function.inlined_copies;
+  json["callers"] = json["threads"] = TraceJson::array();
+  for (const TraceReport::Caller& caller : function.callers)
+    json["callers"].push_back(entry_json(caller.label, caller.stats, timed));
+  for (const auto& [tid, calls] : busiest_threads(function))
+    json["threads"].push_back({{"tid", tid}, {"name", name_of_thread(report.trace, tid)}, {"calls", calls}});
+  return json;
+}
+
+TraceJson tally_json(const TraceReport& report) {
+  const Tally& tally = report.trace.tally;
+  TraceJson json{
+      {"count", tally.holds.count()}, {"held_share", tally.held_share(report.trace.duration)}, {"estimated", true}};
+  for (const auto& [key, fraction] : {std::pair("p50", 0.5), std::pair("p90", 0.9), std::pair("p99", 0.99)})
+    json["hold_us"][key] = in_microseconds(static_cast<double>(tally.holds.quantile(fraction)));
+  json["hold_us"]["max"] = in_microseconds(static_cast<double>(tally.holds.max()));
+  json["hold_us"]["total"] = in_microseconds(tally.holds.total());
+  for (size_t cause = 0; cause < tally.by_cause.size(); ++cause)
+    json["by_cause"][std::string(cause_name(static_cast<StopCause>(cause)))] = tally.by_cause[cause];
+  return json;
+}
+
+Bytes trace_json(const TraceReport& report, std::optional<size_t> limit) {
+  const CallTrace& trace = report.trace;
+  TraceJson target{
+      {"kind", report.kind}, {"arch", trace.arch->name}, {"program", printable(trace.program)}, {"pid", trace.pid}};
+  if (!report.address.empty()) target["address"] = report.address;
+  if (trace.wait_status) {
+    target["ending"] = describe_wait_status(*trace.wait_status);
+    target["exit_status"] = exit_code_of(*trace.wait_status);
+  }
+  TraceJson json{{"format_version", 1},
+                 {"mode", "trace"},
+                 {"duration_s", to_seconds(trace.duration)},
+                 {"target", target},
+                 {"calls", report.calls},
+                 {"rows", TraceJson::array()},
+                 {"stops", tally_json(report)},
+                 {"warnings", TraceJson::array()}};
+  for (const Function& function : report.functions) {
+    if (json["rows"].size() != limit) json["rows"].push_back(function_json(report, function));
+  }
+  for (const Warning& warning : report.warnings)
+    json["warnings"].push_back({{"code", warning.code}, {"message", warning.message}});
+  if (!trace.failure.empty()) json["failure"] = trace.failure;
+  return json.dump(2, ' ', false, TraceJson::error_handler_t::replace) + "\n";
+}
+
+/// A time that is not given is 0 here: neither format has a way to leave it out.
+CallGraph graph_of(const TraceReport& report) {
+  CallGraph graph{report.trace.program, true, "Calls"};
+  std::map<std::tuple<std::string, std::string, std::string, uint32_t>, size_t> indexes;
+  const auto index_of = [&](const Label& label) {
+    const auto [entry, fresh] =
+        indexes.try_emplace({label.name, label.module, label.file, label.line}, graph.functions.size());
+    if (fresh) graph.functions.push_back({label.name, label.module, label.file, label.line});
+    return entry->second;
+  };
+  std::map<size_t, CallStats> sums;
+  const auto counts_of = [](const CallStats& stats) {
+    return CallGraph::Counts{
+        stats.calls, stats.outermost, {stats.self / kSecond, stats.calls}, {stats.total / kSecond, stats.calls}};
+  };
+  for (const Function& function : report.functions) {
+    const size_t callee = index_of(function.label);
+    for (const TraceReport::Caller& caller : function.callers) {
+      for (auto [line, stats] : caller.by_line) {
+        if (!function.no_time.empty()) stats.self = stats.total = 0;
+        graph.edges.push_back({index_of(caller.label), callee, line, counts_of(stats)});
+        sums[callee] += stats;
+      }
+    }
+  }
+  for (const auto& [index, stats] : sums) graph.functions[index].counts = counts_of(stats);
+  return graph;
+}
+
+}  // namespace
+
+Bytes write_trace(const TraceReport& report, std::string_view format, std::optional<size_t> limit, const Style& style) {
+  if (format == "table") return trace_table(report, limit, style);
+  if (format == "json") return trace_json(report, limit);
+  return format == "pstats" ? write_pstats(graph_of(report)) : write_callgrind(graph_of(report));
+}
+
+}  // namespace pmp

@@ -1,0 +1,273 @@
+"""pmp trace: exact counts, and no harm, on this machine, through gdbserver and on the board."""
+
+import contextlib
+import json
+import pstats
+import signal
+import subprocess
+from pathlib import Path
+from typing import Iterator
+
+import pytest
+
+from checks import assert_refused, codes, row
+from harness.board import COMPILERS, Board, boot, compile_program
+from harness.processes import (DEADLINE, PMP, PROJECT, Json, Process, built, counts_in, gdbserver, is_free, pmp, thread_states,
+                               wait_for, workload)
+from harness.proxy import Proxy
+
+# For each case of awkward.c: what to trace, and its calls.
+AWKWARD = {
+    "loops": ("count_down", 100),
+    "jumps": ("leaving", 100),
+    "faults": ("peek", 100),
+    "signals": ("tiny", 200),
+    "traps": ("tiny", 100),
+    "children": ("tiny", 100),
+    "execs": ("tiny", 101),
+    "libraries": ("compressBound@libz", 100),
+}
+
+
+def plain_output(*command: object) -> str:
+    return subprocess.check_output([str(word) for word in command], text=True, timeout=DEADLINE)
+
+
+def launched(*arguments: object) -> tuple[Json, str]:
+    """The report, and what the program has printed."""
+    result = pmp("trace", "-o", "trace.json", *arguments)
+    return json.loads(Path("trace.json").read_text()), result.stdout.partition(" · trace · ")[0].rpartition("\n")[0] + "\n"
+
+
+@contextlib.contextmanager
+def tracing(*arguments: object) -> Iterator[Process]:
+    with Process(PMP, "trace", "--allow-breakpoints", "-o", "trace.json", *arguments, merge_errors=True) as tracer:
+        tracer.line_with("pmp: tracing")
+        yield tracer
+
+
+def report_of(tracer: Process, status: int = 0) -> Json:
+    assert tracer.popen.wait(DEADLINE) == status
+    return dict(json.loads(Path("trace.json").read_text()))
+
+
+@pytest.fixture(params=["local", "remote"])
+def route(request: pytest.FixtureRequest) -> Iterator[tuple[str, ...]]:
+    if request.param == "local":
+        yield ()
+        return
+    with gdbserver(options=("--multi",)) as (address, _):
+        yield ("--remote", address, "--sysroot", "/")
+
+
+def calls_by_caller(function: Json) -> dict[str, int]:
+    return {caller["name"]: caller["calls"] for caller in function["callers"]}
+
+
+def assert_thousand(report: Json) -> None:
+    counted = row(report, "counted")
+    assert counted["calls"] == 1000 and counted["recursive_calls"] == 600
+    assert calls_by_caller(counted) == {"counted": 600, "flat": 200, "deep": 200}
+    assert [(thread["name"], thread["calls"]) for thread in counted["threads"]] == [("worker", 250)] * 4
+    assert report["stops"]["by_cause"]["breakpoint"] >= 2000
+
+
+def code_of(pid: int, program: Path, function: str) -> bytes:
+    start, size = next([int(word, 16) for word in line.split()[:2]]
+                       for line in plain_output("nm", "-S", program).splitlines() if line.endswith(" " + function))
+    with open(f"/proc/{pid}/mem", "rb") as memory:
+        memory.seek(int(Path(f"/proc/{pid}/maps").read_text().partition("-")[0], 16) + start)
+        return memory.read(size)
+
+
+@pytest.mark.parametrize("compiler, flags", [("gcc", ()), ("gcc", ("-O0", "-static")), ("clang", ("-fuse-ld=lld",)),
+                                             (COMPILERS["i386"], ("-static",))])
+def test_a_thousand_calls_of_a_started_program(compiler: str, flags: tuple[str, ...], tmp_path: Path) -> None:
+    program = compile_program("calls", tmp_path / "calls", *flags, compiler=compiler)
+    report, output = launched("-e", "counted", "--", program)
+    assert_thousand(report)
+    assert output == plain_output(program)
+
+
+def test_a_thousand_calls_of_a_running_program(route: tuple[str, ...]) -> None:
+    with workload("calls", "wait") as program, tracing("-e", "count*", "--pid", program.pid, *route) as tracer:
+        program.send(signal.SIGUSR1)
+        assert_thousand(report_of(tracer))
+        assert program.line() in plain_output(built("calls")).splitlines()
+
+
+def test_a_program_that_gdbserver_has_started() -> None:
+    with gdbserver(built("calls")) as (address, server), tracing("-e", "counted", "-e", "puts", "--remote", address) as tracer:
+        report = report_of(tracer)
+        assert_thousand(report)
+        assert calls_by_caller(row(report, "puts")) == {"begin": 1}
+        assert server.line_with("sum=") in plain_output(built("calls")).splitlines()
+
+
+@pytest.mark.parametrize("case", AWKWARD)
+def test_awkward_calls(case: str, route: tuple[str, ...]) -> None:
+    pattern, calls = AWKWARD[case]
+    with workload("awkward", case, "wait") as program, tracing("-e", pattern, "--pid", program.pid, *route) as tracer:
+        program.send(signal.SIGUSR1)
+        assert report_of(tracer)["calls"] == calls
+        assert program.line() + "\n" == plain_output(built("awkward"), case)
+
+
+def test_first_instructions_and_tail_calls() -> None:
+    report, output = launched("-e", "first_*", "--", built("awkward"), "firsts")
+    assert output == plain_output(built("awkward"), "firsts") and "not-traced" not in codes(report)
+    callers = ("firsts", "first_jump", "first_call", "first_far_call", "first_far_jump")
+    assert calls_by_caller(row(report, "first_load")) == dict.fromkeys(callers, 10)
+
+
+def test_all_of_a_c_library_leaves_the_output_unchanged() -> None:
+    command = ("sort", "-r", PROJECT / "LICENSE")
+    report, output = launched("-e", "*@libc", "--", *command)
+    assert output == plain_output(*command)
+    assert row(report, "__libc_start_main")["calls"] == 1 and row(report, "malloc")["calls"] > 0
+    assert len(report["rows"]) > 1500
+
+
+def test_times_are_given_only_well_above_the_cost_of_a_stop() -> None:
+    report, _ = launched("-e", "tiny", "-e", "slow", "-o", "t.pstats", "-o", "t.callgrind", "--", built("awkward"), "times")
+    slow, tiny = row(report, "slow"), row(report, "tiny")
+    assert slow["calls"] == slow["time"]["calls"] == 10 and slow["time"]["per_call_us"] > 18000
+    assert slow["time"]["total_s"] < report["duration_s"]
+    assert tiny["calls"] == 100 and tiny["time"] is None and "too-short" in codes(report)
+    stats = {key[2]: value for key, value in pstats.Stats("t.pstats").stats.items()}
+    assert stats["tiny"][:4] == (100, 100, 0, 0) and stats["slow"][3] == pytest.approx(slow["time"]["total_s"])
+    assert {key[2]: value[0] for key, value in stats["tiny"][4].items()} == {"times": 100}
+    assert "tiny (100x)" in plain_output("callgrind_annotate", "--tree=calling", "--inclusive=yes", "--threshold=100", "t.callgrind")
+
+    counted, _ = launched("-e", "tiny", "--no-times", "--", built("awkward"), "times")
+    assert counted["calls"] == counted["stops"]["by_cause"]["breakpoint"] - 2 == 100  # The loader stops twice.
+
+
+def test_inlining_is_told() -> None:
+    report, _ = launched("-e", "partly", "-e", "nonesuch", "--", built("awkward"), "inlining")
+    assert row(report, "partly")["calls"] == row(report, "partly")["inlined_copies"] == 1
+    assert {"inlined", "no-match"} <= codes(report)
+    assert_refused("inlined everywhere", "trace", "-e", "folded", "--", built("awkward"), "inlining")
+
+
+def test_mistakes() -> None:
+    assert_refused("matches 'nonesuch'", "trace", "-e", "nonesuch", "--", built("calls"))
+    assert_refused("only chooses among versions", "trace", "-e", "strlen", "--", built("calls"))
+    assert_refused("cannot run ./nonesuch", "trace", "-e", "f", "--", "./nonesuch")
+    assert_refused("either a program", "trace", "-e", "f", status=2)
+    assert_refused("can't write folded", "trace", "-e", "f", "-f", "folded", "--", "true", status=2)
+    with workload("calls", "wait") as program:
+        assert_refused("--allow-breakpoints", "trace", "-e", "counted", "--pid", program.pid, status=2)
+        assert_refused("matches 'nonesuch'", "trace", "-e", "nonesuch", "--pid", program.pid, "--allow-breakpoints")
+        wait_for(lambda: is_free(program.pid), "the program to be free")
+
+
+def test_a_wrapper_and_its_exit_status() -> None:
+    result = pmp("trace", "-e", "counted@calls", "-f", "json", "--", "env", built("calls"))
+    assert_thousand(json.loads(result.stdout))
+    assert "1 call of 1 function" in pmp("trace", "-e", "__libc_start_main", "--", "false", status=1).stdout
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR2, signal.SIGTSTP, None])
+def test_every_ending_removes_the_breakpoints(ending: "signal.Signals | None", route: tuple[str, ...]) -> None:
+    with workload("calls", "loop") as program:
+        before = code_of(program.pid, built("calls"), "counted")
+        with tracing("-e", "counted", "--pid", program.pid, *route, *(() if ending else ("-n", 500))) as tracer:
+            if ending:
+                wait_for(lambda: code_of(program.pid, built("calls"), "counted")[1:] != before[1:], "a return's breakpoint")
+                tracer.send(ending)
+            assert report_of(tracer)["calls"] >= (1 if ending else 500)
+        assert code_of(program.pid, built("calls"), "counted") == before
+        wait_for(lambda: is_free(program.pid), "the program to be free")
+        assert program.finish()["wrong"] == 0
+
+
+def test_a_job_stop_holds_until_it_is_continued(route: tuple[str, ...]) -> None:
+    with workload("calls", "wait") as program, tracing("-e", "counted", "--pid", program.pid, *route) as tracer:
+        program.send(signal.SIGSTOP)
+        wait_for(lambda: all(state in "tT" for state, _ in thread_states(program.pid)), "the stop")
+        program.send(signal.SIGUSR1)
+        with pytest.raises(TimeoutError):
+            program.line(deadline=0.3)
+        program.send(signal.SIGCONT)
+        assert_thousand(report_of(tracer))
+
+
+def test_a_dropped_link_is_made_again_to_remove_the_breakpoints() -> None:
+    with gdbserver(options=("--multi",)) as (address, _), Proxy(address) as proxy, workload("calls", "wait") as program:
+        with tracing("-e", "counted", "--pid", program.pid, "--remote", proxy.address, "--sysroot", "/") as tracer:
+            proxy.drop()
+            assert "link to the stub failed" in report_of(tracer, status=1)["failure"]
+        program.send(signal.SIGUSR1)
+        assert program.line() in plain_output(built("calls")).splitlines()
+
+
+def test_a_damaged_reply_ends_the_trace_and_frees_the_threads() -> None:
+    with gdbserver(options=("--multi",)) as (address, _), Proxy(address) as proxy, workload("awkward", "times", "wait") as program:
+        def damage_once(data: bytes) -> bytes:
+            if b"swbreak" in data:
+                proxy.change_reply = lambda later: later
+            return data.replace(b"swbreak", b"swbreal")
+
+        with tracing("-e", "tiny", "--pid", program.pid, "--remote", proxy.address, "--sysroot", "/") as tracer:
+            proxy.change_reply = damage_once
+            program.send(signal.SIGUSR1)
+            assert "damaged" in report_of(tracer, status=1)["failure"]
+        assert program.line() == "result=100 seen=0"
+
+
+def test_a_link_that_stays_down_is_owned_up_to() -> None:
+    with gdbserver(options=("--multi",)) as (address, _), Proxy(address) as proxy, workload("calls", "wait") as program:
+        with tracing("-e", "counted", "--pid", program.pid, "--remote", proxy.address, "--sysroot", "/", "--timeout", 2) as tracer:
+            proxy.__exit__()
+            assert "may still have breakpoints" in report_of(tracer, status=1)["failure"]
+
+
+def test_sleepers_are_not_disturbed_locally() -> None:
+    with workload("calls", "wait") as program:
+        wait_for(lambda: {state for state, _ in thread_states(program.pid)} == {"S"}, "all to sleep")
+        report = json.loads(pmp("trace", "-e", "counted", "-p", program.pid, "--allow-breakpoints", "-d", "50ms", "-f", "json").stdout)
+        assert report["calls"] == report["stops"]["count"] == 0
+
+
+@pytest.fixture(scope="module")
+def board(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Board]:
+    folder = tmp_path_factory.mktemp("trace")
+    files = [compile_program(name, folder / f"{name}_{mode}", f"-m{mode}", compiler=COMPILERS["armhf"])
+             for name, mode in (("calls", "arm"), ("calls", "thumb"), ("awkward", "thumb"))]
+    with boot("armhf", files) as running:
+        yield running
+
+
+def trace_on_board(board: Board, command: str, pattern: str) -> Json:
+    """Checks that the program prints the same as without a trace."""
+    with board.program(f"{command} wait") as pid, tracing("-e", pattern, "--remote", board.address, "--pid", pid) as tracer:
+        board.run(f"kill -USR1 {pid}")
+        report = report_of(tracer)
+    assert counts_in(board.run("grep = /tmp/output")) == counts_in(board.run(f"{command} | grep =")) != {}
+    return report
+
+
+@pytest.mark.parametrize("mode", ["arm", "thumb"])
+def test_a_thousand_calls_on_the_board(board: Board, mode: str) -> None:
+    assert_thousand(trace_on_board(board, f"/app/calls_{mode}", "counted"))
+
+
+def test_first_instructions_on_the_board(board: Board) -> None:
+    report = trace_on_board(board, "/app/awkward_thumb firsts", "first_*")
+    assert {each["name"]: each["calls"] for each in report["rows"] if each["calls"] != 10} == {
+        "first_literal": 30, "first_literal_arm": 20, "first_test": 20}
+    assert len(report["rows"]) == 9 and all(each["no_time"] != "no return was seen" for each in report["rows"] if not each["time"])
+
+
+@pytest.mark.parametrize("case", ["faults", "signals", "children"])
+def test_awkward_calls_on_the_board(board: Board, case: str) -> None:
+    pattern, calls = AWKWARD[case]
+    assert trace_on_board(board, f"/app/awkward_thumb {case}", pattern)["calls"] == calls
+
+
+def test_the_board_is_left_running(board: Board) -> None:
+    with board.program("/app/calls_thumb loop") as pid:
+        with tracing("-e", "counted", "--remote", board.address, "--pid", pid, "-n", 50) as tracer:
+            assert report_of(tracer)["calls"] == 50
+        assert board.finish(pid)["wrong"] == 0
