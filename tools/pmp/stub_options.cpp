@@ -1,7 +1,28 @@
+#include "pmp/stub_options.h"
+
 #include "base/error.h"
-#include "pmp/options.h"
+#include "target/remote/serial_port.h"
 
 namespace pmp {
+namespace {
+
+/// "0x20000000:128K".
+Range parse_ram(const std::string& given) {
+  const auto number = [](std::string_view text) -> std::optional<uint64_t> {
+    const unsigned shift = text.ends_with('K') || text.ends_with('k') ? 10 : text.ends_with('M') ? 20 : 0;
+    if (shift != 0) text.remove_suffix(1);
+    const auto value = text.starts_with("0x") ? parse_integer(text.substr(2), 16) : parse_integer(text);
+    return value && *value <= UINT64_MAX >> shift ? std::optional(*value << shift) : std::nullopt;
+  };
+  const auto start = number(cut(given, ':').first);
+  const auto size = number(cut(given, ':').second);
+  if (!start || !size || *start + *size <= *start) {
+    fail<UsageError>("--ram: '{}' is not START:SIZE, such as 0x20000000:128K", given);
+  }
+  return {*start, *start + *size};
+}
+
+}  // namespace
 
 void add_stub_options(Command& command, Arguments& arguments) {
   RemoteOptions& remote = arguments.remote;
@@ -11,14 +32,34 @@ void add_stub_options(Command& command, Arguments& arguments) {
                    if (remote.arch == nullptr) fail<UsageError>("--arch: '{}' is not one of {}", given, arch_names());
                  });
   command.duration("--timeout", "give up on a stub that has not answered for this long (5s)", remote.timeout);
+  command.count("--baud", "the speed of a serial line (115200)", remote.transport.baud);
+  command.text("--ssh", "CMD", "for an ssh:// address: the client and its options, as in 'ssh -i key' (ssh)",
+               remote.transport.ssh);
+  command.list("--monitor", "CMD", "send this to the stub's monitor first (repeatable)", remote.monitor);
+  command.option("--ram", "START:SIZE", "RAM with stacks that the firmware's ELF file does not show (repeatable)",
+                 [&remote](const std::string& given) { remote.ram.push_back(parse_ram(given)); })
+      .takes = Option::Takes::list;
+  command.flag("--no-verify", "do not compare the firmware's ELF file with the flash", remote.no_verify);
+  command.flag("--trace-packets", "print the conversation with the stub on standard error", remote.trace_packets);
+  command.checks.emplace_back([&arguments](const Command& /*parsed*/) {
+    check_baud(arguments.remote.transport.baud);
+    arguments.remote.exe = arguments.paths.exe;
+    arguments.remote.print = [](const std::string& line) { std::fputs((line + "\n").c_str(), stderr); };
+  });
+}
+
+void add_stop_options(Command& command, Arguments& arguments) {
+  RemoteOptions& remote = arguments.remote;
+  command.choice("--stop", "auto|batch|thread|interrupt",
+                 "all threads in one write, one thread at a time, or all by 0x03 (auto)", remote.method);
+  command.flag("--no-halt", "never halt a Cortex-M: a flat profile from its PC sample register", remote.no_halt);
 }
 
 void add_remote_options(Command& command, Arguments& arguments) {
   RemoteOptions& remote = arguments.remote;
-  command.text("address", "HOST:PORT", "where gdbserver listens", remote.address).required = true;
+  command.text("address", "ADDRESS", std::string(kAddressHelp), remote.address).required = true;
   add_stub_options(command, arguments);
-  command.choice("--stop", "auto|batch|thread", "all threads in one write, or one thread at a time (auto)",
-                 remote.method);
+  add_stop_options(command, arguments);
   command.flag("--reconnect", "when the link fails, connect again and carry on", remote.reconnect);
 }
 

@@ -26,6 +26,7 @@ void Acknowledger::transmit(Nanos time, Bytes& out) {
 
 void Acknowledger::hear(Nanos time, bool faulty) {
   noisy_ |= faulty;
+  if (faulty && is_busy() && acknowledged_) refusals_ = std::max(refusals_, 1);
   active_at_ = std::max(active_at_, time);
   if (time < calm_at_) calm_at_ = time + patience();
 }

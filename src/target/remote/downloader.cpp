@@ -66,9 +66,9 @@ void Downloader::open_next(Session& session) {
 
 void Downloader::request_chunks(Session& session) {
   // gdbserver does one thing at a time, so a sample that comes next waits for all of these.
-  constexpr int kMostInFlight = 6;
+  const int most_in_flight = session.link().in_lockstep() ? 1 : 6;
   Attempt& attempt = *attempt_;
-  while (attempt.in_flight < kMostInFlight && !attempt.missing.empty()) {
+  while (attempt.in_flight < most_in_flight && !attempt.missing.empty()) {
     Range& rest = attempt.missing.back();
     const Range chunk{rest.start, std::min<uint64_t>(rest.end, rest.start + session.files().chunk_size())};
     rest.start = chunk.end;
@@ -79,7 +79,7 @@ void Downloader::request_chunks(Session& session) {
                            --state->in_flight;
                            const size_t got = data ? std::min<size_t>(data->size(), chunk.size()) : 0;
                            if (got < chunk.size()) state->missing.push_back({chunk.start + got, chunk.end});
-                           state->failures = got == 0 ? state->failures + 1 : 0;
+                           state->failures = got * 4 < chunk.size() ? state->failures + 1 : 0;
                            if (got == 0) return;
                            if (state->content.size() < chunk.start + got) state->content.resize(chunk.start + got);
                            state->content.replace(chunk.start, got, *data, 0, got);
@@ -88,7 +88,19 @@ void Downloader::request_chunks(Session& session) {
   }
 }
 
+bool Downloader::is_wanted() const {
+  const std::scoped_lock lock(mutex_);
+  return wish_.has_value();
+}
+
 bool Downloader::pump(Session& session) {
+  session.link().set_bulk(true);
+  const bool busy = advance(session);
+  session.link().set_bulk(false);
+  return busy;
+}
+
+bool Downloader::advance(Session& session) {
   constexpr int kMaxFailures = 20;
   if (!attempt_) {
     const std::scoped_lock lock(mutex_);

@@ -20,6 +20,7 @@ class Downloader {
 
   /// For the session's thread. Sends the next few requests, and says whether a download is under way.
   bool pump(Session& session);
+  bool is_wanted() const;
   /// The session has gone, and its requests with it.
   void restart() { attempt_.reset(); }
   /// No download will succeed any more.
@@ -33,6 +34,7 @@ class Downloader {
   };
   struct Attempt;
 
+  bool advance(Session& session);
   void open_next(Session& session);
   void request_chunks(Session& session);
   void deliver(Fd file);

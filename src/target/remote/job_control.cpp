@@ -3,7 +3,7 @@
 #include <csignal>
 
 #include "target/proc_text.h"
-#include "target/remote/session.h"
+#include "target/remote/non_stop_session.h"
 #include "target/remote/signal_info.h"
 
 namespace pmp {

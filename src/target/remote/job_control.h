@@ -8,13 +8,13 @@
 
 namespace pmp {
 
-class Session;
+class NonStopSession;
 
 /// Makes SIGSTOP, SIGTSTP and SIGCONT from outside work under gdbserver, which stops threads with SIGSTOP itself and
 /// only counts them. So a job stop must not begin while one of gdbserver's signals is on its way.
 class JobControl {
  public:
-  explicit JobControl(Session& session) : session_(session) {}
+  explicit JobControl(NonStopSession& session) : session_(session) {}
 
   /// A job stop has begun or is in force. Nothing may be stopped or resumed then.
   bool active() const { return deciding_ > 0 || !held_.empty() || !stopped_.empty() || now() < expected_until_; }
@@ -46,7 +46,7 @@ class JobControl {
   void forward_at_next_stop(const StopReply& stop);
   void look_for_continue();
 
-  Session& session_;
+  NonStopSession& session_;
   int deciding_ = 0;
   /// Signals that wait for the other threads' stops to finish.
   std::deque<Held> held_;

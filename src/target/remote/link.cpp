@@ -38,6 +38,11 @@ void Link::send_unanswered(std::string_view request) {
 
 void Link::send_byte(char byte) { pending_.push_back({Bytes(1, byte), {}, false, false, false, now()}); }
 
+void Link::send_last(std::string_view request) {
+  trace("->", request);
+  transport_->write(acknowledger_ ? "+" + frame_packet(request) + "+" : frame_packet(request));
+}
+
 void Link::transmit_next() {
   const auto request = pending_.begin() + static_cast<ptrdiff_t>(transmitted_);
   const ByteView framed = request->framed;
@@ -76,6 +81,10 @@ bool Link::is_event(const PacketReader::Packet& packet) const {
 }
 
 void Link::take(PacketReader::Packet packet, Nanos at) {
+  // '$' and '%' differ in one bit, which the checksum does not cover.
+  if (traits_.noisy && !packet.damaged) {
+    packet.notification = packet.payload.starts_with("Stop:") || packet.payload.starts_with("oocd");
+  }
   if (packet.acknowledgement == '-') trace("<-", "(asks for the packet again)");
   if (packet.acknowledgement == 0)
     trace(packet.notification ? "<%" : "<-", packet.damaged ? "(damaged)" : packet.payload);

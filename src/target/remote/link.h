@@ -65,6 +65,8 @@ class Link {
   void send_unanswered(std::string_view request);
   /// Queues 0x03, or the '+' with which a client opens.
   void send_byte(char byte);
+  /// For a link that is given up: sends a request at once, past all that waits.
+  void send_last(std::string_view request);
   void flush();
   /// Handles what arrives next, or returns at the deadline.
   void poll(Nanos deadline);

@@ -4,6 +4,12 @@
 #include "target/syscall_harm.h"
 
 namespace pmp {
+namespace {
+
+constexpr size_t kLongestProcLine = 1024;
+constexpr uint64_t kTargetPage = 4096;
+
+}  // namespace
 
 RemoteProcess::RemoteProcess(Session& session, const CaptureOptions& options, CaptureQueue& queue)
     : session_(session), options_(options), queue_(queue), description_(session.describe()), memory_(session, queue) {
@@ -43,6 +49,7 @@ void RemoteProcess::keep_up() {
     leader_gone_ = false;
     descriptors_.clear();
     fragile_sites_.clear();
+    plain_stops_.clear();
     session_.follow_missed_exec();
     if (session_.wait_status()) return;
     description_ = session_.describe();
@@ -110,21 +117,33 @@ std::vector<RemoteProcess::Thread> RemoteProcess::due(const Tick& tick, bool all
 }
 
 void RemoteProcess::look(const Tick& tick, const Thread& thread) {
-  constexpr size_t kLongestLine = 1024;
   const auto texts = std::make_shared<std::pair<Bytes, Bytes>>();
   HostFiles& files = session_.files();
-  files.read(thread->schedstat_fd, 0, kLongestLine,
+  files.read(thread->schedstat_fd, 0, kLongestProcLine,
              [texts](const std::optional<Bytes>& text) { texts->first = text.value_or(""); });
-  files.read(thread->syscall_fd, 0, kLongestLine,
-             [texts](const std::optional<Bytes>& text) { texts->second = text.value_or(""); });
-  files.read(
-      thread->stat_fd, 0, kLongestLine,
+  // stat is by far the longest, and says little that is new of a thread that keeps running.
+  const bool briefly = is_predictable(*thread) && thread->watch.sched() && now() - thread->stat_read_at < kSecond;
+  files.read(thread->syscall_fd, 0, kLongestProcLine, [this, tick, thread, texts, briefly](const std::optional<Bytes>& text) {
+    texts->second = text.value_or("");
+    if (!briefly) return;
+    if (!texts->second.starts_with("running")) return read_stat(tick, thread, texts);
+    observe(tick, *thread, thread->stat_text, texts->first);
+  });
+  if (!briefly) read_stat(tick, thread, texts);
+}
+
+void RemoteProcess::read_stat(const Tick& tick, const Thread& thread,
+                              const std::shared_ptr<std::pair<Bytes, Bytes>>& texts) {
+  session_.files().read(
+      thread->stat_fd, 0, kLongestProcLine,
       [this, tick, thread, texts, damaged = session_.link().damaged_replies()](const std::optional<Bytes>& text) {
         if (session_.link().damaged_replies() != damaged) return;  // That is not the thread's end.
 
         thread->sleep = Sleep::parse(texts->second);
         if (thread->sleep && thread->sleep->syscall >= 0) thread->last_sleep_sp = thread->sleep->sp;
-        observe(tick, *thread, text.value_or(""), texts->first);
+        thread->stat_text = text.value_or("");
+        thread->stat_read_at = now();
+        observe(tick, *thread, thread->stat_text, texts->first);
       });
 }
 
@@ -192,6 +211,21 @@ StackPlan RemoteProcess::plan_for(const RemoteThread& thread) {
           queue_.hints().of(thread.watch.tid())};
 }
 
+/// A read that crosses the end of a mapping fails as a whole, so an unknown one is read page by page.
+std::vector<Range> RemoteProcess::stack_ranges(const RemoteThread& thread, Address sp) {
+  const StackPlan plan = plan_for(thread);
+  if (!plan.mapping_of(sp).empty()) return plan.ranges(sp);
+  std::vector<Range> pages;
+  for (Address at = sp; pages.size() < 4; at = pages.back().end) pages.push_back({at, (at | (kTargetPage - 1)) + 1});
+  return pages;
+}
+
+bool RemoteProcess::is_plain_code(Address pc) const {
+  constexpr int64_t kEnough = 8;
+  const auto page = plain_stops_.find(pc / kTargetPage);
+  return page != plain_stops_.end() && page->second >= kEnough;
+}
+
 Bytes RemoteProcess::register_block(const Reply& reply) {
   if (reply.failed()) return {};
   const size_t available = std::min(reply.data.find('x'), reply.data.size());
@@ -209,6 +243,10 @@ void RemoteProcess::note_stack_pointer(RemoteThread& thread, Address sp) {
 
 void RemoteProcess::count_harm(RemoteThread& thread, Bytes& block) {
   const StoppedCall call(description_.layout, block);
+  if (is_predictable(thread)) {
+    int64_t& stops = plain_stops_[description_.layout.read(block, RegisterLayout::kPc).value_or(0) / kTargetPage];
+    stops = call.possible() ? INT64_MIN : stops + 1;
+  }
   // A descriptor that does not block writes partly without our help.
   // How much a vector held can't be seen from here, so each such call counts.
   if ((call.wrote_partly() || call.gathered()) && thread.blocks_in_writes) queue_.count(fact::kShortWrites);

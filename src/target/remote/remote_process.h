@@ -23,6 +23,8 @@ struct RemoteThread {
   /// At the last look.
   std::optional<Sleep> sleep;
   Address last_sleep_sp = 0;
+  Bytes stat_text;
+  Nanos stat_read_at = 0;
   /// That sleep is not known to survive a stop.
   bool at_risk = false;
   /// It has been seen in a sleep that a stop would break.
@@ -49,6 +51,7 @@ class RemoteProcess {
   CaptureQueue& queue() const { return queue_; }
   const CaptureOptions& options() const { return options_; }
   RemoteMemory& memory() { return memory_; }
+  const std::shared_ptr<const CodeFile>& executable() const { return memory_.executable(); }
   const Description& description() const { return description_; }
   const Arch& arch() const { return description_.layout.arch(); }
   const std::map<int, Thread>& threads() const { return threads_; }
@@ -66,6 +69,11 @@ class RemoteProcess {
 
   bool wants(const RemoteThread& thread) const;
   StackPlan plan_for(const RemoteThread& thread);
+  std::vector<Range> stack_ranges(const RemoteThread& thread, Address sp);
+  /// On a line where bytes are time: whether what the last look saw of this thread can be taken to hold on.
+  bool is_predictable(const RemoteThread& thread) const { return session_.link().in_lockstep() && thread.watch.steady(); }
+  /// Whether many stops near `pc` have all been outside system calls.
+  bool is_plain_code(Address pc) const;
   /// Takes the reply to `g`. Empty if the stub did not have the registers.
   static Bytes register_block(const Reply& reply);
   /// Completes a snapshot that has its registers and memory, and passes it on.
@@ -80,6 +88,7 @@ class RemoteProcess {
   void list_threads(bool there_before);
   void add_thread(int tid, bool there_before);
   void drop_gone_threads();
+  void read_stat(const Tick& tick, const Thread& thread, const std::shared_ptr<std::pair<Bytes, Bytes>>& texts);
   void observe(const Tick& tick, RemoteThread& thread, std::string_view stat_text, std::string_view sched_text);
   void judge_sleep(RemoteThread& thread);
   void start_program();
@@ -94,6 +103,8 @@ class RemoteProcess {
   /// What the descriptors that threads read from link to; empty while that is being asked.
   std::map<uint64_t, std::string> descriptors_;
   std::set<Address> fragile_sites_;
+  /// By page of code: stops outside system calls, or a negative number once there was one inside.
+  std::map<Address, int64_t> plain_stops_;
   size_t reported_threads_ = 1;
   bool leader_gone_ = false;
   bool listing_ = false;

@@ -3,14 +3,13 @@
 #include <thread>
 
 #include "base/text.h"
-#include "target/remote/batch_sampler.h"
 #include "target/remote/downloader.h"
-#include "target/remote/thread_sampler.h"
+#include "target/remote/firmware_sampler.h"
+#include "target/remote/interrupt_sampler.h"
+#include "target/remote/non_stop_sampler.h"
 
 namespace pmp {
 namespace {
-
-using Method = RemoteOptions::Method;
 
 class RemoteTarget final : public Target {
  public:
@@ -20,9 +19,7 @@ class RemoteTarget final : public Target {
     queue_.set(fact::kAddress, remote_.address);
     try {
       connect();
-      queue_.set(fact::kPid, pid_);
-      if (const int at_risk = process_->count_threads_at_risk(); at_risk > 0)
-        queue_.count(fact::kInterruptedAtEnds, at_risk);
+      sampler_->count_harm_at_end();
     } catch (const LinkError& error) {
       if (!session_) throw;
       lose_link(error, false);
@@ -45,53 +42,42 @@ class RemoteTarget final : public Target {
 
   void sample(const Tick& tick) override {
     guarded([&] {
+      if (!counted_bytes_) counted_bytes_ = session_->link().bytes();
       session_->set_time(tick.time);
-      if (session_->job_stopped() || session_->wait_status()) return;
-      process_->keep_up();
-      const std::string objection = remote_.method == Method::automatic ? batch_->objection() : "";
-      const bool batches = remote_.method != Method::thread && objection.empty();
-      note_method(batches, objection);
-      batches ? batch_->sample(tick) : sample_thread_by_thread(*process_, tick);
+      if (!session_->job_stopped() && !session_->wait_status()) sampler_->sample(tick);
+      count_bytes();
     });
   }
 
   void wait_until(Nanos time) override {
     const Nanos deadline = std::min(time, now() + 10 * kMillisecond);
-    if (!session_) return wait_for_stub(deadline);
-    guarded([&] {
-      downloader_.pump(*session_);
-      session_->serve_job_control();
-      if (process_->memory().has_waiting() && !session_->wait_status()) process_->keep_up();
-      session_->link().poll(deadline);
-    });
+    session_ ? guarded([&] { sampler_->serve(deadline); }) : wait_for_stub(deadline);
   }
 
   void settle() override {
     guarded([&] {
-      session_->link().wait_for_replies();
-      if (process_->memory().has_waiting() && !process_->threads().empty()) {
-        process_->memory().refresh(process_->threads().begin()->first);
-        session_->link().wait_for_replies();
-      }
-      process_->memory().release_waiting();
+      sampler_->settle();
+      count_bytes();
+      counted_bytes_.reset();
     });
     if (!session_ && !ended_) give_up();
   }
 
   void restart_clock() override {
-    if (process_) process_->restart_clock();
+    if (sampler_) sampler_->restart_clock();
   }
 
   void release() final {
     downloader_.close();
     try {
-      const bool attached = session_ && session_->pid() != 0 && !session_->wait_status();
-      const int at_risk = attached && process_ && !session_->job_stopped() ? process_->count_threads_at_risk() : 0;
-      if (at_risk > 0) queue_.count(fact::kInterruptedAtEnds, at_risk);
+      if (sampler_ && !session_->wait_status()) sampler_->count_harm_at_end();
       if (session_) session_->detach();
-    } catch (const LinkError& error) {
+    } catch (const LinkClosed&) {
       // gdbserver may end without a reply once it has let its only process go.
-      if (!contains(error.what(), "closed") && !contains(error.what(), "reset")) lose_link(error, false);
+    } catch (const LinkError& error) {
+      lose_link(error, false);
+    } catch (const Error& error) {
+      queue_.set(fact::kFailure, error.what());
     }
     disconnect();
     ended_ = true;
@@ -99,38 +85,95 @@ class RemoteTarget final : public Target {
 
  private:
   void connect() {
-    session_ = std::make_unique<Session>(remote_.address, remote_.timeout, queue_);
-    if (session_->pid() == 0 || remote_.pid != 0 || !remote_.name.empty()) choose_process();
-    pid_ = session_->pid();
-    process_ = std::make_unique<RemoteProcess>(*session_, options_, queue_);
-    batch_ = std::make_unique<BatchSampler>(*process_);
-    if (remote_.method == Method::automatic) batch_->watch_first();
-    arch_ = &process_->arch();
-    executable_ = process_->memory().executable();
+    auto stub = std::make_unique<Stub>(remote_);
+    queue_.set(fact::kStub, stub->name());
+    if (stub->has_non_stop() && remote_.method != RemoteOptions::Method::interrupt) {
+      auto& session = adopt(std::make_unique<NonStopSession>(std::move(stub), remote_.address, queue_));
+      choose_process();
+      sampler_ = sample_without_interrupts(session, downloader_, remote_, options_, queue_);
+    } else {
+      auto& session = adopt(std::make_unique<AllStopSession>(std::move(stub), remote_, queue_));
+      session.is_process() ? open_process(session) : open_firmware(session);
+    }
+    arch_ = &sampler_->arch();
+    executable_ = sampler_->executable();
+    queue_.set(fact::kArch, arch_->name);
+    queue_.set(fact::kRoundTrip, session_->link().round_trip());
     if (remote_.arch != nullptr && remote_.arch != arch_) {
       fail("--arch says {}, but the target is {}; leave --arch out, or check the address", remote_.arch->name,
            arch_->name);
     }
   }
 
+  template <typename Kind>
+  Kind& adopt(std::unique_ptr<Kind> session) {
+    Kind& adopted = *session;
+    session_ = std::move(session);
+    // Once: they may reset the target.
+    if (!std::exchange(monitored_, true)) session_->stub().run_monitor_commands();
+    return adopted;
+  }
+
+  void open_process(AllStopSession& session) {
+    if (session.stub().is_emulator()) {
+      fail("the stub at {} is qemu-user's, which can't be interrupted; run the program on an emulated board "
+           "(qemu-system) under gdbserver",
+           remote_.address);
+    }
+    choose_process();
+    if (remote_.method == RemoteOptions::Method::batch || remote_.method == RemoteOptions::Method::thread) {
+      if (!options_.once) fail("the stub at {} has no non-stop mode for that --stop; leave it out", remote_.address);
+    }
+    sampler_ = sample_by_interrupts(session, downloader_, remote_, options_, queue_);
+  }
+
+  void open_firmware(AllStopSession& session) {
+    if (remote_.exe.empty()) {
+      fail("the stub at {} serves bare metal, which has no files to download; give the firmware with --exe FILE.elf",
+           remote_.address);
+    }
+    // A Black Magic Probe numbers the targets that it has found.
+    if (session.pid() == 0) {
+      session.keep_stub();
+      session.attach(std::max(remote_.pid, 1));
+    }
+    queue_.set(fact::kProgram, base_name(remote_.exe));
+    sampler_ = remote_.no_halt ? sample_firmware_running(session, remote_, queue_)
+                               : sample_firmware(session, remote_, options_, queue_);
+  }
+
   void choose_process() {
+    if (remote_.no_halt) fail("--no-halt is for firmware, and {} serves a process; leave it out", remote_.address);
     if (session_->pid() == 0) {
       session_->keep_stub();
-      queue_.set(fact::kStubStays, 1);
+      if (!session_->link().traits().spawned) queue_.set(fact::kStubStays, 1);
     }
-    int wanted = pid_ != 0 ? pid_ : remote_.pid;
-    if (wanted == 0 && !remote_.name.empty()) wanted = find_named();
-    if (wanted == 0) fail("the gdbserver at {} has no process; choose one with --pid or --name", remote_.address);
-    if (session_->pid() == 0) session_->attach(wanted);
-    session_->follow_missed_exec();
-    if (session_->pid() != wanted) {
-      fail("the gdbserver at {} had process {}, not {}; leave out --pid and --name, or start gdbserver with --multi",
-           remote_.address, session_->pid(), wanted);
+    if (session_->pid() == 0 || remote_.pid != 0 || !remote_.name.empty()) {
+      int wanted = pid_ != 0 ? pid_ : remote_.pid;
+      if (wanted == 0 && !remote_.name.empty()) wanted = find_named();
+      if (wanted == 0) fail("the gdbserver at {} has no process; choose one with --pid or --name", remote_.address);
+      if (session_->pid() == 0) session_->attach(wanted);
+      session_->follow_missed_exec();
+      if (session_->pid() != wanted) {
+        fail("the gdbserver at {} had process {}, not {}; leave out --pid and --name, or start gdbserver with --multi",
+             remote_.address, session_->pid(), wanted);
+      }
     }
+    pid_ = session_->pid();
+    queue_.set(fact::kPid, pid_);
+  }
+
+  void count_bytes() {
+    if (!counted_bytes_) return;
+    const uint64_t bytes = session_->link().bytes();
+    queue_.count(fact::kLinkBytes, static_cast<int64_t>(bytes) - static_cast<int64_t>(*counted_bytes_));
+    counted_bytes_ = bytes;
   }
 
   int find_named() {
-    const std::vector<int> pids = processes_named(session_->read_object("osdata", "processes"), remote_.name);
+    const Bytes list = session_->stub().read_object("osdata", "processes");
+    if (list.empty()) fail("this stub can't list processes; look for '{}' with ps, and give --pid", remote_.name);
+    const std::vector<int> pids = processes_named(list, remote_.name);
     if (pids.empty())
       fail("no process on the target is named '{}'; look for it there with ps, and give --pid", remote_.name);
     if (pids.size() == 1) return pids[0];
@@ -142,10 +185,12 @@ class RemoteTarget final : public Target {
   }
 
   void disconnect() {
-    if (process_) process_->memory().release_waiting();
+    if (const uint64_t repeated = session_ ? session_->link().repetitions() : 0; repeated > 0) {
+      queue_.include(fact::kStubNotes, fmt::format("the line is noisy: {} had to be repeated", plural(repeated, "packet")));
+    }
     downloader_.restart();
-    batch_.reset();
-    process_.reset();
+    counted_bytes_.reset();
+    sampler_.reset();
     session_.reset();
   }
 
@@ -158,6 +203,9 @@ class RemoteTarget final : public Target {
     } catch (const LinkError& error) {
       note_end();
       lose_link(error, remote_.reconnect);
+    } catch (const Error& error) {
+      release();  // At once, as the target may be held.
+      queue_.set(fact::kFailure, error.what());
     }
   }
 
@@ -186,7 +234,7 @@ class RemoteTarget final : public Target {
         fact::kFailure,
         fmt::format(
             "the link to {} failed: {}. {}", remote_.address, link_problem_,
-            may_hold_ ? "The target may still be held: run pmp remote again to free it, or end gdbserver"
+            may_hold_ ? "The target may still be held: run pmp remote again to free it, or end the stub"
                       : "No stop was under way, so the target is running; --reconnect carries on after such failures"));
   }
 
@@ -203,32 +251,18 @@ class RemoteTarget final : public Target {
     gap_ += now() - std::exchange(lost_at_, now());
   }
 
-  void note_method(bool batches, const std::string& objection) {
-    balance_ += batches ? 1 : -1;
-    // The report names the way in which most of the run was sampled.
-    if (batches != (balance_ > 0) || objection == noted_objection_) return;
-    noted_objection_ = objection;
-    queue_.set(fact::kStopMethod, batches ? "batch" : "thread");
-    if (remote_.method != Method::automatic) {
-      noted_objection_.reset();
-      return queue_.set(fact::kStopReason, "as asked");
-    }
-    queue_.set(fact::kStopReason, batches ? "no thread sleeps in a call that a stop would break" : objection);
-  }
-
   RemoteOptions remote_;
   CaptureOptions options_;
   CaptureQueue& queue_;
   Downloader downloader_;
   std::unique_ptr<Session> session_;
-  std::unique_ptr<RemoteProcess> process_;
-  std::unique_ptr<BatchSampler> batch_;
+  std::unique_ptr<RemoteSampler> sampler_;
   const Arch* arch_ = nullptr;
   std::shared_ptr<const CodeFile> executable_;
   int pid_ = 0;
   bool ended_ = false;
-  int64_t balance_ = 0;
-  std::optional<std::string> noted_objection_;
+  bool monitored_ = false;
+  std::optional<uint64_t> counted_bytes_;
 
   std::string link_problem_;
   bool may_hold_ = false;

@@ -11,10 +11,14 @@ namespace pmp {
 struct ThreadId {
   int pid = 0;
   int tid = 0;
+  bool qualified = true;  ///< By its process.
 
   static std::optional<ThreadId> parse(std::string_view text);
   std::string text() const;
 };
+
+/// Whether this can go into a request as a thread's id.
+bool is_thread_id(std::string_view text);
 
 /// GDB's own numbers for signals, which are the same for all targets.
 namespace gdb_signal {
@@ -35,6 +39,7 @@ struct StopReply {
   int signal = 0;       ///< In GDB's numbering; 0 for a stop that we asked for.
   int wait_status = 0;  ///< If it has ended.
   std::vector<std::pair<uint32_t, uint64_t>> expedited;
+  std::string thread_text;  ///< As the stub spelled it, which for an RTOS's task may be any address.
 
   /// Nothing for "OK" and for errors.
   static std::optional<StopReply> parse(std::string_view text);

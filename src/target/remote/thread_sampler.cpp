@@ -11,8 +11,8 @@ using Thread = RemoteProcess::Thread;
 /// One stop of one thread, from the request to the confirmed resume. Each step runs when a reply arrives.
 class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
  public:
-  ThreadStop(RemoteProcess& process, Thread thread, const Tick& tick, Nanos span)
-      : process_(process), session_(process.session()), thread_(std::move(thread)), span_(span) {
+  ThreadStop(NonStopSession& session, RemoteProcess& process, Thread thread, const Tick& tick, Nanos span)
+      : process_(process), session_(session), thread_(std::move(thread)), span_(span) {
     snapshot_ = thread_->watch.snapshot(tick, span, thread_->watch.stat().runnable());
   }
 
@@ -20,7 +20,8 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
     const int tid = thread_->watch.tid();
     const auto self = shared_from_this();
     // The look is a round trip old. This says what the thread is doing when the stop gets there.
-    session_.files().read(thread_->syscall_fd, 0, 256, [self](const std::optional<Bytes>& text) {
+    const int syscall_fd = process_.is_predictable(*thread_) ? HostFiles::kNone : thread_->syscall_fd;
+    session_.files().read(syscall_fd, 0, 256, [self](const std::optional<Bytes>& text) {
       if (text) self->snapshot_.running = text->starts_with("running");
     });
     session_.stop_thread(
@@ -28,10 +29,14 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
         [self](const StopReply& stop, Nanos at) { self->read(stop, at); });
 
     // A thread that has ended is never reported, and one in an uninterruptible sleep not until it wakes.
-    const Nanos patience = 20 * kMillisecond + 2 * session_.link().round_trip();
+    const Nanos patience = (session_.link().in_lockstep() ? 60 : 20) * kMillisecond + 2 * session_.link().round_trip() + 200 * session_.link().traits().byte_time;
     const auto settled = [this] { return stopped_ || session_.wait_status() || session_.job_stopped(); };
     const Nanos deadline = now() + kSecond;
     while (!session_.link().wait(settled, now() + patience)) {
+      session_.link().wait_for_replies();
+      session_.recover_lost_report();
+      session_.link().wait_for_replies();
+      if (settled()) break;
       process_.look(snapshot_.tick, thread_);
       session_.link().wait_for_replies();
       const char state = thread_->watch.stat().state;
@@ -64,25 +69,21 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
       session_.files().read(thread_->syscall_fd, 0, 256,
                             [self](const std::optional<Bytes>& text) { self->syscall_ = text.value_or(""); });
     }
-    session_.link().send("g", [self, careful](const Reply& reply) {
-      self->block_ = RemoteProcess::register_block(reply);
-      if (careful) self->mend();
-    });
+    // x86 unwinds from the registers that came with the stop. The rest only tell of system calls.
+    const bool brief = !careful && process_.is_predictable(*thread_) && process_.is_plain_code(pc) &&
+                       process_.arch().link == kNoRegister && !process_.queue().hints().of(stop.thread.tid).needs_registers;
+    if (brief) expedited_ = description.expedited(stop.expedited);
+    if (!expedited_) {
+      session_.link().send("g", [self, careful](const Reply& reply) {
+        self->block_ = RemoteProcess::register_block(reply);
+        if (careful) self->mend();
+      });
+    }
     process_.note_stack_pointer(*thread_, sp);
-    for (const Range& range : stack_ranges(sp)) {
+    for (const Range& range : process_.stack_ranges(*thread_, sp)) {
       session_.read_memory(range, [self](MemoryCopy copy) { self->snapshot_.memory.push_back(std::move(copy)); });
     }
     if (!careful) resume();
-  }
-
-  /// A read that crosses the end of a mapping fails as a whole, so an unknown one is read page by page.
-  std::vector<Range> stack_ranges(Address sp) {
-    constexpr uint64_t kPage = 4096;
-    const StackPlan plan = process_.plan_for(*thread_);
-    if (!plan.mapping_of(sp).empty()) return plan.ranges(sp);
-    std::vector<Range> pages;
-    for (Address at = sp; pages.size() < 4; at = pages.back().end) pages.push_back({at, (at | (kPage - 1)) + 1});
-    return pages;
   }
 
   void mend() {
@@ -114,11 +115,11 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
     // The two replies have come the same way, so they are as far apart as the stop and the resume were.
     snapshot_.hold = std::max(at - asked_at_, kMicrosecond);
     process_.queue().put(thread_->watch.hold(Hold::Cause::sample, snapshot_.hold, snapshot_.tick.time));
-    const auto registers = process_.description().layout.decode(block_);
+    const auto registers = expedited_ ? expedited_ : process_.description().layout.decode(block_);
     if (!registers) return process_.queue().count(fact::kLost);
     if (mended_) {
       process_.queue().count(fact::kMended);
-    } else if (stop_.signal == 0) {
+    } else if (stop_.signal == 0 && !expedited_) {
       process_.count_harm(*thread_, block_);
     }
     snapshot_.registers = *registers;
@@ -126,12 +127,13 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
   }
 
   RemoteProcess& process_;
-  Session& session_;
+  NonStopSession& session_;
   Thread thread_;
   Nanos span_;
   Snapshot snapshot_;
   StopReply stop_;
   Bytes block_;
+  std::optional<Registers> expedited_;
   Bytes syscall_;
   Nanos asked_at_ = 0;
   bool stopped_ = false;
@@ -193,8 +195,7 @@ bool needs_stop(RemoteProcess& process, const Thread& thread, const Tick& tick, 
 
 }  // namespace
 
-void sample_thread_by_thread(RemoteProcess& process, const Tick& tick) {
-  Session& session = process.session();
+void sample_thread_by_thread(NonStopSession& session, RemoteProcess& process, const Tick& tick) {
   const std::vector<Thread> threads = process.due(tick, process.options().once);
   for (const Thread& thread : threads) process.look(tick, thread);
   // This also lets the other traffic drain, behind which a resume would have to wait.
@@ -204,7 +205,7 @@ void sample_thread_by_thread(RemoteProcess& process, const Tick& tick) {
     const Nanos span = thread->watch.take_span();
     if (session.wait_status() || session.job_stopped() || session.programs() != program) return;
     if (process.wants(*thread) && needs_stop(process, thread, tick, span)) {
-      std::make_shared<ThreadStop>(process, thread, tick, span)->run();
+      std::make_shared<ThreadStop>(session, process, thread, tick, span)->run();
     }
   }
 }

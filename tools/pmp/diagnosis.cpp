@@ -1,0 +1,172 @@
+#include "pmp/diagnosis.h"
+
+#include <unistd.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/units.h"
+
+namespace pmp {
+namespace {
+
+std::string as_shell_word(const std::string& word) {
+  const bool plain = word.find_first_of(" \t|&;<>()$`\\\"'*?[]#~{}!") == std::string::npos;
+  std::string text;
+  for (const char letter : word) text += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return plain ? word : "'" + text + "'";
+}
+
+/// The run that the same options would give.
+std::string command_for(const Arguments& arguments, const Facts& facts, bool waits, double rate) {
+  constexpr double kWantedSamples = 1000;
+  const RemoteOptions& remote = arguments.remote;
+  std::string command = remote.address.empty() ? "pmp attach" : "pmp remote " + as_shell_word(remote.address);
+  const auto add = [&](std::string_view option, const std::string& value) {
+    if (!value.empty()) command += fmt::format(" {} {}", option, as_shell_word(value));
+  };
+  add("--name", arguments.name);
+  if (arguments.pid != 0) add("--pid", facts.has(fact::kPid) ? facts.text(fact::kPid) : std::to_string(arguments.pid));
+  if (remote.transport.baud != TransportOptions::kUsualBaud) add("--baud", std::to_string(remote.transport.baud));
+  if (remote.transport.ssh != TransportOptions().ssh) add("--ssh", remote.transport.ssh);
+  for (const std::string& each : remote.monitor) add("--monitor", each);
+  for (const Range& range : remote.ram) add("--ram", fmt::format("{:#x}:{:#x}", range.start, range.size()));
+  if (remote.method != RemoteOptions::Method::automatic && facts.has(fact::kPid)) {
+    add("--stop", facts.text(fact::kStopMethod));
+  }
+  if (remote.no_halt) command += " --no-halt";
+  if (remote.no_verify) command += " --no-verify";
+  add("--exe", arguments.paths.exe);
+  add("--sysroot", arguments.paths.sysroot);
+  for (const std::string& directory : arguments.paths.debug_dirs) add("--debug-dir", directory);
+  if (waits) add("--mode", "wall");
+  add("-d", fmt::format("{:.0f}", std::max(10.0, std::ceil(kWantedSamples / rate / 10) * 10)));
+  return command;
+}
+
+/// Gives the rate that a run would have by default.
+double add_holds(Diagnosis& diagnosis, const Report& report) {
+  const Summary& summary = report.summary;
+  const double usual_rate = SamplingOptions().rate;
+  const Histogram& holds = summary.tally.holds;
+  const uint64_t stops = summary.tally.by_cause[static_cast<size_t>(StopCause::sample)];
+  if (stops == 0) {
+    diagnosis.findings.push_back({"hold", "none: no sample needed a stop"});
+    return usual_rate;
+  }
+  double rate = kUsualOverhead / to_seconds(std::max(holds.quantile(0.5), kMicrosecond));
+  // A link can be slower than the holds are long.
+  const double achieved = summary.achieved_rate();
+  if (achieved > 0 && achieved < 0.8 * std::min(rate, usual_rate)) rate = achieved;
+  diagnosis.findings.push_back({"hold", fmt::format("{} median, {} p90, in {}{}", format_duration(holds.quantile(0.5)),
+                                                    format_duration(holds.quantile(0.9)), plural(holds.count(), "stop"),
+                                                    report.holds_are_estimated() ? " (estimated)" : "")});
+  diagnosis.findings.push_back({"rate", fmt::format("up to {} with the target held for 10% of its time", format_rate(rate))});
+  diagnosis.figures.insert(diagnosis.figures.end(), {{"hold_us", ratio(holds.quantile(0.5), kMicrosecond)}, {"usable_rate_hz", rate}});
+  return std::min(rate, usual_rate);
+}
+
+void add_files(Diagnosis& diagnosis, const Summary& summary) {
+  const Facts& facts = summary.profile.facts;
+  for (const std::string& name : facts.list(fact::kWithoutSymbols)) diagnosis.without_symbols.push_back(printable(name));
+  for (const std::string& name : facts.list(fact::kWithoutTables)) diagnosis.without_tables.push_back(printable(name));
+  if (summary.samples == 0) return;
+  const auto& nameless = diagnosis.without_symbols;
+  diagnosis.findings.push_back(
+      {"names", nameless.empty() ? "every file in the stacks has its symbols"
+                                 : "no symbols but the exported ones in " + join(nameless, ", ")});
+  diagnosis.findings.push_back(
+      {"tables", diagnosis.without_tables.empty()
+                     ? "every file in the stacks has unwind tables"
+                     : fmt::format("no unwind tables in {}, so pmp reads the code", join(diagnosis.without_tables, ", "))});
+  diagnosis.findings.push_back({"stacks", fmt::format("{} of {} whole", with_commas(summary.complete), with_commas(summary.samples))});
+  diagnosis.figures.emplace_back("whole_share", ratio(summary.complete, summary.samples));
+  if (!nameless.empty()) {
+    diagnosis.advice.emplace_back("For all names and lines, give unstripped copies with --exe or --sysroot, or debug files with --debug-dir.");
+  }
+}
+
+}  // namespace
+
+Diagnosis diagnose(const Report& report, const Arguments& arguments, const std::vector<std::string>& problems) {
+  const Summary& summary = report.summary;
+  const Facts& facts = summary.profile.facts;
+  Diagnosis diagnosis;
+  const auto add = [&](const char* topic, const std::string& text) { diagnosis.findings.push_back({topic, printable(text)}); };
+  const bool remote = !arguments.remote.address.empty();
+  add("stub", remote ? facts.text(fact::kStub) + " at " + arguments.remote.address : "none: ptrace on this machine");
+  add("program", facts.text(fact::kProgram) + (facts.has(fact::kPid) ? ", pid " + facts.text(fact::kPid) : ", on bare metal"));
+  add("cpu", facts.text(fact::kArch));
+  if (remote) {
+    const auto bytes = link_bytes_per_sample(summary.profile);
+    add("link", fmt::format("{} round trip{}", format_duration(facts.number(fact::kRoundTrip)),
+                            bytes ? fmt::format(", {:.0f} bytes a sample", *bytes) : ""));
+    diagnosis.figures.emplace_back("round_trip_us", ratio(facts.number(fact::kRoundTrip), kMicrosecond));
+  }
+  add("method", facts.has(fact::kStopMethod) ? facts.text(fact::kStopMethod) + ": " + facts.text(fact::kStopReason)
+                                             : "thread: one running thread at a time");
+  const double rate = add_holds(diagnosis, report);
+  add_files(diagnosis, summary);
+  for (const std::string& note : facts.list(fact::kStubNotes)) add("note", note);
+
+  for (const Warning& warning : report.warnings) {
+    // Those that come of the run's being short, or that are said above.
+    if (!contains(" few-samples correlated phases rate-not-reached unknown-frames ", " " + warning.code + " ")) {
+      diagnosis.advice.push_back(warning.message);
+    }
+  }
+  const bool waits = summary.blocked_weight > 0 &&
+                     summary.weight - summary.blocked_weight < 0.05 * static_cast<double>(summary.duration);
+  if (waits) diagnosis.advice.emplace_back("The program was waiting nearly all the time; --mode wall shows where.");
+  if (remote && facts.has(fact::kPid) && !facts.has(fact::kStubStays) && !arguments.remote.address.starts_with("ssh://") &&
+      !contains(arguments.remote.address, "|")) {
+    diagnosis.advice.emplace_back("The stub ends when its client has gone, so start it again. gdbserver --multi stays up.");
+  }
+  for (const std::string& problem : problems) diagnosis.advice.push_back(printable(problem));
+  diagnosis.works = problems.empty() && summary.samples > 0;
+  diagnosis.next = printable(command_for(arguments, facts, waits, rate));
+  return diagnosis;
+}
+
+Diagnosis diagnose_this_machine() {
+  Diagnosis diagnosis;
+  const std::string scope(trim(read_file("/proc/sys/kernel/yama/ptrace_scope").value_or("0")));
+  std::string reach = geteuid() == 0 ? "any process" : "your own processes";
+  if (scope == "3" || (scope != "0" && geteuid() != 0)) {
+    reach = fmt::format("{} (kernel.yama.ptrace_scope is {})", scope == "1" ? "only what pmp run starts" : "nothing", scope);
+    diagnosis.advice.emplace_back(scope == "3" ? "Tracing is off until the next boot. Remote targets still work."
+                                               : "For pmp attach, use sudo, or sysctl kernel.yama.ptrace_scope=0.");
+  }
+  const std::string cache = cache_directory("files");
+  diagnosis.findings = {{"ptrace", "pmp may profile " + reach},
+                        {"cpus", "pmp knows " + arch_names()},
+                        {"cache", cache.empty() ? "none, so files are downloaded each time" : printable(cache)}};
+  if (cache.empty()) diagnosis.advice.emplace_back("Set XDG_CACHE_HOME to a directory that can be written.");
+  diagnosis.next = "pmp doctor ADDRESS, or pmp doctor --pid PID";
+  return diagnosis;
+}
+
+std::string Diagnosis::text(const Style& style) const {
+  std::string lines;
+  for (const Topic& finding : findings) lines += topic_line(finding.name, finding.text, style);
+  lines += "\n";
+  for (const std::string& each : advice) lines += topic_line("advice", each, style);
+  return lines + topic_line("next", next, {style.colour, 0});
+}
+
+std::string Diagnosis::json() const {
+  nlohmann::ordered_json document{{"format_version", 1}, {"works", works}, {"notes", nlohmann::ordered_json::array()}};
+  for (const Topic& finding : findings) {
+    finding.name == "note" ? document["notes"].push_back(finding.text) : void(document[finding.name] = finding.text);
+  }
+  for (const auto& [name, value] : figures) document[name] = value;
+  document["without_symbols"] = without_symbols;
+  document["without_unwind_tables"] = without_tables;
+  document["advice"] = advice;
+  document["next"] = next;
+  return document.dump(2) + "\n";
+}
+
+}  // namespace pmp

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pmp/arguments.h"
+#include "report/text_parts.h"
+
+namespace pmp {
+
+/// The share of its time for which a target is held, unless the user says otherwise.
+constexpr double kUsualOverhead = 0.1;
+
+/// What pmp doctor has found.
+struct Diagnosis {
+  bool works = true;
+  std::vector<Topic> findings;
+  std::vector<std::string> advice;
+  std::string next;
+
+  // For programs.
+  std::vector<std::pair<std::string, double>> figures;
+  std::vector<std::string> without_symbols;
+  std::vector<std::string> without_tables;
+
+  std::string text(const Style& style) const;
+  std::string json() const;
+};
+
+/// From a short run.
+Diagnosis diagnose(const Report& report, const Arguments& arguments, const std::vector<std::string>& problems);
+Diagnosis diagnose_this_machine();
+
+}  // namespace pmp
