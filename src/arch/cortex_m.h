@@ -11,6 +11,9 @@ namespace pmp::cortex_m {
 /// The Debug Watchpoint and Trace unit's sample of the pc, which can be read while the core runs.
 constexpr Address kPcSampleRegister = 0xe000101c;
 
+/// The exception in which tasks are switched. It is the least urgent.
+constexpr uint32_t kPendSv = 14;
+
 constexpr uint32_t exception_in(uint64_t xpsr) { return xpsr & 0x1ff; }
 /// EXC_RETURN: what a handler finds in lr in place of a return address.
 constexpr bool is_exception_return(uint64_t word) { return word >> 7 == 0x1ffffff; }

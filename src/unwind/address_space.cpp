@@ -45,6 +45,7 @@ Site& AddressSpace::find_site(uint64_t key, Address pointer, bool in_call) {
   if (site.module == nullptr) return site;
 
   site.code.pointer -= site.module->module().bias(*mapping);
+  site.starts_function = map_->bare_metal && site.module->starts_function(site.code.pointer);
   if (site.module->module().binary() != nullptr && in_call && !site.module->code().call_before(site.code.pointer)) {
     site.table_rule = site.module->signal_rule(site.code.pointer);
     site.plausible = site.table_rule.has_value();

@@ -17,6 +17,7 @@ struct Site {
   bool executable = false;
   /// As a return address it can be believed: it follows a call, or the kernel put it there.
   bool plausible = false;
+  bool starts_function = false;  ///< Known only in firmware.
   std::optional<Rule> table_rule;
   std::optional<std::vector<Rule>> derived_rules;  ///< Filled in when the tables have failed.
   /// For whoever names frames to remember its answer, without and with the mark of a scan.

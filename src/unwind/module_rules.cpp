@@ -84,9 +84,18 @@ std::optional<Rule> ModuleRules::table_rule(const CodeSite& site) {
     return rule;
   }
   // Compilers describe a trap handler as if it returned through ra.
-  const Trace* function = firmware && arch_.is_riscv() ? functions_.around(site.lookup(arch_).value) : nullptr;
+  const uint64_t address = site.lookup(arch_).value;
+  const Trace* function = firmware ? functions_.around(address) : nullptr;
   if (function != nullptr && function->handles_trap()) return std::nullopt;
-  if (auto rule = cfi_.rule_at(site.lookup(arch_))) return rule;
+  if (auto rule = cfi_.rule_at({address})) {
+    // And a naked function, such as a task switcher, as if it left the stack and the link register alone.
+    const auto is_blank = [this](const Rule& each) {
+      return each.cfa == Place::value(arch_.sp) && each.return_address == Place::value(arch_.link);
+    };
+    if (function == nullptr || rule->outermost || !is_blank(*rule) || !function->instruction_covering(address)) return rule;
+    const std::vector<Rule> seen = function->rules_at(address, site.in_call);
+    return !seen.empty() && is_blank(seen[0]) ? std::move(rule) : std::nullopt;
+  }
   if (!site.in_call || module_.binary() == nullptr) return std::nullopt;
   return exidx_rule(*module_.binary(), site.lookup(arch_));
 }

@@ -1,5 +1,7 @@
 #include "unwind/walk.h"
 
+#include <algorithm>
+
 #include "arch/cortex_m.h"
 #include "unwind/expression.h"
 
@@ -25,6 +27,7 @@ class Walker {
     walk_.end = registers.has(arch_.sp) ? End::unknown_code : End::no_register;
     if (walk_.frames[0].site->executable && registers.has(arch_.sp)) walk_.end = follow_rules();
     walk_.lacked_registers = walk_.end == End::no_register;
+    if (walk_.end == End::no_rule && registers_.exception == cortex_m::kPendSv && leave_switcher()) return;
     if ((walk_.end == End::no_rule || walk_.end == End::no_register) && !at_exception_) scan();
   }
 
@@ -63,6 +66,7 @@ class Walker {
   }
 
   Outcome step(Site& site) {
+    if (site.table_rule && site.code.in_call && step_plainly(*site.table_rule)) return Outcome::stepped;
     if (site.table_rule) {
       const Outcome outcome = apply(*site.table_rule);
       if (outcome != Outcome::failed || failure_ == End::short_copy || at_exception_) return outcome;
@@ -75,6 +79,34 @@ class Walker {
     }
     const bool has_code = site.module != nullptr && site.module->module().binary() != nullptr;
     return has_code ? Outcome::failed : follow_frame_pointer();
+  }
+
+  /// What apply() does, several times faster, for the rule that nearly every call has: a register plus an offset, and
+  /// slots from there. False, with nothing changed, if anything is out of the ordinary.
+  bool step_plainly(const Rule& rule) {
+    const auto is_slot = [](const Place& place) { return place.kind == Place::Kind::memory && place.base == kCfa; };
+    if (rule.outermost || rule.interrupted || bare_metal_ || rule.cfa.kind != Place::Kind::value ||
+        rule.cfa.base == kCfa || !registers_.has(rule.cfa.base) || !is_slot(rule.return_address) ||
+        !std::all_of(rule.saved.begin(), rule.saved.end(),
+                     [&](const auto& saved) { return saved.reg < kRegisterCount && is_slot(saved.place); })) {
+      return false;
+    }
+    const Address cfa = offset_by(registers_.value[rule.cfa.base], rule.cfa.offset + rule.cfa_addend);
+    const auto word = memory_.word(offset_by(cfa, rule.return_address.offset));
+    if (cfa <= sp() || !word) return false;
+    const Address pointer = space_.unsigned_pointer(*word);
+    Site& caller = space_.site(pointer, true);
+    if (!caller.plausible) return false;
+    registers_.known &= arch_.callee_saved;
+    registers_.set(arch_.sp, cfa);
+    for (const auto& [reg, place] : rule.saved) {
+      registers_.known &= ~bit(reg);
+      if (const auto value = memory_.word(offset_by(cfa, place.offset))) registers_.set(reg, *value);
+    }
+    registers_.pc = arch_.untagged(pointer);
+    walk_.frames.push_back({&caller, false});
+    walk_.used.back().end = cfa;
+    return true;
   }
 
   /// For code that we can't read. ARM's compilers agree on no frame record, so there it is of no use.
@@ -147,7 +179,10 @@ class Walker {
     }
 
     Site& caller = space_.site(pointer, !rule.interrupted);
-    if (!caller.plausible) {
+    // What a switcher gives a task to return to may happen to lie behind a call that never returns.
+    const bool made_up = bare_metal_ && may_end && !rule.interrupted && caller.plausible && caller.starts_function &&
+                         !could_call(caller, *walk_.frames.back().site);
+    if (!caller.plausible || made_up) {
       // makecontext() has a coroutine "return" to the start of a function, and so do task switchers.
       const bool coroutine = (bare_metal_ ? may_end : rule.source == Rule::Source::cfi) && caller.module != nullptr &&
                              caller.module->starts_function(caller.code.pointer);
@@ -193,6 +228,24 @@ class Walker {
     walk_.used.back().end = sp();
     at_exception_ = false;
     return Outcome::stepped;
+  }
+
+  /// A switcher may keep its EXC_RETURN with the task's registers, out of reach. It has interrupted a task, though.
+  bool leave_switcher() {
+    const Walk failed = walk_;
+    const Registers at_failure = registers_;
+    for (const uint64_t exc_return : {0xfffffffdU, 0xffffffedU}) {
+      registers_.known = bit(arch_.sp);
+      if (leave_exception(exc_return) == Outcome::stepped) {
+        walk_.frames.back().scanned = true;
+        walk_.end = follow_rules();
+        if (walk_.end == End::complete && walk_.frames.size() > failed.frames.size() + 1) return true;
+      }
+      walk_ = failed;
+      registers_ = at_failure;
+      at_exception_ = false;
+    }
+    return false;
   }
 
   Outcome finish_at(Address cfa) {

@@ -62,7 +62,7 @@ __attribute__((naked)) static void svc_handler(void) {
 
 __attribute__((naked)) static void pendsv_handler(void) {
   __asm__("mrs r0, psp\n" IF_FP("vstmdbeq r0!, {s16-s31}")  //
-          "stmdb r0!, {r4-r11, lr}\n push {r3, lr}\n bl switch_task\n pop {r3, lr}\n"
+          "stmdb r0!, {r4-r11, lr}\n push {r2, r3}\n bl switch_task\n pop {r2, r3}\n"
           "ldmia r0!, {r4-r11, lr}\n" IF_FP("vldmiaeq r0!, {s16-s31}")  //
           "msr psp, r0\n bx lr");
 }
@@ -81,7 +81,7 @@ FRAME void reset_handler(void) {
   SHPR3 = 0x20e00000;  // The timer is the most urgent, and the switcher the least.
   NVIC_IPR0 = 0x4080;
   NVIC_ISER = 3;
-  SYST_RVR = 25000 - 1;  // Each millisecond.
+  SYST_RVR = 250000 - 1;  // Every 10 ms.
   main();
 }
 

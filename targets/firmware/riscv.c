@@ -61,7 +61,7 @@ FRAME void* on_trap(uintptr_t* context) {
     MSIP = 0;
     on_outer();
   } else if ((cause & 15) == kTimer) {
-    MTIMECMP = MTIME + 10000;  // A millisecond.
+    MTIMECMP = MTIME + 100000;  // In 10 ms.
     on_timer();
     return switch_task(context);
   }

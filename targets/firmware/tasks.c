@@ -77,7 +77,7 @@ FRAME static void format(void) {
 
 FRAME static void rest(void) {
 #ifdef IDLE
-  for (const uint32_t start = ticks; ticks - start < 5;) wait_for_interrupt();
+  for (const uint32_t start = ticks; ticks == start;) wait_for_interrupt();
 #endif
 }
 

@@ -120,8 +120,7 @@ Diagnosis diagnose(const Report& report, const Arguments& arguments, const std::
   const bool waits = summary.blocked_weight > 0 &&
                      summary.weight - summary.blocked_weight < 0.05 * static_cast<double>(summary.duration);
   if (waits) diagnosis.advice.emplace_back("The program was waiting nearly all the time; --mode wall shows where.");
-  if (remote && facts.has(fact::kPid) && !facts.has(fact::kStubStays) && !arguments.remote.address.starts_with("ssh://") &&
-      !contains(arguments.remote.address, "|")) {
+  if (remote && !facts.has(fact::kStubStays)) {
     diagnosis.advice.emplace_back("The stub ends when its client has gone, so start it again. gdbserver --multi stays up.");
   }
   for (const std::string& problem : problems) diagnosis.advice.push_back(printable(problem));

@@ -87,6 +87,7 @@ class RemoteTarget final : public Target {
   void connect() {
     auto stub = std::make_unique<Stub>(remote_);
     queue_.set(fact::kStub, stub->name());
+    if (stub->link().traits().spawned) queue_.set(fact::kStubStays, 1);  // The next run starts it again.
     if (stub->has_non_stop() && remote_.method != RemoteOptions::Method::interrupt) {
       auto& session = adopt(std::make_unique<NonStopSession>(std::move(stub), remote_.address, queue_));
       choose_process();
@@ -137,6 +138,7 @@ class RemoteTarget final : public Target {
       session.keep_stub();
       session.attach(std::max(remote_.pid, 1));
     }
+    queue_.set(fact::kStubStays, 1);
     queue_.set(fact::kProgram, base_name(remote_.exe));
     sampler_ = remote_.no_halt ? sample_firmware_running(session, remote_, queue_)
                                : sample_firmware(session, remote_, options_, queue_);
@@ -146,7 +148,7 @@ class RemoteTarget final : public Target {
     if (remote_.no_halt) fail("--no-halt is for firmware, and {} serves a process; leave it out", remote_.address);
     if (session_->pid() == 0) {
       session_->keep_stub();
-      if (!session_->link().traits().spawned) queue_.set(fact::kStubStays, 1);
+      queue_.set(fact::kStubStays, 1);
     }
     if (session_->pid() == 0 || remote_.pid != 0 || !remote_.name.empty()) {
       int wanted = pid_ != 0 ? pid_ : remote_.pid;
