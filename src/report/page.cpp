@@ -208,8 +208,8 @@ Bytes write_page(Report& report, const Style& /*style*/) {
   uint64_t next_tick = 0;
   profile.replay({[&](const Sample& sample) {
     if (!summary.view.admits(sample)) return;
-    const auto place = static_cast<double>(sample.time - summary.from) * ratio(bins, summary.duration);
-    const auto bin = static_cast<Id>(std::min(place, static_cast<double>(bins - 1)));
+    const auto place = static_cast<double>(sample.time - summary.from) * ratio(coarse, summary.duration);
+    const auto bin = static_cast<Id>(std::min(place * ratio(bins, coarse), static_cast<double>(bins - 1)));
     data.add(summary, sample, tracks[sample.thread], bin, 1 / kPageUnit);
     ticks[bin] += sample.tick >= next_tick ? 1 : 0;
     next_tick = std::max(next_tick, sample.tick + 1);

@@ -5,6 +5,7 @@
 #include "profile/merge.h"
 #include "profile/recording_reader.h"
 #include "report/formats.h"
+#include "report/live_profile.h"
 #include "report/paths.h"
 
 namespace pmp {
@@ -92,6 +93,33 @@ TEST_CASE("a recording gives back what went in") {
   Profile profile = profile_of({"main f", "main g h"}, 50);
   profile.facts.set(fact::kDuration, profile.duration);
   CHECK(as("json", reopened(as("recording", profile))) == as("json", profile));
+}
+
+TEST_CASE("the live view's joined samples give the shares and nearly the intervals of the whole recording") {
+  std::vector<std::string> cycle(900, "main a");
+  cycle.resize(1301, "main b");
+  Profile profile = profile_of(cycle, 100);
+  profile.facts.set(fact::kTicks, static_cast<int64_t>(profile.ticks));
+  LiveProfile live;
+  write_recording(profile, [&](ByteView piece) { live.feed(piece); });
+  size_t kept = 0;
+  live.profile().replay({[&](const Sample& /*sample*/) { ++kept; }});
+  CHECK(kept < 50'000);
+  const Estimate whole = Summary(profile, {}).rows.at(0).self;
+  const Estimate joined = Summary(live.profile(), {}).rows.at(0).self;
+  CHECK((joined.count == whole.count && joined.share == doctest::Approx(whole.share)));
+  CHECK(joined.interval.half_width() / whole.interval.half_width() == doctest::Approx(1).epsilon(0.1));
+}
+
+TEST_CASE("what a stub says of itself and of its link is reported") {
+  Profile profile = profile_of({"main f"}, 200);
+  profile.facts.include(fact::kStubNotes, "no acks");
+  profile.facts.include(fact::kRisks, "Timers stop too.");
+  profile.facts.set(fact::kLinkBytes, 300'000);
+  const Bytes table = as("table", profile);
+  CHECK((contains(table, "1,500 bytes per sample") && contains(table, "no acks")));
+  CHECK(contains(table, "Timers stop too. [intrusive]"));
+  CHECK(contains(as("json", profile), "\"bytes_per_sample\": 1500"));
 }
 
 TEST_CASE("whatever is in a chunk with a good checksum, the result is a report or an error") {

@@ -16,10 +16,12 @@ int compare_runs(const Arguments& arguments) {
   }
   const Outputs outputs(arguments, false, {"table", "json", "html"});
   outputs.check();
-  const std::vector<Profile> before =
-      open_recordings(by_position ? std::vector{arguments.files[0]} : arguments.before, arguments.counts);
-  const std::vector<Profile> after =
-      open_recordings(by_position ? std::vector{arguments.files[1]} : arguments.after, arguments.counts);
+  std::vector<std::string> paths = by_position ? arguments.files : arguments.before;
+  paths.insert(paths.end(), arguments.after.begin(), arguments.after.end());
+  std::vector<Profile> before = open_recordings(paths, arguments.counts);
+  const auto first_after = before.end() - static_cast<ptrdiff_t>(by_position ? 1 : arguments.after.size());
+  const std::vector<Profile> after(std::make_move_iterator(first_after), std::make_move_iterator(before.end()));
+  before.erase(first_after, before.end());
   Diff diff(before, after, arguments.report, arguments.same_within);
   if (arguments.fail_above && !diff.has_intervals())
     fail("--fail-above needs numbers of samples, and these are weights; if they are samples, give --counts samples");
