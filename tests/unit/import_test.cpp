@@ -56,7 +56,7 @@ TEST_CASE("folded stacks as people save them") {
 
 TEST_CASE("an ambiguous line is named") {
   for (const char* line : {"main;b 1,234", "main;b 1,5", "main;b 1.234.567", "main;b", "main;b 5 ms", "main;b -3",
-                           "main;b 12%", "main;b nan", "main;b 1e999"}) {
+                           "main;b 12%", "main;b nan", "main;b 1e999", "Total 14", "interval: 100"}) {
     const std::string complaint = complaint_about("main;a 1\r\n\r\n"s + line);
     CHECK_MESSAGE(contains(complaint, "line 3 ('"s + line + "')"), complaint);
   }
@@ -89,6 +89,7 @@ TEST_CASE("the frames of gdb and eu-stack") {
         "thread (7);[truncated];main.cpp:12 1\n");
   CHECK(converted(gdb, "folded", {.by = ViewOptions::By::module, .split_threads = true, .threads = {"8"}}) ==
         "a \"b (8);librun.so;[unknown];libc.so.6 1\n");
+  CHECK(converted("#0\xc2\xa0 \x1b[34m0x01\x1b[m in \x1b[33mf\x1b[m (\x1b[36mn\x1b[m=1) at a.c:3") == "f 1\n");
   CHECK(converted("PID 7 - process\nTID 7:\n#0  0x01     - /bin/app\n#1  0x02 - 1 ns::f(int) - /bin/app\n    a.c:3:5\n"
                   "#2  0x03\n") == "[unknown];ns::f;[app] 1\n");
 }

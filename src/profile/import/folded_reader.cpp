@@ -112,6 +112,10 @@ class FoldedReader {
     const bool leaf_first = count_first_ && !survey_.has_semicolons;
     std::vector<std::string_view> frames = frames_in(columns.stack, leaf_first ? ',' : ';');
     if (leaf_first) std::reverse(frames.begin(), frames.end());
+    if (!contains(columns.stack, ";") && (columns.stack.ends_with(':') || columns.stack == "Total")) {
+      fail<FormatError>("{} may be a remark or a stack; begin it with #, or put a ; before its count",
+                        lines_.describe());
+    }
     const bool truncated = frames.size() > 1 && frames[0] == "[truncated]";
     if (truncated) frames.erase(frames.begin());
     // uniq -c counts the loop's empty lines too.

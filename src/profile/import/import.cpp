@@ -29,7 +29,9 @@ void read_any(ByteView bytes, Import& import) {
   const std::optional<std::string> converted = from_utf16(bytes);
   const std::string_view text = converted ? *converted : bytes;
   if (looks_binary(text)) refuse_unknown_format();
-  has_backtraces(text) ? read_backtraces(text, import) : read_folded(text, import);
+  const std::optional<std::string> cleaned = without_styling(text);
+  const std::string_view plain = cleaned ? *cleaned : text;
+  has_backtraces(plain) ? read_backtraces(plain, import) : read_folded(text, import);
 }
 
 }  // namespace

@@ -55,6 +55,26 @@ std::optional<std::string> from_utf16(ByteView bytes) {
   return text;
 }
 
+std::optional<std::string> without_styling(std::string_view text) {
+  constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
+  constexpr std::string_view kSequence = "\x1b[";
+  if (!contains(text, kSequence) && !contains(text, kNoBreakSpace)) return std::nullopt;
+  std::string plain;
+  while (!text.empty()) {
+    size_t length = 1;
+    if (text.starts_with(kSequence)) {
+      length = std::min(text.find_first_not_of("0123456789;?", kSequence.size()), text.size() - 1) + 1;
+    } else if (text.starts_with(kNoBreakSpace)) {
+      length = kNoBreakSpace.size();
+      plain += ' ';
+    } else {
+      plain += text[0];
+    }
+    text.remove_prefix(length);
+  }
+  return plain;
+}
+
 bool Lines::next() {
   while (!rest_.empty()) {
     const auto end = std::find_if(rest_.begin(), rest_.end(), [](char byte) { return byte == '\n' || byte == '\r'; });

@@ -70,6 +70,8 @@ class Lines {
 
 /// The text in UTF-8, if it is in UTF-16 or UTF-32.
 std::optional<std::string> from_utf16(ByteView bytes);
+/// The text without colours and no-break spaces, as copying from a terminal or a web page leaves them, if it has any.
+std::optional<std::string> without_styling(std::string_view text);
 [[noreturn]] void refuse_unknown_format();
 
 bool is_pprof(ByteView bytes);

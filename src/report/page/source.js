@@ -86,7 +86,9 @@ export function showSource(choice, run, label) {
     const { path, newer, lines } = run.files[file];
     let remark = newer ? " has been modified since the run, so its lines may have moved." : "";
     if (!lines) remark = run.noSource ? " was left out, with --no-source." : " was not found; --source-dir says where it is.";
-    listing.append(make("p", "", path + remark), drawListing(choice, nodes, new Map(lines)));
+    const heading = make("p", "", (lines ? path.split("/").slice(-2).join("/") : path) + remark);
+    heading.title = path;
+    listing.append(heading, drawListing(choice, nodes, new Map(lines)));
   }
   if (!listing.firstChild) listing.append(make("p", "", "It has no line numbers. They come with debug information (-g)."));
   const hottest = listing.querySelector(".hottest")?.getBoundingClientRect();
