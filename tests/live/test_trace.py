@@ -42,7 +42,7 @@ def launched(*arguments: object) -> tuple[Json, str]:
 @contextlib.contextmanager
 def tracing(*arguments: object) -> Iterator[Process]:
     with Process(PMP, "trace", "--allow-breakpoints", "-o", "trace.json", *arguments, merge_errors=True) as tracer:
-        tracer.line_with("pmp: tracing")
+        assert tracer.line().startswith("pmp: tracing")
         yield tracer
 
 

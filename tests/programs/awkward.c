@@ -14,7 +14,7 @@
 
 #include "work.h"
 
-#define FUNCTION(name, mode, body) \
+#define FUNCTION(name, mode, body)                                                                                    \
   __asm__(".pushsection .text\n.p2align 4\n" mode "\n.globl " #name "\n.type " #name ", %function\n" #name ":\n" body \
           "\n.size " #name ", . - " #name "\n.popsection");
 #define FIRST(name, mode, body) \
@@ -216,7 +216,7 @@ int main(int argc, char** argv) {
   static const struct {
     const char* name;
     long (*run)(void);
-  } cases[] = {{"firsts", firsts},     {"loops", loops},         {"jumps", jumps},      {"faults", faults},
+  } cases[] = {{"firsts", firsts},     {"loops", loops},         {"jumps", jumps},       {"faults", faults},
                {"signals", signals},   {"traps", traps},         {"children", children}, {"times", times},
                {"inlining", inlining}, {"libraries", libraries}, {"execs", execs}};
   if (argc < 2) return 0;
