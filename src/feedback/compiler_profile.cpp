@@ -217,9 +217,10 @@ class ProfileMaker {
 
   void judge() {
     const uint64_t used = result_.manifest.samples;
-    if (used < kEnoughForCompiler) {
+    const auto worth = static_cast<uint64_t>(summary_.independent * ratio(used, summary_.samples) + 0.5);
+    if (worth < kEnoughForCompiler) {
       warn("few-samples", "The compiler's profile rests on {}, so it will take lukewarm code for cold. Aim for {}.",
-           plural(used, "sample"), with_commas(10 * kEnoughForCompiler));
+           plural(worth, "independent sample"), with_commas(10 * kEnoughForCompiler));
     }
     if (used < summary_.samples / 2) {
       warn("mostly-elsewhere",

@@ -13,7 +13,8 @@ static_assert(static_cast<int>(Hold::Cause::signal) == static_cast<int>(StopCaus
 StackHints::Result result_of(const Walk& walk) {
   if (walk.lacked_registers) return StackHints::Result::registers_missing;
   // A scan can pass over frames, and so would teach too short a stack.
-  const bool scanned = std::any_of(walk.frames.begin(), walk.frames.end(), [](const auto& each) { return each.scanned; });
+  const bool scanned =
+      std::any_of(walk.frames.begin(), walk.frames.end(), [](const auto& each) { return each.scanned; });
   if (walk.end == Walk::End::complete) return scanned ? StackHints::Result::other : StackHints::Result::whole;
   return walk.end == Walk::End::short_copy ? StackHints::Result::copy_too_short : StackHints::Result::other;
 }

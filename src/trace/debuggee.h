@@ -9,7 +9,7 @@
 #include "arch/arch.h"
 #include "image/memory_map.h"
 #include "profile/profile.h"
-#include "target/remote/remote_target.h"
+#include "target/remote/remote_options.h"
 #include "target/remote/stop_reply.h"
 
 namespace pmp {

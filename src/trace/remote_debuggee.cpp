@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "target/proc_text.h"
+#include "target/remote/signal_info.h"
 #include "trace/debuggee.h"
 #include "trace/stub_connection.h"
 
@@ -30,7 +31,9 @@ class RemoteDebuggee final : public Debuggee {
   const Arch& arch() const override { return description_->layout.arch(); }
 
   std::optional<TraceEvent> next(Nanos deadline) override {
-    if (!job_stopped_.empty()) check_for_continue();
+    // On a serial line, a report of a stop is not sent again.
+    if (link().faults() != faults_) fail<LinkError>("a packet arrived damaged");
+    if (!job_stopped_.empty() && (pending_signals(proc_file(0, "status")) >> (SIGCONT - 1) & 1) != 0) continue_job();
     link().wait([this] { return !held_.empty() || wait_status; }, deadline);
     if (held_.empty()) return link().poll(std::min(deadline, now() + kMillisecond)), std::nullopt;
     current_ = std::move(held_.front());
@@ -38,7 +41,7 @@ class RemoteDebuggee final : public Debuggee {
     TraceEvent& event = current_.event;
     live_thread_ = event.thread.pid == pid_ ? event.thread.tid : pid_;
     if (event.kind == TraceEvent::Kind::exec) {
-      description_ = stub_->describe(pid_);
+      describe();
       programs_served_ = current_.program;
     }
     if (event.kind == TraceEvent::Kind::exec || event.kind == TraceEvent::Kind::child) return event;
@@ -79,8 +82,8 @@ class RemoteDebuggee final : public Debuggee {
     const auto contents = std::make_shared<std::vector<Bytes>>(ranges.size());
     const auto selected = select_process(process);
     for (size_t i = 0; i < ranges.size(); ++i) {
-      for (uint64_t offset = 0; offset < ranges[i].size(); offset += stub_->chunk_size()) {
-        const uint64_t size = std::min<uint64_t>(stub_->chunk_size(), ranges[i].size() - offset);
+      for (uint64_t offset = 0; offset < ranges[i].size(); offset += stub_->files().chunk_size()) {
+        const uint64_t size = std::min<uint64_t>(stub_->files().chunk_size(), ranges[i].size() - offset);
         link().send(fmt::format("m{:x},{:x}", ranges[i].start + offset, size), checked([=](const Reply& reply) {
                       if (*selected && !reply.failed() && (*contents)[i].size() == offset)
                         (*contents)[i] += from_hex(ByteView(reply.data).substr(0, 2 * size)).value_or("");
@@ -203,17 +206,23 @@ class RemoteDebuggee final : public Debuggee {
       early->push_back({"Stop:" + reply.data, reply.at, reply.damaged});
     });
     live_thread_ = pid_ = stub_->choose_process();
-    description_ = stub_->describe(pid_);
+    describe();
     const auto on_notification = [on_stop](const Reply& event) {
       if (event.damaged || event.data.starts_with("Stop:"))
         on_stop({event.data.substr(std::min<size_t>(5, event.data.size())), event.at, event.damaged});
     };
     link().on_notification(on_notification);
+    faults_ = link().faults();
     starting_ = true;
     for (const Reply& event : *early) on_notification(event);
     link().wait_for_replies();
     starting_ = false;
     note_stop(StopCause::attach, Stop::kAllThreads, connected);
+  }
+
+  void describe() {
+    link().send(fmt::format("Hgp{:x}.0", pid_));
+    description_ = stub_->describe(nullptr);
   }
 
   void acknowledge() {
@@ -245,6 +254,7 @@ class RemoteDebuggee final : public Debuggee {
     }
     acknowledge();
     if (stop->thread.tid != 0) sort_out(*stop, reply);
+    main_has_stopped_ |= stop->thread.tid == pid_;
   }
 
   void sort_out(const StopReply& stop, const Reply& reply) {
@@ -265,9 +275,10 @@ class RemoteDebuggee final : public Debuggee {
     } else if (signal == SIGILL || signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE) {
       held.event.kind = signal == SIGILL ? TraceEvent::Kind::illegal : TraceEvent::Kind::fault;
       read_registers(std::move(held), stop);
-    } else if (gdb_signal::stops_job(stop.signal) || (starting_ && signal == SIGTRAP)) {
-      examine(std::move(held));
+    } else if (gdb_signal::stops_job(stop.signal) || (signal == SIGTRAP && reason != "vforkdone")) {
+      examine(held, starting_ || !main_has_stopped_);
     } else {
+      if (signal == SIGCONT) continue_job();
       pass_on(held, reason == "vforkdone" ? 0 : stop.signal);
     }
   }
@@ -308,27 +319,31 @@ class RemoteDebuggee final : public Debuggee {
 
   /// gdbserver reports a launch and an attach as a trap, and sometimes its own SIGSTOP as the program's. A signal that
   /// stops a job comes twice: with a siginfo on its way to the program, and without when it takes effect.
-  void examine(Held held) {
+  void examine(const Held& held, bool may_be_launch) {
     ++examining_;
     link().send("Hg" + held.event.thread.text());
-    link().send("qXfer:siginfo:read::0,14", checked([this, held = std::move(held)](const Reply& reply) {
+    link().send(kReadSignalInfo, checked([this, held, may_be_launch](const Reply& reply) {
                   --examining_;
-                  const bool trap = held.signal == gdb_signal::kTrap;
-                  if (reply.failed() && !trap) return job_stopped_.push_back(held.event.thread);
-                  Bytes info = reply.failed() ? "" : unescape_binary(ByteView(reply.data).substr(1));
-                  info.resize(20);
-                  const auto word = [&](size_t index) { return static_cast<int>(load_number(&info[4 * index], 4)); };
-                  const bool from_itself = word(3) == pid_ || word(4) == pid_;
-                  if (trap && word(0) == SIGTRAP && word(2) == SI_USER && from_itself) return begin_program(held);
-                  const bool of_the_stub = trap ? word(0) != SIGTRAP
-                                                : held.signal == gdb_signal::kStop &&
-                                                      (word(2) == SI_KERNEL || (word(2) == SI_TKILL && !from_itself));
-                  pass_on(held, of_the_stub ? 0 : held.signal);
+                  const SignalInfo info(reply);
+                  if (held.signal != gdb_signal::kTrap) return judge_job_stop(held, info);
+                  if (may_be_launch && info.signal == SIGTRAP && info.code == SI_USER && info.is_from(pid_))
+                    return begin_program(held);
+                  pass_on(held, info.signal == SIGTRAP ? held.signal : 0);
                 }));
   }
 
-  void check_for_continue() {
-    if ((pending_signals(proc_file(0, "status")) >> (SIGCONT - 1) & 1) == 0) return;
+  void judge_job_stop(const Held& held, const SignalInfo& info) {
+    if (info.signal == 0 && !continued_) return job_stopped_.push_back(held.event.thread);
+    const bool of_the_stub =
+        info.signal == SIGSTOP && (info.code == SI_KERNEL || (info.code == SI_TKILL && !info.is_from(pid_)));
+    const bool real = info.signal != 0 && !of_the_stub;
+    continued_ &= !real;
+    pass_on(held, real ? held.signal : 0);
+  }
+
+  /// Reports of the stop may still be on their way.
+  void continue_job() {
+    continued_ = true;
     for (const ThreadId& thread : std::exchange(job_stopped_, {})) go_on(thread, 0);
   }
 
@@ -344,7 +359,10 @@ class RemoteDebuggee final : public Debuggee {
   int examining_ = 0;
   std::set<int> guests_;
   std::vector<ThreadId> job_stopped_;
+  bool continued_ = false;
   bool starting_ = false;
+  bool main_has_stopped_ = false;
+  uint64_t faults_ = 0;
   bool has_forked_ = false;
   Nanos quiet_at_ = 0;
 };

@@ -92,7 +92,8 @@ std::optional<Rule> ModuleRules::table_rule(const CodeSite& site) {
     const auto is_blank = [this](const Rule& each) {
       return each.cfa == Place::value(arch_.sp) && each.return_address == Place::value(arch_.link);
     };
-    if (function == nullptr || rule->outermost || !is_blank(*rule) || !function->instruction_covering(address)) return rule;
+    if (function == nullptr || rule->outermost || !is_blank(*rule) || !function->instruction_covering(address))
+      return rule;
     const std::vector<Rule> seen = function->rules_at(address, site.in_call);
     return !seen.empty() && is_blank(seen[0]) ? std::move(rule) : std::nullopt;
   }

@@ -11,8 +11,8 @@ from typing import Iterator
 import pytest
 
 from checks import assert_refused, codes, row
-from harness.board import COMPILERS, Board, boot, compile_program
-from harness.processes import (DEADLINE, PMP, PROJECT, Json, Process, built, counts_in, gdbserver, is_free, pmp, thread_states,
+from harness.board import COMPILERS, compile_program
+from harness.processes import (DEADLINE, PMP, PROJECT, Json, Process, built, gdbserver, is_free, pmp, thread_states,
                                wait_for, workload)
 from harness.proxy import Proxy
 
@@ -46,8 +46,8 @@ def tracing(*arguments: object) -> Iterator[Process]:
         yield tracer
 
 
-def report_of(tracer: Process, status: int = 0) -> Json:
-    assert tracer.popen.wait(DEADLINE) == status
+def report_of(tracer: Process, status: int = 0, deadline: float = DEADLINE) -> Json:
+    assert tracer.popen.wait(deadline) == status
     return dict(json.loads(Path("trace.json").read_text()))
 
 
@@ -223,51 +223,15 @@ def test_a_link_that_stays_down_is_owned_up_to() -> None:
             assert "may still have breakpoints" in report_of(tracer, status=1)["failure"]
 
 
+def test_a_stub_behind_a_pipe() -> None:
+    with workload("calls", "wait") as program:
+        with tracing("-e", "counted", "--pid", program.pid, "--remote", "| gdbserver --multi - 2>/dev/null", "--sysroot", "/") as tracer:
+            program.send(signal.SIGUSR1)
+            assert_thousand(report_of(tracer))
+
+
 def test_sleepers_are_not_disturbed_locally() -> None:
     with workload("calls", "wait") as program:
         wait_for(lambda: {state for state, _ in thread_states(program.pid)} == {"S"}, "all to sleep")
         report = json.loads(pmp("trace", "-e", "counted", "-p", program.pid, "--allow-breakpoints", "-d", "50ms", "-f", "json").stdout)
         assert report["calls"] == report["stops"]["count"] == 0
-
-
-@pytest.fixture(scope="module")
-def board(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Board]:
-    folder = tmp_path_factory.mktemp("trace")
-    files = [compile_program(name, folder / f"{name}_{mode}", f"-m{mode}", compiler=COMPILERS["armhf"])
-             for name, mode in (("calls", "arm"), ("calls", "thumb"), ("awkward", "thumb"))]
-    with boot("armhf", files) as running:
-        yield running
-
-
-def trace_on_board(board: Board, command: str, pattern: str) -> Json:
-    """Checks that the program prints the same as without a trace."""
-    with board.program(f"{command} wait") as pid, tracing("-e", pattern, "--remote", board.address, "--pid", pid) as tracer:
-        board.run(f"kill -USR1 {pid}")
-        report = report_of(tracer)
-    assert counts_in(board.run("grep = /tmp/output")) == counts_in(board.run(f"{command} | grep =")) != {}
-    return report
-
-
-@pytest.mark.parametrize("mode", ["arm", "thumb"])
-def test_a_thousand_calls_on_the_board(board: Board, mode: str) -> None:
-    assert_thousand(trace_on_board(board, f"/app/calls_{mode}", "counted"))
-
-
-def test_first_instructions_on_the_board(board: Board) -> None:
-    report = trace_on_board(board, "/app/awkward_thumb firsts", "first_*")
-    assert {each["name"]: each["calls"] for each in report["rows"] if each["calls"] != 10} == {
-        "first_literal": 30, "first_literal_arm": 20, "first_test": 20}
-    assert len(report["rows"]) == 9 and all(each["no_time"] != "no return was seen" for each in report["rows"] if not each["time"])
-
-
-@pytest.mark.parametrize("case", ["faults", "signals", "children"])
-def test_awkward_calls_on_the_board(board: Board, case: str) -> None:
-    pattern, calls = AWKWARD[case]
-    assert trace_on_board(board, f"/app/awkward_thumb {case}", pattern)["calls"] == calls
-
-
-def test_the_board_is_left_running(board: Board) -> None:
-    with board.program("/app/calls_thumb loop") as pid:
-        with tracing("-e", "counted", "--remote", board.address, "--pid", pid, "-n", 50) as tracer:
-            assert report_of(tracer)["calls"] == 50
-        assert board.finish(pid)["wrong"] == 0

@@ -6,7 +6,11 @@
 // The asm keeps the compiler from moving the work of two branches in front of them.
 #define CHURN(value) ((value) = ((value)*1664525U + 1013904223U) ^ ((value) >> 7U))
 #define CHURN_4(value) (CHURN(value), CHURN(value), CHURN(value), CHURN(value))
-#define WORK(value) (__extension__({ __asm__ volatile("" : "+r"(value) : "i"(__LINE__)); }), CHURN_4(value), CHURN_4(value), CHURN_4(value))
+#define WORK(value)                                      \
+  (__extension__({                                       \
+     __asm__ volatile("" : "+r"(value) : "i"(__LINE__)); \
+   }),                                                   \
+   CHURN_4(value), CHURN_4(value), CHURN_4(value))
 
 static volatile unsigned often;
 static volatile unsigned seldom;

@@ -63,28 +63,33 @@ double add_holds(Diagnosis& diagnosis, const Report& report) {
   diagnosis.findings.push_back({"hold", fmt::format("{} median, {} p90, in {}{}", format_duration(holds.quantile(0.5)),
                                                     format_duration(holds.quantile(0.9)), plural(holds.count(), "stop"),
                                                     report.holds_are_estimated() ? " (estimated)" : "")});
-  diagnosis.findings.push_back({"rate", fmt::format("up to {} with the target held for 10% of its time", format_rate(rate))});
-  diagnosis.figures.insert(diagnosis.figures.end(), {{"hold_us", ratio(holds.quantile(0.5), kMicrosecond)}, {"usable_rate_hz", rate}});
+  diagnosis.findings.push_back(
+      {"rate", fmt::format("up to {} with the target held for 10% of its time", format_rate(rate))});
+  diagnosis.figures.insert(diagnosis.figures.end(),
+                           {{"hold_us", ratio(holds.quantile(0.5), kMicrosecond)}, {"usable_rate_hz", rate}});
   return std::min(rate, usual_rate);
 }
 
 void add_files(Diagnosis& diagnosis, const Summary& summary) {
   const Facts& facts = summary.profile.facts;
-  for (const std::string& name : facts.list(fact::kWithoutSymbols)) diagnosis.without_symbols.push_back(printable(name));
+  for (const std::string& name : facts.list(fact::kWithoutSymbols))
+    diagnosis.without_symbols.push_back(printable(name));
   for (const std::string& name : facts.list(fact::kWithoutTables)) diagnosis.without_tables.push_back(printable(name));
   if (summary.samples == 0) return;
   const auto& nameless = diagnosis.without_symbols;
+  diagnosis.findings.push_back({"names", nameless.empty()
+                                             ? "every file in the stacks has its symbols"
+                                             : "no symbols but the exported ones in " + join(nameless, ", ")});
+  diagnosis.findings.push_back({"tables", diagnosis.without_tables.empty()
+                                              ? "every file in the stacks has unwind tables"
+                                              : fmt::format("no unwind tables in {}, so pmp reads the code",
+                                                            join(diagnosis.without_tables, ", "))});
   diagnosis.findings.push_back(
-      {"names", nameless.empty() ? "every file in the stacks has its symbols"
-                                 : "no symbols but the exported ones in " + join(nameless, ", ")});
-  diagnosis.findings.push_back(
-      {"tables", diagnosis.without_tables.empty()
-                     ? "every file in the stacks has unwind tables"
-                     : fmt::format("no unwind tables in {}, so pmp reads the code", join(diagnosis.without_tables, ", "))});
-  diagnosis.findings.push_back({"stacks", fmt::format("{} of {} whole", with_commas(summary.complete), with_commas(summary.samples))});
+      {"stacks", fmt::format("{} of {} whole", with_commas(summary.complete), with_commas(summary.samples))});
   diagnosis.figures.emplace_back("whole_share", ratio(summary.complete, summary.samples));
   if (!nameless.empty()) {
-    diagnosis.advice.emplace_back("For all names and lines, give unstripped copies with --exe or --sysroot, or debug files with --debug-dir.");
+    diagnosis.advice.emplace_back(
+        "For all names and lines, give unstripped copies with --exe or --sysroot, or debug files with --debug-dir.");
   }
 }
 
@@ -94,10 +99,13 @@ Diagnosis diagnose(const Report& report, const Arguments& arguments, const std::
   const Summary& summary = report.summary;
   const Facts& facts = summary.profile.facts;
   Diagnosis diagnosis;
-  const auto add = [&](const char* topic, const std::string& text) { diagnosis.findings.push_back({topic, printable(text)}); };
+  const auto add = [&](const char* topic, const std::string& text) {
+    diagnosis.findings.push_back({topic, printable(text)});
+  };
   const bool remote = !arguments.remote.address.empty();
   add("stub", remote ? facts.text(fact::kStub) + " at " + arguments.remote.address : "none: ptrace on this machine");
-  add("program", facts.text(fact::kProgram) + (facts.has(fact::kPid) ? ", pid " + facts.text(fact::kPid) : ", on bare metal"));
+  add("program",
+      facts.text(fact::kProgram) + (facts.has(fact::kPid) ? ", pid " + facts.text(fact::kPid) : ", on bare metal"));
   add("cpu", facts.text(fact::kArch));
   if (remote) {
     const auto bytes = link_bytes_per_sample(summary.profile);
@@ -121,7 +129,8 @@ Diagnosis diagnose(const Report& report, const Arguments& arguments, const std::
                      summary.weight - summary.blocked_weight < 0.05 * static_cast<double>(summary.duration);
   if (waits) diagnosis.advice.emplace_back("The program was waiting nearly all the time; --mode wall shows where.");
   if (remote && !facts.has(fact::kStubStays)) {
-    diagnosis.advice.emplace_back("The stub ends when its client has gone, so start it again. gdbserver --multi stays up.");
+    diagnosis.advice.emplace_back(
+        "The stub ends when its client has gone, so start it again. gdbserver --multi stays up.");
   }
   for (const std::string& problem : problems) diagnosis.advice.push_back(printable(problem));
   diagnosis.works = problems.empty() && summary.samples > 0;
@@ -134,7 +143,8 @@ Diagnosis diagnose_this_machine() {
   const std::string scope(trim(read_file("/proc/sys/kernel/yama/ptrace_scope").value_or("0")));
   std::string reach = geteuid() == 0 ? "any process" : "your own processes";
   if (scope == "3" || (scope != "0" && geteuid() != 0)) {
-    reach = fmt::format("{} (kernel.yama.ptrace_scope is {})", scope == "1" ? "only what pmp run starts" : "nothing", scope);
+    reach = fmt::format("{} (kernel.yama.ptrace_scope is {})", scope == "1" ? "only what pmp run starts" : "nothing",
+                        scope);
     diagnosis.advice.emplace_back(scope == "3" ? "Tracing is off until the next boot. Remote targets still work."
                                                : "For pmp attach, use sudo, or sysctl kernel.yama.ptrace_scope=0.");
   }

@@ -36,8 +36,9 @@ void add_stub_options(Command& command, Arguments& arguments) {
   command.text("--ssh", "CMD", "for an ssh:// address: the client and its options, as in 'ssh -i key' (ssh)",
                remote.transport.ssh);
   command.list("--monitor", "CMD", "send this to the stub's monitor first (repeatable)", remote.monitor);
-  command.option("--ram", "START:SIZE", "RAM with stacks that the firmware's ELF file does not show (repeatable)",
-                 [&remote](const std::string& given) { remote.ram.push_back(parse_ram(given)); })
+  command
+      .option("--ram", "START:SIZE", "RAM with stacks that the firmware's ELF file does not show (repeatable)",
+              [&remote](const std::string& given) { remote.ram.push_back(parse_ram(given)); })
       .takes = Option::Takes::list;
   command.flag("--no-verify", "do not compare the firmware's ELF file with the flash", remote.no_verify);
   command.flag("--trace-packets", "print the conversation with the stub on standard error", remote.trace_packets);

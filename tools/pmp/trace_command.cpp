@@ -51,23 +51,19 @@ void end_program(int pid) {
 }
 
 CallTrace run_trace(const Arguments& arguments, const TraceOptions& options, const Outputs& outputs) {
+  if (!arguments.remote.address.empty()) return trace_calls(*connect_debuggee(arguments.remote), options);
   Launch launch{arguments.program, {}, arguments.keep, outputs.has_data_on_standard_output()};
   sigset_t children;
   sigemptyset(&children);
   sigaddset(&children, SIGCHLD);
   pthread_sigmask(SIG_BLOCK, &children, &launch.signal_mask);
+  const int pid = arguments.name.empty() ? arguments.pid : find_process(arguments.name);
+  const auto work = [&] {
+    block_signals_here();
+    return trace_calls(*(pid == 0 ? launch_debuggee(launch) : attach_debuggee(pid)), options);
+  };
   // A thread of its own, whose end lets sleeping threads go without a stop.
-  return std::async(std::launch::async,
-                    [&] {
-                      block_signals_here();
-                      const auto debuggee =
-                          !arguments.remote.address.empty() ? connect_debuggee(arguments.remote)
-                          : !launch.command.empty()
-                              ? launch_debuggee(launch)
-                              : attach_debuggee(arguments.name.empty() ? arguments.pid : find_process(arguments.name));
-                      return trace_calls(*debuggee, options);
-                    })
-      .get();
+  return std::async(std::launch::async, work).get();
 }
 
 int trace_program(const Arguments& arguments, TraceArguments& own) {
@@ -139,7 +135,12 @@ Command trace_command(Arguments& arguments) {
   command.text("--remote", "ADDRESS", "through this gdbserver", arguments.remote.address);
   command.flag("--allow-breakpoints", "accept that a killed pmp can leave one in a process that it did not start",
                own->allow_breakpoints);
-  command.duration("--timeout", "give up on a stub that has not answered for this long (5s)", arguments.remote.timeout);
+  add_stub_options(command, arguments);
+  // These are for firmware.
+  std::erase_if(command.options, [](const Option& option) {
+    return option.names == "--arch" || option.names == "--monitor" || option.names == "--ram" ||
+           option.names == "--no-verify";
+  });
   command.checks.emplace_back([&arguments, own](const Command& /*parsed*/) { check_target(arguments, *own); });
   add_file_options(command, arguments);
   add_output_options(command, arguments, "table, json, pstats, callgrind");

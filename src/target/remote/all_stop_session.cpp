@@ -88,7 +88,9 @@ void AllStopSession::pass_on(const StopReply& stop) {
     state_ = State::held;
     begin_hold();
     held_since_ = now();
-    fail("the firmware keeps stopping by itself, as at a breakpoint or a fault that the probe catches; see where with gdb");
+    fail(
+        "the firmware keeps stopping by itself, as at a breakpoint or a fault that the probe catches; see where with "
+        "gdb");
   }
   send_resume(stop);
   tally(Hold::Cause::signal, Hold::kAllThreads, link_.round_trip());
@@ -99,7 +101,8 @@ void AllStopSession::pass_on(const StopReply& stop) {
 void AllStopSession::send_resume(const StopReply& stop) {
   // Not every probe has vCont, and all have this.
   if (!is_process_) return link_.send_unanswered("c");
-  link_.send_unanswered(stop.signal == 0 ? "vCont;c" : fmt::format("vCont;C{:02x}:{};c", stop.signal, stop.thread.text()));
+  link_.send_unanswered(stop.signal == 0 ? "vCont;c"
+                                         : fmt::format("vCont;C{:02x}:{};c", stop.signal, stop.thread.text()));
 }
 
 bool AllStopSession::halt() {
@@ -154,7 +157,8 @@ Nanos AllStopSession::halt_for(const std::function<void()>& queue_requests) {
 
 void AllStopSession::run_unattended() {
   // pyOCD answers while the core runs only in non-stop mode.
-  if (!stub_->offers("QNonStop+") || !link_.call("QNonStop:1").ok()) return static_cast<void>(resume(Hold::Cause::attach));
+  if (!stub_->offers("QNonStop+") || !link_.call("QNonStop:1").ok())
+    return static_cast<void>(resume(Hold::Cause::attach));
   link_.call("vCont;c");
   state_ = State::running;
   end_hold();

@@ -25,9 +25,10 @@ void verify_firmware(Firmware& firmware, Stub& stub, const RemoteOptions& option
       if (!at) continue;
       // OpenOCD gives zeros for what it can't read.
       const bool blank = (*found)[next].find_first_not_of('\0') == Bytes::npos;
-      fail("--exe {} does not match the target, whose memory {} at {:#x}; flash it, or give the build that runs "
-           "(--no-verify skips this check)",
-           options.exe, blank ? "is empty or can't be read" : "differs", *at);
+      fail(
+          "--exe {} does not match the target, whose memory {} at {:#x}; flash it, or give the build that runs "
+          "(--no-verify skips this check)",
+          options.exe, blank ? "is empty or can't be read" : "differs", *at);
     }
   }
   uint64_t total = 0;

@@ -110,7 +110,8 @@ class FirmwareSampler final : public RemoteSampler {
     const bool forced = remote_.method == RemoteOptions::Method::batch;
     const bool worth_it = remote_.method == RemoteOptions::Method::automatic && link_.round_trip() > 2 * kMillisecond &&
                           link_.traits().byte_time == 0 && misses_ <= 2 + samples_ / 200;
-    if ((!forced && !worth_it) || samples_ < kLearning || link_.in_lockstep() || reads_all_tasks() || reader_) return {};
+    if ((!forced && !worth_it) || samples_ < kLearning || link_.in_lockstep() || reads_all_tasks() || reader_)
+      return {};
     std::vector<Range> ranges;
     uint64_t total = 0;
     for (const Range& stack : known_) {
@@ -148,7 +149,8 @@ class FirmwareSampler final : public RemoteSampler {
       if (!is_chosen(options_.threads, task->number, task->name)) continue;
       const size_t index = parts_.size();
       parts_.push_back({task, !cores_.empty() || task == &current});
-      if (selects) link_.send("Hg" + task->id, [this, index](const Reply& reply) { parts_[index].selected = reply.ok(); });
+      if (selects)
+        link_.send("Hg" + task->id, [this, index](const Reply& reply) { parts_[index].selected = reply.ok(); });
       request_registers(index);
     }
     // With the stack pointer from the report of the stop, everything can go in one write.
@@ -212,7 +214,8 @@ class FirmwareSampler final : public RemoteSampler {
     const bool stepped = link_.call("G" + to_hex(changed)).ok() && !link_.call("s").failed();
     link_.send("g", [&part, &layout, stepped, address = address, reg = reg](const Reply& reply) {
       const auto after = layout.decode(block_in(reply));
-      if (stepped && after && after->pc == address + 4) part.extras.emplace_back(RegisterLayout::kProcessSp, after->value[reg]);
+      if (stepped && after && after->pc == address + 4)
+        part.extras.emplace_back(RegisterLayout::kProcessSp, after->value[reg]);
     });
     link_.call(undo);
     session_.set_undo("");

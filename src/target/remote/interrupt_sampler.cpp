@@ -52,16 +52,18 @@ class SigintGuard {
   }
 
   [[noreturn]] static void refuse(std::string_view problem, std::string_view cure) {
-    fail("this stub can interrupt only with a SIGINT to the process's group, and {}; use gdbserver's non-stop mode "
-         "(--stop auto), or {}",
-         problem, cure);
+    fail(
+        "this stub can interrupt only with a SIGINT to the process's group, and {}; use gdbserver's non-stop mode "
+        "(--stop auto), or {}",
+        problem, cure);
   }
 
   void check_group() {
     Stub& stub = session_.stub();
     std::vector<int> others = processes_in_group(stub.read_object("osdata", "procgroups"), session_.pid());
     if (others.empty()) {
-      for (const std::string_view child : split(children_, ' ')) others.push_back(parse_integer<int>(child).value_or(0));
+      for (const std::string_view child : split(children_, ' '))
+        others.push_back(parse_integer<int>(child).value_or(0));
     }
     for (const int pid : others) {
       if (pid == session_.pid()) continue;

@@ -8,13 +8,14 @@ namespace {
 
 class NonStopSampler final : public RemoteSampler {
  public:
-  NonStopSampler(NonStopSession& session, Downloader& downloader, RemoteOptions::Method method, const CaptureOptions& options,
-                 CaptureQueue& queue)
+  NonStopSampler(NonStopSession& session, Downloader& downloader, RemoteOptions::Method method,
+                 const CaptureOptions& options, CaptureQueue& queue)
       : session_(session), downloader_(downloader), queue_(queue), method_(method) {
     reads_stop_ = session.find_whether_reads_stop();
     if (reads_stop_) {
-      queue.include(fact::kStubNotes, "this gdbserver (before version 13) stops all threads for each read of memory; "
-                                      "those stops are in the tally");
+      queue.include(fact::kStubNotes,
+                    "this gdbserver (before version 13) stops all threads for each read of memory; "
+                    "those stops are in the tally");
     }
     tally_reads(Hold::Cause::attach);
     process_.emplace(session, options, queue);
@@ -79,8 +80,9 @@ class NonStopSampler final : public RemoteSampler {
       for (const auto& [tid, thread] : process_->threads()) {
         if (!thread->at_risk || !thread->fragile) continue;
         queue_.count(fact::kInterrupted);
-        queue_.include(fact::kRisks, "Each read of memory by this old gdbserver breaks the other threads' sleeps in "
-                                     "epoll_wait and the like, whatever --thread says. Use gdbserver 13 or later.");
+        queue_.include(fact::kRisks,
+                       "Each read of memory by this old gdbserver breaks the other threads' sleeps in "
+                       "epoll_wait and the like, whatever --thread says. Use gdbserver 13 or later.");
       }
     });
   }

@@ -146,9 +146,7 @@ void NonStopSession::let_go() {
   call_and_tally(fmt::format("D;{:x}", pid_), Hold::Cause::detach);
 }
 
-void NonStopSession::detach_blindly() {
-  link_.send_last(fmt::format("D;{:x}", pid_));
-}
+void NonStopSession::detach_blindly() { link_.send_last(fmt::format("D;{:x}", pid_)); }
 
 void NonStopSession::acknowledge() {
   link_.send("vStopped", [this](const Reply& next) {

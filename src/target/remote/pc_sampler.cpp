@@ -40,8 +40,9 @@ class PcSampler final : public RemoteSampler {
 
  private:
   [[noreturn]] static void refuse() {
-    fail("--no-halt needs a stub that reads memory while the core runs, and this one does not; leave --no-halt out, "
-         "or use OpenOCD or pyOCD");
+    fail(
+        "--no-halt needs a stub that reads memory while the core runs, and this one does not; leave --no-halt out, "
+        "or use OpenOCD or pyOCD");
   }
 
   std::optional<uint64_t> read_pc() {
@@ -60,9 +61,10 @@ class PcSampler final : public RemoteSampler {
     }
     if (!pc) refuse();
     if (pc != 0 && pc != UINT32_MAX) return;
-    fail("the core's PC sample register (DWT_PCSR) reads {:#x}, so it is missing or switched off; set TRCENA in DEMCR "
-         "with --monitor, or leave --no-halt out",
-         *pc);
+    fail(
+        "the core's PC sample register (DWT_PCSR) reads {:#x}, so it is missing or switched off; set TRCENA in DEMCR "
+        "with --monitor, or leave --no-halt out",
+        *pc);
   }
 
   Stub& stub_;

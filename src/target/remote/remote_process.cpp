@@ -123,12 +123,13 @@ void RemoteProcess::look(const Tick& tick, const Thread& thread) {
              [texts](const std::optional<Bytes>& text) { texts->first = text.value_or(""); });
   // stat is by far the longest, and says little that is new of a thread that keeps running.
   const bool briefly = is_predictable(*thread) && thread->watch.sched() && now() - thread->stat_read_at < kSecond;
-  files.read(thread->syscall_fd, 0, kLongestProcLine, [this, tick, thread, texts, briefly](const std::optional<Bytes>& text) {
-    texts->second = text.value_or("");
-    if (!briefly) return;
-    if (!texts->second.starts_with("running")) return read_stat(tick, thread, texts);
-    observe(tick, *thread, thread->stat_text, texts->first);
-  });
+  files.read(thread->syscall_fd, 0, kLongestProcLine,
+             [this, tick, thread, texts, briefly](const std::optional<Bytes>& text) {
+               texts->second = text.value_or("");
+               if (!briefly) return;
+               if (!texts->second.starts_with("running")) return read_stat(tick, thread, texts);
+               observe(tick, *thread, thread->stat_text, texts->first);
+             });
   if (!briefly) read_stat(tick, thread, texts);
 }
 

@@ -71,7 +71,9 @@ class RemoteProcess {
   StackPlan plan_for(const RemoteThread& thread);
   std::vector<Range> stack_ranges(const RemoteThread& thread, Address sp);
   /// On a line where bytes are time: whether what the last look saw of this thread can be taken to hold on.
-  bool is_predictable(const RemoteThread& thread) const { return session_.link().in_lockstep() && thread.watch.steady(); }
+  bool is_predictable(const RemoteThread& thread) const {
+    return session_.link().in_lockstep() && thread.watch.steady();
+  }
   /// Whether many stops near `pc` have all been outside system calls.
   bool is_plain_code(Address pc) const;
   /// Takes the reply to `g`. Empty if the stub did not have the registers.

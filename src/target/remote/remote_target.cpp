@@ -117,9 +117,10 @@ class RemoteTarget final : public Target {
 
   void open_process(AllStopSession& session) {
     if (session.stub().is_emulator()) {
-      fail("the stub at {} is qemu-user's, which can't be interrupted; run the program on an emulated board "
-           "(qemu-system) under gdbserver",
-           remote_.address);
+      fail(
+          "the stub at {} is qemu-user's, which can't be interrupted; run the program on an emulated board "
+          "(qemu-system) under gdbserver",
+          remote_.address);
     }
     choose_process();
     if (remote_.method == RemoteOptions::Method::batch || remote_.method == RemoteOptions::Method::thread) {
@@ -188,7 +189,8 @@ class RemoteTarget final : public Target {
 
   void disconnect() {
     if (const uint64_t repeated = session_ ? session_->link().repetitions() : 0; repeated > 0) {
-      queue_.include(fact::kStubNotes, fmt::format("the line is noisy: {} had to be repeated", plural(repeated, "packet")));
+      queue_.include(fact::kStubNotes,
+                     fmt::format("the line is noisy: {} had to be repeated", plural(repeated, "packet")));
     }
     downloader_.restart();
     counted_bytes_.reset();

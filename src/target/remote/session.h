@@ -62,7 +62,8 @@ class Session {
   void tally(Hold::Cause cause, int tid, Nanos length);
 
  protected:
-  Session(std::unique_ptr<Stub> stub, CaptureQueue& queue) : stub_(std::move(stub)), link_(stub_->link()), queue_(queue) {}
+  Session(std::unique_ptr<Stub> stub, CaptureQueue& queue)
+      : stub_(std::move(stub)), link_(stub_->link()), queue_(queue) {}
 
   /// Throws unless the process is there, and neither traced nor stopped.
   void check_attachable(int pid);

@@ -19,7 +19,9 @@ std::optional<ThreadId> ThreadId::parse(std::string_view text) {
   return pid > 0 && tid > 0 ? std::optional(ThreadId{*pid, *tid, text.starts_with('p')}) : std::nullopt;
 }
 
-std::string ThreadId::text() const { return qualified ? fmt::format("p{:x}.{:x}", pid, tid) : fmt::format("{:x}", tid); }
+std::string ThreadId::text() const {
+  return qualified ? fmt::format("p{:x}.{:x}", pid, tid) : fmt::format("{:x}", tid);
+}
 
 int gdb_signal::to_linux(int signal) {
   constexpr std::array<uint8_t, 34> kClassic{0,  1,  2,  3,  4,  5,  6,  0,  8,  9,  7,  11, 31, 13, 14, 15, 23,

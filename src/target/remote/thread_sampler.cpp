@@ -29,7 +29,8 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
         [self](const StopReply& stop, Nanos at) { self->read(stop, at); });
 
     // A thread that has ended is never reported, and one in an uninterruptible sleep not until it wakes.
-    const Nanos patience = (session_.link().in_lockstep() ? 60 : 20) * kMillisecond + 2 * session_.link().round_trip() + 200 * session_.link().traits().byte_time;
+    const Nanos patience = (session_.link().in_lockstep() ? 60 : 20) * kMillisecond + 2 * session_.link().round_trip() +
+                           200 * session_.link().traits().byte_time;
     const auto settled = [this] { return stopped_ || session_.wait_status() || session_.job_stopped(); };
     const Nanos deadline = now() + kSecond;
     while (!session_.link().wait(settled, now() + patience)) {
@@ -71,7 +72,8 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
     }
     // x86 unwinds from the registers that came with the stop. The rest only tell of system calls.
     const bool brief = !careful && process_.is_predictable(*thread_) && process_.is_plain_code(pc) &&
-                       process_.arch().link == kNoRegister && !process_.queue().hints().of(stop.thread.tid).needs_registers;
+                       process_.arch().link == kNoRegister &&
+                       !process_.queue().hints().of(stop.thread.tid).needs_registers;
     if (brief) expedited_ = description.expedited(stop.expedited);
     if (!expedited_) {
       session_.link().send("g", [self, careful](const Reply& reply) {
