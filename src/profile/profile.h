@@ -73,7 +73,7 @@ struct Profile {
   std::function<void(const Visitor&)> replay;
 
   bool is_wall() const { return facts.text(fact::kMode) == "wall"; }
-  bool is_ordered() const { return !facts.has(fact::kUnordered); }
+  bool is_ordered() const { return !facts.has(fact::kUnordered) && !has_weights() && is_timed(); }
   bool has_weights() const { return facts.has(fact::kWeights); }
   bool is_timed() const { return !facts.has(fact::kWeightExponent); }
   /// The weight of one second, or without times, of a count of 1 in the imported file.

@@ -152,7 +152,7 @@ def test_svg_is_complete_without_its_script(runs: dict[str, Path]) -> None:
 
 def test_jsonl_is_streamed_while_sampling() -> None:
     Path("old.jsonl").write_text("earlier\n")
-    with workload("split") as target, Process(PMP, "attach", target.pid, "-f", "jsonl", "-o", "-", "-o", "old.jsonl", "-o", "new.jsonl") as profiler:
+    with workload("split") as target, Process(PMP, "attach", target.pid, "-f", "jsonl", "-o", "old.jsonl", "-o", "new.jsonl", "-o", "-") as profiler:
         first = json.loads(profiler.line_with('"sixty"'))
         assert first["stack"][-2:] == ["main", "sixty"] and (first["tid"], first["thread"], first["count"]) == (target.pid, "split", 1)
         wait_for(lambda: "sixty" in Path("new.jsonl").read_text(), "a line in the new file")

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from checks import assert_refused, codes, folded, has_in_order, recorded, row, share
-from harness.processes import built, pmp, profile, workload
+from harness.processes import built, pmp, profile, wait_for, workload
 from viewers import callgrind_samples, output_of, own_counts, pprof, pprof_top, record
 
 GO_PROGRAM = """package main
@@ -44,6 +44,7 @@ def write(name: str, text: str) -> str:
                                   "eu-stack -p", "eu-stack -a -b -i -m -s -p"])
 def test_the_output_of_a_shell_loop(tool: str) -> None:
     with workload("threads") as target:
+        wait_for(lambda: len({path.read_text() for path in Path(f"/proc/{target.pid}/task").glob("*/comm")}) == 4, "each thread to begin")
         text = output_of("sh", "-c", f"for i in 1 2; do date; {tool} {target.pid} 2>&1; echo; done", env=os.environ | {"DEBUGINFOD_URLS": ""})
         threads = {int(tid) for tid in os.listdir(f"/proc/{target.pid}/task")}
     report = profile("report", "-", input=text)

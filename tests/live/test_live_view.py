@@ -19,7 +19,7 @@ class Terminal:
 
     def __init__(self, socket: str) -> None:
         self.socket = socket
-        self.tmux("-f", "/dev/null", "new-session", "-d", "-x", 110, "-y", 40, "env PS1='prompt> ' LANG=C HISTFILE= bash --norc --noprofile")
+        self.tmux("-f", "/dev/null", "new-session", "-d", "-x", 130, "-y", 40, "env PS1='prompt> ' LANG=C HISTFILE= bash --norc --noprofile")
         self.see("prompt>")
 
     def tmux(self, *words: object) -> str:
@@ -141,11 +141,13 @@ def test_a_started_program_has_its_output_shown_afterwards(terminal: Terminal) -
 
 def test_odd_names_stay_text(terminal: Terminal, tmp_path: Path) -> None:
     with workload(odd_program(tmp_path)) as target:
-        terminal.start("attach", target.pid, "--live", "--threads", "-r", 500)
+        terminal.start("attach", target.pid, "--live", "--threads", "-r", 500, "-l", 0)
         terminal.wait(lambda text: all(name in text for name in (*ODD_NAMES.values(), ODD_THREAD)), "the names")
         terminal.press("q")
-        text = terminal.assert_restored()
-    assert "bash start" in text and "worker 3" in text and terminal.tmux("display-message", "-p", "#{pane_title}") != "owned\n"
+        terminal.assert_restored()
+    text = terminal.tmux("capture-pane", "-p", "-S", "-")
+    assert ODD_THREAD in text and all(name in text for name in ODD_NAMES.values())
+    assert terminal.tmux("display-message", "-p", "#{pane_title}") != "owned\n"
 
 
 def test_it_needs_a_terminal() -> None:

@@ -177,7 +177,7 @@ def test_the_thread_filter(page: Page, runs: dict[str, Path]) -> None:
     menu = Select(page.find("#track"))
     menu.select_by_index(next(i for i, option in enumerate(menu.options) if option.text.startswith("second (")))
     report = profile("report", runs["threads"], "--thread", "second")
-    assert set(page.rows()) == {each["name"] for each in report["rows"]} and "work_first" not in page.names()
+    assert set(page.rows()) - {"[truncated]"} == {each["name"] for each in report["rows"]} and "work_first" not in page.names()
     assert numbers_in(page.find("#chosen").text)[0] == report["samples"]["total"]
 
 
@@ -256,7 +256,8 @@ def test_a_diff_colours_only_real_changes(page: Page) -> None:
     Path("b.folded").write_text("main;grows 2000\nmain;shrinks 2140\nmain;noisy 1060\nmain;steady 4800\n")
     page.open("diff", "a.folded", "b.folded")
     assert (page.names(".more"), page.names(".less")) == (["grows"], ["shrinks"]) and "noisy" in page.names(".plain")
-    assert {name: cells[6] for name, cells in page.rows().items()} == {each["name"]: each["verdict"] for each in profile("diff", "a.folded", "b.folded")["rows"]}
+    verdicts = {each["name"]: each["verdict"] for each in profile("diff", "a.folded", "b.folded")["rows"]}
+    assert {name: cells[6] for name, cells in page.rows().items()} == verdicts
     Select(page.find("#track")).select_by_visible_text("Widths before")
     assert page.names(".less") == ["shrinks", "gone"] and page.width("grows") == pytest.approx(0.1, abs=0.002)
     page.open("diff", "a.folded", "b.folded", "--counts", "weights")

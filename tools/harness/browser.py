@@ -33,7 +33,8 @@ def chromium() -> Iterator[Any]:
 def open_page(driver: Any, path: "Path | str") -> None:
     """Returns when one of pmp's pages has been drawn."""
     driver.get(Path(path).resolve().as_uri())
-    wait_for(lambda: driver.execute_script("return document.body.dataset.ready || document.getElementById('failure').textContent"), "the page")
+    script = "return document.body.dataset.ready || document.getElementById('failure').textContent"
+    wait_for(lambda: bool(driver.execute_script(script)), "the page")
 
 
 def many_stacks(count: int, deepest: int) -> str:

@@ -20,10 +20,10 @@ void advance(Choice& choice, int choices) {
 }
 
 /// Solid as far as the share is sure, and shaded across its interval.
-std::string interval_bar(const Estimate& estimate, int width) {
+std::string interval_bar(const Estimate& estimate, int width, double full) {
   std::string bar;
   for (int i = 0; i < width; ++i) {
-    const double place = (i + 0.5) / width;
+    const double place = (i + 0.5) / width * full;
     bar += place < estimate.interval.low ? "█" : place < estimate.interval.high && estimate.count > 0 ? "░" : " ";
   }
   return bar;
@@ -173,7 +173,13 @@ void LivePanel::draw_rows(Screen& screen, int first_row) {
   page_ = std::max(screen.height() - first_row - 2, 1);
   scrolled_ = std::clamp(scrolled_, 0, std::max(static_cast<int>(rows.size()) - page_, 0));
   const int bar_width = screen.width() >= 80 ? std::min((screen.width() - 56) / 3, 25) : 0;
-  const auto name_width = static_cast<size_t>(std::clamp(screen.width() - bar_width - 52, 20, 60));
+  const auto room = static_cast<size_t>(std::max(screen.width() - bar_width - 36, 24));
+  size_t name_width = 0;
+  double full = 0;
+  for (const Row* row : rows) {
+    name_width = std::max(name_width, std::min(display_width(row->label.name), room * 3 / 4 - 2));
+    full = std::max(full, (by_total ? row->total : row->self).interval.high);
+  }
 
   constexpr std::array<std::string_view, 4> kTitles{"function", "line", "file", "module"};
   std::string title(kTitles[static_cast<size_t>(options_.view.by)]);
@@ -194,10 +200,10 @@ void LivePanel::draw_rows(Screen& screen, int first_row) {
     screen.put(fmt::format("{:>7}  {}  {:>7}  ", format_percent(main.share), format_interval(main),
                            format_percent((by_total ? row.self : row.total).share)),
                ink);
-    if (bar_width > 0) screen.put(interval_bar(main, bar_width) + " ", Ink::accent);
+    if (bar_width > 0) screen.put(interval_bar(main, bar_width, full) + " ", Ink::accent);
     screen.put(padded(abbreviate(row.label.name, name_width), name_width + 2), ink);
-    if (options_.view.by != ViewOptions::By::module)
-      screen.put(row.label.function.empty() ? place_of(row.label) : row.label.function, Ink::dim);
+    const std::string place = row.label.function.empty() ? place_of(row.label) : row.label.function;
+    if (place != row.label.name) screen.put(abbreviate(place, room - name_width - 2), Ink::dim);
   }
 }
 

@@ -141,8 +141,8 @@ export class Flame {
     const element = stretch(make("div", "frame"), box.left, box.left + box.width);
     box.element = element;
     element.style.top = `${box.row * ROW_PIXELS}px`;
-    const isFound = this.found.has(frame.label);
-    paint(element, frame.label === NO_LABEL ? { kind: "plain" } : isFound ? { kind: "found" } : this.look.tint(frame));
+    const isPlain = frame.label === NO_LABEL || this.found.size > 0;
+    paint(element, isPlain ? { kind: this.found.has(frame.label) ? "found" : "plain" } : this.look.tint(frame));
     const estimate = frame.parent ? this.look.estimate(frame) : null;
     element.classList.toggle("rough", Boolean(estimate?.rough));
     element.classList.toggle("above", isAbove);

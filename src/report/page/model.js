@@ -194,7 +194,9 @@ export class Choice {
     }
     let spread = 0;
     let variance = 0;
-    for (const label of this.ranking.slice(0, 8)) {
+    // Of equal shares, the later is taken, as in the report.
+    const largest = this.ranking.toSorted((a, b) => this.selfShares[b] - this.selfShares[a] || b - a).slice(0, 8);
+    for (const label of largest) {
       const own = this.selfShares[label] * (1 - this.selfShares[label]);
       spread += own;
       variance += own / this.worth(this.model.self[label], this.independent);

@@ -23,20 +23,22 @@ function nodesByLine({ model }, label) {
 }
 
 /**
- * The sampled lines, and the text that runs on from them: back to a blank line, and a little forward.
+ * The sampled lines, and the text that runs on from them: back to the head of the function, and a little forward.
  * @param {number[]} sampled
  * @param {Map<number, string>} texts
  */
 function linesToShow(sampled, texts) {
   const shown = new Set(sampled);
   const first = Math.min(...sampled);
+  /** @param {number} line */
+  const isEnd = (line) => texts.get(line)?.startsWith("}");
   for (const line of sampled) {
     for (let above = line - 1; texts.has(above) && !shown.has(above); above--) {
-      if (above < first && texts.get(above)?.startsWith("}")) break;
+      if (above < first && isEnd(above)) break;
       shown.add(above);
       if (above < first && /^[A-Za-z_].*\(/.test(texts.get(above) ?? "")) break;
     }
-    for (let below = line + 1; below <= line + 3 && texts.has(below); below++) shown.add(below);
+    for (let below = line + 1; below <= line + 3 && texts.has(below) && !isEnd(below - 1); below++) shown.add(below);
   }
   return [...shown].sort((a, b) => a - b);
 }

@@ -40,7 +40,7 @@ export class Timeline {
     this.edges = [0, ...run.changes, model.bins];
     byId("timeline").hidden = !run.ordered || model.size === 1;
     const entries = hottest.map((label) => make("li", "", swatch(tintOf(label)), model.data.labels[label][0]));
-    byId("legend").replaceChildren(...entries, make("li", "", swatch({ kind: "plain" }), "other"));
+    byId("legend").replaceChildren(...entries);
     this.drawAxis();
     this.drawPhases();
     this.listen();
