@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from typing import Callable
 
-from bench import accuracy, costs, endurance, growth, holds, unwinding
+from bench import accuracy, costs, endurance, growth, holds, optimising, page, unwinding
 from harness.processes import built
 
 QUICK: dict[str, Callable[[], object]] = {
@@ -26,6 +26,8 @@ SLOW: dict[str, Callable[[], object]] = {
     "growth": growth.growth,
     "bias": accuracy.bias,
     "scale": accuracy.scale,
+    "page": page.opening,
+    "optimising": optimising.loop,
     "steps": unwinding.single_steps,
     "board": unwinding.on_the_board,
     "kills": endurance.kills,

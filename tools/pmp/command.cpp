@@ -22,7 +22,15 @@ bool Command::was_given(std::string_view option_name) const {
 
 Option& Command::option(const std::string& names, const std::string& value, const std::string& help,
                         Option::Setter set) {
-  return options.emplace_back(Option{names, value, help, section_, Option::Takes::one, std::move(set)});
+  Option& added = options.emplace_back(Option{names, value, help, section_, Option::Takes::one, std::move(set)});
+  const bool listed_in_value = contains(value, "|") && std::islower(static_cast<unsigned char>(value[0])) != 0;
+  const bool listed_in_help = value == "FORMAT" || value == "CPU";
+  if (listed_in_value || listed_in_help) {
+    const std::string_view list = std::string_view(help).substr(help.find(':') + 1);
+    for (const std::string_view word : listed_in_value ? split(value, '|') : split(list, ','))
+      added.choices.emplace_back(trim(word));
+  }
+  return added;
 }
 
 Option& Command::text(const std::string& names, const std::string& value, const std::string& help,

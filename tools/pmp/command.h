@@ -23,7 +23,10 @@ struct Option {
   /// Called for each value. Throws UsageError.
   Setter set;
   bool required = false;
+  /// For completion: the values that it can have, where those are few.
+  std::vector<std::string> choices;
   bool given = false;
+  bool from_file = false;
 
   /// The last of its names.
   std::string name() const { return names.substr(names.rfind(',') + 1); }

@@ -4,6 +4,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "pmp/manual.h"
+#include "pmp/settings.h"
+#include "pmp/suggestion.h"
 
 namespace pmp {
 namespace {
@@ -27,7 +30,7 @@ void declare(CLI::App& app, Option& option) {
     return true;
   };
   CLI::Option* declared = app.add_option(option.names, CLI::callback_t(set), option.help);
-  declared->type_name(option.value)->group(option.section)->required(option.required);
+  declared->type_name(option.value)->group(option.section);
   if (option.takes == Option::Takes::one) {
     declared->take_last();
   } else {
@@ -44,11 +47,39 @@ void declare(CLI::App& program, Command& command) {
   app.positionals_at_end(command.ends_with_program);
 }
 
+/// Of the first word that was not expected.
+[[noreturn]] void refuse_word(const std::vector<Command>& commands, const CLI::App& app) {
+  const std::string typed(cut(app.remaining(true).at(0), '=').first);
+  std::vector<std::string> known;
+  for (const Command& command : commands) {
+    if (!app.got_subcommand(command.name)) continue;
+    if (!typed.starts_with('-')) fail<UsageError>("'{}' was not expected; see pmp {} --help", typed, command.name);
+    for (const Option& option : command.options) known.push_back(option.name());
+    fail<UsageError>("there is no option {}; {}see pmp {} --help", typed, suggestion(typed, known), command.name);
+  }
+  known.reserve(commands.size());
+  for (const Command& command : commands) known.push_back(command.name);
+  fail<UsageError>("there is no command '{}'; {}pmp --help lists them", typed, suggestion(typed, known));
+}
+
+void complete(Command& command) {
+  apply_settings(command);
+  for (const Option& option : command.options) {
+    if (option.required && !option.given)
+      fail<UsageError>("{} is required; see pmp {} --help", option.name(), command.name);
+  }
+  for (const auto& check : command.checks) check(command);
+}
+
 }  // namespace
 
 const Command* parse_command_line(std::vector<Command>& commands, int argc, char** argv) {
   CLI::App app(fmt::format("pmp is {}.", kWhatPmpIs), "pmp");
   app.set_version_flag("-V,--version", "pmp " PMP_VERSION);
+  std::string generate;
+  app.add_option("--generate", generate, "Print the manual page, or a shell's completion")
+      ->type_name("man|bash|zsh")
+      ->check(CLI::IsMember({"man", "bash", "zsh"}).description(""));
   app.get_formatter()->column_width(34);
   app.require_subcommand(0, 1);
   for (Command& command : commands) declare(app, command);
@@ -58,19 +89,24 @@ const Command* parse_command_line(std::vector<Command>& commands, int argc, char
   } catch (const CLI::Success& request) {
     app.exit(request);
     return nullptr;
+  } catch (const CLI::ExtrasError&) {
+    refuse_word(commands, app);
   } catch (const CLI::ParseError& error) {
     const std::vector<CLI::App*> chosen = app.get_subcommands();
-    if (chosen.empty() && argc > 1 && argv[1][0] != '-')
-      fail<UsageError>("there is no command '{}'; pmp --help lists them", argv[1]);
     fail<UsageError>("{}; see pmp {}--help", error.what(), chosen.empty() ? "" : chosen[0]->get_name() + " ");
   }
-  for (const Command& command : commands) {
+  if (!generate.empty()) {
+    const auto write = generate == "man" ? manual_page : generate == "bash" ? bash_completion : zsh_completion;
+    std::fputs(write(commands).c_str(), stdout);
+    return nullptr;
+  }
+  for (Command& command : commands) {
     if (!app.got_subcommand(command.name)) continue;
-    for (const auto& check : command.checks) check(command);
+    complete(command);
     return &command;
   }
   std::fputs(app.help().c_str(), stderr);
-  fail<UsageError>("give a command, such as pmp run -- ./program");
+  fail<UsageError>("give a command, such as pmp run -- ./program, or pmp demo");
 }
 
 }  // namespace pmp

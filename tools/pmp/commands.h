@@ -18,5 +18,6 @@ Command diff_command(Arguments& arguments);
 Command merge_command(Arguments& arguments);
 Command plan_command(Arguments& arguments);
 Command check_command(Arguments& arguments);
+Command demo_command(Arguments& arguments);
 
 }  // namespace pmp

@@ -10,7 +10,7 @@ int run_program(int argc, char** argv) {
   Arguments arguments;
   std::vector<Command> commands;
   for (const auto declare : {attach_command, run_command, remote_command, dump_command, trace_command, doctor_command,
-                             report_command, diff_command, merge_command, plan_command, check_command}) {
+                             report_command, diff_command, merge_command, plan_command, check_command, demo_command}) {
     commands.push_back(declare(arguments));
   }
   const Command* command = parse_command_line(commands, argc, argv);

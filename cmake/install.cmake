@@ -1,0 +1,33 @@
+# Installing, and the .deb and the tarball that cpack makes.
+
+include(GNUInstallDirs)
+install(TARGETS pmp)
+install(FILES README.md LICENSE TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+
+# pmp writes these itself, which a pmp for another CPU can't do here.
+if(NOT CMAKE_CROSSCOMPILING)
+  set(generated ${PROJECT_BINARY_DIR}/generated)
+  add_custom_command(
+    TARGET pmp POST_BUILD
+    COMMAND ${CMAKE_COMMAND} -E make_directory ${generated}
+    COMMAND pmp --generate man > ${generated}/pmp.1
+    COMMAND pmp --generate bash > ${generated}/pmp
+    COMMAND pmp --generate zsh > ${generated}/_pmp)
+  install(FILES ${generated}/pmp.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+  install(FILES ${generated}/pmp DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+  # Debian's zsh looks in the first under /usr, and in the second under /usr/local.
+  install(FILES ${generated}/_pmp DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions)
+  install(FILES ${generated}/_pmp DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
+endif()
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_PACKAGE_CONTACT "The pmp developers")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "sampling profiler that needs only a debugger stub")
+set(CPACK_PACKAGE_DESCRIPTION "pmp samples stacks through gdbserver, a debug probe or ptrace. It gives every\nshare a confidence interval, and says how long it held the target.")
+set(CPACK_PACKAGE_FILE_NAME pmp-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gdbserver, libdebuginfod1, openssh-client, xdg-utils")
+include(CPack)

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <string_view>
+#include <vector>
+
+#include "base/clock.h"
+
+namespace pmp {
+
+/// A child process for the lessons to profile. It times its own functions, which gives the truth to compare with.
+class Subject {
+ public:
+  enum class Script : uint8_t {
+    control_loop,
+    rare_task,
+    periodic_job,
+    slow_start,
+    mostly_waiting,
+    deadline_loop,
+    equal_stages
+  };
+
+  /// What the subject has noted so far. The times are in the order of tasks().
+  struct Notes {
+    std::array<Nanos, 8> cpu{};
+    std::array<Nanos, 8> wall{};
+    int64_t late_rounds = 0;
+    Nanos late_time = 0;
+
+    Notes since(const Notes& earlier) const;
+    double share(size_t task, bool of_wall_time) const;
+  };
+
+  /// The periodic job takes the first tenth of each period of the monotonic clock.
+  static constexpr Nanos kPeriod = 10 * kMillisecond;
+  /// In CPU time.
+  static constexpr Nanos kStartUp = 600 * kMillisecond;
+  /// A round of the deadline loop that takes longer is late.
+  static constexpr Nanos kDeadline = 15 * kMicrosecond;
+  static constexpr std::string_view kThread = "subject";
+
+  /// Returns once the work has begun.
+  explicit Subject(Script script);
+  Subject(const Subject&) = delete;
+  Subject& operator=(const Subject&) = delete;
+  ~Subject();
+
+  int pid() const { return pid_; }
+  const std::vector<std::string_view>& tasks() const { return tasks_; }
+  Notes notes() const;
+
+  /// In memory that both processes share.
+  struct Ledger {
+    std::array<std::atomic<Nanos>, 8> cpu;
+    std::array<std::atomic<Nanos>, 8> wall;
+    std::atomic<int64_t> late_rounds;
+    std::atomic<Nanos> late_time;
+  };
+
+ private:
+  std::vector<std::string_view> tasks_;
+  Ledger* ledger_ = nullptr;
+  int pid_ = 0;
+};
+
+}  // namespace pmp
