@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from typing import Callable
 
-from bench import accuracy, costs, endurance, growth, holds, optimising, page, unwinding
+from bench import accuracy, costs, endurance, growth, holds, optimising, page, tracing, unwinding
 from harness.processes import built
 
 QUICK: dict[str, Callable[[], object]] = {
@@ -28,6 +28,7 @@ SLOW: dict[str, Callable[[], object]] = {
     "scale": accuracy.scale,
     "page": page.opening,
     "optimising": optimising.loop,
+    "tracing": tracing.cost,
     "steps": unwinding.single_steps,
     "board": unwinding.on_the_board,
     "kills": endurance.kills,
