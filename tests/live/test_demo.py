@@ -43,7 +43,7 @@ def test_the_basics() -> None:
 def test_through_gdbserver_each_packet_is_explained() -> None:
     text = pmp("demo", "--remote").stdout
     assert_basics(text)
-    sample = re.findall(r"→ (\S+) +← (\S*)\n {6}\S", text.partition("This is one sample")[2])
+    sample = re.findall(r"→ (\S+) +← (.*)\n {6}\S", text.partition("This is one sample")[2])
     requests = [request for request, _ in sample]
     assert requests[:2] == ["QNonStop:0", "?"] and "g" in requests and ("vCont;c", "OK") in sample and requests[-1].startswith("D;")
     assert "A question about the stub" not in text.partition("This is one sample")[2]

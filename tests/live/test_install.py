@@ -15,7 +15,7 @@ from harness.processes import BUILD, built
 
 
 def output_of(*command: object, **options: Any) -> str:
-    return str(subprocess.check_output([str(word) for word in command], text=True, timeout=300, **options))
+    return str(subprocess.check_output([str(word) for word in command], text=True, timeout=120, **options))
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +73,7 @@ def test_bash_completes(packages: Path) -> None:
 def test_zsh_completes(packages: Path) -> None:
     driver = """
         zmodload zsh/zpty; zpty shell zsh -f
-        zpty -w shell "unsetopt beep; fpath+=($1); autoload compinit; compinit -u -D; pmp() { print -r -- \\"got:\\$@[-1]:end\\" }"
+        zpty -w shell "unsetopt beep; fpath+=($1); autoload compinit; compinit -u -D; pmp() { print -r -- \\"got:\\${@[-1]}:end\\" }"
         for typed in $@[2,-1]; do
             zpty -w shell "pmp $typed"$'\\t'
             zpty -r shell text '*got:[-a-z0-9]##:end'

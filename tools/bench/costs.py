@@ -95,8 +95,10 @@ def tail() -> None:
 def own_cost() -> None:
     print("pmp's own cost")
     with workload("gaps") as target:
-        report, cpu, memory = measured_run("attach", target.pid, "-d", 10)
-        print(f"  at 99 Hz for 10 s, start and report included: {cpu:.2%} of a core, {memory:.0f} MB, {whole_share([report]):.1%} whole")
+        _, short, _ = measured_run("attach", target.pid, "-d", 1)
+        report, cpu, memory = measured_run("attach", target.pid, "-d", 16)
+        steady = (cpu * 16 - short) / 15
+        print(f"  at 99 Hz: {steady:.2%} of a core, and {(short - steady) * 1000:.0f} ms to start and to report, {memory:.0f} MB, {whole_share([report]):.1%} whole")
         print("  " + subprocess.check_output([built("unwind_speed"), str(target.pid)], text=True))
 
 

@@ -52,16 +52,17 @@ def local() -> dict[str, Hold]:
     for title, prefix in (("pinned to one CPU", ("taskset", "-c", "0")), ("free to move", ())):
         print(f"Local hold, median, 22 frames, target {title}")
         with workload("gaps", prefix=prefix) as target:
+            samples = SAMPLES if prefix else 1000
             samplers: dict[str, Sampler] = {
-                "bare ptrace loop": lambda: floors.by_bare_ptrace(target.pid, SAMPLES, RATE),
-                "pmp": lambda: by_pmp("attach", target.pid),
+                "bare ptrace loop": lambda: floors.by_bare_ptrace(target.pid, samples, RATE),
+                "pmp": lambda: by_pmp("attach", target.pid, samples=samples),
             }
             hold = compare(target, samplers if prefix else samplers | {
-                "perf record": lambda: peers.by_perf(target.pid, 100, RATE),
+                "perf record": lambda: peers.by_perf(target.pid, 2000, 997),
                 "eu-stack": lambda: peers.by_command(("eu-stack", "-p", target.pid), 20),
                 "resident gdb": lambda: peers.by_resident_gdb(30, f"-target-attach {target.pid}"),
                 "gdb for each sample": lambda: peers.by_command(("gdb", "-nx", "-batch", "-ex", "bt", "-p", target.pid), 2),
-            })
+            }, 3)
         ours, floor = hold["pmp"], hold["bare ptrace loop"]
         print(f"  pmp / bare loop = {ours.median / floor.median:.2f}, at p99 {ours.p99 / floor.p99:.2f}")
     print("  " + ", ".join(f"{name} / pmp = {hold[name].median / hold['pmp'].median:.1f}" for name in ("perf record", "eu-stack", "resident gdb")) + "\n")
@@ -79,7 +80,7 @@ def remote() -> dict[str, Hold]:
             "bare batch loop, no delay": over_link(0, lambda address: floors.by_bare_batch(address, target.pid, 200, RATE)),
             **{f"pmp, {ms} ms round trip": over_link(ms, remote_pmp(target.pid, "batch", 200)) for ms in (0, 2, 20)},
             "resident gdb, no delay": over_link(0, gdb(20)),
-        }, 3) | compare(target, {"resident gdb, 20 ms round trip": over_link(20, gdb(7))}, 1)
+        }, 3) | compare(target, {"resident gdb, 20 ms round trip": over_link(20, gdb(15))}, 1)
     ours = hold["pmp, 20 ms round trip"].median
     print(f"  at 20 ms: pmp / bare loop with no delay = {ours / hold['bare batch loop, no delay'].median:.2f}, "
           f"gdb / pmp = {hold['resident gdb, 20 ms round trip'].median / ours:.0f}\n")
