@@ -64,8 +64,9 @@ Bytes gunzip(ByteView packed, size_t limit) {
   inflate_into(packed, [&](ByteView block) {
     size += block.size();
     if (size > limit) {
-      fail<FormatError>("its {} expand to over {}, the limit for that size; if it is a real profile, gunzip it first",
-                        format_size(packed.size()), format_size(limit));
+      fail<FormatError>(
+          "its {} expand to over {}, the limit for that size; if it is a real profile, gunzip or split it",
+          format_size(packed.size()), format_size(limit));
     }
   });
   Bytes content;

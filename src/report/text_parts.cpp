@@ -179,8 +179,12 @@ std::string format_interval(const Estimate& estimate) {
 
 std::string format_amount(const Profile& profile, double amount) {
   if (profile.is_timed()) return format_duration(from_seconds(std::min(amount, 1e9)));
-  return (amount < 1000 && profile.has_weights()) || amount >= 1e7 ? fmt::format("{:.3g}", amount)
-                                                                   : with_commas(std::llround(amount));
+  if (amount < 100) return fmt::format("{:.3g}", amount);
+  if (amount < 1e6) return with_commas(std::llround(amount));
+  constexpr std::string_view kPrefixes = "kMGTPE";
+  size_t prefix = 0;
+  for (amount /= 1000; amount >= 999.5 && prefix + 1 < kPrefixes.size(); amount /= 1000) ++prefix;
+  return fmt::format("{:.3g} {}", amount, kPrefixes[prefix]);
 }
 
 std::string_view amount_title(const Profile& profile) {

@@ -98,15 +98,24 @@ def firefox_profiler(path: "Path | str") -> Iterator[Any]:
     node = shutil.which("node", path=f"{PROJECT / 'build/node/bin'}:{os.environ['PATH']}")
     # Its socket needs a short path.
     with tempfile.TemporaryDirectory(dir="/tmp") as sessions:
-        def ask(*words: object) -> str:
-            limits = {"PROFILER_CLI_SESSION_DIR": sessions, "PROFILER_CLI_LOAD_TIMEOUT_MS": "300000"}
-            return output_of(node, MODULES / ".bin/profiler-cli", *words, env=os.environ | limits)
+        def run(*words: object) -> "subprocess.CompletedProcess[str]":
+            settings = {"PROFILER_CLI_SESSION_DIR": sessions, "PROFILER_CLI_LOAD_TIMEOUT_MS": "300000"}
+            command = [str(word) for word in (node, MODULES / ".bin/profiler-cli", *words)]
+            return subprocess.run(command, env=os.environ | settings, capture_output=True, encoding="utf-8", timeout=5 * DEADLINE)
+
+        def ask(*words: object) -> Any:
+            result = run(*words, "--session", "test", "--json")
+            assert result.returncode == 0, result.stdout + result.stderr
+            return json.loads(result.stdout)
 
         try:
-            ask("load", path)
-            yield lambda *words: json.loads(ask(*words, "--json"))
+            # It gives its daemon too little time to start on a busy machine, but the daemon carries on.
+            loaded = run("load", path, "--session", "test")
+            assert loaded.returncode == 0 or "did not become ready" in loaded.stderr, loaded.stderr
+            wait_for(lambda: run("thread", "list", "--session", "test").returncode == 0, "the profile to load")
+            yield ask
         finally:
-            ask("stop", "--all")
+            run("stop", "--all")
 
 
 def speedscope_percents(driver: Any, path: Path, names: set[str]) -> dict[str, float]:

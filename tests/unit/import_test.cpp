@@ -68,6 +68,11 @@ TEST_CASE("an ambiguous line is named") {
   CHECK(contains(complaint_about(gzip(kClean).substr(0, 20)), "cut short"));
 }
 
+TEST_CASE("weights are shown in few digits") {
+  const Bytes table = converted("main;a 1234567890.5\nmain;b 12345\nmain;c 0.25\n", "table");
+  CHECK((contains(table, " 1.23 G  a") && contains(table, " 12,345  b") && contains(table, " 0.25  c")));
+}
+
 TEST_CASE("the frames of gdb and eu-stack") {
   const Bytes gdb =
       "[New LWP 8]\n0x00007f01 in poll () from /lib/libc.so.6\n\n"

@@ -7,7 +7,7 @@
 namespace pmp {
 namespace {
 
-constexpr size_t kLongestName = 4096;
+constexpr size_t kLongestImportedName = 4096;
 /// About what an entry of a table and its index take.
 constexpr uint64_t kEntryCost = 256;
 constexpr uint64_t kNodeCost = 48;
@@ -15,8 +15,8 @@ constexpr double kLargestSum = 1e18;
 
 /// The end of a longer name is replaced by its checksum, so that two stay two.
 std::string bounded(std::string_view name) {
-  if (name.size() <= kLongestName) return std::string(name);
-  return fmt::format("{}…{:08x}", name.substr(0, kLongestName - 16), crc32_of(name));
+  if (name.size() <= kLongestImportedName) return std::string(name);
+  return fmt::format("{}…{:08x}", name.substr(0, kLongestImportedName - 16), crc32_of(name));
 }
 
 }  // namespace

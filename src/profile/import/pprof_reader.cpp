@@ -129,7 +129,7 @@ class PprofReader {
     Facts& facts = import_.facts;
     if (types[counted_].first != "samples") {
       facts.set(fact::kWeights,
-                fmt::format("the file has {} in {}", printable(type.substr(0, 40)), printable(unit.substr(0, 40))));
+                fmt::format("the file measures {} ({})", printable(type.substr(0, 40)), printable(unit.substr(0, 40))));
       facts.set(fact::kWeightUnit, printable(unit.substr(0, 40)));
     }
     if (type == "cpu" || type == "wall") facts.set(fact::kMode, type);
