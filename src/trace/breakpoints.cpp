@@ -63,13 +63,17 @@ bool Breakpoints::change(int process, const std::vector<Breakpoint*>& points, bo
   const std::vector<Bytes> found = debuggee_.read(process, ranges);
   std::map<Address, Bytes> words;
   std::vector<Breakpoint*> changed;
+  bool readable = true;
   for (size_t i = 0; i < points.size(); ++i) {
     Breakpoint& point = *points[i];
     const size_t offset = point.address - ranges[i].start;
     const size_t size = point.instruction.size();
     // Only what is exactly as we expect is touched: the code may be another's by now.
     const Bytes expected = armed ? point.original : Bytes(point.instruction) + point.original.substr(size);
-    if (found[i].size() != ranges[i].size()) continue;
+    if (found[i].size() != ranges[i].size()) {
+      readable &= !point.armed;
+      continue;
+    }
     const bool as_expected = found[i].compare(offset, expected.size(), expected) == 0;
     if (armed && !point.armed) point.foreign = !as_expected;
     if (!as_expected) continue;
@@ -81,7 +85,7 @@ bool Breakpoints::change(int process, const std::vector<Breakpoint*>& points, bo
   for (Breakpoint* point : changed) {
     if (written && process == debuggee_.pid()) point->armed = armed;
   }
-  return written;
+  return written && readable;
 }
 
 void Breakpoints::set(const std::vector<Breakpoint*>& points, bool armed) {

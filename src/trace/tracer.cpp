@@ -76,7 +76,8 @@ class Tracer {
   void let_program_go() {
     std::erase_if(guests_, [this](int guest) { return !debuggee_.follows(guest); });
     if (program_) {
-      removed_ = debuggee_.wait_status || program_->breakpoints().remove_from(debuggee_.pid());
+      removed_ = debuggee_.wait_status || program_->breakpoints().remove_from(debuggee_.pid()) ||
+                 debuggee_.proc_file(0, "maps").empty();
       for (const int guest : guests_) program_->breakpoints().remove_from(guest);
     }
     if (unanswered_) pass_by(*unanswered_);

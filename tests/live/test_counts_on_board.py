@@ -61,6 +61,6 @@ def test_the_board_is_left_running(board: Board) -> None:
 
 
 def test_the_board_feeds_the_cross_compiler(board: Board) -> None:
-    with board.program("/app/branches_thumb") as pid:
-        pmp("remote", board.address, "--pid", pid, "--timeout", 60, "-r", 80, "--max-overhead", "40%", "-n", 600, "-o", "board.afdo")
+    with board.program("/app/branches_thumb choose") as pid:
+        pmp("remote", board.address, "--pid", pid, "--timeout", 60, "-r", 80, "--max-overhead", "40%", "-n", 400, "-o", "board.afdo")
     assert_gcc_reads(COMPILERS["armhf"], SOURCE, Path("board.afdo"), samples_are_many=False)

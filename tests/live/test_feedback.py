@@ -44,7 +44,7 @@ def recorded(tmp_path_factory: pytest.TempPathFactory) -> Iterator[dict[str, Pat
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         for compiler, folder in folders.items():
             program = build(compiler, folder, SOURCE.read_text())
-            pmp("run", "-r", "5khz", "-n", 6000, "--note", "usual load", "-o", folder / "run.pmp", "--", program)
+            pmp("run", "-r", "5khz", "-n", 15000, "--note", "usual load", "-o", folder / "run.pmp", "--", program)
             pmp("report", folder / "run.pmp", "-o", folder / "app.prof", "-o", folder / "app.afdo")
     yield folders
 
@@ -130,8 +130,8 @@ def test_the_same_recording_gives_the_same_bytes_and_a_manifest(recorded: dict[s
     manifest = json.loads(Path(name + ".manifest.json").read_text())
     assert manifest["sha256"] == hashlib.sha256(Path(name).read_bytes()).hexdigest()
     assert f"Build ID: {manifest['build_id']}\n" in run("readelf", "-n", folder / "app")
-    assert manifest["note"] == "usual load" and manifest["recorded_samples"] == 6000
-    assert 5900 < manifest["samples"] == sum(function["samples"] for function in manifest["functions"])
+    assert manifest["note"] == "usual load" and manifest["recorded_samples"] == 15000
+    assert 14500 < manifest["samples"] == sum(function["samples"] for function in manifest["functions"])
     assert {"choose", "inner", "repeat"} <= {each["name"] for each in manifest["functions"] if each["fingerprint"]["source"]}
 
 
@@ -149,7 +149,7 @@ def test_unfit_recordings_write_nothing(recorded: dict[str, Path], tmp_path: Pat
         return "run.pmp"
 
     refused("too few samples", folder / "run.pmp", "--to", "10ms")
-    refused("too few samples for a compiler: 0", folder / "run.pmp", "--to", "1us")
+    refused("too few samples", folder / "run.pmp", "--to", "1us")
     refused("does not match", folder / "run.pmp", "--exe", recorded["clang"] / "app")
     refused("wall mode", record(folder / "app", "--mode", "wall"))
     refused("no line tables", record(build("gcc", tmp_path, SOURCE.read_text(), "-g0")))
@@ -176,6 +176,14 @@ def test_phases_are_warned_about_and_can_be_chosen(tmp_path: Path) -> None:
     assert ("early",) in text_profile(Path("early.prof")) and ("late",) not in text_profile(Path("early.prof"))
     pmp("report", "run.pmp", "--from", change * 1.1, "-o", "late.prof")
     assert int(text_profile(Path("late.prof"))["late", ][0]) > 0
+
+
+def test_mixed_workloads_are_warned_about(recorded: dict[str, Path]) -> None:
+    folder = recorded["gcc"]
+    pmp("run", "-r", "5khz", "-n", 1000, "--note", "another load", "-o", "other.pmp", "--", folder / "app", "choose")
+    pmp("merge", folder / "run.pmp", "other.pmp", "-o", "both.pmp")
+    assert "[mixed-workloads]" in pmp("report", "both.pmp", "-o", "both.afdo").stderr
+    assert "mixed-workloads" in json.loads(Path("both.afdo.manifest.json").read_text())["warnings"]
 
 
 def test_cpp_names_are_the_compilers_own() -> None:

@@ -131,7 +131,7 @@ def test_all_of_a_c_library_leaves_the_output_unchanged() -> None:
 def test_times_are_given_only_well_above_the_cost_of_a_stop() -> None:
     report, _ = launched("-e", "tiny", "-e", "slow", "-o", "t.pstats", "-o", "t.callgrind", "--", built("awkward"), "times")
     slow, tiny = row(report, "slow"), row(report, "tiny")
-    assert slow["calls"] == slow["time"]["calls"] == 10 and slow["time"]["per_call_us"] > 18000
+    assert slow["calls"] == slow["time"]["calls"] == 10 and slow["time"]["per_call_us"] > 45000
     assert slow["time"]["total_s"] < report["duration_s"]
     assert tiny["calls"] == 100 and tiny["time"] is None and "too-short" in codes(report)
     stats = {key[2]: value for key, value in pstats.Stats("t.pstats").stats.items()}

@@ -80,7 +80,7 @@ static sigjmp_buf escape;
 static void* page;
 
 FRAME long tiny(long value) { return value + 1; }
-FRAME long slow(long value) { return usleep(20000) + value; }
+FRAME long slow(long value) { return usleep(50000) + value; }
 FRAME void leaving(int leave) {
   if (leave) siglongjmp(escape, 1);
 }

@@ -1,5 +1,5 @@
 // For profiles that compilers read: branches with known odds, an inlined function, and an indirect call.
-// The tests know its lines by their comments.
+// The tests know its lines by their comments. With the argument "choose", it calls only that.
 
 #include "work.h"
 
@@ -49,9 +49,10 @@ unsigned rare(unsigned value) { return WORK(value) + 5; }
 unsigned (*handlers[2])(unsigned) = {usual, rare};
 static volatile unsigned four = 4;
 
-int main(void) {
+int main(int argc, char** argv) {
   begin(NULL);
   unsigned value = 1;
+  for (unsigned round = 0; argc > 1 && argv[1][0] == 'c' && !finished; round++) value = choose(round, value);
   for (unsigned round = 0; !finished; round++) {
     value = choose(round, value);               // main-calls
     value = handlers[round % 256 < 32](value);  // main-indirect

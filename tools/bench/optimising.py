@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.processes import PROJECT, pmp
 
-PROGRAMS = {"machine": 4000, "scanner": 2000}
+PROGRAMS = {"machine": 3000, "scanner": 1000}
 RUNS = 9
 RECORDINGS = 3
 
@@ -41,14 +41,14 @@ def builds_of(compiler: str, program: str, folder: Path) -> dict[str, list[Path]
         subprocess.run([*base, *flags, str(PROJECT / f"targets/{program}.c"), "-o", "out"], check=True, cwd=folder)
         return (folder / "out").rename(folder / name)
 
-    builds = {"plain": [build("plain")], "sampled": []}
+    builds: dict[str, list[Path]] = {"plain": [build("plain")], "sampled": []}
     for index in range(RECORDINGS):
         profile = folder / f"{index}.{'prof' if compiler == 'clang' else 'afdo'}"
         pmp("run", "-r", "5khz", "-n", 10000, "-o", profile, "--", builds["plain"][0], 1000 * rounds)
         use = "-fprofile-sample-use" if compiler == "clang" else "-fauto-profile"
         builds["sampled"].append(build(f"sampled-{index}", f"{use}={profile}"))
     if compiler == "gcc":
-        builds["control"] = [build("control", *flags_of_auto_profile(folder / "0.afdo"))]
+        builds["control"] = [build("control", "-Wno-missing-profile", *flags_of_auto_profile(folder / "0.afdo"))]
     subprocess.run([build("counting", "-fprofile-generate"), str(rounds)], check=True, stdout=subprocess.DEVNULL, cwd=folder)
     if compiler == "clang":
         subprocess.run(["llvm-profdata", "merge", "-o", "default.profdata", *folder.glob("*.profraw")], check=True, cwd=folder)
