@@ -3,12 +3,12 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.h"
 #include "base/units.h"
 #include "feedback/fingerprints.h"
 #include "feedback/sha256.h"
-#include "symbols/demangle.h"
 
 namespace pmp {
 namespace {
@@ -217,7 +217,7 @@ class ProfileMaker {
 
   void judge() {
     const uint64_t used = result_.manifest.samples;
-    const auto worth = static_cast<uint64_t>(summary_.independent * ratio(used, summary_.samples) + 0.5);
+    const auto worth = static_cast<uint64_t>(std::llround(summary_.independent * ratio(used, summary_.samples)));
     if (worth < kEnoughForCompiler) {
       warn("few-samples", "The compiler's profile rests on {}, so it will take lukewarm code for cold. Aim for {}.",
            plural(worth, "independent sample"), with_commas(10 * kEnoughForCompiler));

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <compare>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -15,7 +14,9 @@ struct LinePlace {
   uint16_t offset = 0;
   uint16_t discriminator = 0;
 
-  auto operator<=>(const LinePlace&) const = default;
+  bool operator<(const LinePlace& other) const {
+    return std::pair(offset, discriminator) < std::pair(other.offset, other.discriminator);
+  }
 };
 
 /// The estimated counts of one function, or of one inlined copy of it. Only their proportions mean anything.

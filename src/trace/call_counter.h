@@ -24,7 +24,9 @@ struct CallSite {
   ModuleRules* module = nullptr;
   uint64_t address = 0;
 
-  auto operator<=>(const CallSite&) const = default;
+  bool operator<(const CallSite& other) const {
+    return std::pair(module, address) < std::pair(other.module, other.address);
+  }
 };
 
 struct TracedFunction {

@@ -22,8 +22,8 @@ struct TraceReport {
     std::string no_time;
   };
 
-  /// `kind` is "local" or "remote". Throws if no function was traced.
-  TraceReport(const CallTrace& source, const TraceOptions& options, std::string_view kind, std::string address);
+  /// `target_kind` is "local" or "remote". Throws if no function was traced.
+  TraceReport(const CallTrace& source, const TraceOptions& options, std::string_view target_kind, std::string stub);
 
   const CallTrace& trace;
   std::string_view kind;

@@ -85,8 +85,7 @@ FRAME void leaving(int leave) {
   if (leave) siglongjmp(escape, 1);
 }
 static inline __attribute__((always_inline)) void folded(void) { seen++; }
-__attribute__((always_inline)) inline void partly(void) { seen += 2; }
-extern void partly(void);
+static inline __attribute__((always_inline)) void partly(void) { seen += 2; }
 
 static long firsts(void) {
   long (*const all[])(long) = {FIRSTS};
