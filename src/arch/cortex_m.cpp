@@ -11,7 +11,8 @@ bool unstack(uint64_t exc_return, Address start, const std::function<std::option
   const Address frame = start + (with_callee_state ? 0x28 : 0);
   const auto pc = word(frame + 24);
   const auto xpsr = word(frame + 28);
-  if (!pc || !xpsr) return false;
+  constexpr uint64_t kThumb = 1 << 24;  // Always set.
+  if (!pc || !xpsr || (*xpsr & kThumb) == 0) return false;
   for (Reg reg = 4; with_callee_state && reg <= 11; ++reg) {
     if (const auto value = word(start + 4 * (reg - 2))) registers.set(reg, *value);
   }

@@ -19,7 +19,7 @@ constexpr uint32_t exception_in(uint64_t xpsr) { return xpsr & 0x1ff; }
 constexpr bool is_exception_return(uint64_t word) { return word >> 7 == 0x1ffffff; }
 constexpr bool returns_to_process_stack(uint64_t exc_return) { return (exc_return & 0xc) == 0xc; }
 
-/// Sets `registers` to those of the interrupted code, from the frame at `start`. False if that can't be read.
+/// Sets `registers` to those of the interrupted code, from the frame at `start`. False if there is none.
 bool unstack(uint64_t exc_return, Address start, const std::function<std::optional<uint64_t>(Address)>& word,
              Registers& registers);
 

@@ -1,6 +1,9 @@
 #include "image/module.h"
 
+#include <dwarf.h>
 #include <elfutils/libdw.h>
+
+#include <algorithm>
 
 namespace pmp {
 
@@ -16,11 +19,27 @@ ElfFile* Module::debug() const { return files_.debug ? files_.debug.get() : file
 Dwarf* Module::dwarf() {
   if (!dwarf_) {
     dwarf_ = debug() == nullptr ? nullptr : debug()->dwarf();
+    if (*dwarf_ != nullptr) move_dropped_lines();
     if (*dwarf_ != nullptr && files_.supplement && files_.supplement->dwarf() != nullptr) {
       dwarf_setalt(*dwarf_, files_.supplement->dwarf());
     }
   }
   return *dwarf_;
+}
+
+/// The lines of functions that the linker dropped stay behind at address 0, and libdw mixes them with those of real
+/// code there. So they are moved far away, in libelf's copy of the section, before libdw reads them.
+void Module::move_dropped_lines() {
+  constexpr uint64_t kReach = 64 << 10;
+  const std::vector<Range> code = debug()->code_ranges();
+  const bool low = std::any_of(code.begin(), code.end(), [](const Range& range) { return range.start < kReach; });
+  if (!low || symbols().starting_at({0}) != nullptr) return;
+  const ByteView table = debug()->section(".debug_line");
+  const uint8_t word = debug()->head().arch->word_size;
+  const Bytes at_zero = Bytes{'\0', static_cast<char>(word + 1), DW_LNE_set_address} + Bytes(word, '\0');
+  for (size_t at = table.find(at_zero); at != ByteView::npos; at = table.find(at_zero, at + at_zero.size())) {
+    const_cast<char&>(table[at + at_zero.size() - 1]) = '\xf0';
+  }
 }
 
 const SymbolTable& Module::symbols() {

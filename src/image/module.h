@@ -38,6 +38,8 @@ class Module {
   uint64_t bias(const Mapping& mapping) const;
 
  private:
+  void move_dropped_lines();
+
   std::string path_;
   bool executable_;
   bool firmware_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -28,6 +29,12 @@ class StackMemory {
       }
     }
     return std::nullopt;
+  }
+
+  bool has_blank_copy() const {
+    return std::any_of(copies_.begin(), copies_.end(), [](const MemoryCopy& copy) {
+      return !copy.bytes.empty() && copy.bytes.find_first_not_of('\0') == Bytes::npos;
+    });
   }
 
  private:

@@ -159,9 +159,11 @@ class Walker {
     Address pointer = space_.unsigned_pointer(*word);
     const bool sure = rule.source != Rule::Source::guess;
     const bool may_end = sure && registers_.exception == 0 && !(bare_metal_ && rule.interrupted);
+    // OpenOCD gives zeros for a read that has failed, and those are no end.
     // A core comes out of reset with all ones in lr, and some switchers start their tasks with an EXC_RETURN there.
     const bool special = arch_.is_cortex_m() && cortex_m::is_exception_return(pointer);
-    if (may_end && (special || (pointer == 0 && (!exact || bare_metal_)))) return finish_at(cfa);
+    if (may_end && (special || (pointer == 0 && (bare_metal_ ? !memory_.has_blank_copy() : !exact))))
+      return finish_at(cfa);
 
     Restored restored;
     for (size_t i = 0; i < std::min(rule.saved.size(), restored.size()); ++i) {
@@ -231,21 +233,24 @@ class Walker {
   }
 
   /// A switcher may keep its EXC_RETURN with the task's registers, out of reach. It has interrupted a task, though.
+  /// Of the frames without and with floating-point state, the one that leads further is taken.
   bool leave_switcher() {
     const Walk failed = walk_;
     const Registers at_failure = registers_;
+    Walk best = failed;
     for (const uint64_t exc_return : {0xfffffffdU, 0xffffffedU}) {
       registers_.known = bit(arch_.sp);
       if (leave_exception(exc_return) == Outcome::stepped) {
         walk_.frames.back().scanned = true;
         walk_.end = follow_rules();
-        if (walk_.end == End::complete && walk_.frames.size() > failed.frames.size() + 1) return true;
+        if (walk_.end == End::complete && walk_.frames.size() > best.frames.size()) best = walk_;
       }
       walk_ = failed;
       registers_ = at_failure;
       at_exception_ = false;
     }
-    return false;
+    walk_ = std::move(best);
+    return walk_.end == End::complete;
   }
 
   Outcome finish_at(Address cfa) {

@@ -21,7 +21,7 @@ std::string as_shell_word(const std::string& word) {
 
 /// The run that the same options would give.
 std::string command_for(const Arguments& arguments, const Facts& facts, bool waits, double rate) {
-  constexpr double kWantedSamples = 1000;
+  constexpr double kWantedSamples = 900;
   const RemoteOptions& remote = arguments.remote;
   std::string command = remote.address.empty() ? "pmp attach" : "pmp remote " + as_shell_word(remote.address);
   const auto add = [&](std::string_view option, const std::string& value) {

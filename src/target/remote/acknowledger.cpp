@@ -18,7 +18,9 @@ void Acknowledger::send(Bytes framed, bool answered, Nanos time, Bytes& out) {
 }
 
 void Acknowledger::transmit(Nanos time, Bytes& out) {
-  out += request_;
+  // gdbserver repeats its last reply for every byte until it gets a '+', so that is sent once more. It has to go with a
+  // request: a byte on its own has gdbserver wait for a packet, and report no stops meanwhile.
+  out += noisy_ ? "+" + request_ : request_;
   acknowledged_ = false;
   refusals_ = 0;
   sent_at_ = active_at_ = time + static_cast<Nanos>(request_.size()) * byte_time_;
@@ -61,8 +63,7 @@ bool Acknowledger::accept(const PacketReader::Packet& packet, bool event, Nanos 
     return false;
   }
   if (early && packet.payload == last_reply_) return false;
-  // gdbserver repeats its reply for every byte that it gets until a '+', so the loss of one would cost dearly.
-  out += noisy_ ? "++" : "+";
+  out += '+';
   last_reply_ = packet.payload;
   if (is_busy() && (event ? !answered_ : answered_)) finish(time);
   return true;
@@ -86,7 +87,6 @@ void Acknowledger::after_silence(bool amiss, Nanos time, Bytes& out) {
     finish(time);  // A target that was resumed acknowledges nothing more.
   } else {
     ++timeouts_;
-    out += '+';
     transmit(time, out);
   }
 }

@@ -233,12 +233,7 @@ class FirmwareSampler final : public RemoteSampler {
   }
 
   void request_memory(size_t index, Range range) {
-    stub_.read_memory(range, [this, index](MemoryCopy copy) {
-      // OpenOCD gives zeros for a read that has failed, and they would pass for the end of the stack.
-      constexpr size_t kTooManyZeros = 64;
-      if (copy.bytes.size() >= kTooManyZeros && copy.bytes.find_first_not_of('\0') == Bytes::npos) return;
-      parts_[index].memory.push_back(std::move(copy));
-    });
+    stub_.read_memory(range, [this, index](MemoryCopy copy) { parts_[index].memory.push_back(std::move(copy)); });
   }
 
   void submit(Part& part, const Tick& tick, Nanos hold, bool guessed) {

@@ -15,6 +15,7 @@ constexpr uint64_t kLargestFirmwareRead = 256 << 10;
 void learn_firmware_stacks(StackHints& hints, const Snapshot& snapshot, const std::vector<Range>& used,
                            StackHints::Result result) {
   using Result = StackHints::Result;
+  if (result == Result::other) return;
   for (size_t i = 0; i + (result == Result::whole ? 0 : 1) < used.size(); ++i) {
     hints.learn(kAnyTask, {used[i]}, Result::whole);
   }

@@ -60,11 +60,17 @@ void NonStopSession::resume_at_start(Nanos connected) {
 void NonStopSession::recover_lost_report() {
   // Notifications are not acknowledged, and until one is taken up, gdbserver sends no other.
   const bool in_between = !link_.is_idle() || holding_ != static_cast<int>(awaited_.size()) || jobs_.active();
-  if (!link_.in_lockstep() || link_.faults() == faults_seen_ || in_between || wait_status_ || pid_ == 0) return;
-  faults_seen_ = link_.faults();
+  if (!link_.in_lockstep() || link_.lost_reports() == losses_seen_ || in_between || wait_status_ || pid_ == 0) return;
+  losses_seen_ = link_.lost_reports();
   asking_again_ = true;
-  link_.send("?", [this](const Reply& reply) {
+  // As at the start: on its own, non-stop mode's `?` crashes gdbserver if a thread has a signal that is not yet
+  // reported.
+  link_.send("QNonStop:0");
+  link_.send("?");
+  link_.send("QNonStop:1");
+  link_.send("?", [this, since = now()](const Reply& reply) {
     asking_again_ = false;
+    tally(Hold::Cause::signal, Hold::kAllThreads, reply.at - since);
     handle(reply);
   });
 }
@@ -167,6 +173,11 @@ void NonStopSession::handle(const Reply& event) {
     fail<LinkError>("it reports over {} stopped threads", with_commas(kMaxThreads));
   }
   if (stop->thread.tid == 0) return acknowledge();
+  if (!stop->thread.qualified) {
+    // Noise in a checksum makes gdbserver start afresh, and forget that it is to report execs.
+    stop->thread = thread_id(stop->thread.tid);
+    link_.send("qSupported:multiprocess+;exec-events+;xmlRegisters=i386");
+  }
 
   begin_hold();
   found_stopped_ |= starting_;
@@ -259,7 +270,7 @@ void NonStopSession::list_threads(size_t expected, std::function<void(const std:
     if (!reply.data.starts_with('m')) return;
     for (const std::string_view text : split(ByteView(reply.data).substr(1), ',')) {
       const auto id = ThreadId::parse(text);
-      if (id && id->pid == pid_) tids->push_back(id->tid);
+      if (id && (id->pid == pid_ || !id->qualified)) tids->push_back(id->tid);
       if (tids->size() > kMaxThreads) fail<LinkError>("the stub lists over {} threads", with_commas(kMaxThreads));
     }
   };

@@ -68,7 +68,7 @@ class NonStopSession final : public Session {
   bool starting_ = true;
   bool found_stopped_ = false;
   size_t first_reports_ = 0;
-  uint64_t faults_seen_ = 0;
+  uint64_t losses_seen_ = 0;
   bool asking_again_ = false;
 };
 

@@ -51,8 +51,18 @@ void PacketReader::feed(ByteView bytes) {
   buffer_.append(bytes);
 }
 
+void PacketReader::discard(ByteView bytes) {
+  constexpr size_t kOverlap = 8;
+  ++faults_;
+  discarded_ += bytes;
+  const bool report =
+      contains(discarded_, "Stop") || contains(discarded_, "thread:") || contains(discarded_, ";process:");
+  lost_reports_ += report ? 1 : 0;
+  discarded_.erase(0, discarded_.size() - (report ? 0 : std::min(kOverlap, discarded_.size())));
+}
+
 void PacketReader::start_afresh() {
-  faults_ += position_ < buffer_.size() ? 1 : 0;
+  if (position_ < buffer_.size()) discard(ByteView(buffer_).substr(position_));
   position_ = buffer_.size();
   astray_ = false;
 }
@@ -67,6 +77,7 @@ std::optional<PacketReader::Packet> PacketReader::next() {
       if (end == Bytes::npos || buffer_[end] == '#') break;
       // No packet has a '$' in it, so this one has lost its end, or was none.
       if (noise_.size() < kNoiseKept) noise_ += buffer_.substr(position_, std::min(end - position_, kNoiseKept));
+      discard(ByteView(buffer_).substr(position_, end - position_));
       position_ = end - 1;
     } else if ((byte == '+' || byte == '-') && !astray_) {
       if (!acknowledgements_) continue;
@@ -76,7 +87,7 @@ std::optional<PacketReader::Packet> PacketReader::next() {
       noise_.push_back(byte);
     }
     astray_ = true;
-    ++faults_;
+    discard({&byte, 1});
   }
   if (position_ == buffer_.size()) return std::nullopt;
   if (std::min(end, buffer_.size()) - position_ > kMaxPacket) refuse_size();
@@ -90,7 +101,7 @@ std::optional<PacketReader::Packet> PacketReader::next() {
   position_ = end + 3;
   const bool damaged = !payload;
   astray_ = false;
-  faults_ += damaged ? 1 : 0;
+  if (damaged) discard(raw);
   return Packet{damaged ? Bytes() : std::move(*payload), notification, damaged, 0, raw.size() + 4};
 }
 

@@ -45,6 +45,8 @@ class PacketReader {
   const Bytes& noise() const { return noise_; }
   /// Counts stray bytes and damaged packets.
   uint64_t faults() const { return faults_; }
+  /// Counts those that look like what is left of the report of a stop.
+  uint64_t lost_reports() const { return lost_reports_; }
   void report_acknowledgements() { acknowledgements_ = true; }
   /// Whether a packet has begun and not ended, or stray bytes came last.
   bool is_amiss() const { return astray_ || position_ < buffer_.size(); }
@@ -52,10 +54,14 @@ class PacketReader {
   void start_afresh();
 
  private:
+  void discard(ByteView bytes);
+
   Bytes buffer_;
   size_t position_ = 0;
   Bytes noise_;
   uint64_t faults_ = 0;
+  uint64_t lost_reports_ = 0;
+  Bytes discarded_;
   bool acknowledgements_ = false;
   bool astray_ = false;
 };

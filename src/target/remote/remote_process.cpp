@@ -122,7 +122,7 @@ void RemoteProcess::look(const Tick& tick, const Thread& thread) {
   files.read(thread->schedstat_fd, 0, kLongestProcLine,
              [texts](const std::optional<Bytes>& text) { texts->first = text.value_or(""); });
   // stat is by far the longest, and says little that is new of a thread that keeps running.
-  const bool briefly = is_predictable(*thread) && thread->watch.sched() && now() - thread->stat_read_at < kSecond;
+  const bool briefly = is_predictable(*thread) && thread->watch.sched() && now() - thread->stat_read_at < 2 * kSecond;
   files.read(thread->syscall_fd, 0, kLongestProcLine,
              [this, tick, thread, texts, briefly](const std::optional<Bytes>& text) {
                texts->second = text.value_or("");
@@ -159,6 +159,7 @@ void RemoteProcess::observe(const Tick& tick, RemoteThread& thread, std::string_
   memory_.note_look(thread.watch.stat(), *stat);
   note_real_time(queue_, thread.watch.stat(), *stat);
   reported_threads_ = stat->threads;
+  thread.running_looks = stat->runnable() ? thread.running_looks + 1 : 0;
   if (stat->start_stack != 0) start_stack_ = stat->start_stack;
   const Nanos used = thread.watch.observe(tick, *stat, SchedStat::parse(sched_text));
   if (wants(thread)) queue_.add_cpu_time(used);

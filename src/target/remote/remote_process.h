@@ -25,6 +25,7 @@ struct RemoteThread {
   Address last_sleep_sp = 0;
   Bytes stat_text;
   Nanos stat_read_at = 0;
+  uint64_t running_looks = 0;  ///< In a row.
   /// That sleep is not known to survive a stop.
   bool at_risk = false;
   /// It has been seen in a sleep that a stop would break.
@@ -72,7 +73,7 @@ class RemoteProcess {
   std::vector<Range> stack_ranges(const RemoteThread& thread, Address sp);
   /// On a line where bytes are time: whether what the last look saw of this thread can be taken to hold on.
   bool is_predictable(const RemoteThread& thread) const {
-    return session_.link().in_lockstep() && thread.watch.steady();
+    return session_.link().in_lockstep() && thread.running_looks >= 4;
   }
   /// Whether many stops near `pc` have all been outside system calls.
   bool is_plain_code(Address pc) const;

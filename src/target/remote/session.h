@@ -12,7 +12,7 @@ namespace pmp {
 /// A stub and the target that it has. The two kinds differ in how they stop it and keep it running.
 class Session {
  public:
-  static constexpr size_t kMaxThreads = 100'000;
+  static constexpr size_t kMaxThreads = 10'000;
 
   virtual ~Session() = default;
 

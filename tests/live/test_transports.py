@@ -1,0 +1,110 @@
+"""Each way to reach a real gdbserver."""
+
+import contextlib
+import getpass
+import os
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+from typing import Iterator
+
+import pytest
+
+from checks import assert_refused, result_of, sampling, share, whole
+from harness.board import foreign_root
+from harness.processes import DEADLINE, PROJECT, Process, built, free_port, gdbserver, is_free, profile, wait_for, workload
+from harness.serial_line import SerialLine, gdbserver_on_serial
+
+
+def test_spellings_of_tcp() -> None:
+    with workload("split") as target, gdbserver(options=("--multi",)) as (address, _):
+        port = address.rpartition(":")[2]
+        for spelling in (f":{port}", f"localhost:{port}", f"tcp:127.0.0.1:{port}", f"tcp::{port}", f"[::ffff:127.0.0.1]:{port}"):
+            if "[" not in spelling or Path("/proc/net/if_inet6").exists():
+                assert profile("remote", spelling, "--pid", target.pid, "--sysroot", "/", "-n", 2)["samples"]["total"] == 2
+
+
+@pytest.mark.parametrize("words, status, arguments", [
+    ("no socket or serial device", 1, ["/dev/ttyNone"]),
+    ("not a serial line", 1, ["/dev/null"]),
+    ("not a standard rate", 2, ["/dev/null", "--baud", "12345"]),
+    ("give a command", 2, ["| "]),
+    ("the command exited with status 3", 1, ["| exit 3"]),
+    ("not an ssh address", 2, ["ssh://-oProxyCommand=true"]),
+    ("not an ssh address", 2, ["ssh://$(true)@board"]),
+    ("not START:SIZE", 2, [":1", "--ram", "0x20000000"]),
+])
+def test_wrong_addresses(words: str, status: int, arguments: list[str]) -> None:
+    assert_refused(words, "remote", *arguments, status=status)
+
+
+def test_a_command_outlives_ctrl_c_to_carry_the_detach() -> None:
+    with workload("split") as target, sampling("remote", "| gdbserver --multi - 2>/dev/null", "--pid", target.pid, "--sysroot", "/") as profiler:
+        os.killpg(profiler.pid, signal.SIGINT)
+        assert result_of(profiler)["stops"]["by_cause"]["detach"] == 1
+        wait_for(lambda: is_free(target.pid), "the target to be free")
+
+
+def test_a_noisy_serial_line() -> None:
+    with workload("split") as target, gdbserver_on_serial() as line:
+        line.noise = 0.002
+        report = profile("remote", line.host, "--baud", 115200, "--pid", target.pid, "--sysroot", "/", "-n", 30, "-r", 99, "--timeout", 30)
+        wait_for(lambda: is_free(target.pid), "the target to be free")
+        assert line.faults > 10 and whole(report) > 0.9 and report["samples"]["lost"] == 0
+        assert any("the line is noisy" in note for note in report["target"]["notes"])
+
+
+def test_a_serial_line_carries_few_bytes() -> None:
+    with workload("split") as target, gdbserver_on_serial() as line:
+        report = profile("remote", line.host, "--pid", target.pid, "--sysroot", "/", "-n", 30, "-r", 99, "--timeout", 30)
+    assert share(report, "main") == 1 and 200 < report["stops"]["bytes_per_sample"] < sum(line.bytes) / 30
+
+
+def test_a_silent_serial_line() -> None:
+    with SerialLine() as line:
+        assert_refused("check --baud", "remote", line.host)
+
+
+def test_the_board_over_its_serial_port() -> None:
+    with Process(PROJECT / "scripts/board", "--serial") as script:
+        device = script.line(deadline=900)
+        root = foreign_root("armhf", "busybox-static", "gdbserver")
+        report = profile("remote", device, "--sysroot", root, "-n", 30, "--max-overhead", "50%", "--timeout", 60)
+        script.send(signal.SIGTERM)
+        script.popen.wait(DEADLINE)
+    assert device.startswith("/dev/pts/") and share(report, "checksum") > 0 and whole(report) == 1
+
+
+@contextlib.contextmanager
+def ssh_server(folder: Path) -> Iterator[tuple[str, str]]:
+    """Gives its address, and a client that has the key and reads none of the user's own files."""
+    for key in ("host", "user"):
+        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key], check=True)
+    if os.geteuid() == 0:
+        os.makedirs("/run/sshd", exist_ok=True)
+    port = free_port()
+    settings = (f"ListenAddress=127.0.0.1:{port}", f"AuthorizedKeysFile={folder}/user.pub", "StrictModes=no", "PidFile=none",
+                "PasswordAuthentication=no", "KbdInteractiveAuthentication=no", "UsePAM=yes", "AllowTcpForwarding=no")
+    (folder / "known").write_text(f"[127.0.0.1]:{port} " + (folder / "host.pub").read_text())
+    options = [word for setting in settings for word in ("-o", setting)]
+    with Process("/usr/sbin/sshd", "-D", "-e", "-f", "/dev/null", "-h", folder / "host", *options, merge_errors=True) as server:
+        server.line_with("Server listening")
+        client = f"ssh -F none -i {folder}/user -o IdentitiesOnly=yes -o IdentityAgent=none -o BatchMode=yes -o UserKnownHostsFile={folder}/known"
+        yield f"ssh://{getpass.getuser()}@127.0.0.1:{port}", client
+
+
+def test_ssh(tmp_path: Path) -> None:
+    name = f"$(>{os.getpid()});'`"
+    with ssh_server(tmp_path) as (address, client), workload(Path(shutil.copy(built("split"), tmp_path / name))) as target:
+        for ending in (signal.SIGINT, signal.SIGKILL):
+            with sampling("remote", address, "--ssh", client, "--name", name) as profiler:
+                server = int(Path(f"/proc/{target.pid}/status").read_text().partition("TracerPid:")[2].split()[0])
+                assert Path(f"/proc/{server}/cmdline").read_text().split("\0") == ["gdbserver", "--once", "--multi", "-", ""]
+                profiler.send(ending)
+                if ending == signal.SIGINT:
+                    assert share(result_of(profiler), "main") == 1
+                wait_for(lambda: is_free(target.pid) and not Path(f"/proc/{server}/fd/0").exists(), "gdbserver to end")
+        assert_refused("No such file", "remote", f"{address}/no/gdbserver;touch${{IFS}}{tmp_path}/run'", "--ssh", client, "--pid", target.pid)
+        assert_refused("Permission denied", "remote", address, "--ssh", client.replace("/user", "/host"), "--pid", target.pid)
+    assert not list(tmp_path.glob("run*")) and not (Path.home() / str(os.getpid())).exists()
