@@ -4,7 +4,7 @@
 need_packages chromium chromium-driver python3-selenium python3-jsonschema fonts-dejavu-core tmux golang-go valgrind \
   libdevel-nytprof-perl elfutils binutils ncurses-base
 
-# The Firefox Profiler's command needs Node.js 24, and Debian 12 has 18. build/node/bin has the one to use.
+# The Firefox Profiler's command needs Node.js 24, which goes to build/node. The rest runs on Debian 12's 18.
 if [[ ! -x build/node/bin/node ]]; then
   rm -rf build/node
   if command -v npm >/dev/null && node -e 'process.exit(parseInt(process.versions.node) >= 24 ? 0 : 1)'; then
@@ -13,8 +13,8 @@ if [[ ! -x build/node/bin/node ]]; then
   elif command -v micromamba >/dev/null; then
     micromamba create --quiet --yes --prefix "$PWD/build/node" --channel conda-forge 'nodejs>=24'
   else
-    echo "The tests and linters of the viewers need Node.js 24 or later with npm, or micromamba to install it." >&2
-    exit 1
+    echo "With neither Node.js 24 nor micromamba, the Firefox Profiler's tests are skipped, or fail if CI is set." >&2
+    command -v npm >/dev/null || need_packages nodejs npm
   fi
 fi
 if [[ tests/viewers/package-lock.json -nt tests/viewers/node_modules/.package-lock.json ]]; then

@@ -11,6 +11,8 @@ import tempfile
 from pathlib import Path
 from typing import Any, Iterator
 
+import pytest
+
 from checks import recorded
 from harness.processes import DEADLINE, PMP, PROJECT, Json, Process, built, pmp, wait_for, workload
 
@@ -96,6 +98,8 @@ def callgrind_samples(path: "Path | str", *options: str) -> dict[str, int]:
 def firefox_profiler(path: "Path | str") -> Iterator[Any]:
     """Gives a function that asks the Firefox Profiler's command about the loaded file."""
     node = shutil.which("node", path=f"{PROJECT / 'build/node/bin'}:{os.environ['PATH']}")
+    if int(output_of(node, "--version").lstrip("v").partition(".")[0]) < 24:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("the Firefox Profiler's command needs Node.js 24")
     # Its socket needs a short path.
     with tempfile.TemporaryDirectory(dir="/tmp") as sessions:
         def run(*words: object) -> "subprocess.CompletedProcess[str]":
