@@ -140,7 +140,9 @@ class RemoteDebuggee final : public Debuggee {
       for (const int guest : guests_) let_go(guest);
       if (wait_status) link().send("vStopped");
       if (!wait_status) let_go(pid_);
-      link().wait_for_replies();
+      // A fork in the last moment leaves its child held, and its report is discarded. It has no breakpoints.
+      std::set<int> freed{0};
+      for (int child = 0; freed.insert(child = stub_->present_process()).second;) let_go(child);
     } catch (const LinkError& error) {
       // gdbserver may end without a reply once it has no process.
       if (!contains(error.what(), "closed") && !contains(error.what(), "reset")) throw;
