@@ -16,7 +16,7 @@ def by_gdb(program: str) -> float:
             gdb.sample(0.05)
             before = sum(line.bytes)
             for _ in range(SAMPLES):
-                gdb.sample(0.05)
+                assert gdb.sample(0.05).startswith("^done")
             time.sleep(0.1)
             return (sum(line.bytes) - before) / SAMPLES
 
