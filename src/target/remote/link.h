@@ -51,6 +51,8 @@ class Link {
   /// How long the last reply took, from its request or from the reply before, whichever was later.
   Nanos service_time() const { return service_time_; }
   uint64_t damaged_replies() const { return damaged_replies_; }
+  /// Grows whenever something arrives damaged.
+  uint64_t faults() const { return reader_.faults(); }
   /// Grows when the line seems to have damaged a notification.
   uint64_t lost_reports() const { return reader_.lost_reports(); }
   uint64_t repetitions() const { return acknowledger_ ? acknowledger_->repetitions() : 0; }

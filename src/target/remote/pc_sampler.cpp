@@ -53,14 +53,15 @@ class PcSampler final : public RemoteSampler {
 
   void check_register() {
     constexpr int kTries = 8;
+    const auto is_sample = [](uint64_t word) { return word != 0 && word != UINT32_MAX; };
     std::optional<uint64_t> pc;
     try {
-      for (int i = 0; i < kTries && (pc.value_or(0) == 0 || pc == UINT32_MAX); ++i) pc = read_pc();
+      for (int i = 0; i < kTries && !is_sample(pc.value_or(0)); ++i) pc = read_pc();
     } catch (const LinkError&) {
       refuse();
     }
     if (!pc) refuse();
-    if (pc != 0 && pc != UINT32_MAX) return;
+    if (is_sample(*pc)) return;
     fail(
         "the core's PC sample register (DWT_PCSR) reads {:#x}, so it is missing or switched off; set TRCENA in DEMCR "
         "with --monitor, or leave --no-halt out",
