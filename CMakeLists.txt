@@ -10,6 +10,10 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
+# Most of the time of a build goes to the same headers. Names in unnamed namespaces must be unique in their library.
+set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile several files at once")
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16 CACHE STRING "How many")
+
 option(PMP_TESTS "Build the tests and the benchmarks" OFF)
 option(PMP_SANITIZE "Build with ASan and UBSan" OFF)
 option(PMP_FUZZ "Also link the fuzz targets with libFuzzer; needs clang" OFF)
@@ -19,6 +23,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 takes the payload of every empty std::optional for an uninitialised read.
   add_compile_options(-Wno-psabi -Wno-maybe-uninitialized)
+  # And it takes each file of a unity build for a header.
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
 endif()
 add_compile_definitions(_FILE_OFFSET_BITS=64)
 if(PMP_WERROR)

@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from typing import Callable
 
-from bench import accuracy, costs, endurance, growth, holds, optimising, page, tracing, unwinding
+from bench import accuracy, costs, endurance, growth, holds, optimising, page, serial_bytes, tracing, unwinding
 from harness.processes import built
 
 QUICK: dict[str, Callable[[], object]] = {
@@ -29,6 +29,7 @@ SLOW: dict[str, Callable[[], object]] = {
     "page": page.opening,
     "optimising": optimising.loop,
     "tracing": tracing.cost,
+    "serial": serial_bytes.serial_bytes,
     "steps": unwinding.single_steps,
     "board": unwinding.on_the_board,
     "kills": endurance.kills,

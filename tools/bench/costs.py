@@ -45,7 +45,8 @@ def slowdown() -> None:
             pairs = list(zip(halves[::2], halves[1::2]))
             slower = statistics.median(1 - on.rounds / on.seconds / (off.rounds / off.seconds) for off, on in pairs)
             lost = statistics.median(on.lost_share - off.lost_share for off, on in pairs)
-            print(f"  {rate:4} Hz: {slower:.2%} less work done, {lost:.2%} of the time lost in gaps, {whole_share([json.loads(output.read_text())]):.1%} whole")
+            print(f"  {rate:4} Hz: {slower:.2%} less work done, {lost:.2%} of the time lost in gaps, "
+                  f"{whole_share([json.loads(output.read_text())]):.1%} whole")
     print()
 
 
@@ -98,7 +99,8 @@ def own_cost() -> None:
         _, short, _ = measured_run("attach", target.pid, "-d", 1)
         report, cpu, memory = measured_run("attach", target.pid, "-d", 16)
         steady = (cpu * 16 - short) / 15
-        print(f"  at 99 Hz: {steady:.2%} of a core, and {(short - steady) * 1000:.0f} ms to start and to report, {memory:.0f} MB, {whole_share([report]):.1%} whole")
+        print(f"  at 99 Hz: {steady:.2%} of a core, and {(short - steady) * 1000:.0f} ms to start and to report, {memory:.0f} MB, "
+              f"{whole_share([report]):.1%} whole")
         print("  " + subprocess.check_output([built("unwind_speed"), str(target.pid)], text=True))
 
 

@@ -10,7 +10,7 @@ from harness.processes import built, workload
 
 
 def measure(title: str, *shape: object, mode: str = "cpu", shares_core: bool = False) -> None:
-    costs = []
+    costs: list[float] = []
 
     def sample() -> Run:
         report, cpu, memory = measured_run("attach", target.pid, "-d", 4, "--mode", mode)

@@ -38,7 +38,8 @@ def over_link(round_trip_ms: int, client: Callable[[str], Run]) -> Sampler:
                 address, _ = stack.enter_context(gdbserver(options=("--multi",), prefix=("chrt", "-f", "1")))
             stack.enter_context(on_cpus(HOST))
             line = stack.enter_context(Process("chrt", "-f", 1, built("delay_line"), address.rpartition(":")[2], round_trip_ms * 1000))
-            return client(f"127.0.0.1:{line.line()}")
+            result = client(f"127.0.0.1:{line.line()}")
+        return result
 
     return run
 

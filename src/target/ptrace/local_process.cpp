@@ -134,7 +134,8 @@ bool LocalProcess::look_at(const Tick& tick, const Thread& thread, std::vector<S
     if (watch.stat().state == 'D') thread->blocked_while_ordered = true;
     return true;
   }
-  if (woke || options_.wall) refresh_memory(watch.tid(), false);
+  // A program that has just started maps its libraries, and no stack is whole without them.
+  if (woke || options_.wall) refresh_memory(watch.tid(), watch.is_main() && watch.looks() < kYoung);
   if (layout_ == nullptr) return true;
   if (!watch.stat().runnable()) {
     look_at_sleeper(tick, thread, span, woke, orders);
