@@ -143,6 +143,9 @@ class RemoteDebuggee final : public Debuggee {
       // A fork in the last moment leaves its child held, and its report is discarded. It has no breakpoints.
       std::set<int> freed{0};
       for (int child = 0; freed.insert(child = stub_->present_process()).second;) let_go(child);
+      // A report that is left unacknowledged outlives the connection, and crashes gdbserver 13 for the next client.
+      constexpr int kMostReports = 1000;
+      for (int i = 0; i < kMostReports && StopReply::parse(link().call("vStopped").data); ++i) continue;
     } catch (const LinkError& error) {
       // gdbserver may end without a reply once it has no process.
       if (!contains(error.what(), "closed") && !contains(error.what(), "reset")) throw;
