@@ -92,28 +92,27 @@ namespace pmp {
 namespace {
 
 std::vector<subject::Task> tasks_of(Subject::Script script) {
-  using Script = Subject::Script;
   using namespace subject;
   const auto loop = [](long first, long second, long third) -> std::vector<Task> {
     return {{"checksum", checksum, first}, {"parse_frame", parse_frame, second}, {"log_line", log_line, third}};
   };
   switch (script) {
-    case Script::control_loop: return loop(240, 120, 40);
-    case Script::rare_task: return loop(260, 128, 12);
-    case Script::periodic_job: return {{"job", job, 0}, {"other_work", other_work, 0}};
-    case Script::slow_start:
+    case Subject::Script::control_loop: return loop(240, 120, 40);
+    case Subject::Script::rare_task: return loop(260, 128, 12);
+    case Subject::Script::periodic_job: return {{"job", job, 0}, {"other_work", other_work, 0}};
+    case Subject::Script::slow_start:
       return {{"load_settings", load_settings, Subject::kStartUp / kMillisecond},
               {"checksum", checksum, 280},
               {"parse_frame", parse_frame, 120}};
-    case Script::mostly_waiting:
+    case Subject::Script::mostly_waiting:
       return {
           {"checksum", checksum, 600}, {"parse_frame", parse_frame, 200}, {"wait_for_sensor", wait_for_sensor, 15000}};
-    case Script::equal_stages:
+    case Subject::Script::equal_stages:
       return {{"checksum", checksum, 90}, {"parse_frame", parse_frame, 90},
               {"log_line", log_line, 90}, {"filter", filter, 90},
               {"encode", encode, 90},     {"render", render, 90},
               {"validate", validate, 90}, {"route", route, 90}};
-    case Script::deadline_loop: break;
+    case Subject::Script::deadline_loop: break;
   }
   return {};
 }
