@@ -85,10 +85,8 @@ class FirmwareSampler final : public RemoteSampler {
   void find_extra_registers() {
     const Bytes block = block_in(link_.call("g"));
     if (!description_.layout.decode(block)) fail("the stub gives no registers; check that it can halt this core");
-    std::vector<Reg> wanted;
-    if (arch().is_cortex_m()) wanted = {RegisterLayout::kStatus, RegisterLayout::kProcessSp};
-    if (arch().is_riscv()) wanted = {kTrapPc};
-    for (const Reg role : wanted) {
+    for (const Reg role : std::array<Reg, 3>{RegisterLayout::kStatus, RegisterLayout::kProcessSp, kTrapPc}) {
+      if (!(role == kTrapPc ? arch().is_riscv() : arch().is_cortex_m())) continue;
       const auto number = description_.number_of(role);
       if (number && !description_.layout.read(block, role)) extras_.emplace_back(role, *number);
     }
