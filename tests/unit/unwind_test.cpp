@@ -1,60 +1,29 @@
 #include <doctest/doctest.h>
 #include <dwarf.h>
-#include <elf.h>
 
 #include "base/text.h"
+#include "fuzz/bare_module.h"
 #include "unwind/exidx.h"
 #include "unwind/expression.h"
-#include "unwind/module_rules.h"
 
 namespace pmp {
 namespace {
 
-constexpr uint64_t kText = 0x100;
-
-/// A module with nothing but these instructions, at kText.
 class BareCode {
  public:
-  BareCode(const Arch& arch, std::string_view hex) {
-    const Bytes code = from_hex(hex).value();
-    Bytes file = arch.word_size == 8 ? headers<Elf64_Ehdr, Elf64_Phdr>(arch, code.size())
-                                     : headers<Elf32_Ehdr, Elf32_Phdr>(arch, code.size());
-    Module::Files files;
-    files.binary = ElfFile::open(Fd::in_memory(file + code), "bare");
-    const ElfHead head = files.binary->head();
-    rules_.emplace(module_.emplace(CodeFile{}, head, std::move(files)), arch);
-  }
+  BareCode(const Arch& arch, std::string_view hex) : module_(arch, from_hex(hex).value()) {}
 
   /// The best rule's frame size, and where it has the return address: as an offset from the stack pointer, or -1 for
   /// a register.
   std::pair<int, int> frame_at(uint64_t offset, bool in_call = false) {
-    const Rule rule = rules_->derived_rules({kText + offset, in_call}).at(0);
+    const Rule rule = module_.rules().derived_rules({BareModule::kText + offset, in_call}).at(0);
     const Place& back = rule.return_address;
     return {rule.cfa.offset,
             back.kind == Place::Kind::memory ? back.offset + (back.base == kCfa ? rule.cfa.offset : 0) : -1};
   }
 
  private:
-  template <typename Header, typename ProgramHeader>
-  static Bytes headers(const Arch& arch, size_t size) {
-    Header header{{0x7f, 'E', 'L', 'F', static_cast<uint8_t>(arch.word_size / 4), ELFDATA2LSB, EV_CURRENT},
-                  ET_DYN,
-                  arch.elf_machine,
-                  EV_CURRENT};
-    header.e_phoff = sizeof(Header);
-    header.e_phnum = 1;
-    ProgramHeader segment{PT_LOAD};
-    segment.p_flags = PF_X;
-    segment.p_offset = segment.p_vaddr = kText;
-    segment.p_filesz = segment.p_memsz = static_cast<uint32_t>(size);
-    Bytes bytes(kText, '\0');
-    std::memcpy(bytes.data(), &header, sizeof header);
-    std::memcpy(&bytes[sizeof header], &segment, sizeof segment);
-    return bytes;
-  }
-
-  std::optional<Module> module_;
-  std::optional<ModuleRules> rules_;
+  BareModule module_;
 };
 
 }  // namespace
