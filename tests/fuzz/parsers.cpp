@@ -94,10 +94,11 @@ void read_proc_text(ByteView input) {
 std::vector<Bytes> proc_text_seeds() {
   Bytes stat = "412 (a) b) R 1";
   for (int field = 5; field <= 52; ++field) stat += fmt::format(" {}", field);
-  return {stat, "162983552 4689551 240\n", "232 0x3 0x7ffd0 0x1 0xffffffff 0x0 0x0 0x7ffd9 0x7f12a\n",
-          "SigPnd:\t0040000\nShdPnd:\t0\n",
-          "1000-2000 r--p 00000000 fe:00 77 /bin/app\n2000-5000 r-xp 00001000 fe:00 77 /bin/app (deleted)\n7000-8000 "
-          "r-xp 0 00:00 0 [vdso]\n"};
+  const Bytes maps =
+      "1000-2000 r--p 00000000 fe:00 77 /bin/app\n2000-5000 r-xp 00001000 fe:00 77 /bin/app (deleted)\n7000-8000 r-xp "
+      "0 00:00 0 [vdso]\n";
+  return {stat, maps, "162983552 4689551 240\n", "232 0x3 0x7ffd0 0x1 0xffffffff 0x0 0x0 0x7ffd9 0x7f12a\n",
+          "SigPnd:\t0040000\nShdPnd:\t0\n"};
 }
 
 void read_exidx(ByteView input) { translate_exidx(input); }
@@ -207,11 +208,12 @@ std::vector<Bytes> import_seeds() {
   const Profile profile = read_bytes_as_recording(MadeUpRun(2, 4).recording);
   Report report(profile, {});
   const Bytes pprof = format_named("pprof").write(report, {});
+  const Bytes from_gdb =
+      "\x05Thread 2 (Thread 0x7f (LWP 9) \"worker\"):\n#0  0x0000555 in work (n=1) at a.c:3\n#1  <signal handler "
+      "called>\n"
+      "#2  0x7f00 in ?? () from /lib/libc.so.6\n\n#0  main () at a.c:9\n";
   return {"\x01main;work 12\r\nmain;work;leaf_[i] 3.5\n# note\n", "\x02" + pprof, "\x04" + gunzip(pprof, 1 << 20),
-          "\x05Thread 2 (Thread 0x7f (LWP 9) \"worker\"):\n#0  0x0000555 in work (n=1) at a.c:3\n#1  <signal handler "
-          "called>\n"
-          "#2  0x7f00 in ?? () from /lib/libc.so.6\n\n#0  main () at a.c:9\n",
-          "\x06PID 9 - process\nTID 9:\n#0  0x00007f0 work\n#1  0x00005500 main\n"};
+          from_gdb, "\x06PID 9 - process\nTID 9:\n#0  0x00007f0 work\n#1  0x00005500 main\n"};
 }
 
 void read_manifest(ByteView input) { Manifest::parse(input).text(); }
