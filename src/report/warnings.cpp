@@ -263,8 +263,10 @@ class Checks {
     if (share > 0.1 && summary_.samples >= kFewestForRanking) {
       warn("syscall-bias",
            "{} of the running time is at system calls, and stops that come from another CPU overstate those, up to "
-           "twofold. Pin the program and {} to the same CPU with taskset.",
-           format_percent(share), facts_.text(fact::kKind) == "local" ? "pmp" : "gdbserver");
+           "twofold. Pin the program and {} with taskset.",
+           format_percent(share),
+           facts_.text(fact::kKind) == "local" ? "pmp to the same CPU"
+                                               : "gdbserver to the CPU that takes the link's interrupts");
     }
     if (facts_.count(fact::kShortLived) >= 5) {
       warn("short-lived-threads",

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Callable
 
 from bench import peers
+from bench.holds import on_cpus
 from harness.processes import PMP, Json, built, gdbserver, profile, workload
 
 
@@ -42,16 +43,16 @@ def bias() -> None:
         report = profile(str(target[0]), *target[1:], "-r", 500, "-d", 6)
         return kernel_share(report), report["samples"]["total"]
 
-    def through_gdbserver(pid: int, prefix: tuple[object, ...]) -> tuple[float, int]:
-        with gdbserver(options=("--multi",), prefix=("chrt", "-f", "1", *prefix)) as (address, _):
+    def through_gdbserver(pid: int, cpus: set[int]) -> tuple[float, int]:
+        with on_cpus(cpus), gdbserver(options=("--multi",), prefix=("chrt", "-f", "1")) as (address, _):
             return by_pmp("remote", address, "--pid", pid, "--sysroot", "/")
 
     one_core = ("taskset", "-c", "0")
     samplers: dict[str, tuple[tuple[object, ...], Callable[[int], tuple[float, int]]]] = {
         "perf": ((), by_perf),
         "pmp attach": ((), lambda pid: by_pmp("attach", pid)),
-        "pmp remote, one core": (one_core, lambda pid: through_gdbserver(pid, one_core)),
-        "pmp remote, two cores": ((), lambda pid: through_gdbserver(pid, ())),
+        "pmp remote, one core": (one_core, lambda pid: through_gdbserver(pid, {0})),
+        "pmp remote, two cores": ((), lambda pid: through_gdbserver(pid, {0, 1})),
     }
     for threads in (1, 6):
         print(f"The share of system calls in a program that spends about half its time in them, {threads} busy threads")

@@ -54,7 +54,7 @@ def top_rate() -> None:
     print("10 kHz for a minute")
     with workload("gaps") as target:
         report, cpu, _ = measured_run("attach", target.pid, "-r", "10khz", "-d", 60)
-    print(f"  {report['rate_hz']['achieved']:,.0f} Hz, {report['samples']['total']:,} samples, {report['samples']['lost']} lost, "
+    print(f"  {report['rate_hz']['achieved']:,.0f} ticks a second, {report['samples']['total']:,} samples, {report['samples']['lost']} lost, "
           f"{whole_share([report]):.1%} whole, pmp used {cpu:.0%} of a core\n")
 
 
@@ -62,7 +62,7 @@ def large_debug_binary(folder: Path) -> Path:
     """gaps with over 100 MB of DWARF: one unit of many types, linked again and again."""
     (folder / "types.c").write_text("".join(f"struct s{i} {{ int a, b, c, d; long e, f; struct s{i}* next; }};\n" for i in range(9000)))
     subprocess.run(["gcc", "-g", "-fno-eliminate-unused-debug-types", "-c", "types.c"], cwd=folder, check=True)
-    return compile_program("gaps", folder / "large", *["types.o"] * 110)
+    return compile_program("gaps", folder / "large", *["types.o"] * 120)
 
 
 def first_stop_ms(pid: int) -> float:
@@ -105,15 +105,16 @@ def own_cost() -> None:
 
 
 def long_run() -> None:
-    print("pmp's memory over 10 million samples (24 parked threads in wall mode at 20 kHz)")
-    with tempfile.TemporaryDirectory() as folder, workload("gaps", 22, 24) as target:
+    print("pmp's memory over 10 million samples (1,000 parked threads in wall mode at 5 kHz)")
+    with tempfile.TemporaryDirectory() as folder, workload("gaps", 22, 1000) as target:
         path = Path(folder) / "long.pmp"
-        with Process(PMP, "attach", target.pid, "--mode", "wall", "-r", "20khz", "-n", 10_000_000, "-o", path, stderr=subprocess.DEVNULL) as profiler:
+        with Process(PMP, "attach", target.pid, "--mode", "wall", "-r", "5khz", "-n", 10_000_000, "-o", path, stderr=subprocess.DEVNULL) as profiler:
             sizes: list[int] = []
 
             def has_ended() -> bool:
-                sizes.append(status_number(profiler.pid, "RssAnon"))
-                return path.exists() and bool(profiler.line_is_ready())
+                resident, shared = map(int, Path(f"/proc/{profiler.pid}/statm").read_text().split()[1:3])
+                sizes.append((resident - shared) * os.sysconf("SC_PAGE_SIZE") // 1024)
+                return profiler.line_is_ready()
 
             wait_for(has_ended, "the samples", 600)
             assert profiler.popen.wait() == 0

@@ -18,10 +18,8 @@ RemoteProcess::RemoteProcess(Session& session, const CaptureOptions& options, Ca
     fail("the stub can't read /proc/{} on the target; mount /proc there", session_.pid());
   }
   reported_threads_ = parse_integer<uint32_t>(proc_field(status, "Threads")).value_or(1);
-  const Bytes own = session_.files().read_now("/proc/self/status");
-  const std::string_view cpus = proc_field(status, "Cpus_allowed_list");
-  const Bytes online = session_.files().read_now("/sys/devices/system/cpu/online");
-  from_afar_ = trim(online) != "0" && (cpus != proc_field(own, "Cpus_allowed_list") || !parse_integer(cpus));
+  // It does not help that gdbserver shares the program's CPU, if a request that comes in on another one wakes it.
+  from_afar_ = trim(session_.files().read_now("/sys/devices/system/cpu/online")) != "0";
   start_program();
 }
 
