@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness.board import COMPILERS, boot, compile_program
 
-LIBRARIES = ("libdw1", "libfmt9", "libpugixml1v5", "libcapstone4", "libzstd1")
+LIBRARIES = ("libdw1", "libfmt9", "libpugixml1v5", "libcapstone4", "libzstd1", "libncursesw6")
 
 
 def main() -> None:
