@@ -121,7 +121,8 @@ def test_pstats(run: Path) -> None:
 def test_folded_in_flamegraph_pl(run: Path) -> None:
     report = recorded(run)
     stacks = folded("report", run)
-    picture = output_of("perl", FLAMEGRAPH, "--minwidth", 0, export(run, ".folded"))
+    # flamegraph.pl shortens a label by bytes, which can split a character. pmp's own output is decoded strictly above.
+    picture = output_of("perl", FLAMEGRAPH, "--minwidth", 0, export(run, ".folded"), errors="replace")
     assert f"<title>all ({report['samples']['total']:,} samples, 100%)</title>" in picture
     for name in {stack[-1] for stack in stacks} & {"worker_3", "semi:colon", "work_first"}:
         assert f"<title>{name} (" in picture
