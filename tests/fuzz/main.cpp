@@ -1,7 +1,10 @@
 // The entry for libFuzzer. PMP_PARSER chooses the parser, and its seeds go into the directory that is named last.
-// Without PMP_PARSER, it lists the parsers.
+// Without PMP_PARSER, it lists the parsers. PMP_CPU_SECONDS ends the run after that much CPU time.
 
 #include <fmt/core.h>
+
+#include <csignal>
+#include <ctime>
 
 #include "base/output_file.h"
 #include "fuzz/parsers.h"
@@ -9,6 +12,17 @@
 namespace {
 
 const pmp::Parser* chosen = nullptr;
+
+/// libFuzzer's own limit is on wall time. It takes SIGUSR1 as a request to finish.
+void finish_after_cpu_seconds(long seconds) {
+  sigevent event{};
+  event.sigev_notify = SIGEV_SIGNAL;
+  event.sigev_signo = SIGUSR1;
+  timer_t timer{};
+  const itimerspec when{{}, {seconds, 0}};
+  if (timer_create(CLOCK_PROCESS_CPUTIME_ID, &event, &timer) != 0 || timer_settime(timer, 0, &when, nullptr) != 0)
+    pmp::fail("can't set a timer on CPU time");
+}
 
 }  // namespace
 
@@ -20,6 +34,7 @@ extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
     std::exit(0);
   }
   chosen = &pmp::parser_named(name);
+  if (const char* seconds = std::getenv("PMP_CPU_SECONDS")) finish_after_cpu_seconds(std::stol(seconds));
   const std::string corpus = (*argv)[*argc - 1];
   int number = 0;
   for (const pmp::Bytes& seed : pmp::is_directory(corpus) ? chosen->seeds() : std::vector<pmp::Bytes>()) {
