@@ -13,16 +13,24 @@ namespace {
 
 const pmp::Parser* chosen = nullptr;
 
-/// libFuzzer's own limit is on wall time. It takes SIGUSR1 as a request to finish.
-void finish_after_cpu_seconds(long seconds) {
-  sigevent event{};
-  event.sigev_notify = SIGEV_SIGNAL;
-  event.sigev_signo = SIGUSR1;
-  timer_t timer{};
-  const itimerspec when{{}, {seconds, 0}};
-  if (timer_create(CLOCK_PROCESS_CPUTIME_ID, &event, &timer) != 0 || timer_settime(timer, 0, &when, nullptr) != 0)
-    pmp::fail("can't set a timer on CPU time");
-}
+/// Sends a signal after some CPU time. libFuzzer's own limits are on wall time, which a busy machine uses up.
+class CpuAlarm {
+ public:
+  explicit CpuAlarm(int signal) {
+    sigevent event{};
+    event.sigev_notify = SIGEV_SIGNAL;
+    event.sigev_signo = signal;
+    if (timer_create(CLOCK_PROCESS_CPUTIME_ID, &event, &timer_) != 0) pmp::fail("can't make a timer on CPU time");
+  }
+
+  void set(time_t seconds) const {
+    const itimerspec when{{}, {seconds, 0}};
+    timer_settime(timer_, 0, &when, nullptr);
+  }
+
+ private:
+  timer_t timer_{};
+};
 
 }  // namespace
 
@@ -34,7 +42,8 @@ extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
     std::exit(0);
   }
   chosen = &pmp::parser_named(name);
-  if (const char* seconds = std::getenv("PMP_CPU_SECONDS")) finish_after_cpu_seconds(std::stol(seconds));
+  // libFuzzer takes SIGUSR1 as a request to finish.
+  if (const char* seconds = std::getenv("PMP_CPU_SECONDS")) CpuAlarm(SIGUSR1).set(std::stol(seconds));
   const std::string corpus = (*argv)[*argc - 1];
   int number = 0;
   for (const pmp::Bytes& seed : pmp::is_directory(corpus) ? chosen->seeds() : std::vector<pmp::Bytes>()) {
@@ -46,6 +55,9 @@ extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
+  constexpr time_t kHang = 20;
+  static const CpuAlarm watchdog(SIGABRT);
+  watchdog.set(kHang);
   chosen->accepts({data, size});
   return 0;
 }
