@@ -6,6 +6,7 @@
 #include <csignal>
 #include <ctime>
 
+#include "base/error.h"
 #include "base/output_file.h"
 #include "fuzz/parsers.h"
 
