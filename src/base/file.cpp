@@ -9,8 +9,8 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstdlib>
 
+#include "base/environment.h"
 #include "base/text.h"
 
 namespace pmp {
@@ -100,15 +100,11 @@ std::vector<int> numbered_entries(const std::string& path) {
 }
 
 std::string cache_directory(std::string_view name) {
-  const char* cache = std::getenv("XDG_CACHE_HOME");
-  const char* home = std::getenv("HOME");
-  std::string wanted;
-  if (cache != nullptr && cache[0] == '/') {
-    wanted = cache;
-  } else if (home != nullptr && home[0] == '/') {
-    wanted = std::string(home) + "/.cache";
-  } else {
-    return {};
+  std::string wanted = environment("XDG_CACHE_HOME");
+  if (!wanted.starts_with('/')) {
+    const std::string home = environment("HOME");
+    if (!home.starts_with('/')) return {};
+    wanted = home + "/.cache";
   }
   wanted.append("/pmp/").append(name);
   std::string path;

@@ -14,7 +14,8 @@
 namespace pmp {
 
 std::string follow_links(std::string path) {
-  for (int hops = 0; hops < 40; ++hops) {
+  constexpr int kMostHops = 40;  // As in path_resolution(7).
+  for (int hops = 0; hops < kMostHops; ++hops) {
     const std::string target = read_link(path);
     if (target.empty()) break;
     path = target[0] == '/' ? target : fmt::format("{}/{}", directory_name(path), target);

@@ -20,6 +20,16 @@ std::string_view base_name(std::string_view path);
 std::string_view directory_name(std::string_view path);
 inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
+/// `text` with what `escape` makes of each byte that is one of `special`.
+template <typename Escape>
+std::string escape_each(std::string_view text, std::string_view special, const Escape& escape) {
+  std::string result;
+  for (const char byte : text) {
+    special.find(byte) == std::string_view::npos ? result += byte : result += escape(byte);
+  }
+  return result;
+}
+
 /// Parses the whole text, or gives nothing.
 template <typename Integer = uint64_t>
 std::optional<Integer> parse_integer(std::string_view text, int base = 10) {

@@ -71,6 +71,11 @@ std::string format_duration(Nanos time) {
   return rounded(seconds / 3600, "h", 9.95);
 }
 
+std::string format_seconds(double seconds) {
+  constexpr double kLongest = 1e9;
+  return format_duration(from_seconds(std::min(seconds, kLongest)));
+}
+
 std::string format_percent(double share) { return fmt::format("{:.1f}%", share * 100); }
 
 std::string format_rate(double hertz) {

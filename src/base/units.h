@@ -18,6 +18,8 @@ double parse_percent(std::string_view text, std::string_view option);
 
 /// Two or three significant digits in the unit that suits: "28 µs", "6.1 s", "12 min".
 std::string format_duration(Nanos time);
+/// The same, for an estimate that may be too large for Nanos.
+std::string format_seconds(double seconds);
 /// "61.2%".
 std::string format_percent(double share);
 std::string format_rate(double hertz);

@@ -3,18 +3,9 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "profile/intern.h"
 
 namespace pmp {
-namespace {
-
-template <typename Index, typename Key, typename Item>
-Id intern(Index& index, Key&& key, std::vector<Item>& items, Item item) {
-  const auto [entry, fresh] = index.try_emplace(std::forward<Key>(key), static_cast<Id>(items.size()));
-  if (fresh) items.push_back(std::move(item));
-  return entry->second;
-}
-
-}  // namespace
 
 std::vector<Id> Catalog::locations_of(Id stack) const {
   std::vector<Id> path;

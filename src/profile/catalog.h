@@ -13,6 +13,8 @@ using Id = uint32_t;
 
 /// In frames, inlined ones included. No profile with a deeper stack is read.
 constexpr uint32_t kDeepestStack = 100'000;
+/// In frames at one address.
+constexpr uint32_t kMostInlined = 1024;
 
 /// Everything that samples refer to by number. All names in it are printable().
 struct Catalog {

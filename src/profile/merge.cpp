@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "profile/import/import.h"
-#include "profile/recording_writer.h"
 
 namespace pmp {
 namespace {
@@ -143,13 +142,6 @@ Profile merge_profiles(std::vector<Profile> profiles) {
     for (const Part& part : *parts) part.play(visitor);
   };
   return merged;
-}
-
-void write_recording(const Profile& profile, const std::function<void(ByteView)>& sink) {
-  RecordingWriter writer(profile.catalog, sink);
-  writer.update(profile.facts);
-  profile.replay({[&](const Sample& sample) { writer.add(sample); }, [&](const Stop& stop) { writer.add(stop); }});
-  profile.cut_short ? writer.flush() : writer.finish();
 }
 
 }  // namespace pmp

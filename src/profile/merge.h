@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "base/bytes.h"
 #include "profile/profile.h"
 
 namespace pmp {
@@ -12,8 +11,5 @@ void require_same_mode(const std::vector<const Profile*>& profiles);
 
 /// The runs one after the other. Each sample keeps its weight, so a longer run counts for more whatever its rate.
 Profile merge_profiles(std::vector<Profile> profiles);
-
-/// Encodes a profile as a recording.
-void write_recording(const Profile& profile, const std::function<void(ByteView)>& sink);
 
 }  // namespace pmp

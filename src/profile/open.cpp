@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "profile/open.h"
 #include "profile/recording_reader.h"
 
 namespace pmp {

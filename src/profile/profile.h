@@ -28,7 +28,9 @@ constexpr std::string_view kWeightExponent = "weight-exponent";
 
 /// Why a stack ends where it does. The numbers are part of the recording format.
 enum class StackEnd : uint8_t { complete, no_rule, short_copy, no_register, unknown_code, too_deep };
-/// Likewise.
+/// In reports and imports, the root of a stack that is not complete.
+constexpr std::string_view kTruncatedRoot = "[truncated]";
+/// The numbers are part of the recording format.
 enum class StopCause : uint8_t { sample, attach, detach, signal };
 
 struct Sample {
@@ -74,6 +76,10 @@ struct Profile {
 
   bool is_wall() const { return facts.text(fact::kMode) == "wall"; }
   bool is_ordered() const { return !facts.has(fact::kUnordered) && !has_weights() && is_timed(); }
+  bool is_remote() const { return facts.text(fact::kKind) == "remote"; }
+  /// Whether its samples tell running threads from blocked ones.
+  bool knows_blocked() const { return is_wall() && is_ordered(); }
+  double asked_rate() const { return ratio(facts.number(fact::kRateMillihertz), 1000); }
   bool has_weights() const { return facts.has(fact::kWeights); }
   bool is_timed() const { return !facts.has(fact::kWeightExponent); }
   /// The weight of one second, or without times, of a count of 1 in the imported file.

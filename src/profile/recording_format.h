@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include <algorithm>
 #include "base/file.h"
 
 // The constants of the .pmp format, which docs/recording.md describes.
@@ -20,6 +21,11 @@ constexpr int64_t kHoldUnit = 100;
 
 enum class Tag : uint8_t { end, fact, file, module, function, location, node, thread, sample, stop };
 
+// The flags of a location.
+constexpr uint8_t kScanned = 1;
+constexpr uint8_t kAtSyscall = 2;
+
+// The flags of a sample.
 constexpr uint8_t kEndMask = 7;
 constexpr uint8_t kBlocked = 8;
 constexpr uint8_t kReused = 16;

@@ -12,8 +12,11 @@ namespace {
 
 using recording::Tag;
 
-/// What a small file may expand to in memory; a larger one may have 200 times its size.
+/// What any file may expand to in memory, and how much more for each of its bytes.
 constexpr uint64_t kCatalogAllowance = 256 << 20;
+constexpr uint64_t kCatalogPerByte = 200;
+/// What a fact counts against that, as its value may be replaced by a longer one.
+constexpr uint64_t kFactCost = 65536;
 
 /// Decodes records. The first pass fills the catalog and checks every number; later passes only play the samples.
 class Decoder {
@@ -36,7 +39,7 @@ class Decoder {
   }
 
   void add_chunk(ByteView packed) {
-    allowance_ += 200 * (recording::kChunkHeaderSize + packed.size());
+    allowance_ += kCatalogPerByte * (recording::kChunkHeaderSize + packed.size());
     decode(unpack(packed));
   }
 
@@ -152,16 +155,15 @@ class Decoder {
     std::vector<std::string> lines;
     for (const std::string_view line : split(in.sized(), '\n')) lines.push_back(printable(line));
     if (loading_ == nullptr) return;
-    used_ += loading_->facts.has(key) ? 0 : 65536;
+    used_ += loading_->facts.has(key) ? 0 : kFactCost;
     loading_->facts.set(key, join(lines, "\n"));
   }
 
   void location(ByteCursor& in) {
-    constexpr uint64_t kMostInlined = 1024;
     Catalog::Location location{id(in, Tag::module), in.varint()};
     const uint64_t flags = in.varint();
-    location.scanned = (flags & 1) != 0;
-    location.at_syscall = (flags & 2) != 0;
+    location.scanned = (flags & recording::kScanned) != 0;
+    location.at_syscall = (flags & recording::kAtSyscall) != 0;
     location.frames.resize(below(in.varint() - 1, kMostInlined) + 1);
     for (Catalog::Frame& frame : location.frames) frame = {id(in, Tag::function), id(in, Tag::file), small(in)};
     used_ += location.frames.size() * sizeof(Catalog::Frame);

@@ -2,7 +2,6 @@
 
 #include <memory>
 
-#include "profile/import/import.h"
 #include "profile/profile.h"
 #include "profile/recording_format.h"
 
@@ -14,9 +13,5 @@ Profile read_recording(const std::shared_ptr<const recording::Storage>& storage,
 /// Gives a sink for a RecordingWriter that reads along: it keeps the catalog and facts of `profile` up to date, and
 /// shows `visitor` each sample and stop once.
 std::function<void(ByteView)> follow_recording(Profile& profile, Visitor visitor);
-
-/// A recording or an import, from a file or from standard input for "-".
-Profile open_recording(const std::string& path, Counts counts = Counts::guess);
-std::vector<Profile> open_recordings(const std::vector<std::string>& paths, Counts counts = Counts::guess);
 
 }  // namespace pmp

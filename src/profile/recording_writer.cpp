@@ -55,8 +55,10 @@ void RecordingWriter::write_new_entries() {
     put_numbers(chunk_, {function.module, function.file, function.line, function.named ? 1U : 0U});
   });
   write_each(Tag::location, catalog_.locations, locations_, [this](const Catalog::Location& location) {
-    put_numbers(chunk_, {location.module, location.address,
-                         (location.scanned ? 1U : 0U) | (location.at_syscall ? 2U : 0U), location.frames.size()});
+    put_numbers(chunk_,
+                {location.module, location.address,
+                 (location.scanned ? recording::kScanned : 0U) | (location.at_syscall ? recording::kAtSyscall : 0U),
+                 location.frames.size()});
     for (const Catalog::Frame& frame : location.frames) put_numbers(chunk_, {frame.function, frame.file, frame.line});
   });
   write_each(Tag::node, catalog_.nodes, nodes_, [this](const Catalog::Node& node) {
@@ -124,6 +126,13 @@ void RecordingWriter::flush() {
 void RecordingWriter::finish() {
   put_tag(chunk_, Tag::end);
   flush();
+}
+
+void write_recording(const Profile& profile, const std::function<void(ByteView)>& sink) {
+  RecordingWriter writer(profile.catalog, sink);
+  writer.update(profile.facts);
+  profile.replay({[&](const Sample& sample) { writer.add(sample); }, [&](const Stop& stop) { writer.add(stop); }});
+  profile.cut_short ? writer.flush() : writer.finish();
 }
 
 }  // namespace pmp

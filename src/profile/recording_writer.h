@@ -38,4 +38,7 @@ class RecordingWriter {
   int64_t time_ = 0;
 };
 
+/// Encodes a profile as a recording.
+void write_recording(const Profile& profile, const std::function<void(ByteView)>& sink);
+
 }  // namespace pmp

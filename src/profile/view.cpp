@@ -5,7 +5,9 @@
 
 #include <algorithm>
 
+#include <array>
 #include "base/thread_choice.h"
+#include "profile/intern.h"
 
 namespace pmp {
 namespace {
@@ -25,6 +27,11 @@ bool matches_path(std::string pattern, const std::string& path) {
 }
 
 }  // namespace
+
+std::string_view name_of(ViewOptions::By by) {
+  constexpr std::array<std::string_view, 4> kNames{"function", "line", "file", "module"};
+  return kNames[static_cast<size_t>(by)];
+}
 
 View::View(const Catalog& catalog, ViewOptions options)
     : catalog_(catalog), options_(std::move(options)), by_location_(catalog.locations.size()) {
@@ -59,12 +66,10 @@ Label View::label_of(const Catalog::Frame& frame) const {
   }
 }
 
-Id View::intern(Label label) {
+Id View::id_of(Label label) {
   auto key = options_.by_name_only ? std::tuple(label.name, std::string(), std::string(), std::string())
                                    : std::tuple(label.name, label.module, label.file, label.function);
-  const auto [entry, fresh] = index_.try_emplace(std::move(key), static_cast<Id>(labels_.size()));
-  if (fresh) labels_.push_back(std::move(label));
-  return entry->second;
+  return intern(index_, std::move(key), labels_, std::move(label));
 }
 
 const std::vector<Step>& View::steps_at(Id location) {
@@ -75,7 +80,7 @@ const std::vector<Step>& View::steps_at(Id location) {
   for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
     const bool included =
         (options_.include.empty() || matches(options_.include, *frame)) && !matches(options_.exclude, *frame);
-    if (included) steps->push_back({intern(label_of(*frame)), *frame});
+    if (included) steps->push_back({id_of(label_of(*frame)), *frame});
   }
   return *steps;
 }
@@ -90,7 +95,7 @@ std::vector<Step> View::steps(Id stack) {
       steps.push_back(step);
     }
   }
-  if (steps.empty()) steps.push_back({intern({std::string(kNothingIncluded)})});
+  if (steps.empty()) steps.push_back({id_of({std::string(kNothingIncluded)})});
   return steps;
 }
 

@@ -23,6 +23,8 @@ struct ViewOptions {
   Nanos to = kNever;
 };
 
+std::string_view name_of(ViewOptions::By by);
+
 /// What a row of a report, or a frame of a picture, stands for.
 struct Label {
   std::string name;
@@ -63,7 +65,7 @@ class View {
  private:
   bool matches(const std::vector<std::string>& patterns, const Catalog::Frame& frame) const;
   Label label_of(const Catalog::Frame& frame) const;
-  Id intern(Label label);
+  Id id_of(Label label);
 
   const Catalog& catalog_;
   ViewOptions options_;

@@ -2,27 +2,18 @@
 
 #include <algorithm>
 
-#include "report/paths.h"
+#include <utility>
+#include "profile/intern.h"
 #include "report/report.h"
 
 namespace pmp {
-namespace {
-
-template <typename Index, typename Item>
-Id number_in(Index& index, const typename Index::key_type& key, std::vector<Item>& items, const Item& item) {
-  const auto [entry, fresh] = index.try_emplace(key, static_cast<Id>(items.size()));
-  if (fresh) items.push_back(item);
-  return entry->second;
-}
-
-}  // namespace
 
 Id CallTree::site_of(const Label& label, const std::string& file, uint32_t line) {
   const bool by_name = summary_->view.options().by_name_only;
   const Label& rest = by_name ? Label{} : label;
-  const Site site{number_in(label_index_, {label.name, rest.module, rest.file, rest.function}, labels, label),
-                  number_in(file_index_, file, files, file), line};
-  return number_in(site_index_, {site.label, site.file, site.line}, sites, site);
+  const Site site{intern(label_index_, {label.name, rest.module, rest.file, rest.function}, labels, label),
+                  intern(file_index_, file, files, file), line};
+  return intern(site_index_, {site.label, site.file, site.line}, sites, site);
 }
 
 Id CallTree::place(Summary& summary, Id thread, Id stack, StackEnd end) {
@@ -47,7 +38,7 @@ Id CallTree::place(Summary& summary, Id thread, Id stack, StackEnd end) {
   if (options_.inverted) std::reverse(path.begin(), path.end());
   if (options_.thread_roots) path.insert(path.begin(), site_of({thread_title(catalog.threads[thread])}));
   Id node = 0;
-  for (const Id site : path) node = number_in(node_index_, uint64_t{node} << 32 | site, nodes, {node, site});
+  for (const Id site : path) node = intern(node_index_, uint64_t{node} << 32 | site, nodes, {node, site});
   return known->second = node;
 }
 

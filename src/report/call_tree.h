@@ -2,7 +2,6 @@
 
 #include <map>
 #include <unordered_map>
-#include <utility>
 #include <vector>
 
 #include "report/summary.h"

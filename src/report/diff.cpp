@@ -21,12 +21,12 @@ std::string describe_side(const Diff::Side& side) {
   if (side.weights) return join(side.sources, ", ") + " · weights";
   if (!side.timed) return fmt::format("{} · {}", join(side.sources, ", "), plural(side.samples, "sample"));
   return fmt::format("{} · {}, {} effective · {} sampled{}", join(side.sources, ", "), plural(side.samples, "sample"),
-                     with_commas(static_cast<uint64_t>(side.effective)), format_duration(from_seconds(side.seconds)),
+                     with_commas(static_cast<uint64_t>(side.effective)), format_seconds(side.seconds),
                      side.sources.size() > 1 ? " a run" : "");
 }
 
 std::string time_of(const Diff::Side& side, double share) {
-  return side.timed ? format_duration(from_seconds(std::min(share * side.seconds, 1e9))) : "-";
+  return side.timed ? format_seconds(share * side.seconds) : "-";
 }
 
 }  // namespace
@@ -67,7 +67,7 @@ Diff::Diff(const std::vector<Profile>& before_runs, const std::vector<Profile>& 
       for (Warning& warning : warnings_for(summary)) {
         const bool matters = warning.code == "phases" || warning.code == "incomplete-recording" ||
                              warning.code == "skipped-lines" ||
-                             (warning.code == "few-samples" && summary.samples < 100);
+                             (warning.code == "few-samples" && summary.samples < kFewestForReport);
         if (matters) warnings.push_back({warning.code, side.sources.back() + ": " + warning.message});
         const auto is_same = [&](const Warning& earlier) { return earlier.message == warning.message; };
         if (warning.code == "imported" && std::none_of(warnings.begin(), warnings.end(), is_same))
@@ -133,11 +133,10 @@ std::vector<Topic> conclusions_of(const Diff& diff) {
 }
 
 Bytes write_diff_table(const Diff& diff, const Style& style) {
-  constexpr size_t kUsualRows = 25;
   std::string text;
   for (const Topic& topic : sides_of(diff)) text += topic_line(topic.name, topic.text, style);
   text += "\n" + style.dim(" before    after  change    95% interval   time before, after  verdict    name") + "\n";
-  const size_t shown = std::min(diff.lines.size(), diff.options.limit.value_or(kUsualRows));
+  const size_t shown = diff.options.rows_shown(diff.lines.size());
   for (size_t i = 0; i < shown; ++i) {
     const Diff::Line& line = diff.lines[i];
     const Difference& difference = line.difference;

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "report/text_parts.h"
+#include "report/truncation.h"
 
 namespace pmp {
 
@@ -44,7 +45,7 @@ Bytes write_dump_text(const Report& report, const Style& style) {
                                       (location.scanned && !inlined ? " (found by scanning)" : "")));
       }
     }
-    if (sample.end != StackEnd::complete) text += fmt::format("  [truncated]  {}\n", describe(sample.end));
+    if (sample.end != StackEnd::complete) text += fmt::format("  {}  {}\n", kTruncatedRoot, describe(sample.end));
   }
   return text + "\n" + footer(report, style);
 }

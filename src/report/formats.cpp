@@ -1,7 +1,7 @@
 #include "report/formats.h"
 
 #include "base/error.h"
-#include "profile/merge.h"
+#include "profile/recording_writer.h"
 #include "report/call_graph.h"
 
 namespace pmp {

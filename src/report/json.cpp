@@ -7,6 +7,7 @@
 #include "report/dump.h"
 #include "report/formats.h"
 #include "report/plan.h"
+#include "report/truncation.h"
 
 namespace pmp {
 namespace {
@@ -69,7 +70,7 @@ Json rows_of(const Report& report, const Summary& summary) {
     json["rank"] = row->rank == 0 ? Json() : Json(row->rank);
     json["self"] = json_of(row->self, summary.profile);
     json["total"] = json_of(row->total, summary.profile);
-    if (summary.profile.is_wall() && summary.profile.is_ordered()) json["blocked_share"] = row->blocked;
+    if (summary.profile.knows_blocked()) json["blocked_share"] = row->blocked;
     rows.push_back(std::move(json));
   }
   return rows;
@@ -154,30 +155,30 @@ Bytes write_json(Report& report, const Style& /*style*/) {
   const Profile& profile = summary.profile;
   const Facts& facts = profile.facts;
   const bool ordered = profile.is_ordered();
-  Json document{{"format_version", kFormatVersion},
-                {"mode", ordered || facts.has(fact::kMode) ? Json(profile.is_wall() ? "wall" : "cpu") : Json()},
-                {"duration_s",
-                 known_if(ordered || (profile.is_timed() && facts.has(fact::kDuration)), to_seconds(summary.duration))},
-                {"target", target_of(facts)},
-                {"rate_hz",
-                 {{"asked", known_if(ordered, ratio(facts.number(fact::kRateMillihertz), 1000))},
-                  {"achieved", known_if(ordered, summary.achieved_rate())}}},
-                {"samples",
-                 {{"total", summary.samples},
-                  {"effective", known_if(!profile.has_weights(), summary.effective)},
-                  {"complete", summary.complete},
-                  {"truncated", summary.samples - summary.complete},
-                  {"reused", summary.reused},
-                  {"lost", facts.count(fact::kLost)},
-                  {"scanned", summary.scanned},
-                  {"seconds", known_if(profile.is_timed(), summary.seconds())},
-                  {"blocked_share", ratio(summary.blocked_weight, summary.weight)}}},
-                {"rows", rows_of(report, summary)},
-                {"threads", threads_of(summary)},
-                {"stops", stops_of(report)},
-                {"paused_s", to_seconds(facts.number(fact::kPausedTime))},
-                {"gaps", {{"count", facts.count(fact::kGaps)}, {"seconds", to_seconds(facts.number(fact::kGapTime))}}},
-                {"change_points_s", Json::array()}};
+  Json document{
+      {"format_version", kFormatVersion},
+      {"mode", ordered || facts.has(fact::kMode) ? Json(profile.is_wall() ? "wall" : "cpu") : Json()},
+      {"duration_s",
+       known_if(ordered || (profile.is_timed() && facts.has(fact::kDuration)), to_seconds(summary.duration))},
+      {"target", target_of(facts)},
+      {"rate_hz",
+       {{"asked", known_if(ordered, profile.asked_rate())}, {"achieved", known_if(ordered, summary.achieved_rate())}}},
+      {"samples",
+       {{"total", summary.samples},
+        {"effective", known_if(!profile.has_weights(), summary.effective)},
+        {"complete", summary.complete},
+        {"truncated", summary.samples - summary.complete},
+        {"reused", summary.reused},
+        {"lost", facts.count(fact::kLost)},
+        {"scanned", summary.scanned},
+        {"seconds", known_if(profile.is_timed(), summary.seconds())},
+        {"blocked_share", ratio(summary.blocked_weight, summary.weight)}}},
+      {"rows", rows_of(report, summary)},
+      {"threads", threads_of(summary)},
+      {"stops", stops_of(report)},
+      {"paused_s", to_seconds(facts.number(fact::kPausedTime))},
+      {"gaps", {{"count", facts.count(fact::kGaps)}, {"seconds", to_seconds(facts.number(fact::kGapTime))}}},
+      {"change_points_s", Json::array()}};
   for (const Nanos change : summary.changes) document["change_points_s"].push_back(to_seconds(change));
   for (const auto& range : report.parts()) {
     const Summary part = report.summarise(range);

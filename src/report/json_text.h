@@ -12,12 +12,8 @@ namespace pmp {
 
 /// A string that is safe within HTML too: no `<` can end a script or begin a comment.
 inline std::string json_string(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char byte : printable(text)) {
-    if (byte == '"' || byte == '\\') quoted += '\\';
-    byte == '<' ? quoted += "\\u003c" : quoted += byte;
-  }
-  return quoted + '"';
+  const auto escape = [](char byte) { return byte == '<' ? std::string("\\u003c") : std::string{'\\', byte}; };
+  return '"' + escape_each(printable(text), "\"\\<", escape) + '"';
 }
 
 /// An array of what `write` makes of each item.

@@ -9,11 +9,7 @@ namespace pmp {
 
 /// A name as text of HTML or XML, also within an attribute.
 inline std::string markup_text(std::string_view text) {
-  std::string escaped;
-  for (const char byte : printable(text)) {
-    contains("<>&\"'", {&byte, 1}) ? escaped += "&#" + std::to_string(byte) + ';' : escaped += byte;
-  }
-  return escaped;
+  return escape_each(printable(text), "<>&\"'", [](char byte) { return "&#" + std::to_string(byte) + ';'; });
 }
 
 /// The files of src/report/page, which cmake/page.cmake puts into the program.

@@ -215,7 +215,6 @@ Bytes write_page(Report& report, const Style& /*style*/) {
     next_tick = std::max(next_tick, sample.tick + 1);
   }});
 
-  constexpr std::array<std::string_view, 4> kRowNames{"function", "line", "file", "module"};
   const auto bin_of = [&](Nanos time) {
     return std::llround(ratio(time - summary.from, summary.duration) * static_cast<double>(bins));
   };
@@ -224,11 +223,11 @@ Bytes write_page(Report& report, const Style& /*style*/) {
       R"("weights":{},"blocked":{},"from":{},"duration":{},"ticks":[{}],"changes":{},"quantiles":{},"noSource":{},)"
       R"("files":{},"stops":{}}})",
       json_strings(headline_parts(summary)), json_topics(run_topics(summary)), json_strings(titles),
-      kRowNames[static_cast<size_t>(report.options.view.by)], report.options.inverted, amount_title(profile),
-      profile.unit_weight() / kPageUnit, profile.is_ordered(), profile.has_weights(),
-      profile.is_wall() && profile.is_ordered(), to_seconds(summary.from), to_seconds(summary.duration),
-      fmt::join(ticks, ","), json_array(summary.changes, bin_of), json_quantiles(), report.options.no_source,
-      json_sources(data.tree, report), json_stops(report));
+      name_of(report.options.view.by), report.options.inverted, amount_title(profile),
+      profile.unit_weight() / kPageUnit, profile.is_ordered(), profile.has_weights(), profile.knows_blocked(),
+      to_seconds(summary.from), to_seconds(summary.duration), fmt::join(ticks, ","),
+      json_array(summary.changes, bin_of), json_quantiles(), report.options.no_source, json_sources(data.tree, report),
+      json_stops(report));
   return data.page(program_of(profile), fields, report.warnings, {&profile});
 }
 

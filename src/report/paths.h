@@ -7,8 +7,6 @@
 
 namespace pmp {
 
-constexpr std::string_view kTruncatedRoot = "[truncated]";
-
 /// The names from root to leaf of one of a summary's stacks. In a view by thread the thread is the root, and a stack
 /// that did not reach its true end starts with "[truncated]".
 std::vector<std::string> names_along(Summary& summary, const StackTotal& stack);

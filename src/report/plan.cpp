@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/error.h"
 #include "base/units.h"
 #include "report/text_parts.h"
 
@@ -31,8 +30,8 @@ Bytes write_plan_text(const Plan& plan) {
                                 plan.detectable * 100, change_digits),
                     {}) +
          topic_line("time",
-                    fmt::format("{} at {} with {}", format_duration(from_seconds(std::min(plan.seconds, 1e9))),
-                                format_rate(plan.rate), plural(plan.threads, "busy thread")),
+                    fmt::format("{} at {} with {}", format_seconds(plan.seconds), format_rate(plan.rate),
+                                plural(plan.threads, "busy thread")),
                     {}) +
          topic_line("", "This is for independent samples: long bursts, or threads in lockstep, need more.", {});
 }

@@ -4,7 +4,6 @@
 #include "profile/gzip.h"
 #include "profile/pprof_fields.h"
 #include "report/formats.h"
-#include "report/paths.h"
 #include "report/text_parts.h"
 
 namespace pmp {
@@ -175,8 +174,7 @@ class PprofWriter {
     const Catalog::Thread& thread = catalog_.threads[stack.thread];
     label("thread", pprof::label::kText, text(thread.name));
     label("tid", pprof::label::kNumber, static_cast<uint64_t>(thread.tid));
-    if (profile_.is_wall() && profile_.is_ordered())
-      label("state", pprof::label::kText, text(stack.running ? "running" : "blocked"));
+    if (profile_.knows_blocked()) label("state", pprof::label::kText, text(stack.running ? "running" : "blocked"));
   }
 
   const Report& report_;

@@ -49,7 +49,7 @@ Summary Report::summarise(std::pair<Nanos, Nanos> part) const {
 }
 
 bool Report::holds_are_estimated() const {
-  return summary.profile.facts.text(fact::kKind) == "remote" || summary.profile.facts.has(fact::kHasRemoteRuns);
+  return summary.profile.is_remote() || summary.profile.facts.has(fact::kHasRemoteRuns);
 }
 
 void check_view(const Profile& profile, const ReportOptions& options) {

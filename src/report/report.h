@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
 #include "report/summary.h"
 #include "report/warnings.h"
 
@@ -20,6 +21,12 @@ struct ReportOptions {
   bool histogram = false;
   bool no_source = false;
   std::vector<std::string> source_dirs;
+
+  /// How many of its `rows` a table for people shows.
+  size_t rows_shown(size_t rows) const {
+    constexpr size_t kUsual = 25;
+    return std::min(rows, limit.value_or(kUsual));
+  }
 };
 
 /// How text is to look where it is going.

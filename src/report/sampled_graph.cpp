@@ -2,7 +2,6 @@
 #include <utility>
 
 #include "report/call_graph.h"
-#include "report/paths.h"
 #include "report/text_parts.h"
 
 namespace pmp {

@@ -193,6 +193,13 @@ Estimate Summary::estimate(const std::vector<Id>& stack_indexes) const {
   return result;
 }
 
+std::vector<std::pair<Id, Estimate>> Summary::busiest_threads() const {
+  std::vector<std::pair<Id, Estimate>> sorted(threads.begin(), threads.end());
+  std::stable_sort(sorted.begin(), sorted.end(),
+                   [](const auto& a, const auto& b) { return a.second.share > b.second.share; });
+  return sorted;
+}
+
 double Summary::precision() const {
   double widest = rows.empty() ? 1 : 0;
   for (const Row& row : rows)

@@ -14,6 +14,9 @@ constexpr uint64_t kFewestForRanking = 30;
 /// With fewer, a share has no time beside it.
 constexpr uint64_t kFewestForShare = 10;
 
+/// With fewer in all, the report says that its shares are rough.
+constexpr uint64_t kFewestForReport = 100;
+
 struct Estimate {
   uint64_t count = 0;
   double share = 0;
@@ -81,6 +84,8 @@ struct Summary {
 
   /// For the stacks with these indexes.
   Estimate estimate(const std::vector<Id>& stack_indexes) const;
+  /// By falling share.
+  std::vector<std::pair<Id, Estimate>> busiest_threads() const;
   /// The half-width of the widest interval.
   double precision() const;
   /// The sum of the rows' `seconds`.

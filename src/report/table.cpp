@@ -9,7 +9,10 @@
 namespace pmp {
 namespace {
 
-constexpr size_t kUsualRows = 25;
+constexpr size_t kNameWidthInFile = 60;
+constexpr size_t kLeastNameWidth = 16;
+/// What a row takes apart from its name: the numbers, and the place after it.
+constexpr size_t kOtherColumns = 68;
 
 /// What the C library has below every main() and every thread.
 bool is_start_up(std::string_view name) {
@@ -29,13 +32,10 @@ class Table {
     if (summary_.samples == 0) return "  no samples\n\n";
     std::vector<const Row*> rows = report_.sorted(summary_);
     if (!report_.options.view.split_threads) return section(rows);
-    std::vector<std::pair<Id, Estimate>> threads(summary_.threads.begin(), summary_.threads.end());
-    std::stable_sort(threads.begin(), threads.end(),
-                     [](const auto& a, const auto& b) { return a.second.share > b.second.share; });
     std::map<Id, std::vector<const Row*>> by_thread;
     for (const Row* row : rows) by_thread[*row->thread].push_back(row);
     std::string text;
-    for (const auto& [thread, estimate] : threads) {
+    for (const auto& [thread, estimate] : summary_.busiest_threads()) {
       text += style_.bold(fmt::format("thread {}", thread_title(summary_.profile.catalog.threads[thread])));
       text += " · " + format_percent(estimate.share);
       if (estimate.has_interval())
@@ -47,7 +47,6 @@ class Table {
   }
 
  private:
-  bool shows_blocked() const { return summary_.profile.is_wall() && summary_.profile.is_ordered(); }
   const Estimate& main_of(const Row& row) const { return by_total_ ? row.total : row.self; }
 
   std::string place(const Row& row) const {
@@ -66,7 +65,7 @@ class Table {
         return row->self.count == 0 && (row->total.is_rough() || is_start_up(row->label.name));
       });
     }
-    const size_t shown = std::min(rows.size(), report_.options.limit.value_or(kUsualRows));
+    const size_t shown = report_.options.rows_shown(rows.size());
     double rest = 0;
     for (size_t i = shown; i < rows.size(); ++i) rest += rows[i]->self.share;
     const size_t hidden = rows.size() - shown;
@@ -75,14 +74,14 @@ class Table {
       std::sort(rows.begin(), rows.end(), [](const Row* a, const Row* b) { return a->label.name < b->label.name; });
     }
 
-    constexpr std::array<std::string_view, 4> kTitles{"function", "line", "file", "module"};
     std::string text =
         style_.dim(fmt::format("{:>7}  {:>13}  {:>7}  {:>7}  {}{}", by_total_ ? "total" : "self",
                                summary_.profile.has_weights() ? "" : "95% interval", by_total_ ? "self" : "total",
-                               amount_title(summary_.profile), shows_blocked() ? "blocked  " : "",
-                               kTitles[static_cast<size_t>(report_.options.view.by)])) +
+                               amount_title(summary_.profile), summary_.profile.knows_blocked() ? "blocked  " : "",
+                               name_of(report_.options.view.by))) +
         "\n";
-    const size_t room = style_.width == 0 ? 60 : std::max<size_t>(style_.width, 84) - 68;
+    const size_t room =
+        style_.width == 0 ? kNameWidthInFile : std::max(style_.width, kOtherColumns + kLeastNameWidth) - kOtherColumns;
     for (const Row* row : rows) name_width_ = std::max(name_width_, std::min(display_width(row->label.name), room));
     bool any_tie = false;
     for (size_t i = 0; i < rows.size(); ++i) {
@@ -110,7 +109,7 @@ class Table {
     std::string text =
         fmt::format("{}{:>6}  {}  {:>7}  {:>7}  ", tie ? "≈" : " ", format_percent(main.share), format_interval(main),
                     format_percent((by_total_ ? row.self : row.total).share), time);
-    if (shows_blocked()) {
+    if (summary_.profile.knows_blocked()) {
       text += fmt::format("{:>7}  ",
                           row.self.count == 0 ? "-" : fmt::format("{:.0f}%", 100 * row.blocked / row.self.share));
     }

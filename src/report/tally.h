@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "profile/view.h"
+#include "profile/profile.h"
 #include "stats/histogram.h"
 
 namespace pmp {

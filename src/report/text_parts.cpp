@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/units.h"
+#include "report/truncation.h"
 
 namespace pmp {
 namespace {
@@ -178,7 +179,7 @@ std::string format_interval(const Estimate& estimate) {
 }
 
 std::string format_amount(const Profile& profile, double amount) {
-  if (profile.is_timed()) return format_duration(from_seconds(std::min(amount, 1e9)));
+  if (profile.is_timed()) return format_seconds(amount);
   if (amount < 100) return fmt::format("{:.3g}", amount);
   if (amount < 1e6) return with_commas(std::llround(amount));
   constexpr std::string_view kPrefixes = "kMGTPE";

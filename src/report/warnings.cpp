@@ -7,37 +7,33 @@
 #include <set>
 
 #include "base/units.h"
+#include "report/truncation.h"
 
 namespace pmp {
 namespace {
 
-template <typename Key>
-std::pair<Key, double> largest(const std::map<Key, double>& weights) {
-  const auto top = std::max_element(weights.begin(), weights.end(),
-                                    [](const auto& a, const auto& b) { return a.second < b.second; });
-  return top == weights.end() ? std::pair<Key, double>() : std::pair<Key, double>(*top);
-}
+// Where a warning begins.
+constexpr double kLeastSeenShare = 0.5;  ///< Of the CPU time that the target used.
+constexpr double kLeastBusyShare = 0.2;
+constexpr double kMostRareShare = 0.01;  ///< Of the rows that have too few samples, together.
+constexpr double kMostNamelessShare = 0.05;
+constexpr double kMostTruncatedShare = 0.01;
+constexpr double kMostSyscallShare = 0.1;
+constexpr double kMostHeldShare = 0.12;  ///< A little above what --max-overhead allows by default.
+constexpr double kLeastRateShare = 0.9;
+constexpr uint64_t kManyShortLived = 5;
+/// In a shorter run, chance alone can make the target look idle or the rate low.
+constexpr uint64_t kEnoughTicks = 20;
+/// Samples that are worth this many times fewer are called correlated.
+constexpr double kCorrelated = 3;
+
+/// For ±5 points around any share.
+double samples_for_rough_shares() { return samples_needed(0.5, 0.05); }
 
 const Catalog::Location& leaf_of(const Summary& summary, const StackTotal& stack) {
   const Catalog& catalog = summary.profile.catalog;
   return catalog.locations[catalog.nodes[stack.stack].location];
 }
-
-/// The commonest end of a truncated stack, and the module in which it came.
-std::pair<StackEnd, std::string> main_truncation(const Summary& summary) {
-  const Catalog& catalog = summary.profile.catalog;
-  std::map<std::pair<StackEnd, std::string>, double> counts;
-  for (const StackTotal& stack : summary.stacks) {
-    if (stack.end == StackEnd::complete) continue;
-    const Id module = catalog.locations[catalog.locations_of(stack.stack)[0]].module;
-    counts[{stack.end, catalog.module_name(module)}] += static_cast<double>(stack.count);
-  }
-  return largest(counts).first;
-}
-
-std::string megahertz(int64_t kilohertz) { return fmt::format("{} MHz", kilohertz / 1000); }
-
-bool frequencies_differ(int64_t low, int64_t high) { return low > 0 && ratio(high, low) > 1.1; }
 
 class Checks {
  public:
@@ -70,7 +66,7 @@ class Checks {
   /// How much longer the run would have to be to have `wanted` effective samples.
   std::string time_to_reach(double wanted) const {
     const double seconds = to_seconds(summary_.duration) * (wanted / summary_.effective - 1);
-    return format_duration(from_seconds(std::clamp(std::ceil(seconds), 1.0, 1e8)));
+    return format_seconds(std::max(std::ceil(seconds), 1.0));
   }
 
   void check_recording() {
@@ -81,13 +77,11 @@ class Checks {
            format_duration(summary_.profile.duration));
     }
     for (const std::string& reason : facts_.list(fact::kMixed)) warn("mixed-workloads", "{}", reason);
-    const int64_t low = facts_.number(fact::kLowestKilohertz);
-    const int64_t high = facts_.number(fact::kHighestKilohertz);
-    if (frequencies_differ(low, high)) {
+    if (const std::optional<std::string> range = differing_frequencies(facts_)) {
       warn("cpu-frequency",
-           "The CPU ran at between {} and {}, so equal times are not equal work. Set the performance governor, and "
+           "The CPU ran at {}, so equal times are not equal work. Set the performance governor, and "
            "check the cooling.",
-           megahertz(low), megahertz(high));
+           *range);
     }
   }
 
@@ -106,9 +100,9 @@ class Checks {
     }
     for (const std::string& note : facts_.list(fact::kImportNotes))
       warn("skipped-lines", "In the imported file, {}. Begin such lines with #, or remove them.", note);
-    if (summary_.samples < 100 && !summary_.profile.has_weights()) {
+    if (summary_.samples < kFewestForReport && !summary_.profile.has_weights()) {
       warn("few-samples", "Only {}, so shares are rough. To know each within ±5 points, collect {}.",
-           plural(summary_.samples, "sample"), std::ceil(samples_needed(0.5, 0.05)));
+           plural(summary_.samples, "sample"), std::ceil(samples_for_rough_shares()));
     }
   }
 
@@ -126,16 +120,15 @@ class Checks {
   }
 
   void check_activity() {
-    constexpr uint64_t kEnoughTicks = 20;
     if (summary_.ticks < kEnoughTicks) return;
     const bool chosen = !summary_.view.options().threads.empty() || facts_.has(fact::kThreadChoice);
     const bool all = summary_.duration == summary_.profile.duration && summary_.view.options().threads.empty();
     const Nanos used = all ? facts_.number(fact::kCpuTime) : 0;
     const double seen = summary_.weight - summary_.blocked_weight;
     // Not by chance: that time should have had some dozens of samples.
-    if (seen < 0.5 * static_cast<double>(used) &&
+    if (seen < kLeastSeenShare * static_cast<double>(used) &&
         ratio(used, summary_.duration) * static_cast<double>(summary_.ticks) > 30) {
-      const bool remote = facts_.text(fact::kKind) == "remote";
+      const bool remote = summary_.profile.is_remote();
       return warn(
           "unseen-time",
           "The target used {} of CPU time, but was seen running for only {}: its bursts end before {} gets to look. {}",
@@ -143,7 +136,7 @@ class Checks {
           remote ? "Start gdbserver under chrt -f 1." : "Run pmp as root, or under chrt -f 1.");
     }
     const double busy = ratio(std::max(summary_.weight, static_cast<double>(used)), summary_.duration);
-    if (!summary_.profile.is_wall() && busy < 0.2) {
+    if (!summary_.profile.is_wall() && busy < kLeastBusyShare) {
       warn("mostly-blocked", "{} on a CPU for only {} of the time. To see where it waits, use --mode wall.",
            chosen ? "The chosen threads were" : "The target was", format_percent(busy));
     }
@@ -166,7 +159,7 @@ class Checks {
     if (summary_.samples < kFewestForRanking) {
       return warn("few-samples",
                   "Only {}, too few to rank anything. To know each share within ±5 points, sample for {} more.",
-                  plural(summary_.samples, "sample"), time_to_reach(samples_needed(0.5, 0.05)));
+                  plural(summary_.samples, "sample"), time_to_reach(samples_for_rough_shares()));
     }
     uint64_t rare = 0;
     double rare_share = 0;
@@ -177,14 +170,14 @@ class Checks {
       rare_share += row.self.share;
       top = std::max(top, row.self.share);
     }
-    if (rare_share >= 0.01) {
+    if (rare_share >= kMostRareShare) {
       warn("few-samples", "{} {} under {} samples. To know a {:.2g}% share within ±{:.1g} points, sample for {} more.",
            plural(rare, summary_.view.options().by == ViewOptions::By::function ? "function" : "row"),
            rare == 1 ? "has" : "have", kFewestForShare, top * 100, top * 100 / 3,
            time_to_reach(samples_needed(top, top / 3)));
-    } else if (summary_.samples < 100) {
+    } else if (summary_.samples < kFewestForReport) {
       warn("few-samples", "Only {}, so shares are rough. To know each within ±5 points, sample for {} more.",
-           plural(summary_.samples, "sample"), time_to_reach(samples_needed(0.5, 0.05)));
+           plural(summary_.samples, "sample"), time_to_reach(samples_for_rough_shares()));
     }
   }
 
@@ -197,7 +190,7 @@ class Checks {
            "one "
            "with --from and --to.",
            join(times, ", "));
-    } else if (summary_.samples >= 100 && summary_.effective < summary_.independent / 3) {
+    } else if (summary_.samples >= kFewestForReport && summary_.effective < summary_.independent / kCorrelated) {
       warn("correlated",
            "Samples resemble their neighbours: {} are worth {} independent ones, and the intervals allow for that. A "
            "higher rate won't help; to halve the intervals, sample for {} more.",
@@ -214,8 +207,9 @@ class Checks {
       if (!function.named) nameless[catalog.module_name(function.module)] += stack.weight;
     }
     nameless.erase("[vdso]");  // No user has its symbols.
-    const auto [module, weight] = largest(nameless);
-    if (weight > 0.05 * summary_.weight) {
+    const auto worst = std::ranges::max_element(nameless, {}, &decltype(nameless)::value_type::second);
+    if (worst != nameless.end() && worst->second > kMostNamelessShare * summary_.weight) {
+      const auto& [module, weight] = *worst;
       warn("unknown-frames", "{} of the time is in functions of {} that have no name. {}",
            format_percent(weight / summary_.weight), module,
            module.starts_with('[')
@@ -236,7 +230,7 @@ class Checks {
     const double share = ratio(summary_.samples - summary_.complete, summary_.samples);
     const std::string method = facts_.text(fact::kStopMethod);
     // Without a halt there is only the pc, and the profile is flat by choice.
-    if (share <= 0.01 || method == "no-halt") return;
+    if (share <= kMostTruncatedShare || method == "no-halt") return;
     const auto [end, module] = main_truncation(summary_);
     std::string cure = fmt::format(
         "Give debug files for {} with --debug-dir, or build it with -g or -fasynchronous-unwind-tables.", module);
@@ -260,7 +254,7 @@ class Checks {
       if (stack.running && leaf_of(summary_, stack).at_syscall) at_syscalls += stack.weight_from_afar;
     }
     const double share = ratio(at_syscalls, summary_.weight - summary_.blocked_weight);
-    if (share > 0.1 && summary_.samples >= kFewestForRanking) {
+    if (share > kMostSyscallShare && summary_.samples >= kFewestForRanking) {
       warn("syscall-bias",
            "{} of the running time is at system calls, and stops that come from another CPU overstate those, up to "
            "twofold. Pin the program and {} with taskset.",
@@ -268,7 +262,7 @@ class Checks {
            facts_.text(fact::kKind) == "local" ? "pmp to the same CPU"
                                                : "gdbserver to the CPU that takes the link's interrupts");
     }
-    if (facts_.count(fact::kShortLived) >= 5) {
+    if (facts_.count(fact::kShortLived) >= kManyShortLived) {
       warn("short-lived-threads",
            "{} ended within ten ticks, and shorter ones may never have been seen, so their share may be too low. "
            "Use a higher --rate.",
@@ -284,20 +278,20 @@ class Checks {
 
   void check_burden() {
     const double held = summary_.tally.held_share(summary_.duration);
-    if (held > 0.12 && summary_.tally.by_cause[0] >= 10) {
+    if (held > kMostHeldShare && summary_.tally.by_cause[static_cast<size_t>(StopCause::sample)] >= kFewestForShare) {
       warn("intrusive",
            "The target was held for {} of the run, which can change what it does. Lower --rate or --max-overhead.",
            format_percent(held));
     }
-    const double asked = ratio(facts_.number(fact::kRateMillihertz), 1000);
-    if (summary_.achieved_rate() < 0.9 * asked && to_seconds(summary_.duration) * asked >= 20) {
+    const double asked = summary_.profile.asked_rate();
+    if (summary_.achieved_rate() < kLeastRateShare * asked && to_seconds(summary_.duration) * asked >= kEnoughTicks) {
       const bool by_budget = facts_.count(fact::kBudgetTicks) * 2 > summary_.profile.ticks;
       warn("rate-not-reached", "The rate was {} and not {}, {}. Shares are not skewed by that; for more samples, {}.",
            format_rate(summary_.achieved_rate()), format_rate(asked),
            by_budget ? "to keep the held share within --max-overhead" : "as each tick takes too long",
            by_budget ? "raise --max-overhead or sample for longer" : "sample for longer");
     }
-    const bool remote = facts_.text(fact::kKind) == "remote";
+    const bool remote = summary_.profile.is_remote();
     if (facts_.has(fact::kRealTime)) {
       const char* cure = remote ? "Start gdbserver under chrt -f with a higher priority, or they can starve it. " : "";
       if (facts_.has(fact::kOutranked))
@@ -333,71 +327,16 @@ class Checks {
   std::vector<Warning> warnings_;
 };
 
-/// The share of the time that would have to move for two runs to agree, beyond what sampling explains.
-double distance(const Summary& first, const Summary& second) {
-  std::map<std::string, std::pair<double, double>> shares;
-  for (const Row& row : first.rows) shares[row.label.name].first += row.self.share;
-  for (const Row& row : second.rows) shares[row.label.name].second += row.self.share;
-  double sum = 0;
-  for (const auto& [name, pair] : shares) {
-    const double noise = smallest_difference((pair.first + pair.second) / 2, first.effective, second.effective);
-    sum += std::max(std::abs(pair.first - pair.second) - noise, 0.0);
-  }
-  return sum / 2;
-}
-
 }  // namespace
-
-std::string_view describe(StackEnd end) {
-  constexpr std::array<std::string_view, 6> kTexts{
-      "complete",     "no unwind rule",          "beyond the copied memory", "a register is unknown without a stop",
-      "unknown code", "deeper than 8,192 frames"};
-  return kTexts[static_cast<size_t>(end)];
-}
-
-std::string truncation_reason(const Summary& summary) {
-  if (!summary.profile.is_ordered()) return "as imported";
-  const auto [end, module] = main_truncation(summary);
-  const bool module_matters = end == StackEnd::no_rule || end == StackEnd::no_register;
-  return fmt::format("{}{}", describe(end), module_matters ? " in " + module : "");
-}
 
 std::vector<Warning> warnings_for(const Summary& summary) { return Checks(summary).run(); }
 
-std::vector<Warning> warnings_between(const std::vector<const Summary*>& runs, bool expect_same_workload) {
-  constexpr double kLargestDistance = 0.15;
-  std::vector<Warning> warnings;
-  Facts range;
-  for (const Summary* run : runs) {
-    const Profile& first = runs[0]->profile;
-    const Facts& facts = run->profile.facts;
-    for (const std::string_view key : {fact::kLowestKilohertz, fact::kHighestKilohertz}) {
-      if (facts.has(key)) range.widen(fact::kLowestKilohertz, fact::kHighestKilohertz, facts.number(key));
-    }
-    if (!expect_same_workload || !warnings.empty()) continue;
-    const double apart = distance(*runs[0], *run);
-    std::string evidence;
-    if (facts.has(fact::kNote) && first.facts.has(fact::kNote) &&
-        facts.text(fact::kNote) != first.facts.text(fact::kNote)) {
-      evidence = "their notes differ";
-    }
-    if (apart > kLargestDistance)
-      evidence = fmt::format("at least {} of the time is spent elsewhere", format_percent(apart));
-    if (evidence.empty()) continue;
-    warnings.push_back(
-        {"mixed-workloads", fmt::format("{} and {} describe different workloads: {}. Their sum describes neither; keep "
-                                        "them apart, or compare them with pmp diff.",
-                                        printable(first.source), printable(run->profile.source), evidence)});
-  }
-  const int64_t low = range.number(fact::kLowestKilohertz);
-  const int64_t high = range.number(fact::kHighestKilohertz);
-  if (frequencies_differ(low, high)) {
-    warnings.push_back({"cpu-frequency",
-                        fmt::format("The CPU ran at between {} and {} in these runs, so their times can't be compared. "
-                                    "Set the performance governor, and record again.",
-                                    megahertz(low), megahertz(high))});
-  }
-  return warnings;
+std::optional<std::string> differing_frequencies(const Facts& facts) {
+  constexpr double kWorthTelling = 1.1;
+  const int64_t low = facts.number(fact::kLowestKilohertz);
+  const int64_t high = facts.number(fact::kHighestKilohertz);
+  if (low <= 0 || ratio(high, low) <= kWorthTelling) return std::nullopt;
+  return fmt::format("between {} MHz and {} MHz", low / 1000, high / 1000);
 }
 
 }  // namespace pmp

@@ -14,10 +14,8 @@ struct Warning {
 
 std::vector<Warning> warnings_for(const Summary& summary);
 
-/// The commonest reason why stacks are truncated, such as "no unwind rule in libfoo.so".
-std::string truncation_reason(const Summary& summary);
-std::string_view describe(StackEnd end);
-
+/// "between 600 MHz and 1200 MHz", if the facts have a range that matters.
+std::optional<std::string> differing_frequencies(const Facts& facts);
 /// `cpu-frequency` and `mixed-workloads`, as far as they are about differences between runs.
 std::vector<Warning> warnings_between(const std::vector<const Summary*>& runs, bool expect_same_workload);
 

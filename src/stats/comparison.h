@@ -3,6 +3,7 @@
 #include <string_view>
 #include <vector>
 
+#include <cstdint>
 #include "stats/interval.h"
 
 namespace pmp {

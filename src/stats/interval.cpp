@@ -4,6 +4,7 @@
 #include <boost/math/distributions/students_t.hpp>
 #include <cmath>
 #include <numeric>
+#include <vector>
 
 namespace pmp {
 
@@ -74,9 +75,9 @@ bool is_clearly_larger(double first, double second, double samples) {
 
 double samples_needed(double share, double within) { return kZ95 * kZ95 * share * (1 - share) / (within * within); }
 
-double smallest_difference(double share, double first_samples, double second_samples, double z) {
+double smallest_difference(double share, double first_samples, double second_samples) {
   if (first_samples <= 0 || second_samples <= 0) return 1;
-  return std::min(z * std::sqrt(share * (1 - share) * (1 / first_samples + 1 / second_samples)), 1.0);
+  return std::min(kZ95 * std::sqrt(share * (1 - share) * (1 / first_samples + 1 / second_samples)), 1.0);
 }
 
 }  // namespace pmp

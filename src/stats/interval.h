@@ -1,8 +1,6 @@
 #pragma once
 
-#include <cstdint>
 #include <span>
-#include <vector>
 
 namespace pmp {
 
@@ -41,7 +39,7 @@ bool is_clearly_larger(double first, double second, double samples);
 
 /// How many independent samples give a 95% interval of ±`within` around `share`.
 double samples_needed(double share, double within);
-/// The smallest change in `share` that two runs of these sizes would show as real, when tested at `z`.
-double smallest_difference(double share, double first_samples, double second_samples, double z = kZ95);
+/// The smallest change in `share` that two runs of these sizes would show as real.
+double smallest_difference(double share, double first_samples, double second_samples);
 
 }  // namespace pmp

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/output_file.h"
-#include "profile/merge.h"
+#include "profile/recording_writer.h"
 #include "report/diff.h"
 #include "report/precision.h"
 

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "profile/merge.h"
 #include "profile/recording_reader.h"
+#include "profile/recording_writer.h"
 #include "report/formats.h"
 #include "report/live_profile.h"
 #include "report/paths.h"

@@ -16,6 +16,9 @@ constexpr int kExitFailed = 1;
 constexpr int kExitUsage = 2;
 constexpr int kExitGate = 3;
 
+/// The share of its time for which a target is held, unless the user says otherwise.
+constexpr double kUsualOverhead = 0.1;
+
 /// The command line, checked and in the program's own terms.
 struct Arguments {
   std::string command;
@@ -40,6 +43,8 @@ struct Arguments {
   // The result.
   std::vector<std::string> outputs;
   std::string format;
+  /// Those that the command can write.
+  std::vector<std::string> known_formats;
   ReportOptions report;
   bool open = false;
   bool live = false;

@@ -5,13 +5,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <chrono>
 #include <filesystem>
-#include <set>
 
+#include "base/cache_series.h"
+#include "base/environment.h"
 #include "base/error.h"
-#include "base/file.h"
-#include "pmp/outputs.h"
+#include "base/text.h"
+#include "pmp/terminal.h"
 
 namespace pmp {
 namespace {
@@ -19,6 +19,7 @@ namespace {
 /// False if it can't be started, or fails at once, as xdg-open does where there is no desktop.
 bool start_browser(std::string_view command, const std::string& path) {
   constexpr int kPatienceMs = 400;
+  constexpr int kStepMs = 5;
   std::vector<std::string> words;
   for (const std::string_view word : split(command, ' ')) {
     std::string& added = words.emplace_back(word);
@@ -45,30 +46,22 @@ bool start_browser(std::string_view command, const std::string& path) {
   posix_spawn_file_actions_destroy(&streams);
   if (error != 0) return false;
   int status = 0;
-  for (int waited = 0; waited < kPatienceMs && waitpid(pid, &status, WNOHANG) == 0; waited += 5) usleep(5000);
+  for (int waited = 0; waited < kPatienceMs && waitpid(pid, &status, WNOHANG) == 0; waited += kStepMs)
+    usleep(kStepMs * 1000);
   return status == 0;
 }
 
 }  // namespace
 
 std::string path_for_page(std::string_view ending) {
-  constexpr size_t kPagesKept = 10;
-  const std::string directory = cache_directory("pages");
-  if (directory.empty()) fail("there is no cache directory for the page; give it a place with -o FILE{}", ending);
-  std::error_code ignored;
-  std::set<std::filesystem::path> old;
-  for (const auto& entry : std::filesystem::directory_iterator(directory, ignored)) {
-    if (entry.path().filename().string().starts_with("page-")) old.insert(entry.path());
-  }
-  while (old.size() >= kPagesKept) std::filesystem::remove(old.extract(old.begin()).value(), ignored);
-  return fmt::format("{}/page-{:020}{}", directory, std::chrono::system_clock::now().time_since_epoch().count(),
-                     ending);
+  std::string path = CacheSeries("pages", "page-").add(ending);
+  if (path.empty()) fail("there is no cache directory for the page; give it a place with -o FILE{}", ending);
+  return path;
 }
 
 void open_in_browser(const std::string& path) {
   const std::string whole = std::filesystem::absolute(path).string();
-  const char* chosen = std::getenv("BROWSER");
-  const std::string commands = chosen != nullptr && *chosen != '\0' ? chosen : "xdg-open:wslview:x-www-browser";
+  const std::string commands = environment("BROWSER", "xdg-open:wslview:x-www-browser");
   for (const std::string_view command : split(commands, ':')) {
     if (start_browser(command, whole)) return tell(fmt::format("opening {}", whole));
   }

@@ -4,10 +4,10 @@
 #include <ctime>
 #include <deque>
 
-#include "base/error.h"
 #include "pmp/held_output.h"
 #include "pmp/live_view.h"
 #include "pmp/progress.h"
+#include "pmp/terminal.h"
 #include "report/json_lines.h"
 #include "target/ptrace/access.h"
 #include "target/ptrace/local_target.h"
@@ -68,7 +68,7 @@ Capture capture(const Arguments& arguments, Outputs& outputs, const std::functio
   if (const auto running = target->executable())
     arguments.paths.check_executable(running->path, ElfHead::parse(running->head));
 
-  RecordingStore store(outputs.take_recordings(), !arguments.capture.once);
+  RecordingStore store(outputs.take("recording"), !arguments.capture.once);
   std::deque<StreamedFile> streams;
   for (const std::string& path : outputs.take("jsonl")) {
     StreamedFile& file = streams.emplace_back(path);

@@ -5,6 +5,7 @@
 #include "pmp/commands.h"
 #include "pmp/options.h"
 #include "pmp/outputs.h"
+#include "pmp/terminal.h"
 
 namespace pmp {
 namespace {
@@ -12,9 +13,9 @@ namespace {
 int check_profile(const Arguments& arguments, std::optional<double> least) {
   if (arguments.files.size() != 1 || arguments.paths.exe.empty())
     fail<UsageError>("give one profile and the new build, such as pmp check app.prof --exe build/app");
-  const Outputs outputs(arguments, true, {"table", "json"});
+  const Outputs outputs(arguments, true);
   const Staleness staleness(arguments.files[0], arguments.paths);
-  const auto limit = arguments.report.limit == 0 ? SIZE_MAX : arguments.report.limit;
+  const std::optional<size_t> limit = arguments.report.limit;
   const auto render = [&](const Format& format, const Style& style) {
     return format.name == "json" ? write_staleness_json(staleness, limit)
                                  : write_staleness_text(staleness, limit, style);
@@ -35,8 +36,8 @@ Command check_command(Arguments& arguments) {
   command.list("profile", "PROFILE", "a .prof or .afdo file, with its manifest beside it", arguments.files);
   command.percent("--min-coverage", "exit with 3 if fewer of its samples are in functions that still match", *least);
   add_file_options(command, arguments);
-  add_output_options(command, arguments, "table, json");
-  command.count("-l,--limit", "at most this many stale functions; 0 for all", arguments.report.limit, 0);
+  add_output_options(command, arguments, {"table", "json"});
+  add_limit_option(command, arguments, "stale functions");
   command.run = [&arguments, least] { return check_profile(arguments, *least); };
   return command;
 }

@@ -15,6 +15,14 @@ uint64_t parse_count(const std::string& text, const std::string& option, uint64_
   return *number;
 }
 
+std::vector<std::string> Option::dashed_names() const {
+  std::vector<std::string> dashed;
+  for (const std::string_view each : split(names, ',')) {
+    if (each.starts_with('-')) dashed.emplace_back(each);
+  }
+  return dashed;
+}
+
 bool Command::was_given(std::string_view option_name) const {
   return std::any_of(options.begin(), options.end(),
                      [&](const Option& each) { return each.given && each.name() == option_name; });
@@ -22,15 +30,7 @@ bool Command::was_given(std::string_view option_name) const {
 
 Option& Command::option(const std::string& names, const std::string& value, const std::string& help,
                         Option::Setter set) {
-  Option& added = options.emplace_back(Option{names, value, help, section_, Option::Takes::one, std::move(set)});
-  const bool listed_in_value = contains(value, "|") && std::islower(static_cast<unsigned char>(value[0])) != 0;
-  const bool listed_in_help = value == "FORMAT" || value == "CPU";
-  if (listed_in_value || listed_in_help) {
-    const std::string_view list = std::string_view(help).substr(help.find(':') + 1);
-    for (const std::string_view word : listed_in_value ? split(value, '|') : split(list, ','))
-      added.choices.emplace_back(trim(word));
-  }
-  return added;
+  return options.emplace_back(Option{names, value, help, section_, Option::Takes::one, std::move(set)});
 }
 
 Option& Command::text(const std::string& names, const std::string& value, const std::string& help,
@@ -57,11 +57,14 @@ void Command::duration(const std::string& names, const std::string& help, Nanos&
   };
 }
 
-size_t Command::index_of(const std::string& given, const std::string& words, const std::string& option_name) {
-  const std::vector<std::string_view> all = split(words, '|');
-  const auto found = std::find(all.begin(), all.end(), given);
-  if (found == all.end()) fail<UsageError>("{}: '{}' is not one of {}", option_name, given, words);
-  return static_cast<size_t>(found - all.begin());
+void Command::add_choice(const std::string& names, const std::vector<std::string>& words, const std::string& help,
+                         std::function<void(size_t)> set) {
+  const std::string all = join(words, "|");
+  option(names, all, help, [names, words, all, set = std::move(set)](const std::string& given) {
+    const auto found = std::find(words.begin(), words.end(), given);
+    if (found == words.end()) fail<UsageError>("{}: '{}' is not one of {}", names, given, all);
+    set(static_cast<size_t>(found - words.begin()));
+  }).choices = words;
 }
 
 }  // namespace pmp

@@ -30,6 +30,8 @@ struct Option {
 
   /// The last of its names.
   std::string name() const { return names.substr(names.rfind(',') + 1); }
+  /// None for a positional one.
+  std::vector<std::string> dashed_names() const;
 };
 
 uint64_t parse_count(const std::string& text, const std::string& option, uint64_t least, uint64_t most);
@@ -74,16 +76,16 @@ class Command {
       target = static_cast<Target>(parse_count(given, label, least, UINT32_MAX));
     };
   }
-  /// `words`, such as "cpu|wall", are in the order of the enumeration's values.
+  /// `words` are in the order of the enumeration's values.
   template <typename Choice>
-  void choice(const std::string& names, const std::string& words, const std::string& help, Choice& target) {
-    option(names, words, help, [&target, names, words](const std::string& given) {
-      target = static_cast<Choice>(index_of(given, words, names));
-    });
+  void choice(const std::string& names, const std::vector<std::string>& words, const std::string& help,
+              Choice& target) {
+    add_choice(names, words, help, [&target](size_t index) { target = static_cast<Choice>(index); });
   }
 
  private:
-  static size_t index_of(const std::string& given, const std::string& words, const std::string& option_name);
+  void add_choice(const std::string& names, const std::vector<std::string>& words, const std::string& help,
+                  std::function<void(size_t)> set);
 
   std::string section_ = "Options";
 };

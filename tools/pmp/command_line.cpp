@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "pmp/completion.h"
 #include "pmp/manual.h"
 #include "pmp/settings.h"
 #include "pmp/suggestion.h"

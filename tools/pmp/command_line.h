@@ -6,8 +6,6 @@
 
 namespace pmp {
 
-constexpr std::string_view kWhatPmpIs = "a sampling profiler for machines where the only tool is a debugger stub";
-
 /// Sets the options of the command that is asked for, and gives it. Null if the command line asked for help, which
 /// has then been printed. Throws UsageError.
 const Command* parse_command_line(std::vector<Command>& commands, int argc, char** argv);

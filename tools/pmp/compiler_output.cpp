@@ -6,7 +6,7 @@
 
 #include "base/output_file.h"
 #include "feedback/compiler_profile.h"
-#include "pmp/outputs.h"
+#include "pmp/terminal.h"
 #include "report/text_parts.h"
 
 namespace pmp {

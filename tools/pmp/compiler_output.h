@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pmp/arguments.h"
+#include "image/module_finder.h"
 #include "report/formats.h"
 
 namespace pmp {

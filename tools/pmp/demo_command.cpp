@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "pmp/commands.h"
 #include "pmp/demo/lessons.h"
@@ -37,8 +38,8 @@ std::vector<const Lesson*> lessons_named(const std::vector<std::string>& names) 
 }
 
 void require_gdbserver() {
-  const char* path = std::getenv("PATH");
-  for (const std::string_view directory : split(path == nullptr ? "" : path, ':')) {
+  const std::string path = environment("PATH");
+  for (const std::string_view directory : split(path, ':')) {
     if (access(fmt::format("{}/gdbserver", directory).c_str(), X_OK) == 0) return;
   }
   fail("pmp demo --remote needs gdbserver on this machine; install it, as with apt-get install gdbserver");

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "base/error.h"
 #include "base/file.h"
 #include "base/units.h"
 
@@ -14,9 +13,7 @@ namespace {
 
 std::string as_shell_word(const std::string& word) {
   const bool plain = word.find_first_of(" \t|&;<>()$`\\\"'*?[]#~{}!") == std::string::npos;
-  std::string text;
-  for (const char letter : word) text += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return plain ? word : "'" + text + "'";
+  return plain ? word : "'" + escape_each(word, "'", [](char /*quote*/) { return "'\\''"; }) + "'";
 }
 
 /// The run that the same options would give.

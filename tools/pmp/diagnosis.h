@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,9 +7,6 @@
 #include "report/text_parts.h"
 
 namespace pmp {
-
-/// The share of its time for which a target is held, unless the user says otherwise.
-constexpr double kUsualOverhead = 0.1;
 
 /// What pmp doctor has found.
 struct Diagnosis {

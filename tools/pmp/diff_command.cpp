@@ -2,8 +2,8 @@
 #include "pmp/commands.h"
 #include "pmp/options.h"
 #include "pmp/outputs.h"
-#include "pmp/report_options.h"
-#include "profile/recording_reader.h"
+#include "pmp/terminal.h"
+#include "profile/open.h"
 #include "report/diff.h"
 
 namespace pmp {
@@ -14,7 +14,7 @@ int compare_runs(const Arguments& arguments) {
   if (!by_position && (!arguments.files.empty() || arguments.before.empty() || arguments.after.empty())) {
     fail<UsageError>("give two recordings, or several with --before FILE... --after FILE...");
   }
-  const Outputs outputs(arguments, false, {"table", "json", "html"});
+  const Outputs outputs(arguments, false);
   outputs.check();
   std::vector<std::string> paths = by_position ? arguments.files : arguments.before;
   paths.insert(paths.end(), arguments.after.begin(), arguments.after.end());
@@ -59,7 +59,7 @@ Command diff_command(Arguments& arguments) {
   command.percent("--same-within", "call a row the same if its whole interval is within this (1%)",
                   arguments.same_within);
   add_import_options(command, arguments);
-  add_output_options(command, arguments, "table, json, html");
+  add_output_options(command, arguments, {"table", "json", "html"});
   add_open_option(command, arguments);
   add_view_options(command, arguments);
   command.run = [&arguments] { return compare_runs(arguments); };

@@ -1,10 +1,8 @@
-#include <unistd.h>
 
-#include "base/error.h"
 #include "pmp/capture.h"
 #include "pmp/commands.h"
 #include "pmp/diagnosis.h"
-#include "pmp/stub_options.h"
+#include "pmp/options.h"
 
 namespace pmp {
 namespace {
@@ -22,7 +20,7 @@ Diagnosis examine_target(Arguments arguments, Outputs& outputs) {
 }
 
 int examine(const Arguments& arguments) {
-  Outputs outputs(arguments, false, {"table", "json"});
+  Outputs outputs(arguments, false);
   const bool has_target = !arguments.remote.address.empty() || arguments.pid != 0 || !arguments.name.empty();
   const Diagnosis diagnosis = has_target ? examine_target(arguments, outputs) : diagnose_this_machine();
   const auto render = [&](const Format& format, const Style& style) {
@@ -37,12 +35,12 @@ Command doctor_command(Arguments& arguments) {
   Command command("doctor", "Say what a target offers, and what to do next",
                   {"pmp doctor board:2345 --name app", "pmp doctor :3333 --exe firmware.elf", "pmp doctor --pid 412"});
   add_process_options(command, arguments, false);
-  command.text("address", "ADDRESS", std::string(kAddressHelp), arguments.remote.address);
+  add_address_option(command, arguments);
   add_stub_options(command, arguments);
   add_stop_options(command, arguments);
   command.duration("-d,--duration", "sample for this long at most (2s)", arguments.sampling.duration);
   add_file_options(command, arguments);
-  add_output_options(command, arguments, "table, json");
+  add_output_options(command, arguments, {"table", "json"});
   command.checks.emplace_back([&arguments](const Command& parsed) {
     if (!parsed.was_given("--duration")) arguments.sampling.duration = 2 * kSecond;
   });

@@ -1,8 +1,8 @@
-#include <algorithm>
 
 #include "pmp/capture.h"
 #include "pmp/commands.h"
 #include "pmp/options.h"
+#include "pmp/terminal.h"
 #include "report/dump.h"
 
 namespace pmp {
@@ -11,7 +11,7 @@ namespace {
 int dump_stacks(Arguments arguments) {
   arguments.capture.wall = arguments.capture.once = true;
   arguments.remote.method = RemoteOptions::Method::thread;
-  Outputs outputs(arguments, false, {"table", "json", "folded"});
+  Outputs outputs(arguments, false);
   const Capture run =
       capture(arguments, outputs, [](Target& target, CaptureQueue& queue) { sample_once(target, queue); });
 
@@ -40,7 +40,7 @@ Command dump_command(Arguments& arguments) {
   add_stub_options(command, arguments);
   add_thread_option(command, arguments);
   add_file_options(command, arguments);
-  add_output_options(command, arguments, "table, json, folded");
+  add_output_options(command, arguments, {"table", "json", "folded"});
   command.run = [&arguments] { return dump_stacks(arguments); };
   return command;
 }

@@ -6,8 +6,9 @@
 #include <cerrno>
 #include <cstdio>
 
+#include "base/environment.h"
 #include "base/error.h"
-#include "pmp/outputs.h"
+#include "pmp/terminal.h"
 
 namespace pmp {
 namespace {
@@ -34,8 +35,7 @@ class Diversion {
 }  // namespace
 
 void HeldOutput::divert_during(const std::function<void()>& launch) {
-  const char* directory = std::getenv("TMPDIR");
-  path_ = fmt::format("{}/pmp-output-XXXXXX", directory != nullptr && *directory != '\0' ? directory : "/tmp");
+  path_ = fmt::format("{}/pmp-output-XXXXXX", environment("TMPDIR", "/tmp"));
   file_ = Fd(mkostemp(path_.data(), O_CLOEXEC | O_APPEND));
   if (!file_) fail("cannot keep the program's output in {}: {}; set TMPDIR", directory_name(path_), errno_text(errno));
   if (!program_stays_) unlink(path_.c_str());

@@ -54,13 +54,6 @@ void LivePanel::summarise(const LiveProfile& live) {
   of_thread_.emplace(live.profile(), view);
 }
 
-std::vector<std::pair<Id, Estimate>> LivePanel::busiest_threads() const {
-  std::vector<std::pair<Id, Estimate>> threads(all_->summary.threads.begin(), all_->summary.threads.end());
-  std::stable_sort(threads.begin(), threads.end(),
-                   [](const auto& a, const auto& b) { return a.second.share > b.second.share; });
-  return threads;
-}
-
 void LivePanel::choose_next_thread() {
   // By number and not by share, which changes between two presses.
   const std::map<Id, Estimate>& threads = all_->summary.threads;
@@ -112,7 +105,7 @@ bool LivePanel::handle(int key) {
 
 void LivePanel::draw(Screen& screen, const LiveProfile& live, std::string_view state) {
   const Summary& summary = all_->summary;
-  const Facts& facts = summary.profile.facts;
+
   const auto width = static_cast<size_t>(screen.width());
   const std::vector<std::string> parts = headline_parts(summary);
   const std::string title = fmt::format(" {} ({}) · {}", program_of(summary.profile), parts[0], parts[1]);
@@ -124,8 +117,7 @@ void LivePanel::draw(Screen& screen, const LiveProfile& live, std::string_view s
   screen.put(" samples ", Ink::dim);
   screen.put(fmt::format("{} in {}, {} effective · {} of {} asked", with_commas(summary.samples),
                          format_duration(summary.duration), with_commas(std::llround(summary.effective)),
-                         format_rate(summary.achieved_rate()),
-                         format_rate(ratio(facts.number(fact::kRateMillihertz), 1000))));
+                         format_rate(summary.achieved_rate()), format_rate(summary.profile.asked_rate())));
   screen.go_to(2);
   screen.put(" stops   ", Ink::dim);
   screen.put(fmt::format("{} · {:.2f}%{}", describe_holds(live.tally().holds),
@@ -143,7 +135,7 @@ void LivePanel::draw(Screen& screen, const LiveProfile& live, std::string_view s
 }
 
 int LivePanel::draw_threads(Screen& screen, const Tally& tally, int row) const {
-  std::vector<std::pair<Id, Estimate>> threads = busiest_threads();
+  std::vector<std::pair<Id, Estimate>> threads = all_->summary.busiest_threads();
   const auto shown = std::min(threads.size(), static_cast<size_t>(std::max(screen.height() - 8, 0) / 4));
   if (shown == 0) return row;
   const auto chosen =
@@ -181,8 +173,7 @@ void LivePanel::draw_rows(Screen& screen, int first_row) {
     full = std::max(full, (by_total ? row->total : row->self).interval.high);
   }
 
-  constexpr std::array<std::string_view, 4> kTitles{"function", "line", "file", "module"};
-  std::string title(kTitles[static_cast<size_t>(options_.view.by)]);
+  std::string title(name_of(options_.view.by));
   if (thread_) title += " in " + thread_title(summary.profile.catalog.threads[*thread_]);
   if (!filter_.empty()) title += fmt::format(" with '{}'", printable(filter_));
   screen.go_to(first_row);

@@ -26,7 +26,7 @@ class LivePanel {
  private:
   void type(int key);
   void choose_next_thread();
-  std::vector<std::pair<Id, Estimate>> busiest_threads() const;
+
   int draw_threads(Screen& screen, const Tally& tally, int row) const;
   void draw_rows(Screen& screen, int first_row);
   void draw_keys(Screen& screen) const;

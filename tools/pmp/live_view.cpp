@@ -2,9 +2,10 @@
 
 #include <unistd.h>
 
+#include "base/environment.h"
 #include "base/error.h"
-#include "pmp/outputs.h"
 #include "pmp/progress.h"
+#include "pmp/terminal.h"
 
 namespace pmp {
 namespace {
@@ -16,8 +17,7 @@ int view_terminal() { return isatty(STDERR_FILENO) != 0 ? STDERR_FILENO : STDOUT
 }  // namespace
 
 void LiveView::require_terminal() {
-  const char* kind = std::getenv("TERM");
-  if (isatty(view_terminal()) == 0 || (kind != nullptr && std::string_view(kind) == "dumb"))
+  if (isatty(view_terminal()) == 0 || environment("TERM") == "dumb")
     fail<UsageError>("--live needs a terminal; leave it out, or stream the samples with -f jsonl");
   if (!is_in_foreground(view_terminal())) fail<UsageError>("--live needs the terminal; run pmp in the foreground");
 }

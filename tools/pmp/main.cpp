@@ -1,7 +1,7 @@
 #include "base/error.h"
 #include "pmp/command_line.h"
 #include "pmp/commands.h"
-#include "pmp/outputs.h"
+#include "pmp/terminal.h"
 
 namespace pmp {
 namespace {

@@ -2,40 +2,15 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <set>
 
 #include "base/text.h"
-#include "pmp/command_line.h"
 
 namespace pmp {
 namespace {
 
-std::string replaced(std::string_view text, std::string_view special, const std::function<std::string(char)>& escape) {
-  std::string result;
-  for (const char c : text) result += special.find(c) == std::string_view::npos ? std::string(1, c) : escape(c);
-  return result;
-}
-
 std::string roff(std::string_view text) {
-  return "\\&" + replaced(text, "-\\'", [](char c) { return c == '-' ? "\\-" : c == '\\' ? "\\e" : "\\(aq"; });
-}
-
-/// For a description within single quotes.
-std::string for_zsh(std::string_view text) {
-  return replaced(text, "[]:\\'", [](char c) { return c == '\'' ? std::string("'\\''") : std::string{'\\', c}; });
-}
-
-std::vector<std::string> dashed_names(const Option& option) {
-  std::vector<std::string> names;
-  for (const std::string_view name : split(option.names, ',')) {
-    if (name.starts_with('-')) names.emplace_back(name);
-  }
-  return names;
-}
-
-std::string words_of(const Command& command) {
-  return command.alias.empty() ? command.name : command.name + "|" + command.alias;
+  return "\\&" + escape_each(text, "-\\'", [](char c) { return c == '-' ? "\\-" : c == '\\' ? "\\e" : "\\(aq"; });
 }
 
 constexpr std::string_view kManualEnd = R"(.SH EXIT STATUS
@@ -79,7 +54,7 @@ std::string manual_page(const std::vector<Command>& commands) {
     page += ".EE\n";
     std::vector<std::string> again;
     for (const Option& option : command.options) {
-      const std::string names = join(dashed_names(option), ", ");
+      const std::string names = join(option.dashed_names(), ", ");
       if (!described.insert(option.name() + option.help).second && !names.empty()) {
         again.push_back(option.name());
         continue;
@@ -90,72 +65,6 @@ std::string manual_page(const std::vector<Command>& commands) {
     if (!again.empty()) page += fmt::format(".PP\nAlso: {}.\n", roff(join(again, ", ")));
   }
   return page.append(kManualEnd);
-}
-
-std::string bash_completion(const std::vector<Command>& commands) {
-  std::string names;
-  std::string cases;
-  for (const Command& command : commands) {
-    names += command.name + " ";
-    std::string options;
-    std::string values;
-    for (const Option& option : command.options) {
-      const std::vector<std::string> dashed = dashed_names(option);
-      if (dashed.empty()) continue;
-      options += join(dashed, " ") + " ";
-      if (!option.choices.empty())
-        values += fmt::format("        {}) words='{}' ;;\n", join(dashed, "|"), join(option.choices, " "));
-    }
-    const auto positional = std::find_if(command.options.begin(), command.options.end(), [](const Option& option) {
-      return dashed_names(option).empty() && !option.choices.empty();
-    });
-    if (positional != command.options.end())
-      values += fmt::format("        *) words='{}' ;;\n", join(positional->choices, " "));
-    cases += fmt::format("    {})\n      options='{}--help'\n      case $3 in\n{}      esac\n      ;;\n",
-                         words_of(command), options, values);
-  }
-  return fmt::format(R"(# shellcheck shell=bash
-_pmp() {{
-  local words='' options='--help --version'
-  case ${{COMP_WORDS[1]}} in
-{}  esac
-  ((COMP_CWORD > 1)) || words='{}'
-  [[ $2 != -* ]] || words=$options
-  mapfile -t COMPREPLY < <(compgen -W "$words" -- "$2")
-}}
-complete -o default -F _pmp pmp
-)",
-                     cases, names);
-}
-
-std::string zsh_completion(const std::vector<Command>& commands) {
-  std::string names;
-  std::string cases;
-  for (const Command& command : commands) {
-    names += fmt::format("    '{}:{}'\n", command.name, for_zsh(command.purpose));
-    cases += fmt::format("  {})\n    _arguments -S '(- *)--help[show the options]'", words_of(command));
-    for (const Option& option : command.options) {
-      std::string action = option.value == "FILE"  ? "_files"
-                           : option.value == "DIR" ? "_files -/"
-                           : option.value == "PID" ? "_pids"
-                                                   : " ";
-      if (!option.choices.empty()) action = "(" + join(option.choices, " ") + ")";
-      const std::string value =
-          option.takes == Option::Takes::nothing ? "" : fmt::format(":{}:{}", for_zsh(option.value), action);
-      const std::string_view repeat = option.takes > Option::Takes::one ? "*" : "";
-      const std::vector<std::string> dashed = dashed_names(option);
-      for (const std::string& name : dashed)
-        cases += fmt::format(" \\\n      '{}{}[{}]{}'", repeat, name, for_zsh(option.help), value);
-      if (dashed.empty())
-        cases += fmt::format(" \\\n      '{}{}'", repeat, command.ends_with_program ? "::command:_normal" : value);
-    }
-    cases += "\n    ;;\n";
-  }
-  return fmt::format(
-      "#compdef pmp\n\nif ((CURRENT == 2)); then\n  local -a commands=(\n{}  )\n  _describe command commands\n  "
-      "return\nfi\n"
-      "shift words\n((CURRENT--))\ncase $words[1] in\n{}esac\n",
-      names, cases);
 }
 
 }  // namespace pmp

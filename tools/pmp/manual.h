@@ -5,12 +5,11 @@
 
 #include "pmp/command.h"
 
-// What is installed beside the program, made from its own table of commands.
-
 namespace pmp {
 
+constexpr std::string_view kWhatPmpIs = "a sampling profiler for machines where the only tool is a debugger stub";
+
+/// In roff, made from the table of commands.
 std::string manual_page(const std::vector<Command>& commands);
-std::string bash_completion(const std::vector<Command>& commands);
-std::string zsh_completion(const std::vector<Command>& commands);
 
 }  // namespace pmp

@@ -3,9 +3,8 @@
 #include "pmp/commands.h"
 #include "pmp/options.h"
 #include "pmp/outputs.h"
-#include "pmp/report_options.h"
 #include "profile/merge.h"
-#include "profile/recording_reader.h"
+#include "profile/open.h"
 
 namespace pmp {
 namespace {

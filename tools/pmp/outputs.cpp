@@ -1,6 +1,5 @@
 #include "pmp/outputs.h"
 
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include "base/output_file.h"
 #include "pmp/browser.h"
 #include "pmp/compiler_output.h"
+#include "pmp/terminal.h"
 #include "report/text_parts.h"
 
 namespace pmp {
@@ -27,20 +27,7 @@ void save(const std::string& path, ByteView bytes) {
 
 }  // namespace
 
-void tell(std::string_view message) { std::fputs(fmt::format("pmp: {}\n", printable(message)).c_str(), stderr); }
-
-Style style_of(int fd) {
-  if (isatty(fd) == 0) return {};
-  const auto variable = [](const char* name) {
-    return std::string_view(std::getenv(name) == nullptr ? "" : std::getenv(name));
-  };
-  winsize size{};
-  ioctl(fd, TIOCGWINSZ, &size);
-  return {variable("NO_COLOR").empty() && variable("TERM") != "dumb", size.ws_col == 0 ? 80U : size.ws_col};
-}
-
-Outputs::Outputs(const Arguments& arguments, bool always_show, const std::vector<std::string>& only)
-    : paths_(arguments.paths) {
+Outputs::Outputs(const Arguments& arguments, bool always_show) : paths_(arguments.paths) {
   const Format* given = arguments.format.empty() ? nullptr : &format_named(arguments.format);
   const Format* table = &format_named("table");
   for (const std::string& path : arguments.outputs) {
@@ -68,10 +55,11 @@ Outputs::Outputs(const Arguments& arguments, bool always_show, const std::vector
                    ? page->path
                    : outputs_.emplace_back(Output{path_for_page(".html"), &format_named("html")}).path;
   }
+  const std::vector<std::string>& known = arguments.known_formats;
   for (const Output& output : outputs_) {
-    if (!only.empty() && std::find(only.begin(), only.end(), output.format->name) == only.end()) {
+    if (std::find(known.begin(), known.end(), output.format->name) == known.end()) {
       fail<UsageError>("pmp {} can't write {}; choose from {}", arguments.command, output.format->name,
-                       join(only, ", "));
+                       join(known, ", "));
     }
     if (output.path == "-" && output.format->binary && isatty(STDOUT_FILENO) != 0) {
       fail<UsageError>("the format {} is not text; give a file with -o, or a pipe", output.format->name);

@@ -9,11 +9,6 @@
 
 namespace pmp {
 
-/// One line on standard error.
-void tell(std::string_view message);
-/// For one of the standard streams.
-Style style_of(int fd);
-
 /// Where results go, by -o and -f.
 class Outputs {
  public:
@@ -22,16 +17,14 @@ class Outputs {
     const Format* format;
   };
 
-  /// `only` names the formats that the command has, if it has not all. With `always_show`, a table goes to standard
-  /// output unless something else does.
-  Outputs(const Arguments& arguments, bool always_show, const std::vector<std::string>& only = {});
+  /// With `always_show`, a table goes to standard output unless something else does.
+  Outputs(const Arguments& arguments, bool always_show);
 
   /// Throws if a path can't be written.
   void check() const;
   bool has_data_on_standard_output() const;
   /// Takes out the outputs of one format, for those who write them while they run.
   std::vector<std::string> take(std::string_view format);
-  std::vector<std::string> take_recordings() { return take("recording"); }
 
   /// Writes them all, also if some fail. False then, after saying so.
   bool write(const std::function<Bytes(const Format&, const Style&)>& render,

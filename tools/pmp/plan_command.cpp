@@ -26,7 +26,7 @@ int make_plan(const Arguments& arguments) {
   const auto render = [&](const Format& format, const Style& /*style*/) {
     return format.name == "json" ? write_plan_json(plan) : write_plan_text(plan);
   };
-  return Outputs(arguments, false, {"table", "json"}).write(render, {}) ? 0 : kExitFailed;
+  return Outputs(arguments, false).write(render, {}) ? 0 : kExitFailed;
 }
 
 }  // namespace
@@ -40,7 +40,7 @@ Command plan_command(Arguments& arguments) {
   command.duration("-d,--duration", "the time that there is", arguments.sampling.duration);
   add_rate_option(command, arguments);
   command.count("--threads", "busy threads (1)", arguments.busy_threads);
-  add_output_options(command, arguments, "table, json");
+  add_output_options(command, arguments, {"table", "json"});
   command.run = [&arguments] { return make_plan(arguments); };
   return command;
 }

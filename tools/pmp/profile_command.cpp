@@ -4,6 +4,7 @@
 #include "pmp/capture.h"
 #include "pmp/commands.h"
 #include "pmp/options.h"
+#include "pmp/terminal.h"
 #include "report/precision.h"
 
 namespace pmp {
@@ -27,8 +28,7 @@ int profile_target(const Arguments& arguments) {
   Report report(run.profile, arguments.report);
   const bool written = outputs.write(report);
   const Facts& facts = run.profile.facts;
-  if (facts.text(fact::kKind) == "remote" && !facts.has(fact::kStubStays) && !facts.has(fact::kEnding) &&
-      run.problems.empty()) {
+  if (run.profile.is_remote() && !facts.has(fact::kStubStays) && !facts.has(fact::kEnding) && run.problems.empty()) {
     tell(
         "the program runs on, and this gdbserver is done; one started with --multi stays up for the next run (use "
         "--pid or --name)");

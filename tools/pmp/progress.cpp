@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "pmp/outputs.h"
+#include "pmp/terminal.h"
 
 namespace pmp {
 
@@ -15,11 +15,6 @@ std::optional<std::string> describe_transfer(const Target& target) {
   std::string text = fmt::format("downloading {} ", printable(transfer->name));
   for (int i = 0; i < kBarWidth; ++i) text += i < ratio(transfer->done, transfer->size) * kBarWidth ? "█" : "░";
   return text + " " + format_size(transfer->size);
-}
-
-bool is_in_foreground(int terminal) {
-  const pid_t foreground = tcgetpgrp(terminal);
-  return foreground <= 0 || foreground == getpgrp();
 }
 
 Progress::Progress(const Target& target, const CaptureQueue& queue, const Control& control, Nanos duration)
@@ -45,10 +40,11 @@ std::string Progress::line() const {
 }
 
 void Progress::run() {
+  constexpr std::chrono::milliseconds kRedrawAfter(200);
   block_signals_here();
   bool drawn = false;
   std::unique_lock lock(mutex_);
-  while (!changed_.wait_for(lock, std::chrono::milliseconds(200), [this] { return done_; })) {
+  while (!changed_.wait_for(lock, kRedrawAfter, [this] { return done_; })) {
     if (!is_in_foreground(STDERR_FILENO)) continue;
     // The cursor goes back, so that a line from the profiled program overwrites this one.
     std::fputs(fmt::format("\r{}\x1b[K\r", abbreviate(line(), style_of(STDERR_FILENO).width - 1)).c_str(), stderr);

@@ -10,7 +10,6 @@
 namespace pmp {
 
 std::optional<std::string> describe_transfer(const Target& target);
-bool is_in_foreground(int terminal);
 
 /// The line on a terminal that says how far a run is. It has its own thread, as a terminal can block.
 class Progress {

@@ -2,8 +2,7 @@
 #include "pmp/commands.h"
 #include "pmp/options.h"
 #include "pmp/outputs.h"
-#include "pmp/report_options.h"
-#include "profile/recording_reader.h"
+#include "profile/open.h"
 #include "profile/recording_store.h"
 #include "sampler/namer.h"
 

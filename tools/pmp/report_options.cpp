@@ -1,4 +1,3 @@
-#include "pmp/report_options.h"
 #include "base/error.h"
 
 #include "base/file.h"
@@ -7,10 +6,19 @@
 
 namespace pmp {
 
-void add_output_options(Command& command, Arguments& arguments, const std::string& formats) {
+void add_output_options(Command& command, Arguments& arguments, const std::vector<std::string>& formats) {
   command.section("Output");
   command.list("-o,--output", "FILE", "write here, in the format of the file's ending (repeatable)", arguments.outputs);
-  command.text("-f,--format", "FORMAT", formats, arguments.format);
+  command.text("-f,--format", "FORMAT", join(formats, ", "), arguments.format).choices = formats;
+  command.checks.emplace_back([&arguments, formats](const Command& /*command*/) { arguments.known_formats = formats; });
+}
+
+void add_limit_option(Command& command, Arguments& arguments, const std::string& rows) {
+  std::optional<size_t>& limit = arguments.report.limit;
+  command.count("-l,--limit", fmt::format("at most this many {}; 0 for all", rows), limit, 0);
+  command.checks.emplace_back([&limit](const Command& /*command*/) {
+    if (limit == 0) limit = SIZE_MAX;
+  });
 }
 
 void add_open_option(Command& command, Arguments& arguments) {
@@ -18,7 +26,7 @@ void add_open_option(Command& command, Arguments& arguments) {
 }
 
 void add_import_options(Command& command, Arguments& arguments) {
-  command.choice("--counts", "auto|samples|weights", "what the numbers of an imported file are (auto)",
+  command.choice("--counts", {"auto", "samples", "weights"}, "what the numbers of an imported file are (auto)",
                  arguments.counts);
 }
 
@@ -32,17 +40,16 @@ void add_view_options(Command& command, Arguments& arguments) {
   command.section("View");
   ReportOptions& report = arguments.report;
   ViewOptions& view = report.view;
-  command.choice("--by", "function|line|file|module", "what a row is (function)", view.by);
+  command.choice("--by", {"function", "line", "file", "module"}, "what a row is (function)", view.by);
   command.list("--include", "PATTERN", "only these functions, files or modules; other time goes to its caller",
                view.include);
   command.list("--exclude", "PATTERN", "not these; their time goes to the caller", view.exclude);
   add_thread_option(command, arguments);
   command.duration("--from", "only samples from this time on", view.from, true);
   command.duration("--to", "only samples before this time", view.to);
-  command.choice("--sort", "self|total|name", "the order of rows (self)", report.sort);
-  command.count("-l,--limit", "at most this many rows; 0 for all", report.limit, 0);
+  command.choice("--sort", {"self", "total", "name"}, "the order of rows (self)", report.sort);
+  add_limit_option(command, arguments, "rows");
   command.checks.emplace_back([&report](const Command& /*command*/) {
-    if (report.limit == 0) report.limit = SIZE_MAX;
     if (report.view.from >= report.view.to) fail<UsageError>("--from must be before --to");
   });
 }
@@ -50,7 +57,7 @@ void add_view_options(Command& command, Arguments& arguments) {
 void add_report_options(Command& command, Arguments& arguments) {
   std::vector<std::string> names;
   for (const Format& format : all_formats()) names.emplace_back(format.name);
-  add_output_options(command, arguments, join(names, ", "));
+  add_output_options(command, arguments, names);
   add_open_option(command, arguments);
   ReportOptions& report = arguments.report;
   command.list("--source-dir", "DIR", "where the page's source files are (repeatable)", report.source_dirs);

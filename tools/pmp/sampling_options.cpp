@@ -37,7 +37,7 @@ void add_sampling_options(Command& command, Arguments& arguments) {
                    sampling.duration);
   command.count("-n,--samples", "stop after this many samples", arguments.samples);
   command.percent("--until-precision", "stop when every interval's half-width is below this", arguments.precision);
-  command.choice("--mode", "cpu|wall", "running threads only, or blocked ones too (cpu)", arguments.capture.wall);
+  command.choice("--mode", {"cpu", "wall"}, "running threads only, or blocked ones too (cpu)", arguments.capture.wall);
   command.percent("--max-overhead",
                   "lower the rate to hold the target for less than this (10%, unless --rate is given)",
                   sampling.max_overhead);
@@ -48,7 +48,7 @@ void add_sampling_options(Command& command, Arguments& arguments) {
   command.count("--seed", "for the random times", sampling.seed, 0);
   command.checks.emplace_back([&sampling](const Command& parsed) {
     if (!parsed.was_given("--seed")) sampling.seed = std::random_device()();
-    if (!sampling.max_overhead && !parsed.was_given("--rate")) sampling.max_overhead = 0.1;
+    if (!sampling.max_overhead && !parsed.was_given("--rate")) sampling.max_overhead = kUsualOverhead;
   });
 }
 

@@ -12,10 +12,10 @@
 #include <cwchar>
 
 #include "base/error.h"
-#include "pmp/outputs.h"
 
 #define NCURSES_NOMACROS
 #include <curses.h>
+#include "pmp/terminal.h"
 
 namespace pmp {
 namespace {

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <cstdio>
 #include <memory>
 #include <optional>
-#include <string>
+#include <string_view>
 
 struct screen;
 

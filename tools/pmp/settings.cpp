@@ -6,12 +6,13 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/lines.h"
 #include "base/text.h"
-#include "pmp/outputs.h"
 #include "pmp/suggestion.h"
-#include "profile/import/readers.h"
+#include "pmp/terminal.h"
 
 namespace pmp {
 namespace {
@@ -38,8 +39,6 @@ const std::vector<std::string>& setting_keys() {
   return keys;
 }
 
-std::string environment(const char* name) { return std::getenv(name) == nullptr ? "" : std::getenv(name); }
-
 std::optional<SettingsFile> find_settings() {
   std::error_code ignored;
   for (fs::path directory = fs::current_path(ignored); directory.has_relative_path();
@@ -49,8 +48,7 @@ std::optional<SettingsFile> find_settings() {
     if (stat((directory / "pmp.conf").c_str(), &status) == 0 && (status.st_uid == geteuid() || status.st_uid == 0))
       return SettingsFile{directory / "pmp.conf", false};
   }
-  const fs::path base =
-      environment("XDG_CONFIG_HOME").empty() ? environment("HOME") + "/.config" : environment("XDG_CONFIG_HOME");
+  const fs::path base = environment("XDG_CONFIG_HOME", environment("HOME") + "/.config");
   if (fs::exists(base / "pmp/pmp.conf", ignored)) return SettingsFile{base / "pmp/pmp.conf", true};
   return std::nullopt;
 }

@@ -1,6 +1,6 @@
-#include "pmp/stub_options.h"
 
 #include "base/error.h"
+#include "pmp/options.h"
 #include "target/remote/serial_port.h"
 
 namespace pmp {
@@ -22,25 +22,40 @@ Range parse_ram(const std::string& given) {
   return {*start, *start + *size};
 }
 
-}  // namespace
+void add_arch_option(Command& command, RemoteOptions& remote) {
+  Option& option = command.option("--arch", "CPU", "fail unless the target is one of: " + arch_names(),
+                                  [&remote](const std::string& given) {
+                                    remote.arch = arch_named(given);
+                                    if (remote.arch == nullptr)
+                                      fail<UsageError>("--arch: '{}' is not one of {}", given, arch_names());
+                                  });
+  for (const Arch* arch : all_archs()) option.choices.emplace_back(arch->name);
+}
 
-void add_stub_options(Command& command, Arguments& arguments) {
-  RemoteOptions& remote = arguments.remote;
-  command.option("--arch", "CPU", "fail unless the target is one of: " + arch_names(),
-                 [&remote](const std::string& given) {
-                   remote.arch = arch_named(given);
-                   if (remote.arch == nullptr) fail<UsageError>("--arch: '{}' is not one of {}", given, arch_names());
-                 });
-  command.duration("--timeout", "give up on a stub that has not answered for this long (5s)", remote.timeout);
-  command.count("--baud", "the speed of a serial line (115200)", remote.transport.baud);
-  command.text("--ssh", "CMD", "for an ssh:// address: the client and its options, as in 'ssh -i key' (ssh)",
-               remote.transport.ssh);
+void add_firmware_options(Command& command, RemoteOptions& remote) {
   command.list("--monitor", "CMD", "send this to the stub's monitor first (repeatable)", remote.monitor);
   command
       .option("--ram", "START:SIZE", "RAM with stacks that the firmware's ELF file does not show (repeatable)",
               [&remote](const std::string& given) { remote.ram.push_back(parse_ram(given)); })
       .takes = Option::Takes::list;
   command.flag("--no-verify", "do not compare the firmware's ELF file with the flash", remote.no_verify);
+}
+
+}  // namespace
+
+Option& add_address_option(Command& command, Arguments& arguments) {
+  return command.text("address", "ADDRESS", "HOST:PORT, a socket, /dev/ttyUSB0, ssh://user@board or '| command'",
+                      arguments.remote.address);
+}
+
+void add_stub_options(Command& command, Arguments& arguments, bool for_firmware) {
+  RemoteOptions& remote = arguments.remote;
+  if (for_firmware) add_arch_option(command, remote);
+  command.duration("--timeout", "give up on a stub that has not answered for this long (5s)", remote.timeout);
+  command.count("--baud", "the speed of a serial line (115200)", remote.transport.baud);
+  command.text("--ssh", "CMD", "for an ssh:// address: the client and its options, as in 'ssh -i key' (ssh)",
+               remote.transport.ssh);
+  if (for_firmware) add_firmware_options(command, remote);
   command.flag("--trace-packets", "print the conversation with the stub on standard error", remote.trace_packets);
   command.checks.emplace_back([&arguments](const Command& /*parsed*/) {
     check_baud(arguments.remote.transport.baud);
@@ -51,17 +66,16 @@ void add_stub_options(Command& command, Arguments& arguments) {
 
 void add_stop_options(Command& command, Arguments& arguments) {
   RemoteOptions& remote = arguments.remote;
-  command.choice("--stop", "auto|batch|thread|interrupt",
+  command.choice("--stop", {"auto", "batch", "thread", "interrupt"},
                  "all threads in one write, one thread at a time, or all by 0x03 (auto)", remote.method);
   command.flag("--no-halt", "never halt a Cortex-M: a flat profile from its PC sample register", remote.no_halt);
 }
 
 void add_remote_options(Command& command, Arguments& arguments) {
-  RemoteOptions& remote = arguments.remote;
-  command.text("address", "ADDRESS", std::string(kAddressHelp), remote.address).required = true;
+  add_address_option(command, arguments).required = true;
   add_stub_options(command, arguments);
   add_stop_options(command, arguments);
-  command.flag("--reconnect", "when the link fails, connect again and carry on", remote.reconnect);
+  command.flag("--reconnect", "when the link fails, connect again and carry on", arguments.remote.reconnect);
 }
 
 }  // namespace pmp

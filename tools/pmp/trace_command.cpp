@@ -1,13 +1,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <future>
 
 #include "base/error.h"
 #include "pmp/commands.h"
 #include "pmp/options.h"
 #include "pmp/outputs.h"
+#include "pmp/terminal.h"
 #include "sampler/control.h"
 #include "target/proc_text.h"
 #include "target/ptrace/access.h"
@@ -67,7 +67,7 @@ CallTrace run_trace(const Arguments& arguments, const TraceOptions& options, con
 }
 
 int trace_program(const Arguments& arguments, TraceArguments& own) {
-  const Outputs outputs(arguments, true, {"table", "json", "pstats", "callgrind"});
+  const Outputs outputs(arguments, true);
   outputs.check();
   arguments.paths.check();
   const bool launched = !arguments.program.empty();
@@ -90,7 +90,7 @@ int trace_program(const Arguments& arguments, TraceArguments& own) {
   if (launched && !arguments.keep && !trace.wait_status) end_program(trace.pid);
   const TraceReport report(trace, options, !arguments.remote.address.empty() ? "remote" : "local",
                            arguments.remote.address);
-  const auto limit = arguments.report.limit == 0 ? SIZE_MAX : arguments.report.limit;
+  const std::optional<size_t> limit = arguments.report.limit;
   const bool written = outputs.write(
       [&](const Format& format, const Style& style) { return write_trace(report, format.name, limit, style); },
       report.warnings);
@@ -135,17 +135,11 @@ Command trace_command(Arguments& arguments) {
   command.text("--remote", "ADDRESS", "through this gdbserver", arguments.remote.address);
   command.flag("--allow-breakpoints", "accept that a killed pmp can leave one in a process that it did not start",
                own->allow_breakpoints);
-  add_stub_options(command, arguments);
-  // These are for firmware.
-  std::erase_if(command.options, [](const Option& option) {
-    return option.names == "--arch" || option.names == "--monitor" || option.names == "--ram" ||
-           option.names == "--no-verify";
-  });
+  add_stub_options(command, arguments, false);
   command.checks.emplace_back([&arguments, own](const Command& /*parsed*/) { check_target(arguments, *own); });
   add_file_options(command, arguments);
-  add_output_options(command, arguments, "table, json, pstats, callgrind");
-  command.count("-l,--limit", "at most this many functions, and callers and threads of each; 0 for all",
-                arguments.report.limit, 0);
+  add_output_options(command, arguments, {"table", "json", "pstats", "callgrind"});
+  add_limit_option(command, arguments, "functions, and callers and threads of each");
   command.run = [&arguments, own] { return trace_program(arguments, *own); };
   return command;
 }

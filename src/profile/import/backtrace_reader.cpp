@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/error.h"
+#include "base/lines.h"
 #include "profile/import/readers.h"
 
 namespace pmp {

@@ -1,8 +1,8 @@
+#include "profile/import/collect.h"
 #include <algorithm>
 #include <memory>
 #include <numeric>
-
-#include "profile/import/readers.h"
+#include "base/error.h"
 
 namespace pmp {
 namespace {
@@ -12,6 +12,10 @@ constexpr size_t kLongestImportedName = 4096;
 constexpr uint64_t kEntryCost = 256;
 constexpr uint64_t kNodeCost = 48;
 constexpr double kLargestSum = 1e18;
+// The memory that an import may take, by the size of its file.
+constexpr uint64_t kLeastAllowance = uint64_t{64} << 20;
+constexpr uint64_t kAllowancePerByte = 400;
+constexpr uint64_t kMostAllowance = uint64_t{2} << 30;
 
 /// The end of a longer name is replaced by its checksum, so that two stay two.
 std::string bounded(std::string_view name) {
@@ -21,7 +25,8 @@ std::string bounded(std::string_view name) {
 
 }  // namespace
 
-Import::Import(size_t file_size) : allowance_(std::min<uint64_t>((64 << 20) + uint64_t{400} * file_size, 1U << 31)) {}
+Import::Import(size_t file_size)
+    : allowance_(std::min(kLeastAllowance + kAllowancePerByte * file_size, kMostAllowance)) {}
 
 void Import::spend(uint64_t bytes) {
   if (bytes > allowance_) {
@@ -64,7 +69,6 @@ Id Import::function(Catalog::Function function) {
 }
 
 Id Import::location(Catalog::Location location) {
-  constexpr size_t kMostInlined = 1024;
   const size_t frames = location.frames.size();
   if (frames > kMostInlined) fail<FormatError>("it has over {} inlined calls at one address", kMostInlined);
   const size_t before = catalog().locations.size();
@@ -123,7 +127,7 @@ void Import::guess_weights() {
 }
 
 Profile Import::finish(const std::string& source, Counts counts) && {
-  if (empty()) fail<FormatError>("it has no samples; profile for longer, while the program is busy");
+  if (samples_.empty()) fail<FormatError>("it has no samples; profile for longer, while the program is busy");
   if (counts == Counts::samples) facts.erase(fact::kWeights);
   if (counts == Counts::weights) facts.set(fact::kWeights, "--counts says so");
   Amount total;

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/error.h"
+#include "base/lines.h"
 #include "profile/import/readers.h"
 
 namespace pmp {
@@ -116,7 +118,7 @@ class FoldedReader {
       fail<FormatError>("{} may be a remark or a stack; begin it with #, or put a ; before its count",
                         lines_.describe());
     }
-    const bool truncated = frames.size() > 1 && frames[0] == "[truncated]";
+    const bool truncated = frames.size() > 1 && frames[0] == kTruncatedRoot;
     if (truncated) frames.erase(frames.begin());
     // uniq -c counts the loop's empty lines too.
     if (frames.empty()) return;

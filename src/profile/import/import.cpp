@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/lines.h"
 #include "profile/gzip.h"
 #include "profile/import/readers.h"
 #include "profile/recording_reader.h"
@@ -12,7 +13,9 @@ namespace {
 
 /// Real profiles shrink to a hundredth at best, and gzip can reach a thousandth.
 size_t unpacked_limit(size_t packed) {
-  return static_cast<size_t>(std::min<uint64_t>((16 << 20) + uint64_t{200} * packed, kLargestImport));
+  constexpr uint64_t kAlwaysAllowed = 16 << 20;
+  constexpr uint64_t kMostExpansion = 200;
+  return static_cast<size_t>(std::min<uint64_t>(kAlwaysAllowed + kMostExpansion * packed, kLargestImport));
 }
 
 /// Text has few control characters but for white space and colours. Protobuf and programs have many.
@@ -22,6 +25,27 @@ bool looks_binary(ByteView bytes) {
     return static_cast<uint8_t>(byte) < ' ' && (byte < '\t' || byte > '\r') && byte != '\x1b' && byte != '\a';
   });
   return controls > 2 && static_cast<size_t>(controls) > start.size() / 16;
+}
+
+/// The text without colours and no-break spaces, as copying from a terminal or a web page leaves them, if it has any.
+std::optional<std::string> without_styling(std::string_view text) {
+  constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
+  constexpr std::string_view kSequence = "\x1b[";
+  if (!contains(text, kSequence) && !contains(text, kNoBreakSpace)) return std::nullopt;
+  std::string plain;
+  while (!text.empty()) {
+    size_t length = 1;
+    if (text.starts_with(kSequence)) {
+      length = std::min(text.find_first_not_of("0123456789;?", kSequence.size()), text.size() - 1) + 1;
+    } else if (text.starts_with(kNoBreakSpace)) {
+      length = kNoBreakSpace.size();
+      plain += ' ';
+    } else {
+      plain += text[0];
+    }
+    text.remove_prefix(length);
+  }
+  return plain;
 }
 
 void read_any(ByteView bytes, Import& import) {

@@ -2,6 +2,7 @@
 #include <array>
 #include <protozero/pbf_reader.hpp>
 
+#include "base/error.h"
 #include "profile/import/readers.h"
 #include "profile/pprof_fields.h"
 
@@ -9,6 +10,13 @@ namespace pmp {
 namespace {
 
 using protozero::pbf_wire_type;
+
+/// About what an entry of one of the reader's own tables takes.
+constexpr uint64_t kIndexCost = 64;
+constexpr size_t kLongestTypeName = 40;
+constexpr size_t kLongestProgramName = 255;
+/// Some four months.
+constexpr Nanos kLongestImportedRun = 10'000'000 * kSecond;
 
 ByteView bytes_of(protozero::pbf_reader& reader) {
   const protozero::data_view view = reader.get_view();
@@ -83,7 +91,6 @@ class PprofReader {
 
   template <typename Visit>
   void each(uint32_t field, const Visit& visit) {
-    constexpr uint64_t kIndexCost = 64;
     for_each_bytes(bytes_, field, [&](ByteView message) {
       import_.spend(kIndexCost);
       visit(message);
@@ -128,19 +135,19 @@ class PprofReader {
     counted_ = find("samples") < types.size() && (nanoseconds_ > 0 || type == "samples") ? find("samples") : chosen_;
     Facts& facts = import_.facts;
     if (types[counted_].first != "samples") {
-      facts.set(fact::kWeights,
-                fmt::format("the file measures {} ({})", printable(type.substr(0, 40)), printable(unit.substr(0, 40))));
-      facts.set(fact::kWeightUnit, printable(unit.substr(0, 40)));
+      facts.set(fact::kWeights, fmt::format("the file measures {} ({})", printable(type.substr(0, kLongestTypeName)),
+                                            printable(unit.substr(0, kLongestTypeName))));
+      facts.set(fact::kWeightUnit, printable(unit.substr(0, kLongestTypeName)));
     }
     if (type == "cpu" || type == "wall") facts.set(fact::kMode, type);
     if (const auto duration = static_cast<int64_t>(header[pprof::profile::kDuration]); duration > 0)
-      facts.set(fact::kDuration, std::min(duration, 1'000'000'000 * kSecond / 100));
+      facts.set(fact::kDuration, std::min(duration, kLongestImportedRun));
   }
 
   void add_mapping(const Numbers& mapping) {
     const std::string path = copy(mapping[pprof::mapping::kFile]);
     if (mappings_.empty() && !path.empty())
-      import_.facts.set(fact::kProgram, printable(base_name(path).substr(0, 255)));
+      import_.facts.set(fact::kProgram, printable(base_name(path).substr(0, kLongestProgramName)));
     const Id module = import_.module(path, copy(mapping[pprof::mapping::kBuildId]), mappings_.empty());
     mappings_[mapping[pprof::mapping::kId]] = {module,
                                                mapping[pprof::mapping::kStart] - mapping[pprof::mapping::kOffset]};
@@ -150,7 +157,7 @@ class PprofReader {
     const auto [entry, fresh] = known_functions_.try_emplace({id, module});
     if (!fresh) return entry->second;
     const ByteView message = look_up(functions_, id, "function");
-    import_.spend(64 + message.size());
+    import_.spend(kIndexCost + message.size());
     const Numbers function = numbers_of(message);
     const std::string symbol = copy(function[pprof::function::kSymbol]);
     const std::string name = copy(function[pprof::function::kName]);
@@ -190,7 +197,7 @@ class PprofReader {
     });
     const auto [entry, fresh] = threads_.try_emplace(tid_and_name);
     if (fresh) {
-      import_.spend(64);
+      import_.spend(kIndexCost);
       entry->second = import_.thread(static_cast<int>(tid_and_name.first), copy(tid_and_name.second));
     }
     return entry->second;
@@ -216,8 +223,8 @@ class PprofReader {
       path_.push_back(import_.location({module, 0, false, false, {{import_.function({"", "", module})}}}));
     }
     const Catalog& catalog = import_.catalog();
-    const bool truncated =
-        path_.size() > 1 && catalog.functions[catalog.locations[path_.back()].frames[0].function].name == "[truncated]";
+    const bool truncated = path_.size() > 1 &&
+                           catalog.functions[catalog.locations[path_.back()].frames[0].function].name == kTruncatedRoot;
     if (truncated) path_.pop_back();
     std::reverse(path_.begin(), path_.end());
     import_.add(thread_of(message), path_, amount, !truncated);

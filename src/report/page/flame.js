@@ -22,6 +22,12 @@ const NARROWEST_PIXELS = 3;
 const MOST_BOXES = 2500;
 const MOST_ROWS = 150;
 const MOST_CALLERS_SHOWN = 12;
+const MEMBERS_ALWAYS_SHOWN = 100;
+const NARROWEST_NAMED_PIXELS = 24;
+// For the fonts of page.css.
+const NAME_LETTER_PIXELS = 7;
+const CAPTION_LETTER_PIXELS = 6.4;
+const TEXT_MARGIN_PIXELS = 18;
 
 /**
  * The frames below `top` that are at least `narrowest` wide, row by row.
@@ -38,7 +44,7 @@ function boxesBelow(top, narrowest) {
     let left = up.left;
     for (const [i, child] of children.entries()) {
       // A group that is zoomed to must show some of its members, however narrow.
-      const tooNarrow = child.share / top.frame.share < narrowest && (up !== top || i >= 100);
+      const tooNarrow = child.share / top.frame.share < narrowest && (up !== top || i >= MEMBERS_ALWAYS_SHOWN);
       const grouped = tooNarrow || up.row - top.row >= MOST_ROWS;
       const frame = grouped ? up.frame.group(i) : child;
       const width = frame.share / top.frame.share;
@@ -148,11 +154,12 @@ export class Flame {
     element.classList.toggle("above", isAbove);
     element.classList.toggle("picked", frame.label === this.picked && frame.label !== NO_LABEL);
     if (estimate && !isAbove) element.style.setProperty("--sure", `${(estimate.low / estimate.share) * 100}%`);
-    if (pixels < 24) return element;
+    if (pixels < NARROWEST_NAMED_PIXELS) return element;
     const name = this.nameOf(frame);
     const caption = frame.parent ? this.look.caption(frame, estimate) : "";
     element.append(make("span", "", name));
-    const fitting = [caption, caption.replace(/ \(.*/, "")].find((text) => pixels > name.length * 7 + text.length * 6.4 + 18);
+    const room = pixels - name.length * NAME_LETTER_PIXELS - TEXT_MARGIN_PIXELS;
+    const fitting = [caption, caption.replace(/ \(.*/, "")].find((text) => room > text.length * CAPTION_LETTER_PIXELS);
     if (fitting) element.append(make("small", "", fitting));
     return element;
   }

@@ -2,6 +2,7 @@ import { DiffView } from "./diff_view.js";
 import { byId, inputById, make, showTopics } from "./dom.js";
 import { Flame } from "./flame.js";
 import { plural } from "./format.js";
+import { NO_LABEL } from "./frames.js";
 import { Model, unpack } from "./model.js";
 import { ProfileView } from "./profile_view.js";
 import { Table } from "./table.js";
@@ -111,7 +112,7 @@ class Page {
   reset() {
     inputById("search").value = "";
     this.menu.selectedIndex = 0;
-    this.flame.picked = -1;
+    this.flame.picked = NO_LABEL;
     this.view.reset?.();
     this.update(false);
   }

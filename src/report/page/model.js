@@ -39,6 +39,10 @@ import { FEWEST_FOR_SHARE, effectiveSamples, wilson } from "./stats.js";
  * @typedef {{count: number, share: number, low: number, high: number, rough: boolean}} Estimate
  */
 
+// As in src/report/summary.cpp.
+const MOST_BINS = 256;
+const LARGEST_JUDGED = 8;
+
 /** @param {string} packed Columns of LEB128 numbers, each after its length, in gzip and base64. */
 export async function unpack(packed) {
   const text = atob(packed);
@@ -147,7 +151,6 @@ export class Choice {
    * @param {number} track
    */
   constructor(model, track, from = 0, to = model.bins) {
-    const MOST_BINS = 256;
     const { firstCell, cellTrack, cellBin, cellCount, cellWeight, cellSpread } = model;
     this.model = model;
     this.track = track;
@@ -195,7 +198,7 @@ export class Choice {
     let spread = 0;
     let variance = 0;
     // Of equal shares, the later is taken, as in the report.
-    const largest = this.ranking.toSorted((a, b) => this.selfShares[b] - this.selfShares[a] || b - a).slice(0, 8);
+    const largest = this.ranking.toSorted((a, b) => this.selfShares[b] - this.selfShares[a] || b - a).slice(0, LARGEST_JUDGED);
     for (const label of largest) {
       const own = this.selfShares[label] * (1 - this.selfShares[label]);
       spread += own;

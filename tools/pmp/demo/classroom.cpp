@@ -8,7 +8,7 @@
 #include <cstdio>
 
 #include "base/units.h"
-#include "pmp/outputs.h"
+#include "pmp/terminal.h"
 #include "report/text_parts.h"
 #include "sampler/control.h"
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <string>
-
+#include <string_view>
 #include "pmp/demo/survey.h"
 #include "report/report.h"
 
@@ -12,7 +11,6 @@ class Classroom {
  public:
   Classroom(bool step, bool remote);
 
-  bool is_remote() const { return remote_; }
   const Style& style() const { return style_; }
   /// Samples in the way that the user has chosen.
   Survey survey(const Subject& subject, Survey::Plan plan) const;

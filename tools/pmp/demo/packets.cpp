@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <deque>
 #include <set>
 
 #include "pmp/demo/lessons.h"

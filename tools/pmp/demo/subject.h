@@ -22,10 +22,12 @@ class Subject {
     equal_stages
   };
 
+  static constexpr size_t kMostTasks = 8;
+
   /// What the subject has noted so far. The times are in the order of tasks().
   struct Notes {
-    std::array<Nanos, 8> cpu{};
-    std::array<Nanos, 8> wall{};
+    std::array<Nanos, kMostTasks> cpu{};
+    std::array<Nanos, kMostTasks> wall{};
     int64_t late_rounds = 0;
     Nanos late_time = 0;
 
@@ -53,8 +55,8 @@ class Subject {
 
   /// In memory that both processes share.
   struct Ledger {
-    std::array<std::atomic<Nanos>, 8> cpu;
-    std::array<std::atomic<Nanos>, 8> wall;
+    std::array<std::atomic<Nanos>, kMostTasks> cpu;
+    std::array<std::atomic<Nanos>, kMostTasks> wall;
     std::atomic<int64_t> late_rounds;
     std::atomic<Nanos> late_time;
   };

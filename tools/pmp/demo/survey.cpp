@@ -58,7 +58,7 @@ Survey::Survey(const Subject& subject, const Plan& plan) {
   profile = recorder.finish();
   if (control.quits > 0) throw DemoInterrupted();
   if (profile.facts.has(fact::kFailure)) throw Error(profile.facts.text(fact::kFailure));
-  profile.replay({[this](const Sample& sample) { samples.push_back(sample); }, [](const Stop& /*stop*/) {}});
+  profile.replay({[this](const Sample& sample) { samples.push_back(sample); }});
   if (samples.size() < (plan.samples == UINT64_MAX ? 1 : plan.samples))
     fail("the demo's process has ended early; run the demo again");
 }

@@ -4,7 +4,6 @@
 
 #include "pmp/demo/subject.h"
 #include "report/summary.h"
-#include "target/target.h"
 
 namespace pmp {
 

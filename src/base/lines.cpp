@@ -1,10 +1,10 @@
 #include <iconv.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <memory>
-
-#include "profile/import/readers.h"
+#include "base/error.h"
+#include "base/lines.h"
+#include "base/text.h"
 
 namespace pmp {
 namespace {
@@ -55,26 +55,6 @@ std::optional<std::string> from_utf16(ByteView bytes) {
   return text;
 }
 
-std::optional<std::string> without_styling(std::string_view text) {
-  constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
-  constexpr std::string_view kSequence = "\x1b[";
-  if (!contains(text, kSequence) && !contains(text, kNoBreakSpace)) return std::nullopt;
-  std::string plain;
-  while (!text.empty()) {
-    size_t length = 1;
-    if (text.starts_with(kSequence)) {
-      length = std::min(text.find_first_not_of("0123456789;?", kSequence.size()), text.size() - 1) + 1;
-    } else if (text.starts_with(kNoBreakSpace)) {
-      length = kNoBreakSpace.size();
-      plain += ' ';
-    } else {
-      plain += text[0];
-    }
-    text.remove_prefix(length);
-  }
-  return plain;
-}
-
 bool Lines::next() {
   while (!rest_.empty()) {
     const auto end = std::find_if(rest_.begin(), rest_.end(), [](char byte) { return byte == '\n' || byte == '\r'; });
@@ -90,11 +70,12 @@ bool Lines::next() {
 }
 
 std::string Lines::describe() const {
-  constexpr size_t kEdge = 200;
+  constexpr size_t kShown = 50;
+  constexpr size_t kEdge = 4 * kShown;  // In bytes, of which a letter has at most four.
   const std::string edges = line_.size() <= 2 * kEdge
                                 ? std::string(line_)
                                 : fmt::format("{}{}", line_.substr(0, kEdge), line_.substr(line_.size() - kEdge));
-  return fmt::format("line {} ('{}')", number_, abbreviate(printable(edges), 50));
+  return fmt::format("line {} ('{}')", number_, abbreviate(printable(edges), kShown));
 }
 
 }  // namespace pmp
