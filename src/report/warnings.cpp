@@ -69,6 +69,21 @@ class Checks {
     return format_seconds(std::max(std::ceil(seconds), 1.0));
   }
 
+  /// The run consists of a few long stretches that differ, whether or not they have edges that make them phases. Its
+  /// effective samples then count the stretches, and need not grow with its length.
+  bool is_unsteady() const {
+    constexpr double kFewStretches = 10;
+    const double apart_in_time = std::min(summary_.independent, static_cast<double>(summary_.sampled_ticks));
+    return !summary_.changes.empty() || summary_.effective < std::min(kFewStretches, apart_in_time / kCorrelated);
+  }
+
+  /// What to do for `goal`, which takes `wanted` effective samples.
+  std::string advice_for(std::string_view goal, double wanted) const {
+    if (!is_unsteady()) return fmt::format("To know {}, sample for {} more.", goal, time_to_reach(wanted));
+    return "The program changes over the run, so more time may not help: raise --rate, and choose a steady part with "
+           "--from and --to.";
+  }
+
   void check_recording() {
     if (summary_.profile.cut_short) {
       warn("incomplete-recording",
@@ -157,9 +172,8 @@ class Checks {
                   "There are no samples. Sample for longer or at a higher --rate, while the target is busy.");
     }
     if (summary_.samples < kFewestForRanking) {
-      return warn("few-samples",
-                  "Only {}, too few to rank anything. To know each share within ±5 points, sample for {} more.",
-                  plural(summary_.samples, "sample"), time_to_reach(samples_for_rough_shares()));
+      return warn("few-samples", "Only {}, too few to rank anything. {}", plural(summary_.samples, "sample"),
+                  advice_for("each share within ±5 points", samples_for_rough_shares()));
     }
     uint64_t rare = 0;
     double rare_share = 0;
@@ -171,32 +185,39 @@ class Checks {
       top = std::max(top, row.self.share);
     }
     if (rare_share >= kMostRareShare) {
-      warn("few-samples", "{} {} under {} samples. To know a {:.2g}% share within ±{:.1g} points, sample for {} more.",
+      const std::string goal = fmt::format("a {:.2g}% share within ±{:.1g} points", top * 100, top * 100 / 3);
+      warn("few-samples", "{} {} under {} samples. {}",
            plural(rare, summary_.view.options().by == ViewOptions::By::function ? "function" : "row"),
-           rare == 1 ? "has" : "have", kFewestForShare, top * 100, top * 100 / 3,
-           time_to_reach(samples_needed(top, top / 3)));
+           rare == 1 ? "has" : "have", kFewestForShare, advice_for(goal, samples_needed(top, top / 3)));
     } else if (summary_.samples < kFewestForReport) {
-      warn("few-samples", "Only {}, so shares are rough. To know each within ±5 points, sample for {} more.",
-           plural(summary_.samples, "sample"), time_to_reach(samples_for_rough_shares()));
+      warn("few-samples", "Only {}, so shares are rough. {}", plural(summary_.samples, "sample"),
+           advice_for("each within ±5 points", samples_for_rough_shares()));
     }
   }
 
   void check_correlation() {
+    const bool correlated = summary_.effective < summary_.independent / kCorrelated;
+    const std::string worth = fmt::format("{} are worth {}", with_commas(summary_.samples),
+                                          plural(std::llround(summary_.effective), "independent one"));
     if (!summary_.changes.empty()) {
       std::vector<std::string> times;
       for (const Nanos change : summary_.changes) times.push_back(format_duration(change));
-      warn("phases",
-           "The run changes what it does at {}, so these shares are a blend. See each phase with --phases, or choose "
-           "one "
-           "with --from and --to.",
-           join(times, ", "));
-    } else if (summary_.samples >= kFewestForReport && summary_.effective < summary_.independent / kCorrelated) {
-      warn("correlated",
-           "Samples resemble their neighbours: {} are worth {} independent ones, and the intervals allow for that. A "
-           "higher rate won't help; to halve the intervals, sample for {} more.",
-           with_commas(summary_.samples), with_commas(static_cast<uint64_t>(summary_.effective)),
-           time_to_reach(4 * summary_.effective));
+      return warn("phases",
+                  "The run changes what it does at {}, so these shares are a blend{}. See each phase with --phases, or "
+                  "choose one with --from and --to.",
+                  join(times, ", "),
+                  correlated ? ", and as a guide to other runs its samples count for little: " + worth : "");
     }
+    if (!correlated || summary_.samples < kFewestForReport) return;
+    // Intervals shrink with the square root.
+    const std::string cure =
+        is_unsteady()
+            ? "the program changes over the run, so see its parts with --window, or choose one with --from "
+              "and --to. If the changes repeat, sample many of their cycles"
+            : fmt::format("to halve the intervals, sample for {} more", time_to_reach(4 * summary_.effective));
+    warn("correlated",
+         "Samples resemble their neighbours: {}, and the intervals allow for that. A higher rate won't help; {}.",
+         worth, cure);
   }
 
   void check_names() {

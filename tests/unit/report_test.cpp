@@ -75,6 +75,33 @@ TEST_CASE("long bursts are worth fewer samples, and the report says so") {
   const Report report(profile, {});
   CHECK(report.summary.effective < 500);
   CHECK(report.warnings.at(0).code == "correlated");
+  CHECK(contains(report.warnings.at(0).message, "sample for 72.0 s more"));
+}
+
+TEST_CASE("a run that changes is not told to sample for longer") {
+  const auto messages_of = [](const std::vector<std::string>& stacks, int64_t runs) {
+    Profile profile = profile_of(stacks);
+    profile.facts.set(fact::kRuns, runs);
+    std::map<std::string, std::string> messages;
+    for (const Warning& warning : Report(profile, {}).warnings) messages[warning.code] = warning.message;
+    return messages;
+  };
+  std::vector<std::string> halves(1000, "early");
+  halves.resize(2000, "late");
+  std::vector<std::string> steady(2000, "always");
+  for (size_t i = 0; i < 40; ++i) steady[50 * i] = halves[50 * i] = fmt::format("rare{}", i % 8);
+  CHECK(contains(messages_of(steady, 1).at("few-samples"), "sample for"));
+
+  const auto phased = messages_of(halves, 1);
+  CHECK(contains(phased.at("phases"), "2,000 are worth"));
+  CHECK(contains(phased.at("phases"), "--phases"));
+  // No phases are looked for in a merge.
+  const auto merged = messages_of(halves, 2);
+  for (const std::string& message : {phased.at("few-samples"), merged.at("few-samples"), merged.at("correlated")}) {
+    CAPTURE(message);
+    CHECK((contains(message, "changes over the run") && contains(message, "--from and --to")));
+    CHECK(!contains(message, "sample for"));
+  }
 }
 
 TEST_CASE("folded counts add up, and names can't break the format") {
