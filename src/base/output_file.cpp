@@ -23,9 +23,35 @@ std::string follow_links(std::string path) {
   return path;
 }
 
+std::optional<int> descriptor_named(std::string_view path) {
+  if (path == "-" || path == "/dev/stdout") return STDOUT_FILENO;
+  if (path == "/dev/stderr") return STDERR_FILENO;
+  const std::string_view directory = directory_name(path);
+  return directory == "/dev/fd" || directory == "/proc/self/fd" ? parse_integer<int>(base_name(path)) : std::nullopt;
+}
+
+bool is_stream(const std::string& path) {
+  struct stat status {};
+  return descriptor_named(path) || (stat(path.c_str(), &status) == 0 && S_ISCHR(status.st_mode));
+}
+
+std::optional<Fd> inherited_output(const std::string& path) {
+  const std::optional<int> fd = descriptor_named(path);
+  if (!fd) return std::nullopt;
+  // Pipes and devices lose nothing by being opened again, and a socket, which may be pmp's own, is refused by that.
+  struct stat status {};
+  if (*fd > STDERR_FILENO && (fstat(*fd, &status) != 0 || !S_ISREG(status.st_mode))) return std::nullopt;
+  if ((fcntl(*fd, F_GETFL) & O_ACCMODE) == O_RDONLY) {
+    errno = EBADF;
+    return Fd();
+  }
+  return Fd(fcntl(*fd, F_DUPFD_CLOEXEC, 0));
+}
+
 OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
-  if (path_ == "-") {
-    fd_ = Fd(dup(STDOUT_FILENO));
+  if (std::optional<Fd> inherited = inherited_output(path_)) {
+    if (!*inherited) refuse(errno);
+    fd_ = std::move(*inherited);
     return;
   }
   if (path_.empty()) refuse(ENOENT);

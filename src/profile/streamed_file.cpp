@@ -12,14 +12,16 @@
 namespace pmp {
 
 StreamedFile::StreamedFile(const std::string& path) : path_(path) {
-  struct stat status {};
-  if (path != "-" && stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode)) {
-    path_ = follow_links(path);
-    draft_path_ = path_ + ".part";
+  if (std::optional<Fd> inherited = inherited_output(path)) {
+    fd_ = std::move(*inherited);
+  } else {
+    struct stat status {};
+    if (stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode)) {
+      path_ = follow_links(path);
+      draft_path_ = path_ + ".part";
+    }
+    fd_ = Fd(open((draft_path_.empty() ? path_ : draft_path_).c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
   }
-  const std::string& first = draft_path_.empty() ? path_ : draft_path_;
-  fd_ = Fd(path == "-" ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-                       : open(first.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
   if (!fd_) error_ = errno;
 }
 

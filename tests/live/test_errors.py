@@ -1,6 +1,7 @@
 """Bad input gets one line with the cause and the cure, and costs nothing."""
 
 import contextlib
+import json
 import os
 import shutil
 import socket
@@ -14,7 +15,7 @@ import pytest
 
 from checks import Way, assert_refused
 from harness.board import COMPILERS, compile_program
-from harness.processes import PMP, built, free_port, gdbserver, is_free, wait_for, workload
+from harness.processes import DEADLINE, PMP, built, free_port, gdbserver, is_free, pmp, wait_for, workload
 
 
 @pytest.mark.parametrize("words, arguments", [
@@ -114,3 +115,23 @@ def test_gdbserver_attach_is_left_running_after_a_mistake(mistake: str, tmp_path
         assert not is_free(target.pid)
         assert_refused(words, "remote", address, *arguments)
         wait_for(lambda: is_free(target.pid), "the target to be free")
+
+
+@pytest.mark.parametrize("path, redirection", [("/dev/stdout", ">>"), ("/dev/stderr", "2>>"), ("/dev/fd/7", "7>>")])
+@pytest.mark.parametrize("kind, mark", [("json", b'"format_version"'), ("recording", b"\x89PMP")])
+def test_a_descriptor_that_appends_keeps_what_was_there(path: str, redirection: str, kind: str, mark: bytes) -> None:
+    Path("log").write_text("earlier\n")
+    subprocess.run(["sh", "-c", f'"$0" run -f {kind} -o {path} -- true {redirection} log', PMP], check=True, timeout=DEADLINE)
+    assert Path("log").read_bytes().startswith(b"earlier\n") and mark in Path("log").read_bytes()
+
+
+def test_a_descriptor_for_reading_is_refused_and_its_file_kept() -> None:
+    Path("input").write_text("earlier\n")
+    with open("input") as file:
+        result = pmp("plan", "--share", "1%", "-n", 9, "-o", f"/dev/fd/{file.fileno()}", pass_fds=[file.fileno()], status=1)
+    assert "cannot write /dev/fd/" in result.stderr and Path("input").read_text() == "earlier\n"
+
+
+def test_the_program_does_not_write_into_data_on_dev_stdout() -> None:
+    result = pmp("run", "-f", "json", "-o", "/dev/stdout", "--", "echo", "its-own-words")
+    assert json.loads(result.stdout)["format_version"] == 1 and "its-own-words" in result.stderr

@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "base/error.h"
+#include "base/output_file.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "symbols/demangle.h"
@@ -24,6 +25,11 @@ TEST_CASE("names stay text") {
   CHECK(printable("\xc2\x9b|\xff|\xc0\x80|\xed\xa0\x80") == "\\xc2\\x9b|\\xff|\\xc0\\x80|\\xed\\xa0\\x80");
   CHECK(printable(printable("\x1b\xe2")) == printable("\x1b\xe2"));
   CHECK(abbreviate("αβγδεζηθ", 5) == "αβ…ηθ");
+}
+
+TEST_CASE("descriptors and devices are streams, and other files under /dev are not") {
+  for (const char* path : {"-", "/dev/stderr", "/dev/fd/63", "/dev/null"}) CHECK(is_stream(path));
+  for (const char* path : {"app.prof", "/dev/shm/app.prof"}) CHECK(!is_stream(path));
 }
 
 TEST_CASE("quantities as people type them") {

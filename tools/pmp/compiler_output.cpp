@@ -22,8 +22,7 @@ void write_compiler_profile(const std::string& path, const Format& format, Repor
 
   OutputFile file(path);
   file.write(profile.content);
-  // A stream has no place beside it.
-  if (path != "-" && !path.starts_with("/dev/")) {
+  if (!is_stream(path)) {
     OutputFile manifest(Manifest::path_for(path));
     manifest.write(profile.manifest.text());
     manifest.commit();

@@ -31,14 +31,13 @@ Outputs::Outputs(const Arguments& arguments, bool always_show) : paths_(argument
   const Format* given = arguments.format.empty() ? nullptr : &format_named(arguments.format);
   const Format* table = &format_named("table");
   for (const std::string& path : arguments.outputs) {
-    const bool is_stream = path == "-" || path.starts_with("/dev/");
-    outputs_.push_back({path, given != nullptr                    ? given
-                              : is_stream && !contains(path, ".") ? table
-                                                                  : &format_for_path(path)});
+    const bool has_no_ending = (path == "-" || path.starts_with("/dev/")) && !contains(path, ".");
+    const Format* format = given;
+    if (format == nullptr) format = has_no_ending ? table : &format_for_path(path);
+    outputs_.push_back({descriptor_named(path) == STDOUT_FILENO ? "-" : path, format});
   }
-  const bool shown = std::any_of(outputs_.begin(), outputs_.end(), [](const Output& output) {
-    return output.path == "-" || output.path == "/dev/stdout";
-  });
+  const bool shown =
+      std::any_of(outputs_.begin(), outputs_.end(), [](const Output& output) { return output.path == "-"; });
   // With --open, -f html or -f svg is what to open, and not what to print.
   const bool opens_given = arguments.open && outputs_.empty() && given != nullptr && is_for_browsers(*given);
   if (opens_given) outputs_.push_back({path_for_page(given->ending), given});
@@ -49,7 +48,7 @@ Outputs::Outputs(const Arguments& arguments, bool always_show) : paths_(argument
   }
   if (arguments.open) {
     const auto page = std::find_if(outputs_.begin(), outputs_.end(), [](const Output& output) {
-      return is_for_browsers(*output.format) && output.path != "-" && !output.path.starts_with("/dev/");
+      return is_for_browsers(*output.format) && !is_stream(output.path);
     });
     to_open_ = page != outputs_.end()
                    ? page->path
