@@ -111,13 +111,16 @@ size_t display_width(std::string_view text) {
   return text.size() - static_cast<size_t>(std::count_if(text.begin(), text.end(), is_continuation));
 }
 
+std::string_view first_letters(std::string_view text, size_t count) {
+  return text.substr(0, byte_position(text, count));
+}
+
 std::string abbreviate(std::string_view text, size_t width) {
   const size_t length = display_width(text);
   if (length <= width) return std::string(text);
   if (width == 0) return {};
   const size_t head = width / 2;
-  return fmt::format("{}…{}", text.substr(0, byte_position(text, head)),
-                     text.substr(byte_position(text, length - (width - head - 1))));
+  return fmt::format("{}…{}", first_letters(text, head), text.substr(byte_position(text, length - (width - head - 1))));
 }
 
 std::string with_commas(uint64_t number) {

@@ -48,6 +48,8 @@ std::optional<Bytes> from_hex(std::string_view text);
 std::string printable(std::string_view text);
 /// The number of code points in valid UTF-8.
 size_t display_width(std::string_view text);
+/// The first `count` code points of valid UTF-8.
+std::string_view first_letters(std::string_view text, size_t count);
 /// Shortens valid UTF-8 to `width` code points by cutting out its middle.
 std::string abbreviate(std::string_view text, size_t width);
 

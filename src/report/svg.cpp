@@ -27,9 +27,7 @@ std::string shortened(const std::string& text, double width) {
   const auto letters = static_cast<size_t>(std::max((width - 8) / kLetterWidth, 0.0));
   if (letters < 3) return "";
   if (display_width(text) <= letters) return text;
-  size_t size = letters - 1;
-  while ((text[size] & 0xc0) == 0x80) --size;
-  return text.substr(0, size) + "…";
+  return fmt::format("{}…", first_letters(text, letters - 1));
 }
 
 class FlameSvg {

@@ -109,6 +109,19 @@ TEST_CASE("folded counts add up, and names can't break the format") {
   CHECK(as("folded", profile_of({"[u8; 4]|line\nbreak|worker 3"}, 2, '|')) == "[u8: 4];line\\x0abreak;worker_3 2\n");
 }
 
+TEST_CASE("a flame graph cuts a name by letters, and not by bytes") {
+  const auto letters_shown = [](std::string_view letter) {
+    std::string name;
+    for (int i = 0; i < 300; ++i) name += letter;
+    const Bytes svg = as("svg", profile_of({name}));
+    const size_t end = svg.find("…</text></g>");
+    REQUIRE(end != Bytes::npos);
+    const size_t start = svg.rfind('>', end) + 1;
+    return display_width(ByteView(svg).substr(start, end - start));
+  };
+  CHECK(letters_shown("名") == letters_shown("n"));
+}
+
 TEST_CASE("a histogram of holds") {
   Histogram holds;
   for (Nanos length = 1; length <= 1000; ++length) holds.add(length * kMicrosecond);
