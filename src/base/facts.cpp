@@ -10,6 +10,12 @@ std::vector<std::string> Facts::list(std::string_view key) const {
   return {items.begin(), items.end()};
 }
 
+void Facts::add(std::string_view key, int64_t amount) {
+  int64_t sum = 0;
+  if (__builtin_add_overflow(number(key), amount, &sum)) sum = amount > 0 ? INT64_MAX : INT64_MIN;
+  set(key, sum);
+}
+
 void Facts::include(std::string_view key, std::string_view item) {
   constexpr size_t kLongestList = 20;
   std::vector<std::string> items = list(key);

@@ -83,7 +83,8 @@ class Facts {
 
   void set(std::string_view key, std::string_view value) { values_[std::string(key)] = value; }
   void set(std::string_view key, int64_t value) { set(key, std::to_string(value)); }
-  void add(std::string_view key, int64_t amount = 1) { set(key, number(key) + amount); }
+  /// Stops at the largest or smallest number, as a file may give any.
+  void add(std::string_view key, int64_t amount = 1);
   /// Adds to a list, unless the item is there or the list is long.
   void include(std::string_view key, std::string_view item);
   /// Widens the range that two keys hold to take in `value`.

@@ -57,9 +57,9 @@ void add_facts(Facts& merged, const Facts& run, bool first) {
     if (first && run.has(key)) merged.set(key, run.text(key));
     if (merged.text(key) != run.text(key)) merged.erase(key);
   }
-  for (const std::string_view key :
-       {fact::kCpuTime, fact::kLost, fact::kShortLived, fact::kMended, fact::kInterrupted, fact::kInterruptedAtEnds,
-        fact::kShortWrites, fact::kMissedGuesses, fact::kGaps, fact::kGapTime, fact::kBudgetTicks}) {
+  for (const std::string_view key : {fact::kCpuTime, fact::kLost, fact::kShortLived, fact::kMended, fact::kInterrupted,
+                                     fact::kInterruptedAtEnds, fact::kShortWrites, fact::kMissedGuesses, fact::kGaps,
+                                     fact::kGapTime, fact::kBudgetTicks, fact::kUnwatched, fact::kUnstoppable}) {
     if (run.has(key)) merged.add(key, run.number(key));
   }
   for (const std::string_view key : {fact::kNote, fact::kMismatched, fact::kDamaged, fact::kMixed, fact::kImported,
@@ -125,6 +125,8 @@ Profile merge_profiles(std::vector<Profile> profiles) {
       fail("{} has {} and {} has {}, which don't add up; if both count the same thing, say what with --counts",
            profiles[0].source, describe_counts(profiles[0]), profile.source, describe_counts(profile));
     }
+    if (profile.duration > kNever - merged.duration || profile.ticks > INT64_MAX - merged.ticks)
+      fail("{} makes the runs longer than any real ones, so one of them is damaged; leave it out", profile.source);
     add_facts(merged.facts, profile.facts, parts->empty());
     Part& part = parts->emplace_back(add_catalog(builder, profile.catalog));
     part.replay = std::move(profile.replay);

@@ -152,6 +152,19 @@ TEST_CASE("the live view's joined samples give the shares and nearly the interva
   CHECK(joined.interval.half_width() / whole.interval.half_width() == doctest::Approx(1).epsilon(0.1));
 }
 
+TEST_CASE("a merge keeps what its runs could not sample, and its sums don't overflow") {
+  Profile profile = profile_of({"main f"}, 200);
+  profile.facts.set(fact::kUnwatched, 7);
+  profile.facts.set(fact::kUnstoppable, 1);
+  profile.facts.set(fact::kLost, INT64_MAX);
+  const Profile merged = merge_profiles({profile, profile});
+  CHECK(merged.facts.number(fact::kLost) == INT64_MAX);
+  const Bytes table = as("table", merged);
+  CHECK((contains(table, "14 threads beyond") && contains(table, "[unstoppable-thread]")));
+  profile.duration = kNever;
+  CHECK_THROWS_AS(merge_profiles({profile, profile, profile}), Error);
+}
+
 TEST_CASE("what a stub says of itself and of its link is reported") {
   Profile profile = profile_of({"main f"}, 200);
   profile.facts.include(fact::kStubNotes, "no acks");
