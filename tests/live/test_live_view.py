@@ -117,6 +117,34 @@ def test_keys_and_resizing(terminal: Terminal) -> None:
         assert recorded("run.pmp")["samples"]["total"] > before
 
 
+def test_scrolling(terminal: Terminal, tmp_path: Path) -> None:
+    # Every sample has all of these on its stack, so the rows never change.
+    steps = [f"step_{number:02}" for number in range(40)]
+    lines = ["volatile int count;", "void step_39(void) { for (;;) count++; }"]
+    lines += [f"void {steps[i]}(void) {{ {steps[i + 1]}(); count++; }}" for i in reversed(range(39))]
+    (tmp_path / "chain.c").write_text("\n".join([*lines, "int main(void) { step_00(); }\n"]))
+    output_of("gcc", "-O0", tmp_path / "chain.c", "-o", tmp_path / "chain")
+    terminal.tmux("resize-window", "-x", 100, "-y", 24)
+    terminal.start("run", "--live", "--sort", "name", "--include", "step_*", "--", tmp_path / "chain")
+    terminal.see("q quit")
+    terminal.press("/", "step_", "Enter")
+    page = 15  # What the head, the one thread and the keys leave of the window.
+    last = len(steps) - page
+    terminal.wait(lambda text: names_on(text) == steps[:page], "the first rows")
+
+    # Presses beyond either end must not be remembered.
+    for keys, first in (("Down Down", 2), ("Up", 1), ("NPage", page + 1), ("NPage", last), ("Down NPage Up", last - 1),
+                        ("PPage", last - 1 - page), ("PPage Up Down", 1), ("Home", 0)):
+        terminal.press(*keys.split())
+        terminal.wait(lambda text: names_on(text) == steps[first:first + page], f"row {first} on top after {keys}")
+    terminal.press("NPage", "NPage")
+    terminal.see("step_39")
+    terminal.tmux("resize-window", "-x", 100, "-y", 60)
+    terminal.wait(lambda text: names_on(text) == steps, "all rows in a larger window")
+    terminal.press("q")
+    terminal.assert_restored()
+
+
 def test_suspending_gives_the_terminal_back(terminal: Terminal) -> None:
     with workload("split") as target:
         terminal.press(f"{PMP} attach {target.pid} --live", "Enter")
