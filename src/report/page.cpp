@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <utility>
 #include "base/units.h"
 #include "profile/gzip.h"
 #include "report/call_tree.h"

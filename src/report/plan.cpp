@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fmt/core.h>
 #include "base/units.h"
 #include "report/text_parts.h"
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include <utility>
 #include "base/units.h"
 #include "report/call_tree.h"
 #include "report/formats.h"

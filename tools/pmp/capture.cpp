@@ -4,6 +4,7 @@
 #include <ctime>
 #include <deque>
 
+#include <fmt/core.h>
 #include "pmp/held_output.h"
 #include "pmp/live_view.h"
 #include "pmp/progress.h"

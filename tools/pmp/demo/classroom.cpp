@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include <utility>
 #include "base/units.h"
 #include "pmp/terminal.h"
 #include "report/text_parts.h"
