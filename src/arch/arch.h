@@ -65,6 +65,10 @@ struct Arch {
   /// Adds where the bytes in `code` would call to, if they were instructions. Fast, and sometimes wrong.
   void (*find_call_targets)(ByteView code, uint64_t address, std::vector<uint64_t>& targets);
 
+  /// Its calls push the return address, where the others put it in the link register.
+  bool is_x86() const { return link == kNoRegister; }
+  /// The bytes that a call puts on the stack.
+  int64_t pushed_by_call() const { return is_x86() ? word_size : 0; }
   bool is_cortex_m() const { return name == "cortex-m"; }
   bool is_riscv() const { return name.starts_with("riscv"); }
   bool has_thumb() const { return thumb_status_bit != 0; }

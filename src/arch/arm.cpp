@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "arch/arch.h"
+#include "arch/cortex_m.h"
 #include "arch/disassembler.h"
 
 namespace pmp {
@@ -365,7 +366,7 @@ const Arch& arch_cortex_m() {
     Arch table = arch_armhf();
     table.name = "cortex-m";
     table.gdb_names = "";  // Stubs call it arm, and tell it by its registers.
-    table.thumb_status_bit = 1U << 24;
+    table.thumb_status_bit = cortex_m::kThumbBit;
     table.signal_frames.clear();
     table.make_decoder = []() -> std::unique_ptr<Decoder> { return std::make_unique<ArmDecoder>(true); };
     return table;

@@ -1,5 +1,7 @@
 // The format has no specification but its reader, GCC's auto-profile.cc.
 
+#include <vector>
+
 #include "feedback/sample_profile.h"
 
 namespace pmp {

@@ -15,11 +15,6 @@ bool is_plain_symbol(std::string_view symbol) {
          symbol.find_first_of(" :") == std::string_view::npos;
 }
 
-std::unique_ptr<Module> find_module(const CodeFile& file, const ElfHead& head, const SearchPaths& paths,
-                                    const ModuleFinder::Fetch& fetch) {
-  return ModuleFinder(paths, fetch, [](const std::string& /*file*/, const std::string& /*module*/) {}).find(file, head);
-}
-
 }  // namespace
 
 std::optional<Nanos> modified_at(const std::string& path) {
@@ -40,13 +35,13 @@ std::unique_ptr<Binary> Binary::of_recording(const Catalog::Module& module, cons
   file.path = module.path;
   file.executable = module.executable;
   bool cached = false;
-  auto found = find_module(file, {&arch, 0, {}, module.build_id}, paths,
-                           [&](const CodeFile& wanted, const std::string& build_id) {
-                             Fd here = Fd::open(wanted.path);
-                             const ElfHead head = ElfHead::parse(here.read_at(0, CodeFile::kHeadSize));
-                             cached = head.arch != &arch || head.build_id != build_id;
-                             return cached ? find_cached_file(build_id, std::nullopt) : std::move(here);
-                           });
+  const auto fetch = [&](const CodeFile& wanted, const std::string& build_id) {
+    Fd here = Fd::open(wanted.path);
+    const ElfHead head = ElfHead::parse(here.read_at(0, CodeFile::kHeadSize));
+    cached = head.arch != &arch || head.build_id != build_id;
+    return cached ? find_cached_file(build_id, std::nullopt) : std::move(here);
+  };
+  auto found = ModuleFinder(paths, fetch).find(file, {&arch, 0, {}, module.build_id});
   if (found->binary() == nullptr) return nullptr;
   auto binary = std::make_unique<Binary>(std::move(found));
   if (cached && binary->module().debug() == binary->module().binary()) binary->built_at_.reset();
@@ -59,7 +54,7 @@ std::unique_ptr<Binary> Binary::given(const SearchPaths& paths) {
   file.executable = true;
   const auto nothing = [](const CodeFile& /*file*/, const std::string& /*build_id*/) { return Fd(); };
   const auto elf = ElfFile::open(paths.exe);
-  auto found = elf ? find_module(file, elf->head(), paths, nothing) : nullptr;
+  auto found = elf ? ModuleFinder(paths, nothing).find(file, elf->head()) : nullptr;
   return found && found->debug() != nullptr ? std::make_unique<Binary>(std::move(found)) : nullptr;
 }
 
@@ -67,14 +62,10 @@ std::vector<SourceFrame> Binary::frames_at(uint64_t address) {
   const SymbolTable::Symbol* symbol = module_->symbols().covering({address});
   if (dwarf() == nullptr) return {};
   std::vector<SourceFrame> frames = dwarf()->frames_at({address}, symbol == nullptr ? Range{} : symbol->range);
-  const size_t count = frames.size();
-  // GCC describes the split-off part of a function as that function inlined into itself.
-  if (count >= 2 && symbol != nullptr && contains(symbol->name, ".part.") &&
-      frames[count - 2].name == frames.back().name)
-    frames.pop_back();
+  drop_repeated_function(frames, symbol);
   // GCC gives a static C++ function no linkage name. Otherwise the debug information is right: of a constructor's two
   // symbols it has the one that is not an alias.
-  if (count > 0 && symbol != nullptr && symbol->name.starts_with("_Z") && !frames.back().symbol.starts_with("_Z"))
+  if (!frames.empty() && symbol != nullptr && symbol->name.starts_with("_Z") && !frames.back().symbol.starts_with("_Z"))
     frames.back().symbol = symbol->name;
   for (SourceFrame& frame : frames) {
     frame.symbol = std::string(without_clone_suffix(frame.symbol));
@@ -86,7 +77,7 @@ std::vector<SourceFrame> Binary::frames_at(uint64_t address) {
 std::string Binary::symbol_entered_at(CodePointer target) {
   const uint64_t address = code().arch().untagged(target);
   const SymbolTable::Symbol* symbol = module_->symbols().starting_at({address});
-  if (symbol != nullptr && (contains(symbol->name, ".cold") || contains(symbol->name, ".part."))) return {};
+  if (symbol != nullptr && is_part(symbol->name)) return {};
   const std::vector<SourceFrame> frames = symbol == nullptr ? std::vector<SourceFrame>() : frames_at(address);
   if (!frames.empty()) return frames.back().symbol;
   const std::string_view name = without_clone_suffix(symbol == nullptr ? code().import_at(target) : symbol->name);

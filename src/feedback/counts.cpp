@@ -6,10 +6,13 @@
 
 #include "base/text.h"
 #include "feedback/blocks.h"
+#include "symbols/demangle.h"
 
 namespace pmp {
 namespace {
 
+/// A count of this much is one sample for each instruction.
+constexpr double kCountsPerSample = 1000;
 /// What a block is given if it is known to have run but has no sample: the mean of Jeffreys' prior.
 constexpr double kUnseenSamples = 0.5;
 
@@ -64,9 +67,9 @@ class FunctionCounter {
         if (!function.listing[i].instruction.padding)
           count(function.listing[i], function.frequencies[i], by_clang, own);
       }
-      const bool is_part = contains(symbol->name, ".cold") || contains(symbol->name, ".part.");
       for (auto& [name, counts] : own) {
-        if (!is_part || !profile.contains(name)) counts.entries = std::max<uint64_t>(to_count(function.entry), 1);
+        if (!is_part(symbol->name) || !profile.contains(name))
+          counts.entries = std::max<uint64_t>(to_count(function.entry), 1);
         profile[name].add(counts);
       }
     }
@@ -109,7 +112,7 @@ class FunctionCounter {
       if (callee == functions_.end()) continue;
       const std::string symbol = binary_.symbol_entered_at(callee->first->range.start);
       if (symbol.empty() || !samples_.own.contains(address)) continue;
-      const double calls = samples * callee->second.entry / callee->second.samples;
+      const double calls = ratio(samples * callee->second.entry, callee->second.samples);
       shares[symbol] += calls;
       all += calls;
     }

@@ -16,9 +16,6 @@ struct ModuleSamples {
   std::map<uint64_t, std::map<uint64_t, double>> calls;
 };
 
-/// A count of this much is one sample for each instruction.
-constexpr double kCountsPerSample = 1000;
-
 /// Adds the estimated counts of every function that has samples or was on a stack.
 void add_counts(Binary& binary, const ModuleSamples& samples, Compiler compiler, SampleProfile& profile);
 

@@ -11,6 +11,7 @@ namespace {
 using ManifestJson = nlohmann::ordered_json;
 
 constexpr int kManifestVersion = 1;
+constexpr int kDeepestManifest = 8;
 
 std::string text_in(const ManifestJson& object, const char* key) {
   return printable(object.at(key).get_ref<const std::string&>());
@@ -49,7 +50,7 @@ ProfiledFunction function_in(const ManifestJson& json) {
 
 Manifest Manifest::parse(ByteView text) try {
   const auto shallow = [](int depth, ManifestJson::parse_event_t /*event*/, const ManifestJson& /*value*/) {
-    if (depth > 8) fail<FormatError>("it is nested too deeply");
+    if (depth > kDeepestManifest) fail<FormatError>("it is nested too deeply");
     return true;
   };
   const ManifestJson json = ManifestJson::parse(text, shallow);

@@ -2,13 +2,11 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <nlohmann/json.hpp>
 
 #include "base/error.h"
 #include "base/units.h"
 #include "feedback/fingerprints.h"
 #include "feedback/sha256.h"
-#include "report/text_parts.h"
 
 namespace pmp {
 namespace {
@@ -62,11 +60,6 @@ void compare_function(Staleness::Function& function, Fingerprints& prints) {
   }
 }
 
-std::string_view word_for(Verdict verdict) {
-  constexpr std::array<std::string_view, 3> kWords{"matches", "changed", "missing"};
-  return kWords[static_cast<size_t>(verdict)];
-}
-
 }  // namespace
 
 Staleness::Staleness(std::string profile_path, const SearchPaths& paths)
@@ -101,55 +94,6 @@ Staleness::Staleness(std::string profile_path, const SearchPaths& paths)
                                   "and vary with the compiler's flags. Run pmp where the program is built.",
                                   format_percent(ratio(by_lines, samples)))});
   }
-}
-
-Bytes write_staleness_text(const Staleness& staleness, std::optional<size_t> limit, const Style& style) {
-  constexpr size_t kShown = 10;
-  std::string rows;
-  size_t stale = 0;
-  for (const auto& [function, verdict, by_source] : staleness.functions) {
-    if (verdict == Verdict::matches || ++stale > limit.value_or(kShown)) continue;
-    rows += fmt::format("{:>7}   {}   {}   {}:{}\n", format_percent(ratio(function.samples, staleness.samples)),
-                        word_for(verdict), padded(abbreviate(function.name, 60), 24), function.file, function.line);
-  }
-  std::string text = style.bold(printable(fmt::format("{} against {} · {}", staleness.profile, staleness.exe,
-                                                      plural(staleness.samples, "sample")))) +
-                     "\n\n";
-  if (stale > 0) text += style.dim("samples   state     function") + "\n" + rows + "\n";
-  text += topic_line(
-      "coverage",
-      fmt::format("{} of the samples are in functions that still match · {} of {} stale{}",
-                  format_percent(staleness.coverage()), stale, plural(staleness.functions.size(), "function"),
-                  staleness.same_build ? " · this is the build that was profiled" : ""),
-      style);
-  for (const std::string& note : staleness.manifest.notes) text += topic_line("note", note, style);
-  return text + warning_lines(staleness.warnings, style);
-}
-
-Bytes write_staleness_json(const Staleness& staleness, std::optional<size_t> limit) {
-  using Json = nlohmann::ordered_json;
-  Json json{{"format_version", 1},
-            {"profile", staleness.profile},
-            {"exe", staleness.exe},
-            {"same_build", staleness.same_build},
-            {"coverage", staleness.coverage()},
-            {"samples", {{"total", staleness.samples}, {"matching", staleness.matching}}},
-            {"functions", staleness.functions.size()},
-            {"stale", Json::array()},
-            {"warnings", Json::array()}};
-  for (const auto& [function, verdict, by_source] : staleness.functions) {
-    if (verdict == Verdict::matches || json["stale"].size() == limit) continue;
-    json["stale"].push_back({{"name", function.name},
-                             {"file", function.file},
-                             {"line", function.line},
-                             {"samples", function.samples},
-                             {"share", ratio(function.samples, staleness.samples)},
-                             {"state", word_for(verdict)},
-                             {"judged_by", by_source ? "source" : "line-tables"}});
-  }
-  for (const Warning& warning : staleness.warnings)
-    json["warnings"].push_back({{"code", warning.code}, {"message", warning.message}});
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace pmp

@@ -20,8 +20,9 @@ Elf_Data* data_of(Elf* elf, size_t section) { return elf_getdata(elf_getscn(elf,
 }  // namespace
 
 std::unique_ptr<ElfFile> ElfFile::open(Fd fd, std::string path) {
+  constexpr size_t kRoomForHeaders = 16 << 10;
   if (!fd || !fd.size()) return nullptr;
-  ElfHead head = ElfHead::parse(fd.read_at(0, 16384));
+  ElfHead head = ElfHead::parse(fd.read_at(0, kRoomForHeaders));
   if (head.arch == nullptr) return nullptr;
   return std::unique_ptr<ElfFile>(new ElfFile(std::move(fd), std::move(path), std::move(head)));
 }
@@ -56,9 +57,23 @@ ElfFile::~ElfFile() {
   elf_end(elf_);
 }
 
+/// libdw reads and decompresses every debug section that it knows, at once, but passes over those without content.
+/// Nothing here asks where variables are, or for macros. This changes only libelf's copy of the headers.
+void ElfFile::hide_unused_debug_sections() {
+  for (const char* name : {".debug_loc", ".debug_loclists", ".debug_macro", ".debug_macinfo", ".debug_pubnames"}) {
+    const Section* found = find_section(name);
+    Elf_Scn* section = found == nullptr ? nullptr : elf_getscn(elf_, found->index);
+    GElf_Shdr row;
+    if (gelf_getshdr(section, &row) == nullptr) continue;
+    row.sh_type = SHT_NOBITS;
+    gelf_update_shdr(section, &row);
+  }
+}
+
 Dwarf* ElfFile::dwarf() {
   if (!dwarf_) {
     const bool expected = has_debug_info() || has_section(".debug_frame") || has_section(".debug_str");
+    hide_unused_debug_sections();
     dwarf_ = expected ? dwarf_begin_elf(elf_, DWARF_C_READ, nullptr) : nullptr;
     damaged_ |= has_debug_info() && *dwarf_ == nullptr;
   }

@@ -36,7 +36,7 @@ class ElfFile {
   const std::string& path() const { return path_; }
   const ElfHead& head() const { return head_; }
   Elf* elf() const { return elf_; }
-  /// Null without debug information. Opening it reads, and if need be decompresses, all of it.
+  /// Null without debug information. Opening it reads, and if need be decompresses, all that pmp uses of it.
   Dwarf* dwarf();
   /// Cut short, or with tables that libelf or libdw refuse.
   bool damaged() const { return damaged_; }
@@ -72,6 +72,7 @@ class ElfFile {
 
   ElfFile(Fd fd, std::string path, ElfHead head);
   const Section* find_section(std::string_view name) const;
+  void hide_unused_debug_sections();
 
   Fd fd_;
   std::string path_;

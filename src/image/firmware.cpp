@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "image/module_finder.h"
+#include "image/search_paths.h"
 
 namespace pmp {
 namespace {
@@ -37,10 +37,14 @@ bool names_stack_top(std::string_view symbol) {
          (contains(name, "stack") && (contains(name, "top") || contains(name, "end") || contains(name, "pointer")));
 }
 
+void sort_by_start(std::vector<Range>& ranges) {
+  std::sort(ranges.begin(), ranges.end(), [](const Range& a, const Range& b) { return a.start < b.start; });
+}
+
 /// Sorted, with those that touch or nearly touch made one.
 std::vector<Range> merged(std::vector<Range> ranges) {
   constexpr uint64_t kPadding = 64;
-  std::sort(ranges.begin(), ranges.end(), [](const Range& a, const Range& b) { return a.start < b.start; });
+  sort_by_start(ranges);
   std::vector<Range> result;
   for (const Range& range : ranges) {
     if (range.empty()) continue;
@@ -82,7 +86,7 @@ void Firmware::find_stack_tops() {
     }
   }
   std::sort(stack_tops_.begin(), stack_tops_.end());
-  std::sort(variables_.begin(), variables_.end(), [](const Range& a, const Range& b) { return a.start < b.start; });
+  sort_by_start(variables_);
 }
 
 std::vector<Range> Firmware::ram() const {
@@ -193,13 +197,14 @@ std::optional<Address> Firmware::first_difference(const MemoryCopy& expected, By
 
 std::optional<std::pair<Address, Reg>> Firmware::process_sp_reader() {
   constexpr Reg kHighestPlain = 12;
+  constexpr uint32_t kMrsFromPsp = 0x8009f3ef;
   for (const Range& range : flashed_code()) {
     for (Address at = range.start; at + 4 <= range.end; at += 2) {
       const ByteView bytes = elf_->bytes_at({at});
       if (bytes.size() < 4) break;
       const uint64_t word = load_number(bytes.data(), 4);
       const auto reg = static_cast<Reg>(word >> 24 & 15);
-      if ((word & 0xf0ffffffU) == 0x8009f3efU && reg <= kHighestPlain) return std::pair(at, reg);
+      if ((word & 0xf0ffffffU) == kMrsFromPsp && reg <= kHighestPlain) return std::pair(at, reg);
     }
   }
   return std::nullopt;

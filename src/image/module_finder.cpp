@@ -1,12 +1,10 @@
 #include "image/module_finder.h"
 
-#include <dlfcn.h>
+#include <fmt/core.h>
 #include <lzma.h>
 
-#include <cerrno>
-
-#include "base/error.h"
 #include "base/text.h"
+#include "image/debuginfod.h"
 
 namespace pmp {
 namespace {
@@ -29,57 +27,7 @@ std::unique_ptr<ElfFile> open_mini_debug(const ElfFile& binary) {
   return nullptr;
 }
 
-/// Loaded on demand, as libdw does it: the client brings libcurl and its thirty libraries.
-void* debuginfod_library() { return dlopen("libdebuginfod.so.1", RTLD_NOW); }
-
-std::unique_ptr<ElfFile> ask_debuginfod(const std::string& build_id) {
-  void* library = debuginfod_library();
-  if (library == nullptr) return nullptr;
-  const auto begin = reinterpret_cast<void* (*)()>(dlsym(library, "debuginfod_begin"));
-  const auto end = reinterpret_cast<void (*)(void*)>(dlsym(library, "debuginfod_end"));
-  const auto find =
-      reinterpret_cast<int (*)(void*, const char*, int, char**)>(dlsym(library, "debuginfod_find_debuginfo"));
-  void* client = begin != nullptr && end != nullptr && find != nullptr ? begin() : nullptr;
-  if (client == nullptr) return nullptr;
-  Fd fd(find(client, build_id.c_str(), 0, nullptr));
-  end(client);
-  return ElfFile::open(std::move(fd), "debuginfod's file for " + build_id);
-}
-
 }  // namespace
-
-void SearchPaths::check() const {
-  if (!exe.empty() && !Fd::open(exe)) {
-    fail("cannot read --exe {}: {}; give the path of the program's copy on this machine", exe, errno_text(errno));
-  }
-  if (!exe.empty() && !ElfFile::open(exe)) {
-    fail("--exe {} is not an ELF program for a CPU that pmp knows; give the linked binary, or leave --exe out", exe);
-  }
-  if (!sysroot.empty() && !is_directory(sysroot)) {
-    fail("--sysroot {} is not a directory; give the directory that holds a copy of the target's /lib and /usr",
-         sysroot);
-  }
-  for (const std::string& directory : debug_dirs) {
-    if (!is_directory(directory))
-      fail("--debug-dir {} is not a directory; give the one with the debug files", directory);
-  }
-  if (debuginfod && debuginfod_library() == nullptr) fail("--debuginfod needs libdebuginfod; install libdebuginfod1");
-  if (debuginfod && std::getenv("DEBUGINFOD_URLS") == nullptr) {
-    fail("--debuginfod needs a server; put its address in DEBUGINFOD_URLS");
-  }
-}
-
-void SearchPaths::check_executable(const std::string& path, const ElfHead& running) const {
-  const auto given = exe.empty() ? nullptr : ElfFile::open(exe);
-  if (!given || given->head().could_be(running)) return;
-  if (given->head().arch != running.arch) {
-    fail("--exe {} is built for {}, but the target is {}; give the cross-compiled binary, or leave --exe out", exe,
-         given->head().arch->name, running.arch->name);
-  }
-  const auto id = [](const ElfHead& head) { return head.build_id.empty() ? "none" : head.build_id.substr(0, 12); };
-  fail("--exe {} (build ID {}) does not match the target's {} (build ID {}); give the same build, or leave --exe out",
-       exe, id(given->head()), path, id(running));
-}
 
 ModuleFinder::File ModuleFinder::matching(File candidate, const CodeFile& file, const ElfHead& running) const {
   if (!candidate || candidate->head().could_be(running)) return candidate;

@@ -6,22 +6,9 @@
 #include <vector>
 
 #include "image/module.h"
+#include "image/search_paths.h"
 
 namespace pmp {
-
-/// Where the user says that host copies are.
-struct SearchPaths {
-  std::string exe;
-  std::string sysroot;
-  std::vector<std::string> debug_dirs;
-  bool debuginfod = false;
-
-  bool any() const { return !exe.empty() || !sysroot.empty() || !debug_dirs.empty() || debuginfod; }
-  /// Throws if one of them does not exist or is not what it should be.
-  void check() const;
-  /// Throws if `exe` is not the program that runs.
-  void check_executable(const std::string& path, const ElfHead& running) const;
-};
 
 /// Finds the binary and the debug files of a module. It never takes a file of another build.
 class ModuleFinder {
@@ -31,7 +18,8 @@ class ModuleFinder {
   /// Told of each file that was passed over because it is another build of `module`.
   using Mismatch = std::function<void(const std::string& file, const std::string& module)>;
 
-  ModuleFinder(SearchPaths paths, Fetch fetch, Mismatch mismatch)
+  ModuleFinder(
+      SearchPaths paths, Fetch fetch, Mismatch mismatch = [](const std::string&, const std::string&) {})
       : paths_(std::move(paths)), fetch_(std::move(fetch)), mismatch_(std::move(mismatch)) {}
 
   /// `running` is what is known of the build that ran.

@@ -13,6 +13,9 @@ class SymbolTable {
     Range range;  ///< Empty where the symbol has no size.
     bool thumb = false;
     std::string_view name;
+
+    /// Its start, with the Thumb bit.
+    uint64_t pointer() const { return range.start | (thumb ? 1 : 0); }
   };
 
   SymbolTable() = default;

@@ -46,6 +46,9 @@ std::string_view without_clone_suffix(std::string_view symbol) {
   return symbol.substr(0, end);
 }
 
+bool is_cold_part(std::string_view symbol) { return contains(symbol, ".cold"); }
+bool is_split_part(std::string_view symbol) { return contains(symbol, ".part."); }
+
 std::string readable_name(std::string_view symbol) {
   constexpr size_t kLongestSymbol = 1024;  // The demangler recurses, and refuses longer ones itself.
   std::string plain(without_clone_suffix(symbol));
@@ -56,7 +59,7 @@ std::string readable_name(std::string_view symbol) {
   std::string name(without_return_type(without_parameters(full.get())));
   constexpr std::string_view kTag = "[abi:cxx11]";
   for (size_t at = name.find(kTag); at != std::string::npos; at = name.find(kTag)) name.erase(at, kTag.size());
-  return name;
+  return name.empty() ? plain : name;
 }
 
 }  // namespace pmp

@@ -69,6 +69,18 @@ void for_each_child(Dwarf_Die parent, Visit visit) {
   }
 }
 
+/// Visits what is below `parent`, depth first, and goes into each DIE for which `visit` gives true. DIEs lie in that
+/// order, so none before `last` is taken: siblings that are also children would double the work at each level.
+template <typename Visit>
+void for_each_descendant(Dwarf_Die parent, const Visit& visit, const void*& last, int depth = 0) {
+  for_each_child(parent, [&](Dwarf_Die child) {
+    if (child.addr <= last) return false;
+    last = child.addr;
+    if (visit(child) && depth < kMaxNesting) for_each_descendant(child, visit, last, depth + 1);
+    return true;
+  });
+}
+
 std::string text_of(Dwarf_Die die, unsigned name) {
   Dwarf_Attribute attribute;
   const char* text = dwarf_formstring(dwarf_attr_integrate(&die, name, &attribute));
@@ -105,7 +117,8 @@ std::string file_of(Dwarf_Die die, unsigned name) {
 
 /// The DIE that says in which class or namespace a function is.
 Dwarf_Die declaration_of(Dwarf_Die die) {
-  for (int hops = 0; hops < 8; ++hops) {
+  constexpr int kMaxHops = 8;
+  for (int hops = 0; hops < kMaxHops; ++hops) {
     Dwarf_Attribute attribute;
     Dwarf_Die next;
     if (dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &attribute), &next) == nullptr &&
@@ -226,7 +239,7 @@ class DwarfIndex::Units {
   }
 
   void for_each_instance(const OnInstance& visit) {
-    for (const Unit& unit : units_) visit_instances(contents_of(unit), visit, 0);
+    for (const Unit& unit : units_) visit_instances(contents_of(unit), visit);
   }
 
  private:
@@ -248,8 +261,8 @@ class DwarfIndex::Units {
            tag == DW_TAG_structure_type || tag == DW_TAG_lexical_block || tag == DW_TAG_module;
   }
 
-  void visit_instances(Dwarf_Die parent, const OnInstance& visit, int depth) {
-    for_each_child(parent, [&](Dwarf_Die child) {
+  void visit_instances(Dwarf_Die parent, const OnInstance& visit) {
+    const auto take = [&](Dwarf_Die child) {
       const int tag = dwarf_tag(&child);
       const bool inlined = tag == DW_TAG_inlined_subroutine;
       const std::vector<Range> code = inlined || tag == DW_TAG_subprogram ? code_of(child) : std::vector<Range>();
@@ -260,23 +273,25 @@ class DwarfIndex::Units {
         if (inlined) dwarf_formref_die(dwarf_attr(&child, DW_AT_abstract_origin, &attribute), &origin);
         visit(describe(origin), code, inlined);
       }
-      if ((inlined || holds_functions(tag)) && depth < kMaxNesting) visit_instances(child, visit, depth + 1);
-      return true;
-    });
+      return inlined || holds_functions(tag);
+    };
+    const void* last = nullptr;
+    for_each_descendant(parent, take, last);
   }
 
-  static void collect(Dwarf_Die parent, RangeIndex<Dwarf_Die>& functions, int depth) {
-    for_each_child(parent, [&](Dwarf_Die child) {
+  static void collect(Dwarf_Die parent, RangeIndex<Dwarf_Die>& functions) {
+    const auto take = [&](Dwarf_Die child) {
       const int tag = dwarf_tag(&child);
       if (tag == DW_TAG_subprogram) functions.add(child, child);
-      if (holds_functions(tag) && depth < kMaxNesting) collect(child, functions, depth + 1);
-      return true;
-    });
+      return holds_functions(tag);
+    };
+    const void* last = nullptr;
+    for_each_descendant(parent, take, last);
   }
 
   static const RangeIndex<Dwarf_Die>& functions_of(Unit& unit) {
     if (!unit.functions) {
-      collect(contents_of(unit), unit.functions.emplace(), 0);
+      collect(contents_of(unit), unit.functions.emplace());
       unit.functions->sort();
     }
     return *unit.functions;

@@ -7,6 +7,12 @@
 
 namespace pmp {
 
+void drop_repeated_function(std::vector<SourceFrame>& frames, const SymbolTable::Symbol* symbol) {
+  const size_t count = frames.size();
+  if (count >= 2 && symbol != nullptr && is_split_part(symbol->name) && frames[count - 2].name == frames.back().name)
+    frames.pop_back();
+}
+
 Symbolizer::Symbolizer(ModuleRules& rules) : rules_(rules) {
   Module& module = rules.module();
   if (module.debug() != nullptr && module.debug()->has_debug_info() && module.dwarf() != nullptr) {
@@ -28,12 +34,7 @@ std::vector<SourceFrame> Symbolizer::frames_at(FileAddress address) {
   if (symbol != nullptr) outer.symbol = without_clone_suffix(symbol->name);
   if (outer.name.empty()) name_without_symbol(address, outer);
   std::erase_if(frames, [](const SourceFrame& frame) { return frame.name.empty(); });
-  // GCC describes the split-off part of a function as that function inlined into itself.
-  const size_t count = frames.size();
-  if (count >= 2 && symbol != nullptr && contains(symbol->name, ".part.") &&
-      frames[count - 2].name == frames.back().name) {
-    frames.pop_back();
-  }
+  drop_repeated_function(frames, symbol);
   return frames;
 }
 

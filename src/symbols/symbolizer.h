@@ -8,6 +8,9 @@
 
 namespace pmp {
 
+/// GCC describes the split-off part of a function as that function inlined into itself. `symbol` may be null.
+void drop_repeated_function(std::vector<SourceFrame>& frames, const SymbolTable::Symbol* symbol);
+
 /// Names the addresses of one module.
 class Symbolizer {
  public:

@@ -48,14 +48,26 @@ std::pair<Breakpoint*, std::string_view> Breakpoints::prepare(LoadedModule& modu
     auto placed = code_.place(module, point.detour);
     if (!placed) return {nullptr, "the program has no more room for copies of instructions; trace fewer functions"};
     point.copy = placed->first;
-    unwritten_copies_.push_back(std::move(*placed));
+    point.unwritten_copy = std::move(placed->second);
   }
   return {by_address_[address] = &all_.emplace_back(std::move(point)), ""};
 }
 
+/// Whether `found` is the point's instruction, with its breakpoint or without. Assembly code may enter an instruction
+/// behind its prefix, so another breakpoint of ours can be within it.
+bool Breakpoints::holds(const Breakpoint& point, Bytes found, bool armed) const {
+  const auto end = by_address_.lower_bound(point.address + found.size());
+  for (auto inner = by_address_.upper_bound(point.address); inner != end; ++inner) {
+    const size_t at = inner->first - point.address;
+    const ByteView trap = inner->second->instruction.substr(0, found.size() - at);
+    if (found.compare(at, trap.size(), trap) == 0) found.replace(at, trap.size(), point.original, at, trap.size());
+  }
+  return found == (armed ? Bytes(point.instruction) + point.original.substr(point.instruction.size()) : point.original);
+}
+
 bool Breakpoints::change(int process, const std::vector<Breakpoint*>& points, bool armed) {
   // The kernel copies an aligned word in one piece, so that a running thread never sees half of a breakpoint.
-  const uint64_t unit = is_x86(arch_) ? 1 : 4;
+  const uint64_t unit = arch_.is_x86() ? 1 : 4;
   std::vector<Range> ranges;
   ranges.reserve(points.size());
   for (const Breakpoint* point : points)
@@ -68,14 +80,13 @@ bool Breakpoints::change(int process, const std::vector<Breakpoint*>& points, bo
     Breakpoint& point = *points[i];
     const size_t offset = point.address - ranges[i].start;
     const size_t size = point.instruction.size();
-    // Only what is exactly as we expect is touched: the code may be another's by now.
-    const Bytes expected = armed ? point.original : Bytes(point.instruction) + point.original.substr(size);
     if (found[i].size() != ranges[i].size()) {
       readable &= !point.armed;
       continue;
     }
-    const bool as_expected = found[i].compare(offset, expected.size(), expected) == 0;
-    if (armed && !point.armed) point.foreign = !as_expected;
+    // Only what is exactly as we expect is touched: the code may be another's by now.
+    const bool as_expected = holds(point, found[i].substr(offset, point.original.size()), !armed);
+    if (armed && !point.armed && !point.may_be_armed) point.foreign = !as_expected;
     if (!as_expected) continue;
     words.try_emplace(ranges[i].start, found[i].substr(0, unit))
         .first->second.replace(offset, size, armed ? point.instruction : ByteView(point.original).substr(0, size));
@@ -83,14 +94,22 @@ bool Breakpoints::change(int process, const std::vector<Breakpoint*>& points, bo
   }
   const bool written = debuggee_.write(process, {words.begin(), words.end()});
   for (Breakpoint* point : changed) {
-    if (written && process == debuggee_.pid()) point->armed = armed;
+    if (process != debuggee_.pid()) continue;
+    if (written) point->armed = armed;
+    point->may_be_armed = !written;
   }
   return written && readable;
 }
 
 void Breakpoints::set(const std::vector<Breakpoint*>& points, bool armed) {
-  if (armed && !debuggee_.write(debuggee_.pid(), unwritten_copies_)) return;
-  if (armed) unwritten_copies_.clear();
+  std::vector<std::pair<Address, Bytes>> copies;
+  for (const Breakpoint* point : points) {
+    if (armed && !point->unwritten_copy.empty()) copies.emplace_back(point->copy, point->unwritten_copy);
+  }
+  if (!debuggee_.write(debuggee_.pid(), copies)) return;
+  for (Breakpoint* point : points) {
+    if (armed) point->unwritten_copy.clear();
+  }
   change(debuggee_.pid(), points, armed);
 }
 

@@ -15,7 +15,10 @@ struct Breakpoint {
   Bytes original;  ///< All of the instruction that it replaces.
   Detour detour;
   Address copy = 0;
+  Bytes unwritten_copy;  ///< Its code, until that is in the process.
   bool armed = false;
+  /// A write has failed, perhaps after it had set this one.
+  bool may_be_armed = false;
   /// Someone else has changed the code here, so it was never set.
   bool foreign = false;
 
@@ -55,6 +58,7 @@ class Breakpoints {
 
  private:
   bool change(int process, const std::vector<Breakpoint*>& points, bool armed);
+  bool holds(const Breakpoint& point, Bytes found, bool armed) const;
   bool has_shadow_stack();
 
   Debuggee& debuggee_;
@@ -62,7 +66,6 @@ class Breakpoints {
   LoadedCode& code_;
   std::deque<Breakpoint> all_;
   std::map<Address, Breakpoint*> by_address_;
-  std::vector<std::pair<Address, Bytes>> unwritten_copies_;
 };
 
 }  // namespace pmp

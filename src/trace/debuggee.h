@@ -30,6 +30,7 @@ struct TraceEvent {
   Registers registers;
   uint64_t top_of_stack = 0;  ///< At a breakpoint, on a CPU that has the return address there.
   int child = 0;
+  std::string refusal;  ///< After an exec: why the new program can't be traced, if it can't.
 };
 
 /// A process whose every thread is traced all the time, unlike a Target. Signals, new threads and job control are its
@@ -81,8 +82,6 @@ class Debuggee {
 
 /// Puts into `block` the registers that differ from those in it. False if none does.
 bool change_registers(const RegisterLayout& layout, const Registers& registers, Bytes& block);
-/// x86 has no link register, and its breakpoint leaves the pc behind itself.
-inline bool is_x86(const Arch& arch) { return arch.link == kNoRegister; }
 
 // A local debuggee belongs to the thread that opened it, and lets its sleeping threads go only when that thread ends.
 // SIGCHLD must be blocked in all threads.

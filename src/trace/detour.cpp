@@ -70,7 +70,8 @@ class DetourPlanner {
   }
 
   static Bytes x86_jump(const Arch& arch, Address from, Address to) {
-    const int64_t distance = arch.to_signed(to - from - 5);
+    constexpr uint64_t kJumpSize = 5;
+    const int64_t distance = arch.to_signed(to - from - kJumpSize);
     if (fits(distance, 32)) return "\xe9" + little_endian(distance, 4);
     return little_endian(0x25ff, 6) + little_endian(to, 8);  // jmp *0(%rip)
   }
@@ -93,10 +94,10 @@ class DetourPlanner {
 
     // A call becomes a push of the original's return address, and a jump.
     Bytes before;
-    if (calls) before = "\x68" + little_endian(next_, 4);
-    if (calls && arch_.word_size == 8) before += "\xc7\x44\x24\x04" + little_endian(next_ >> 32, 4);
+    if (calls) before = "\x68" + little_endian(next_, 4);                                             // push $low
+    if (calls && arch_.word_size == 8) before += "\xc7\x44\x24\x04" + little_endian(next_ >> 32, 4);  // movl 4(%rsp)
     Bytes moved(direct ? "" : original_);
-    if (calls && !direct) moved[modrm] ^= 0x30;
+    if (calls && !direct) moved[modrm] ^= 0x30;  // ff /2 is call, and ff /4 is jmp.
     const bool goes_on = direct || (!calls && instruction_.flow == Flow::next);
     return copied([=, &arch = arch_, next = next_](Address place) {
       Bytes code = before + moved;
@@ -114,8 +115,8 @@ class DetourPlanner {
     const bool thumb = (pointer_ & 1) != 0;
     const uint64_t word = load_number(original_.data(), original_.size());
     if (instruction_.if_then != 0) return std::nullopt;
-    if (thumb && instruction_.size == 2 && (word & 0xf500) == 0xb100)
-      return branch_on_bits(word & 7, UINT32_MAX, (word & 0x800) != 0);
+    const bool is_cbz_or_cbnz = thumb && instruction_.size == 2 && (word & 0xf500) == 0xb100;
+    if (is_cbz_or_cbnz) return branch_on_bits(word & 7, UINT32_MAX, (word & 0x800) != 0);
     Disassembler disassembler(CS_ARCH_ARM, thumb ? CS_MODE_THUMB : CS_MODE_ARM);
     const cs_insn* insn = disassembler.decode(code_, arch_.untagged(pointer_));
     if (insn == nullptr) return std::nullopt;
@@ -140,18 +141,21 @@ class DetourPlanner {
   std::optional<Detour> plan_aarch64() const {
     const uint64_t word = load_number(original_.data(), 4);
     const auto reg = static_cast<Reg>(word & 31);
-    if ((word & 0x7c000000) == 0x34000000 && reg != 31) {
+    const bool tests_bits = (word & 0x7c000000) == 0x34000000;
+    if (tests_bits && reg != 31) {
       const uint64_t whole = word >> 31 != 0 ? UINT64_MAX : UINT32_MAX;
       const uint64_t one = uint64_t{1} << ((word >> 26 & 32) | (word >> 19 & 31));
       return branch_on_bits(reg, (word >> 25 & 1) != 0 ? one : whole, (word >> 24 & 1) != 0);
     }
     const bool loads_literal = (word & 0x3b000000) == 0x18000000;
     const bool plain_blr = (word & 0xfffffc1f) == 0xd63f0000;
-    if (instruction_.target || plain_blr || (word & 0x1f000000) == 0x10000000) return emulated();
+    const bool is_adr_or_adrp = (word & 0x1f000000) == 0x10000000;
+    if (instruction_.target || plain_blr || is_adr_or_adrp) return emulated();
     if (loads_literal || instruction_.flow == Flow::call) return std::nullopt;
     return copied([moved = Bytes(original_), next = next_](Address place) {
+      constexpr uint32_t kBranch = 0x14000000;
       const int64_t words = static_cast<int64_t>(next - place - 4) / 4;
-      return fits(words, 26) ? moved + little_endian(0x14000000 | (words & 0x3ffffff), 4) : Bytes();
+      return fits(words, 26) ? moved + little_endian(kBranch | (words & 0x3ffffff), 4) : Bytes();
     });
   }
 
@@ -173,7 +177,7 @@ std::optional<Detour> plan_detour(const Arch& arch, ByteView code, Address point
 }
 
 ByteView breakpoint_instruction(const Arch& arch, bool thumb) {
-  if (&arch == &arch_x86_64() || &arch == &arch_i386()) return "\xcc";
+  if (arch.is_x86()) return "\xcc";
   if (&arch == &arch_armhf()) return thumb ? "\x01\xde" : "\xf0\x01\xf0\xe7";
   return &arch == &arch_aarch64() ? ByteView("\x00\x00\x20\xd4", 4) : "";
 }

@@ -3,13 +3,12 @@
 #include <elf.h>
 #include <fnmatch.h>
 
-#include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "symbols/demangle.h"
-#include "symbols/listing.h"
 
 namespace pmp {
 namespace {
@@ -66,15 +65,14 @@ std::vector<std::vector<FunctionEntry>> find_entries(Module& module,
   }
   std::set<std::string_view> whole;
   for (const ElfSymbol& symbol : symbols) {
-    if (!contains(symbol.name, ".part.") && !contains(symbol.name, ".cold"))
-      whole.insert(without_clone_suffix(symbol.name));
+    if (!is_part(symbol.name)) whole.insert(without_clone_suffix(symbol.name));
   }
   std::vector<std::map<const SymbolTable::Symbol*, bool>> found(patterns.size());
   for (const ElfSymbol& symbol : symbols) {
     const std::string_view plain = without_clone_suffix(symbol.name);
     // A function jumps to its cold part, and calls its split-off part, so those would count twice.
-    if (symbol.untyped || contains(symbol.name, "$plt") || contains(symbol.name, ".cold") ||
-        (contains(symbol.name, ".part.") && whole.contains(plain)))
+    if (symbol.untyped || contains(symbol.name, "$plt") || is_cold_part(symbol.name) ||
+        (is_split_part(symbol.name) && whole.contains(plain)))
       continue;
     const SymbolTable::Symbol* known = module.symbols().starting_at({arch.untagged(symbol.address)});
     const std::string name = readable_name(symbol.name);
@@ -87,35 +85,6 @@ std::vector<std::vector<FunctionEntry>> find_entries(Module& module,
     for (const auto& [symbol, is_resolver] : found[i]) entries[i].push_back({symbol, is_resolver});
   }
   return entries;
-}
-
-bool jumps_to_own_start(Code& code, const SymbolTable::Symbol& function) {
-  const std::vector<ListedInstruction> listing = list_instructions(code, function);
-  return std::any_of(listing.begin(), listing.end(), [&](const ListedInstruction& each) {
-    return each.instruction.flow == Instruction::Flow::jump && each.instruction.target == listing[0].address;
-  });
-}
-
-bool is_instruction_after_call(ModuleRules& rules, CodePointer return_address) {
-  Code& code = rules.code();
-  const uint64_t address = code.arch().untagged(return_address);
-  const auto call = code.call_before(return_address);
-  if (!call || code.bytes_at(address).empty() || rules.module().symbols().starting_at({address}) != nullptr)
-    return false;
-  const SymbolTable::Symbol* caller = rules.module().symbols().covering({address - 1});
-  if (caller != nullptr && !caller->range.contains(address)) return false;
-  if (!code.arch().has_thumb()) return true;
-  // ARM keeps constants among its code. Whatever could be a load of one counts, which errs on the safe side.
-  constexpr uint64_t kReach = 4096;
-  const uint64_t step = address == return_address ? 4 : 2;
-  const Range near{std::max(address - std::min(address, kReach), caller == nullptr ? 0 : caller->range.start),
-                   std::min(address + kReach, caller == nullptr ? UINT64_MAX : caller->range.end)};
-  for (uint64_t at = near.start; at < near.end; at += step) {
-    const Instruction* load = code.at(at | (return_address & 1));
-    if (load != nullptr && load->flow != Instruction::Flow::table && load->data.contains(address)) return false;
-  }
-  const auto callee = code.call_target(*call);
-  return !callee || code.returns(*callee);
 }
 
 }  // namespace pmp

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "unwind/module_rules.h"
+#include "image/module.h"
 
 namespace pmp {
 
@@ -35,10 +35,5 @@ struct FunctionEntry {
 /// For each pattern, what it matches in the module.
 std::vector<std::vector<FunctionEntry>> find_entries(Module& module,
                                                      const std::vector<const FunctionPattern*>& patterns);
-
-bool jumps_to_own_start(Code& code, const SymbolTable::Symbol& function);
-/// Whether the bytes behind a call are sure to be an instruction of the caller. After a call that does not return,
-/// they can be data or the next function.
-bool is_instruction_after_call(ModuleRules& rules, CodePointer return_address);
 
 }  // namespace pmp

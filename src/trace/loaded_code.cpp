@@ -90,7 +90,7 @@ bool LoadedCode::mine_padding(LoadedModule& module) {
   constexpr uint64_t kMost = 63;
   Code& code = module.rules->code();
   const std::vector<SymbolTable::Symbol>& symbols = module.rules->module().symbols().all();
-  while (is_x86(code.arch()) && module.symbols_mined + 1 < symbols.size()) {
+  while (code.arch().is_x86() && module.symbols_mined + 1 < symbols.size()) {
     const SymbolTable::Symbol& function = symbols[module.symbols_mined++];
     const Range gap{function.range.end, symbols[module.symbols_mined].range.start};
     if (gap.empty() || gap.size() < kLeast || gap.size() > kMost ||
@@ -117,7 +117,7 @@ bool LoadedCode::mine_padding(LoadedModule& module) {
 }
 
 std::optional<std::pair<Address, Bytes>> LoadedCode::place(LoadedModule& module, const Detour& detour) {
-  const uint64_t alignment = is_x86(debuggee_.arch()) ? 1 : 4;
+  const uint64_t alignment = debuggee_.arch().is_x86() ? 1 : 4;
   const auto within = [&](LoadedModule& host) -> std::optional<std::pair<Address, Bytes>> {
     for (size_t i = 0; i < host.room.size() || (&host == &module && mine_padding(host)); ++i) {
       if (auto taken = take_room(host.room[i], detour, alignment)) return taken;

@@ -26,9 +26,10 @@ Bytes thread_file(int tid, std::string_view name) {
   return read_file(fmt::format("/proc/{0}/task/{0}/{1}", tid, name)).value_or("");
 }
 
-char state_of(int tid) {
+/// `states` are letters of proc(5). A thread that is gone is in X.
+bool is_in_state(int tid, std::string_view states) {
   const auto stat = TaskStat::parse(thread_file(tid, "stat"));
-  return stat ? stat->state : 'X';
+  return states.find(stat ? stat->state : 'X') != std::string_view::npos;
 }
 
 /// 0 if the thread is gone.
@@ -46,7 +47,7 @@ class LocalDebuggee final : public Debuggee {
   explicit LocalDebuggee(int pid) : pid_(check_access(pid)) {
     seize_new_threads();
     if (threads_.empty()) throw Error(explain_refusal(pid_, pid_));
-    read_arch();
+    if (const std::string refusal = read_arch(); !refusal.empty()) throw Error(refusal);
   }
 
   explicit LocalDebuggee(const Launch& launch) : program_(launch.command[0]) {
@@ -136,8 +137,7 @@ class LocalDebuggee final : public Debuggee {
 
   bool settled() override {
     // One that sleeps uninterruptibly may never stop, and is neither in a fork nor at a breakpoint for that long.
-    if (now() > patient_until_)
-      std::erase_if(owing_, [](int tid) { return !contains("Rt", std::string(1, state_of(tid))); });
+    if (now() > patient_until_) std::erase_if(owing_, [](int tid) { return !is_in_state(tid, "Rt"); });
     if (launching_ || !owing_.empty() || !statuses_.empty()) return false;
     return detaching_ ? newborn_.empty() : !program_.empty() || !seize_new_threads();
   }
@@ -162,7 +162,7 @@ class LocalDebuggee final : public Debuggee {
 
   int live_thread(int process) const {
     for (const auto& [tid, owner] : threads_) {
-      if (owner == process && !contains("ZX", std::string(1, state_of(tid)))) return tid;
+      if (owner == process && !is_in_state(tid, "ZX")) return tid;
     }
     return process;
   }
@@ -173,19 +173,21 @@ class LocalDebuggee final : public Debuggee {
     return memory;
   }
 
-  void read_arch() {
-    const Arch* arch = arch_for_elf(Fd::open(fmt::format("/proc/{}/exe", live_thread(pid_))).read_at(0, 64));
+  /// Says why not, if it can't.
+  std::string read_arch() {
+    const Arch* arch =
+        arch_for_elf(Fd::open(fmt::format("/proc/{}/exe", live_thread(pid_))).read_at(0, sizeof(Elf64_Ehdr)));
     if (arch == nullptr)
-      fail("cannot read which CPU process {} is built for; check that its program can be read", pid_);
+      return fmt::format("cannot read which CPU process {} is built for; check that its program can be read", pid_);
     layout_.emplace(*arch, arch->ptrace_registers);
+    return "";
   }
 
   /// A thread in an interruptible sleep is neither making another nor on its way from a breakpoint, and a stop could
   /// break its call.
   void interrupt_unless_asleep(int tid) {
     patient_until_ = now() + kSecond;
-    if (!contains("SZX", std::string(1, state_of(tid))) && ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr) == 0)
-      owing_.insert(tid);
+    if (!is_in_state(tid, "SZX") && ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr) == 0) owing_.insert(tid);
   }
 
   /// A clone that began before its thread was seized makes a thread that is not traced, and would die at the first
@@ -196,7 +198,7 @@ class LocalDebuggee final : public Debuggee {
       if (threads_.contains(tid)) continue;
       if (ptrace(PTRACE_SEIZE, tid, nullptr, kTraceOptions) != 0) {
         const auto tracer = parse_integer<int>(proc_field(thread_file(tid, "status"), "TracerPid"));
-        if (!tracer || tracer == gettid() || contains("ZX", std::string(1, state_of(tid)))) continue;
+        if (!tracer || tracer == gettid() || is_in_state(tid, "ZX")) continue;
         throw Error(explain_refusal(pid_, tid));
       }
       threads_[tid] = pid_;
@@ -302,7 +304,7 @@ class LocalDebuggee final : public Debuggee {
         (signal == SIGTRAP || signal == SIGILL || signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE) &&
         ptrace(PTRACE_GETSIGINFO, current_.tid, nullptr, &info) == 0 && info.si_code > 0;
     const auto registers = from_the_cpu && load_registers() ? layout_->decode(block_) : std::nullopt;
-    if (!registers || (signal == SIGTRAP && info.si_code != (is_x86(arch()) ? int{SI_KERNEL} : int{TRAP_BRKPT}))) {
+    if (!registers || (signal == SIGTRAP && info.si_code != (arch().is_x86() ? int{SI_KERNEL} : int{TRAP_BRKPT}))) {
       go_on(current_.tid, signal);
       note_stop(StopCause::signal, current_.tid, current_.at);
       return std::nullopt;
@@ -311,15 +313,15 @@ class LocalDebuggee final : public Debuggee {
     event.kind = signal == SIGTRAP  ? TraceEvent::Kind::breakpoint
                  : signal == SIGILL ? TraceEvent::Kind::illegal
                                     : TraceEvent::Kind::fault;
-    if (signal == SIGTRAP && is_x86(arch())) {
-      --event.registers.pc;
+    if (signal == SIGTRAP && arch().is_x86()) {
+      --event.registers.pc;  // int3 leaves it behind itself.
       const Bytes top = memory_of(event.thread.pid).read_at(registers->value[arch().sp], arch().word_size);
       event.top_of_stack = load_number(top.data(), top.size());
     }
     return event;
   }
 
-  std::optional<TraceEvent> exec_event(const TraceEvent& event) {
+  std::optional<TraceEvent> exec_event(TraceEvent event) {
     const int process = current_.tid;
     std::erase_if(owing_, [&](int tid) { return threads_.contains(tid) && threads_[tid] == process; });
     std::erase_if(threads_, [&](const auto& thread) { return thread.second == process; });
@@ -330,7 +332,7 @@ class LocalDebuggee final : public Debuggee {
     }
     threads_[pid_] = pid_;
     launching_ = Fd();
-    read_arch();
+    event.refusal = read_arch();
     return event;
   }
 

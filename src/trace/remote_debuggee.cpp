@@ -31,8 +31,7 @@ class RemoteDebuggee final : public Debuggee {
   const Arch& arch() const override { return description_->layout.arch(); }
 
   std::optional<TraceEvent> next(Nanos deadline) override {
-    // On a serial line, a report of a stop is not sent again.
-    if (link().faults() != faults_) fail<LinkError>("a packet arrived damaged");
+    check_line();
     if (!job_stopped_.empty() && (pending_signals(proc_file(0, "status")) >> (SIGCONT - 1) & 1) != 0) continue_job();
     link().wait([this] { return !held_.empty() || wait_status; }, deadline);
     if (held_.empty()) return link().poll(std::min(deadline, now() + kMillisecond)), std::nullopt;
@@ -41,13 +40,20 @@ class RemoteDebuggee final : public Debuggee {
     TraceEvent& event = current_.event;
     live_thread_ = event.thread.pid == pid_ ? event.thread.tid : pid_;
     if (event.kind == TraceEvent::Kind::exec) {
-      describe();
       programs_served_ = current_.program;
+      try {
+        describe();
+      } catch (const LinkError&) {
+        throw;
+      } catch (const Error& error) {
+        event.refusal = error.what();
+      }
     }
     if (event.kind == TraceEvent::Kind::exec || event.kind == TraceEvent::Kind::child) return event;
     const auto registers = description_->layout.decode(current_.block);
     if (!registers) return std::nullopt;  // The thread has been killed.
     event.registers = *registers;
+    if (current_.behind_breakpoint) --event.registers.pc;
     return event;
   }
 
@@ -57,7 +63,7 @@ class RemoteDebuggee final : public Debuggee {
     // After another thread's exec, this id may stand for the new program.
     if (current_.program != programs_ && event.thread.pid == pid_) return;
     Registers behind = event.registers;
-    if (deliver && event.kind == TraceEvent::Kind::breakpoint && is_x86(arch())) {
+    if (deliver && event.kind == TraceEvent::Kind::breakpoint && arch().is_x86()) {
       ++behind.pc;  // gdbserver has put it back, taking the program's own breakpoint for ours.
       registers = &behind;
     }
@@ -123,14 +129,18 @@ class RemoteDebuggee final : public Debuggee {
         {fmt::format("/proc/{}/{}", live_thread_, file.executable ? "exe" : "root" + file.path), file.path}, build_id);
   }
 
-  bool settled() override { return held_.empty() && examining_ == 0 && (now() > quiet_at_ || wait_status); }
+  bool settled() override {
+    return held_.empty() && examining_ == 0 && !has_lost_report() && (now() > quiet_at_ || wait_status);
+  }
 
   void begin_detach() override {
+    ending_ = true;
     // The list of threads is asked for because gdbserver stops them all to make it. That ends any fork which has
     // copied the breakpoints, so that its child is reported.
     if (has_forked_ && !wait_status && job_stopped_.empty()) link().call("qXfer:threads:read::0,1");
     // A breakpoint that is reported later than this is still harmless, but the detach may then send a SIGCONT.
-    quiet_at_ = now() + 100 * kMillisecond + 4 * link().round_trip();
+    constexpr Nanos kLatestReport = 100 * kMillisecond;
+    quiet_at_ = now() + kLatestReport + 4 * link().round_trip();
   }
 
   void detach() override {
@@ -153,6 +163,7 @@ class RemoteDebuggee final : public Debuggee {
   }
 
   bool reconnect() override {
+    constexpr std::chrono::milliseconds kBetweenTries(20);
     remote_.pid = pid_;
     remote_.name.clear();
     for (const Nanos deadline = now() + remote_.timeout; now() < deadline;) {
@@ -164,7 +175,7 @@ class RemoteDebuggee final : public Debuggee {
         connect();
         return true;
       } catch (const LinkError&) {
-        std::this_thread::sleep_for(std::chrono::milliseconds(20));
+        std::this_thread::sleep_for(kBetweenTries);
       } catch (const Error&) {
         break;
       }
@@ -178,6 +189,7 @@ class RemoteDebuggee final : public Debuggee {
     int signal = 0;
     int program = 0;
     Bytes block;
+    bool behind_breakpoint = false;
   };
 
   Link& link() { return stub_->link(); }
@@ -199,30 +211,59 @@ class RemoteDebuggee final : public Debuggee {
   }
 
   void connect() {
-    stub_ = std::make_unique<StubConnection>(remote_);
+    stub_ = std::make_unique<StubConnection>(remote_, pid_ != 0);
     const Nanos connected = now();
-    const auto on_stop = checked([this](const Reply& reply) { handle(reply); });
+    reports_lost_ = repetitions_ = 0;
+    report_damaged_ = false;
     // Stops can't be understood until the CPU is known.
     const auto early = std::make_shared<std::vector<Reply>>();
+    const std::vector<Reply> stops = stub_->stop_all();
     link().on_notification([early](const Reply& event) { early->push_back(event); });
-    // Non-stop mode's `?` crashes gdbserver 13 if a killed client has left a thread with no status.
-    for (const char* request : {"QNonStop:0", "?", "QNonStop:1"}) link().send(request);
-    link().send("?", [early](const Reply& reply) {
-      early->push_back({"Stop:" + reply.data, reply.at, reply.damaged});
-    });
     live_thread_ = pid_ = stub_->choose_process();
     describe();
-    const auto on_notification = [on_stop](const Reply& event) {
-      if (event.damaged || event.data.starts_with("Stop:"))
-        on_stop({event.data.substr(std::min<size_t>(5, event.data.size())), event.at, event.damaged});
-    };
-    link().on_notification(on_notification);
     faults_ = link().faults();
     starting_ = true;
-    for (const Reply& event : *early) on_notification(event);
+    take_stops(stops);
+    for (const Reply& event : *early) take_notification(event);
     link().wait_for_replies();
     starting_ = false;
     note_stop(StopCause::attach, Stop::kAllThreads, connected);
+  }
+
+  /// Those of stop_all(), which are acknowledged.
+  void take_stops(const std::vector<Reply>& stops) {
+    link().on_notification([this](const Reply& event) { take_notification(event); });
+    for (const Reply& stop : stops) handle(stop, true);
+  }
+
+  void take_notification(const Reply& event) {
+    constexpr std::string_view kStop = "Stop:";
+    if (event.damaged && !link().in_lockstep()) fail<LinkError>("a reply arrived damaged");
+    report_damaged_ |= event.damaged;
+    if (!event.damaged && event.data.starts_with(kStop)) handle({event.data.substr(kStop.size()), event.at});
+  }
+
+  /// With acknowledgements, all that is damaged is sent again, but for notifications. Until one is taken up, gdbserver
+  /// sends no other.
+  bool has_lost_report() {
+    return link().in_lockstep() && !wait_status && (report_damaged_ || link().lost_reports() != reports_lost_);
+  }
+
+  /// Damage ends the trace: at each stop all registers cross the line, and a checksum of one byte would in the end let
+  /// a wrong one pass. A line with acknowledgements is still good enough to leave by.
+  void check_line() {
+    const bool damaged = link().faults() != faults_;
+    if (damaged && !link().in_lockstep()) fail<LinkError>("a packet arrived damaged");
+    if (link().repetitions() != repetitions_) stub_->ask_for_events_again();
+    repetitions_ = link().repetitions();
+    if (damaged && !ending_) fail("a packet arrived damaged, so the trace was ended; check the cable, or lower --baud");
+    if (!has_lost_report() || !held_.empty() || examining_ != 0 || !link().is_idle()) return;
+    const Nanos since = now();
+    report_damaged_ = false;
+    reports_lost_ = link().lost_reports();
+    job_stopped_.clear();
+    take_stops(stub_->stop_all());
+    note_stop(StopCause::signal, Stop::kAllThreads, since);
   }
 
   void describe() {
@@ -247,8 +288,8 @@ class RemoteDebuggee final : public Debuggee {
   }
 
   /// gdbserver ignores a resume until the stop is acknowledged. Each thread is resumed by name, so that can be at once.
-  void handle(const Reply& reply) {
-    const auto stop = StopReply::parse(reply.data);
+  void handle(const Reply& reply, bool acknowledged = false) {
+    auto stop = StopReply::parse(reply.data);
     if (!stop) return;
     if (stop->kind == StopReply::Kind::ended && (stop->thread.pid == pid_ || stop->thread.pid == 0)) {
       wait_status = stop->wait_status;
@@ -257,12 +298,15 @@ class RemoteDebuggee final : public Debuggee {
     } else if (stop->kind == StopReply::Kind::ended) {
       guests_.erase(stop->thread.pid);
     }
-    acknowledge();
-    if (stop->thread.tid != 0) sort_out(*stop, reply);
+    if (!acknowledged) acknowledge();
+    const bool afresh = stop->thread.tid != 0 && !stop->thread.qualified;
+    if (afresh) stop->thread = {pid_, stop->thread.tid};
+    if (stop->thread.tid != 0) sort_out(*stop, reply, afresh);
     main_has_stopped_ |= stop->thread.tid == pid_;
   }
 
-  void sort_out(const StopReply& stop, const Reply& reply) {
+  /// `afresh`: gdbserver has forgotten what was agreed, so it neither marks a breakpoint nor puts the pc back.
+  void sort_out(const StopReply& stop, const Reply& reply, bool afresh) {
     Held held{{TraceEvent::Kind::exec, stop.thread, reply.at}, stop.signal, programs_};
     const auto [reason, detail] = cut(cut(ByteView(reply.data).substr(3), ';').first, ':');
     const int signal = gdb_signal::to_linux(stop.signal);
@@ -274,7 +318,8 @@ class RemoteDebuggee final : public Debuggee {
       held.event.kind = TraceEvent::Kind::child;
       held.event.child = ThreadId::parse(detail).value_or(ThreadId{}).pid;
       held_.push_back(std::move(held));
-    } else if (contains(reply.data, "swbreak:")) {
+    } else if (contains(reply.data, "swbreak:") || (afresh && signal == SIGTRAP)) {
+      held.behind_breakpoint = afresh && arch().is_x86();
       held.event.kind = TraceEvent::Kind::breakpoint;
       read_registers(std::move(held), stop);
     } else if (signal == SIGILL || signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE) {
@@ -305,7 +350,7 @@ class RemoteDebuggee final : public Debuggee {
     const auto held = std::make_shared<Held>(std::move(stopped));
     const auto selected = std::make_shared<bool>();
     link().send("Hg" + stop.thread.text(), [selected](const Reply& reply) { *selected = reply.ok(); });
-    if (const auto sp = stop.register_value(description_->sp_number); sp && is_x86(arch())) {
+    if (const auto sp = stop.register_value(description_->sp_number); sp && arch().is_x86()) {
       link().send(fmt::format("m{:x},{:x}", *sp, arch().word_size), checked([held](const Reply& reply) {
                     const Bytes word = from_hex(ByteView(reply.data).substr(0, 16)).value_or("");
                     held->event.top_of_stack = load_number(word.data(), word.size());
@@ -368,6 +413,10 @@ class RemoteDebuggee final : public Debuggee {
   bool starting_ = false;
   bool main_has_stopped_ = false;
   uint64_t faults_ = 0;
+  uint64_t reports_lost_ = 0;
+  bool report_damaged_ = false;
+  bool ending_ = false;
+  uint64_t repetitions_ = 0;
   bool has_forked_ = false;
   Nanos quiet_at_ = 0;
 };

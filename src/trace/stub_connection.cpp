@@ -11,6 +11,10 @@ namespace pmp {
 namespace {
 
 constexpr int kGdbIllegal = 4;
+/// A sampler must not ask for these events, so the greeting has not.
+constexpr std::string_view kTraceFeatures = "multiprocess+;swbreak+;fork-events+;vfork-events+;exec-events+";
+
+std::string request_for_events() { return fmt::format("qSupported:{};xmlRegisters=i386", kTraceFeatures); }
 
 /// gdbserver passes on by itself all signals but those that the CPU raises, which may come from a copied instruction,
 /// and those of job control. When it detaches it drops what may be left of our breakpoints and of its own stops; a
@@ -32,13 +36,12 @@ void tell_signals(Link& link) {
 
 }  // namespace
 
-StubConnection::StubConnection(const RemoteOptions& remote) : Stub(remote), remote_(remote) {
-  // A sampler must not ask for these events, so the greeting has not.
-  constexpr std::string_view kWanted = "multiprocess+;swbreak+;fork-events+;vfork-events+;exec-events+";
-  const Bytes features =
-      has_non_stop() ? link().call(fmt::format("qSupported:{};xmlRegisters=i386", kWanted)).data : "";
-  for (const std::string_view feature : split(kWanted, ';')) {
+StubConnection::StubConnection(const RemoteOptions& remote, bool again) : Stub(remote), remote_(remote) {
+  const Bytes features = has_non_stop() ? link().call(request_for_events()).data : "";
+  for (const std::string_view feature : split(kTraceFeatures, ';')) {
     if (contains(";" + features, fmt::format(";{}", feature))) continue;
+    // A serial line has no connections, so a reply that was still under way has been taken for the greeting.
+    if (again) fail<LinkError>("the stub's replies are out of step");
     const int pid = present_process();
     link().send(pid != 0 && offers("multiprocess+") ? fmt::format("D;{:x}", pid) : "D");
     // A probe leaves its core halted at a detach.
@@ -50,6 +53,26 @@ StubConnection::StubConnection(const RemoteOptions& remote) : Stub(remote), remo
         name(), remote.address);
   }
   tell_signals(link());
+}
+
+void StubConnection::ask_for_events_again() { link().send(request_for_events()); }
+
+std::vector<Reply> StubConnection::stop_all() {
+  constexpr int kMostReports = 1 << 16;
+  link().on_notification({});
+  // Non-stop mode's `?` crashes gdbserver 13 if a killed client has left a thread with no status.
+  for (const char* request : {"QNonStop:0", "?", "QNonStop:1"}) link().send(request);
+  std::vector<Reply> reports;
+  std::set<int> threads;
+  for (int i = 0; i < kMostReports; ++i) {
+    Reply reply = link().call(i == 0 ? "?" : "vStopped");
+    if (reply.damaged) fail<LinkError>("a reply arrived damaged");
+    const auto stop = StopReply::parse(reply.data);
+    if (!stop) return reports;
+    // A report that was sent and not acknowledged stays first in the queue, and its thread comes once more.
+    if (stop->thread.tid == 0 || threads.insert(stop->thread.tid).second) reports.push_back(std::move(reply));
+  }
+  fail<LinkError>("the stub reports over {} stopped threads", with_commas(kMostReports));
 }
 
 int StubConnection::present_process() {

@@ -16,6 +16,10 @@ namespace {
 using TraceJson = nlohmann::ordered_json;
 using Function = TraceReport::Function;
 
+constexpr size_t kLongestTracedName = 80;
+constexpr size_t kFunctionsShown = 30;
+constexpr size_t kCallersShown = 8;
+
 std::string_view cause_name(StopCause cause) { return cause == StopCause::sample ? "breakpoint" : name_of(cause); }
 
 Nanos mean_time(const CallStats& stats) { return static_cast<Nanos>(ratio(stats.time, stats.timed)); }
@@ -45,15 +49,16 @@ std::string function_lines(const TraceReport& report, const Function& function, 
   if (timed && function.stats.timed < function.stats.calls)
     notes.push_back(with_commas(function.stats.timed) + " timed");
   if (function.inlined_copies > 0) notes.emplace_back("also inlined");
-  std::string text = columns(function.stats, "?") + style.bold(abbreviate(function.label.name, 80)) + "  " +
-                     style.dim(place_of(function.label)) + (notes.empty() ? "" : "  " + join(notes, ", ")) + "\n";
+  std::string text = columns(function.stats, "?") + style.bold(abbreviate(function.label.name, kLongestTracedName)) +
+                     "  " + style.dim(place_of(function.label)) + (notes.empty() ? "" : "  " + join(notes, ", ")) +
+                     "\n";
   const auto more = [&](size_t count, std::string_view noun) {
     if (count > most) text += style.dim(fmt::format("{:35}and {}", "", plural(count - most, noun))) + "\n";
   };
   for (size_t i = 0; i < std::min(most, function.callers.size()); ++i) {
     const TraceReport::Caller& caller = function.callers[i];
-    text += fmt::format("{}  from {}  {}\n", columns(caller.stats, ""), abbreviate(caller.label.name, 80),
-                        style.dim(place_of(caller.label)));
+    text += fmt::format("{}  from {}  {}\n", columns(caller.stats, ""),
+                        abbreviate(caller.label.name, kLongestTracedName), style.dim(place_of(caller.label)));
   }
   more(function.callers.size(), "more caller");
   if (report.trace.thread_names.size() < 2) return text;
@@ -72,8 +77,9 @@ Bytes trace_table(const TraceReport& report, std::optional<size_t> limit, const 
                             report.address.empty() ? "" : ", " + report.address, format_duration(trace.duration),
                             plural(report.calls, "call"), plural(report.functions.size(), "function"))));
   text += "\n\n" + style.dim("      calls  per call     total  function") + "\n";
-  const size_t shown = std::min(report.functions.size(), limit.value_or(30));
-  for (size_t i = 0; i < shown; ++i) text += function_lines(report, report.functions[i], limit.value_or(8), style);
+  const size_t shown = std::min(report.functions.size(), limit.value_or(kFunctionsShown));
+  for (size_t i = 0; i < shown; ++i)
+    text += function_lines(report, report.functions[i], limit.value_or(kCallersShown), style);
   if (shown < report.functions.size())
     text += style.dim(
                 fmt::format("and {}; --limit 0 shows all", plural(report.functions.size() - shown, "more function"))) +

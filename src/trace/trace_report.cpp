@@ -108,8 +108,7 @@ std::string explain_no_match(const FunctionPattern& pattern, const CallTrace& tr
                        pattern.text());
   return fmt::format(
       "no function of {} or its libraries matches '{}'; if it is stripped, give its original with --exe; for a library "
-      "or "
-      "a program that comes later, write NAME@FILE",
+      "or a program that comes later, write NAME@FILE",
       trace.program, pattern.text());
 }
 

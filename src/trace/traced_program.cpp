@@ -3,13 +3,12 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "symbols/demangle.h"
-#include "target/proc_text.h"
+#include "trace/code_checks.h"
 
 namespace pmp {
 namespace {
-
-CodePointer start_of(const SymbolTable::Symbol& symbol) { return symbol.range.start | (symbol.thumb ? 1 : 0); }
 
 bool is_linker_stub(std::string_view symbol) {
   return symbol.starts_with("__") && (symbol.ends_with("_veneer") || symbol.ends_with("_from_thumb") ||
@@ -19,7 +18,8 @@ bool is_linker_stub(std::string_view symbol) {
 /// A return address can also be the head of a hot loop.
 bool is_too_busy(const Breakpoint& end) {
   constexpr uint64_t kPatience = 200;
-  return end.passes > kPatience + 8 * end.returns;
+  constexpr uint64_t kPassesForEachReturn = 8;
+  return end.passes > kPatience + kPassesForEachReturn * end.returns;
 }
 
 }  // namespace
@@ -144,7 +144,7 @@ Breakpoint* TracedProgram::add_function(LoadedModule& module, const FunctionEntr
     function.problem = "it only chooses among versions for different CPUs; trace those, whose names its debug file has";
     return nullptr;
   }
-  const auto [point, problem] = breakpoints_.prepare(module, start_of(*entry.symbol));
+  const auto [point, problem] = breakpoints_.prepare(module, entry.symbol->pointer());
   if (point == nullptr) {
     function.problem = problem;
     return nullptr;
@@ -185,8 +185,8 @@ Breakpoint* TracedProgram::watch_return(ReturnPlace& place) {
 
 CallCounter::Entry TracedProgram::entry_at(Breakpoint& start, const TraceEvent& event) {
   const Address sp = event.registers.value[arch_.sp];
-  ReturnPlace& place = return_place(is_x86(arch_) ? event.top_of_stack : event.registers.value[arch_.link]);
-  CallCounter::Entry entry{&start, nullptr, {}, false, is_x86(arch_) ? sp + arch_.word_size : sp};
+  ReturnPlace& place = return_place(arch_.is_x86() ? event.top_of_stack : event.registers.value[arch_.link]);
+  CallCounter::Entry entry{&start, nullptr, {}, false, offset_by(sp, arch_.pushed_by_call())};
   if (place.module == nullptr) return entry;
   entry.caller = {place.module->rules, arch_.untagged(place.pointer) - 1};
   if (place.callee) {

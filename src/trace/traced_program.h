@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trace/tracer.h"
+#include "trace/call_trace.h"
 
 namespace pmp {
 

@@ -14,10 +14,8 @@ class Tracer {
  public:
   Tracer(Debuggee& debuggee, const TraceOptions& options) : debuggee_(debuggee), options_(options) {
     trace_.pid = debuggee.pid();
-    trace_.modules = std::make_unique<ModuleCache>(ModuleFinder(
-        options.paths,
-        [&debuggee](const CodeFile& file, const std::string& build_id) { return debuggee.fetch(file, build_id); },
-        [](const std::string& /*file*/, const std::string& /*module*/) {}));
+    trace_.modules =
+        std::make_unique<ModuleCache>(ModuleFinder(options.paths, std::bind_front(&Debuggee::fetch, &debuggee)));
   }
 
   CallTrace run() {
@@ -73,12 +71,26 @@ class Tracer {
     }
   }
 
+  void forget_gone_children() {
+    for (std::set<int>* children : {&guests_, &unfreed_})
+      std::erase_if(*children, [this](int child) { return !debuggee_.follows(child); });
+  }
+
   void let_program_go() {
-    std::erase_if(guests_, [this](int guest) { return !debuggee_.follows(guest); });
+    forget_gone_children();
     if (program_) {
       removed_ = debuggee_.wait_status || program_->breakpoints().remove_from(debuggee_.pid()) ||
                  debuggee_.proc_file(0, "maps").empty();
       for (const int guest : guests_) program_->breakpoints().remove_from(guest);
+    }
+    for (const int child : unfreed_) {
+      if (TracedProgram* program = program_of(child); program != nullptr && program->breakpoints().remove_from(child))
+        continue;
+      trace_.failure += fmt::format(
+          "{}the breakpoints could not be removed from the child process {}, which would die at the next; restart it, "
+          "and trace as root a program that makes itself undumpable",
+          trace_.failure.empty() ? "" : "; ", child);
+      break;
     }
     if (unanswered_) pass_by(*unanswered_);
     debuggee_.begin_detach();
@@ -116,11 +128,15 @@ class Tracer {
 
   void serve() {
     take_other_stops();
-    unanswered_ = debuggee_.next(now() + (ending_ ? 2 : 20) * kMillisecond);
+    // How long until the next check of whether the trace is to end, or at its end whether all threads are settled.
+    constexpr Nanos kPatience = 20 * kMillisecond;
+    constexpr Nanos kPatienceAtEnd = 2 * kMillisecond;
+    unanswered_ = debuggee_.next(now() + (ending_ ? kPatienceAtEnd : kPatience));
     if (!unanswered_) return;
     const TraceEvent event = *unanswered_;
     if (event.kind == TraceEvent::Kind::exec) {
       leave_program();
+      if (!ending_ && !event.refusal.empty()) throw Error(event.refusal);
       if (!ending_) begin_program(true);
     } else if (event.kind == TraceEvent::Kind::child) {
       serve_child(event);
@@ -132,15 +148,13 @@ class Tracer {
     tally(event.kind == TraceEvent::Kind::exec ? StopCause::attach : StopCause::signal, event.thread.tid, event.at);
   }
 
-  TracedProgram* program_of(const TraceEvent& event) {
-    return left_behind_.contains(event.thread.pid) ? earlier_.get() : program_.get();
-  }
+  TracedProgram* program_of(int process) { return left_behind_.contains(process) ? earlier_.get() : program_.get(); }
 
   Breakpoint* breakpoint_of(const TraceEvent& event) {
     const bool may_be_ours = event.kind == TraceEvent::Kind::breakpoint ||
                              (event.kind == TraceEvent::Kind::illegal && debuggee_.arch().has_thumb());
-    return may_be_ours && program_of(event) != nullptr ? program_of(event)->breakpoints().at(event.registers.pc)
-                                                       : nullptr;
+    TracedProgram* program = program_of(event.thread.pid);
+    return may_be_ours && program != nullptr ? program->breakpoints().at(event.registers.pc) : nullptr;
   }
 
   /// Resumes a thread without counting anything.
@@ -151,13 +165,16 @@ class Tracer {
       return debuggee_.resume(nullptr, false);
     if (const Breakpoint* point = breakpoint_of(event)) {
       if (point->foreign) return debuggee_.resume(nullptr, true);
-      if (!removed_ && !left_behind_.contains(event.thread.pid)) point->get_past(event.registers);
+      const int process = event.thread.pid;
+      if (unfreed_.contains(process) || (!removed_ && !left_behind_.contains(process)))
+        point->get_past(event.registers);
       return debuggee_.resume(&event.registers, false);
     }
     // A handler, or a core file, must see a fault where the instruction belongs.
-    const Breakpoint* moved = event.kind == TraceEvent::Kind::breakpoint || program_of(event) == nullptr
+    TracedProgram* program = program_of(event.thread.pid);
+    const Breakpoint* moved = event.kind == TraceEvent::Kind::breakpoint || program == nullptr
                                   ? nullptr
-                                  : program_of(event)->breakpoints().with_copy_at(event.registers.pc);
+                                  : program->breakpoints().with_copy_at(event.registers.pc);
     if (moved == nullptr) return debuggee_.resume(nullptr, true);
     event.registers.pc = moved->address;
     threads_[event.thread.tid] = {event.registers};
@@ -165,19 +182,20 @@ class Tracer {
   }
 
   void serve_child(const TraceEvent& event) {
-    TracedProgram* program = program_of(event);
+    TracedProgram* program = program_of(event.thread.pid);
     const bool shares = program != nullptr && program->breakpoints().share_memory(event.thread.pid, event.child);
-    const bool follow = shares && program == program_.get();
-    if (program != nullptr && !shares) program->breakpoints().remove_from(event.child);
+    const bool unfreed = program != nullptr && !shares && !program->breakpoints().remove_from(event.child);
+    const bool follow = (shares || unfreed) && program == program_.get();
     left_behind_.erase(event.child);
-    std::erase_if(guests_, [this](int guest) { return !debuggee_.follows(guest); });
+    forget_gone_children();
+    if (follow && unfreed) unfreed_.insert(event.child);
     if (follow) guests_.insert(event.child);
     debuggee_.resume_child(event.child, follow);
   }
 
   /// An exec leaves the old memory to any children that share it.
   void leave_program() {
-    std::erase_if(guests_, [this](int guest) { return !debuggee_.follows(guest); });
+    forget_gone_children();
     for (const int guest : guests_) program_->breakpoints().remove_from(guest);
     left_behind_ = std::exchange(guests_, {});
     earlier_ = std::move(program_);
@@ -263,6 +281,10 @@ class Tracer {
   std::unique_ptr<TracedProgram> earlier_;
   /// Children that share the program's memory, and so its breakpoints, until they exec.
   std::set<int> guests_;
+  /// Those of them whose memory pmp may not write to, as when their parent is not dumpable. They share none, but keep
+  /// the breakpoints all the same.
+  std::set<int> unfreed_;
+  /// The guests of the program before the last exec.
   std::set<int> left_behind_;
   CallCounter counter_;
   std::unordered_map<int, Thread> threads_;

@@ -1,44 +1,9 @@
 #pragma once
 
-#include <functional>
-#include <set>
-
-#include "trace/call_counter.h"
-#include "trace/function_choice.h"
+#include "trace/call_trace.h"
+#include "trace/debuggee.h"
 
 namespace pmp {
-
-struct TraceOptions {
-  std::vector<FunctionPattern> patterns;
-  SearchPaths paths;
-  bool times = true;
-  Nanos duration = kNever;
-  uint64_t calls = UINT64_MAX;
-  /// Asked between events: true ends the trace.
-  std::function<bool()> should_end;
-  /// Told how many functions are traced, once the program runs with its breakpoints.
-  std::function<void(size_t)> on_start;
-};
-
-/// All that a trace has found, before anything is named.
-struct CallTrace {
-  std::unique_ptr<ModuleCache> modules;
-  std::deque<TracedFunction> functions;
-  /// Each module that was searched, with the patterns that it was searched for.
-  std::map<ModuleRules*, std::set<const FunctionPattern*>> searched;
-  std::set<const FunctionPattern*> matched;
-  std::map<int, std::string> thread_names;
-  std::string program;
-  const Arch* arch = nullptr;
-  int pid = 0;
-  Nanos duration = 0;
-  Tally tally;
-  Histogram breakpoint_holds;
-  /// The program handles or ignores SIGTRAP.
-  bool uses_trap_signal = false;
-  std::optional<int> wait_status;
-  std::string failure;
-};
 
 /// Traces until the options or the program end it. A failure becomes part of the result, and on every path the
 /// breakpoints are removed and the program is let go, unless the failure says otherwise.

@@ -57,8 +57,9 @@ class AddressSpace {
 
   /// `pointer` has the Thumb bit. The site lives as long as this object.
   Site& site(Address pointer, bool in_call) {
+    constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15U;  // Fibonacci hashing.
     const uint64_t key = pointer << 1 | (in_call ? 1 : 0);
-    Recent& recent = recent_[(key * 0x9e3779b97f4a7c15U) >> (64 - kRecentBits)];
+    Recent& recent = recent_[(key * kGoldenRatio) >> (64 - kRecentBits)];
     if (recent.key != key || recent.site == nullptr) recent = {key, &find_site(key, pointer, in_call)};
     return *recent.site;
   }

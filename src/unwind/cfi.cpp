@@ -63,7 +63,7 @@ std::optional<Rule> translate(const Row& row, const Arch& arch) {
   const auto return_address = place_of(row.get(), return_column, rule, undefined);
   rule.return_address = return_address.value_or(Place::value(general_register(static_cast<uint64_t>(return_column))));
   // Hand-written code may return through a register that libdw takes as undefined merely for not being mentioned.
-  rule.outermost = undefined && (arch.link == kNoRegister || return_column == arch.link);
+  rule.outermost = undefined && (arch.is_x86() || return_column == arch.link);
 
   // libdw 0.188's defaults call rbx and r9 undefined, so "undefined" is believed only of the return address.
   const RegisterSet wanted = rule.interrupted ? ~RegisterSet{0} : arch.callee_saved | bit(arch.sp);

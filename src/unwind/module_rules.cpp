@@ -138,14 +138,13 @@ std::vector<Rule> ModuleRules::derived_rules(const CodeSite& site) {
 std::optional<std::pair<uint64_t, std::string_view>> ModuleRules::plt_entry(FileAddress address) {
   constexpr uint64_t kLongestEntry = 16;
   if (!code_.in_plt(address.value)) return std::nullopt;
-  const uint64_t step = arch_.instruction_alignment == 1 ? 8 : 4;
+  const uint64_t step = arch_.is_x86() ? 8 : 4;
   for (uint64_t start = address.value & ~(step - 1); address.value - start < kLongestEntry; start -= step) {
     const std::string_view name = code_.import_at(start);
     if (!name.empty()) return std::pair(start, name);
     // An entry for a function that is chosen at load time has no name; the one before is not ours.
     const Instruction* before = code_.at(start - step);
-    if (arch_.instruction_alignment == 1 ? start % 16 == 0
-                                         : before == nullptr || before->flow != Instruction::Flow::next) {
+    if (arch_.is_x86() ? start % 16 == 0 : before == nullptr || before->flow != Instruction::Flow::next) {
       return std::pair(start, "");
     }
   }

@@ -238,7 +238,7 @@ class Walker {
     const Walk failed = walk_;
     const Registers at_failure = registers_;
     Walk best = failed;
-    for (const uint64_t exc_return : {0xfffffffdU, 0xffffffedU}) {
+    for (const uint64_t exc_return : {cortex_m::kReturnToTask, cortex_m::kReturnToTaskWithFloats}) {
       registers_.known = bit(arch_.sp);
       if (leave_exception(exc_return) == Outcome::stepped) {
         walk_.frames.back().scanned = true;

@@ -193,3 +193,20 @@ def test_damaged_files_never_crash_or_hang(stripped: Path) -> None:
             Path("damaged").write_bytes(damaged)
             where = ("attach", target.pid, "-n", 10, "-r", 2000) if trial % 2 else ("report", "run.pmp")
             pmp(*where, "--exe", "damaged", deadline=20)
+
+
+def test_debug_entries_that_are_both_child_and_sibling(tmp_path: Path) -> None:
+    (tmp_path / "knot.s").write_text("""
+        .globl main; .type main, %function; main: jmp main; .size main, . - main
+        .section .debug_abbrev
+        .byte 1, 0x11, 1, 0x11, 0x01, 0x12, 0x0b, 0, 0  # a unit, with low_pc and high_pc
+        .byte 2, 0x39, 1, 0x01, 0x13, 0, 0, 0           # a namespace, with a sibling
+        .section .debug_info
+        unit: .long end - unit - 4; .short 4; .long 0; .byte 8
+        .byte 1; .quad main; .byte 2
+        .rept 100; .byte 2; .long . + 4 - unit; .endr
+        .fill 102; end:
+        .section .note.GNU-stack
+    """)
+    shell("gcc knot.s -o knot")
+    assert share(profile("run", "-n", 20, "--", "./knot"), "main") > 0

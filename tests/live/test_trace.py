@@ -2,7 +2,11 @@
 
 import contextlib
 import json
+import os
 import pstats
+import random
+import re
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -15,6 +19,8 @@ from harness.board import COMPILERS, compile_program
 from harness.processes import (DEADLINE, PMP, PROJECT, Json, Process, built, gdbserver, is_free, pmp, thread_states,
                                wait_for, workload)
 from harness.proxy import Proxy
+from harness.serial_line import SerialLine
+from test_transports import ssh_server
 
 # For each case of awkward.c: what to trace, and its calls.
 AWKWARD = {
@@ -228,6 +234,75 @@ def test_a_stub_behind_a_pipe() -> None:
         with tracing("-e", "counted", "--pid", program.pid, "--remote", "| gdbserver --multi - 2>/dev/null", "--sysroot", "/") as tracer:
             program.send(signal.SIGUSR1)
             assert_thousand(report_of(tracer))
+
+
+def test_ctrl_c_over_ssh_removes_the_breakpoints(tmp_path: Path) -> None:
+    with ssh_server(tmp_path) as (address, client), workload("calls", "loop") as program:
+        before = code_of(program.pid, built("calls"), "counted")
+        with tracing("-e", "counted", "--pid", program.pid, "--remote", address, "--ssh", client, "--sysroot", "/") as tracer:
+            wait_for(lambda: code_of(program.pid, built("calls"), "counted")[1:] != before[1:], "a return's breakpoint")
+            os.killpg(tracer.pid, signal.SIGINT)
+            assert report_of(tracer)["calls"] > 0
+        assert code_of(program.pid, built("calls"), "counted") == before
+        wait_for(lambda: is_free(program.pid), "the program to be free")
+        assert program.finish()["wrong"] == 0
+
+
+class LineWithOneFault(SerialLine):
+    """Puts a wrong byte at the end of the first match of `pattern`, once that is set."""
+    pattern = b""
+
+    def _damage(self, data: bytes, chance: random.Random) -> bytes:
+        found = re.search(self.pattern, data) if self.pattern and self.faults == 0 else None
+        if not found:
+            return data
+        self.faults += 1
+        return data[:found.end() - 1] + b"z" + data[found.end():]
+
+
+# A fault in the checksum of a request makes gdbserver start afresh.
+@pytest.mark.parametrize("pattern, status", [(b"", 0), (rb"\$vStopped#.", 0), (rb"\$vCont;c:[^#]*#.", 0), (rb"\$O", 1),
+                                             (rb"%Stop:T", 1), (rb"%(?=Stop:)", 1)])
+def test_a_serial_line(pattern: bytes, status: int) -> None:
+    with workload("awkward", "loops", "wait") as program, LineWithOneFault(4000000) as line:
+        with Process("gdbserver", "--multi", line.board, merge_errors=True) as server:
+            server.line_with("Remote debugging using")
+            with tracing("-e", "count_down", "-n", 3, "--pid", program.pid, "--remote", line.host, "--sysroot", "/") as tracer:
+                line.pattern = pattern
+                program.send(signal.SIGUSR1)
+                report = report_of(tracer, status)
+            assert "so the trace was ended" in report["failure"] if status else report["calls"] == 3
+            assert program.line() == "result=100 seen=0" and line.faults == (1 if pattern else 0)
+
+
+def test_a_breakpoint_within_the_instruction_of_another_is_removed(route: tuple[str, ...]) -> None:
+    with workload("awkward", "firsts", "wait") as program:
+        before = code_of(program.pid, built("awkward"), "first_locked")
+        with tracing("-e", "first_*locked", "--pid", program.pid, *route) as tracer:
+            assert code_of(program.pid, built("awkward"), "first_locked")[:2] == b"\xcc\xcc"
+            tracer.send(signal.SIGINT)
+            report_of(tracer)
+        assert code_of(program.pid, built("awkward"), "first_locked") == before
+
+
+def trace_without_privileges(*arguments: object) -> "subprocess.CompletedProcess[str]":
+    prefix = ("setpriv", "--bounding-set=-all", "--inh-caps=-all") if os.geteuid() == 0 else ()
+    return subprocess.run([str(word) for word in (*prefix, PMP, "trace", "-o", "trace.json", *arguments)], capture_output=True, text=True,
+                          timeout=DEADLINE)
+
+
+def test_an_exec_of_a_program_that_cannot_be_read_lets_it_run(tmp_path: Path) -> None:
+    program = Path(shutil.copy(built("calls"), tmp_path))
+    program.chmod(0o111)
+    result = trace_without_privileges("-e", "execvp", "--keep", "--", "env", program)
+    assert result.returncode == 1 and "check that its program can be read" in result.stderr and "breakpoints" not in result.stderr
+    assert "wrong=0" in result.stdout
+
+
+def test_children_whose_memory_is_closed_are_taken_past_the_breakpoints() -> None:
+    result = trace_without_privileges("-e", "tiny", "--", built("awkward"), "secretive")
+    assert result.returncode == 0 and result.stdout.startswith(plain_output(built("awkward"), "secretive"))
+    assert json.loads(Path("trace.json").read_text())["calls"] == 100
 
 
 def test_sleepers_are_not_disturbed_locally() -> None:

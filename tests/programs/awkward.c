@@ -8,6 +8,7 @@
 #include <spawn.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <ucontext.h>
@@ -32,6 +33,12 @@ FIRST(first_call, "", "call first_load; call first_compare; ret")
 __attribute__((used)) static long (*pointer)(long) = first_load;
 FIRST(first_far_call, "", "call *pointer(%rip); inc %rax; ret")
 FIRST(first_far_jump, "", "jmp *pointer(%rip)")
+// first_unlocked begins within the first instruction of first_locked.
+__attribute__((used)) static long tally;
+FIRST(first_locked, "",
+      "lock\n.globl first_unlocked; "
+      ".type first_unlocked, %function; first_unlocked: incq tally(%rip); mov tally(%rip), %rax; ret; "
+      ".size first_unlocked, . - first_unlocked")
 FIRST(peek, "", "mov (%rdi), %rax; ret")
 FIRST(count_down, "", "1: dec %rdi; jg 1b; mov %rdi, %rax; ret")
 #define FIRSTS first_load, first_compare, first_jump, first_call, first_far_call, first_far_jump
@@ -180,6 +187,12 @@ static long children(void) {
   return sum;
 }
 
+/// Only root may write to the memory of such a process's children.
+static long secretive(void) {
+  prctl(PR_SET_DUMPABLE, 0);
+  return children();
+}
+
 static long times(void) {
   long sum = 0;
   for (int i = 0; i < kCalls; i++) sum = i % 10 == 0 ? slow(tiny(sum)) : tiny(sum);
@@ -217,7 +230,7 @@ int main(int argc, char** argv) {
     long (*run)(void);
   } cases[] = {{"firsts", firsts},     {"loops", loops},         {"jumps", jumps},       {"faults", faults},
                {"signals", signals},   {"traps", traps},         {"children", children}, {"times", times},
-               {"inlining", inlining}, {"libraries", libraries}, {"execs", execs}};
+               {"inlining", inlining}, {"libraries", libraries}, {"execs", execs},       {"secretive", secretive}};
   if (argc < 2) return 0;
   if (argc > 2) {
     sigset_t go;

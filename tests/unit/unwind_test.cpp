@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "fuzz/bare_module.h"
+#include "symbols/demangle.h"
 #include "unwind/exidx.h"
 #include "unwind/expression.h"
 
@@ -57,6 +58,26 @@ TEST_CASE("x86-64: a vector instruction that Capstone lacks does not cut a funct
   BareCode code(arch_x86_64(), "5362f37d203f07005bc3cccccccccccccccc");
   CHECK(code.frame_at(1) == std::pair(16, 8));
 }
+
+TEST_CASE("the search for a function's start does not cross the gap to a far segment") {
+  constexpr uint64_t kFar = uint64_t{1} << 40;
+  struct {
+    Elf64_Ehdr header{{0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT}, ET_DYN, EM_X86_64, EV_CURRENT};
+    std::array<Elf64_Phdr, 2> segments{};
+    std::array<uint8_t, 8> code{0x5b, 0x5b, 0xc3};  // pop rbx; pop rbx; ret, which is no function's start
+  } file;
+  file.header.e_phoff = sizeof file.header;
+  file.header.e_phnum = 2;
+  const uint64_t code = sizeof file - sizeof file.code;
+  file.segments = {{{PT_LOAD, PF_X, code + 2, 0x1000, 0, 1, 1}, {PT_LOAD, PF_X, code, kFar, 0, 3, 3}}};
+  Module::Files files;
+  files.binary = ElfFile::open(Fd::in_memory({reinterpret_cast<const char*>(&file), sizeof file}), "far");
+  const ElfHead head = files.binary->head();
+  Module module({}, head, std::move(files));
+  CHECK(ModuleRules(module, arch_x86_64()).derived_rules({kFar + 1}).at(0).cfa == Place::value(7, 16));
+}
+
+TEST_CASE("no symbol has an empty name") { CHECK(readable_name("_Z2()") == "_Z2()"); }
 
 TEST_CASE("EXIDX opcodes") {
   const Rule rule = translate_exidx("\x02\xc9\x81\xa9\xb0").value();  // sp += 12; pop {d8-d9}; pop {r4, r5, lr}

@@ -139,7 +139,8 @@ std::string_view Code::import_at(CodePointer address) {
   // i386's position-independent entries expect the table's address in ebx.
   const auto table = module_.binary()->section_address(".got.plt");
   const uint64_t base = table.value_or(module_.binary()->section_address(".got").value_or(0));
-  if (&arch_ == &arch_i386()) machine.set(3, {Symbolic::Kind::constant, kNoRegister, 0, static_cast<int64_t>(base)});
+  if (&arch_ == &arch_i386())
+    machine.set(arch_.register_named("ebx"), {Symbolic::Kind::constant, kNoRegister, 0, static_cast<int64_t>(base)});
   for (int i = 0; i < kLongestEntry; ++i) {
     const Instruction* instruction = at(address);
     if (instruction == nullptr) break;

@@ -9,7 +9,7 @@ namespace pmp {
 /// Where any byte can begin an instruction, false calls are many. A function there is aligned, or comes right after
 /// a return, a jump, a call or padding.
 bool Functions::could_start(CodePointer address) {
-  if (arch_.instruction_alignment > 1 || address % 16 == 0) return true;
+  if (!arch_.is_x86() || address % 16 == 0) return true;
   const ByteView before = code_.bytes_at(address - 5).substr(0, 5);
   return before.size() == 5 &&
          (contains({"\xc3\x90\xcc\xf4\0", 5}, before.substr(4)) || contains("\xe8\xe9", before.substr(0, 1)) ||
@@ -34,7 +34,7 @@ const std::vector<CodePointer>& Functions::starts() {
            module_.symbols().covering({arch_.untagged(target)}) != nullptr;
   });
   for (const SymbolTable::Symbol& symbol : module_.symbols().all()) {
-    found.push_back(symbol.range.start | (symbol.thumb ? 1 : 0));
+    found.push_back(symbol.pointer());
   }
   if (!arch_.has_thumb()) found.insert(found.end(), cfi_.function_starts().begin(), cfi_.function_starts().end());
   // main() often opens its section, and nothing calls it directly.
@@ -71,16 +71,16 @@ uint64_t Functions::skip_known(const Stretch& stretch, uint64_t address) {
       if ((*traces)[i]->skip(address) != address) return (*traces)[i]->skip(address);
     }
   }
-  const Instruction* instruction = code_.at(in_mode_of(*stretch.functions.back(), address));
-  if (instruction != nullptr && instruction->padding) return address + instruction->size;
   const ByteView unit = code_.bytes_at(address).substr(0, arch_.instruction_alignment);
+  const Instruction* instruction = unit.empty() ? nullptr : code_.at(in_mode_of(*stretch.functions.back(), address));
+  if (instruction != nullptr && instruction->padding) return address + instruction->size;
   return unit.find_first_not_of('\0') == ByteView::npos ? address + arch_.instruction_alignment : address;
 }
 
 /// Whether `candidate` is more of `function` and not the next one.
 bool Functions::continues(const Trace& function, const Trace& candidate, uint64_t limit) const {
   if (candidate.contradicted()) return true;
-  if (candidate.confirmed() && arch_.link != kNoRegister && !function.has_blind_jump()) return false;
+  if (candidate.confirmed() && !arch_.is_x86() && !function.has_blind_jump()) return false;
   // A case of a switch joins the code around it.
   constexpr uint64_t kReach = 64 << 10;
   const uint64_t first = arch_.untagged(function.start());
@@ -136,18 +136,21 @@ const Trace* Functions::find_in(Stretch& stretch, uint64_t address) {
 const Trace* Functions::around(uint64_t address) {
   if (code_.bytes_at(address).empty()) return nullptr;
   if (const SymbolTable::Symbol* symbol = module_.symbols().covering({address})) {
-    return stretch_from(symbol->range.start | (symbol->thumb ? 1 : 0), symbol->range.end).functions[0].get();
+    return stretch_from(symbol->pointer(), symbol->range.end).functions[0].get();
   }
   const auto after = std::upper_bound(starts().begin(), starts().end(), arch_.has_thumb() ? address | 1 : address);
   const uint64_t limit = after == starts().end() ? UINT64_MAX : arch_.untagged(*after);
   // Data can look like a call. So a start that its own code contradicts is passed over, and one that its code does
   // not confirm gives way to an earlier function that runs through here.
   constexpr int kMaxFalseStarts = 8;
+  // The sweep takes every address, and the start before may be in a section that lies gigabytes away.
+  constexpr uint64_t kLongestStretch = 4 << 20;
   const Trace* doubtful = nullptr;
   auto start = after;
   for (int i = 0; i < kMaxFalseStarts && start != starts().begin(); ++i) {
-    Stretch& stretch = stretch_from(*--start, limit);
-    const FileAddress place{arch_.untagged(*start)};
+    const FileAddress place{arch_.untagged(*--start)};
+    if (address - place.value > kLongestStretch) break;
+    Stretch& stretch = stretch_from(*start, limit);
     const bool certain = module_.symbols().starting_at(place) != nullptr || cfi_.function_start(place) == place.value;
     if (stretch.functions[0]->contradicted() && !certain) continue;
     const Trace* function = find_in(stretch, address);

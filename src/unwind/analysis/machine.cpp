@@ -100,8 +100,6 @@ void Machine::return_from_call(uint16_t popped) {
   if (popped != 0) set(arch_->sp, plus(sp(), popped));
 }
 
-Symbolic Machine::pending_return_address() const {
-  return arch_->link == kNoRegister ? load(sp()) : registers_[arch_->link];
-}
+Symbolic Machine::pending_return_address() const { return arch_->is_x86() ? load(sp()) : registers_[arch_->link]; }
 
 }  // namespace pmp

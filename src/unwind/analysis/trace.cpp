@@ -55,7 +55,7 @@ class Trace::Explorer {
 
   bool is_balanced(const Machine& machine) const {
     return machine.sp() == Symbolic::initial(arch_.sp) &&
-           (arch_.link == kNoRegister || machine[arch_.link] == Symbolic::initial(arch_.link));
+           (arch_.is_x86() || machine[arch_.link] == Symbolic::initial(arch_.link));
   }
 
   bool leaves(const Move& move) {
@@ -93,8 +93,7 @@ class Trace::Explorer {
       item.frame = static_cast<uint32_t>(trace_.frames_.size());
       trace_.frames_.push_back(trace_.frame_of(machine));
       trace_.variable_frame_ |= !sp;
-      trace_.confirmed_ |=
-          arch_.link != kNoRegister && trace_.frames_.back().return_address.kind == Place::Kind::memory;
+      trace_.confirmed_ |= !arch_.is_x86() && trace_.frames_.back().return_address.kind == Place::Kind::memory;
     }
     if (trace_.visits_.try_emplace(address, Visit{item.frame, instruction->size, address != position.address}).second) {
       visited_.push_back(address);
@@ -128,7 +127,7 @@ class Trace::Explorer {
 
   bool check_return(const Machine& machine) {
     if (!machine.sp().is_relative_to(arch_.sp)) return true;
-    const int64_t expected = arch_.link == kNoRegister ? arch_.word_size : 0;
+    const int64_t expected = arch_.pushed_by_call();
     popped_too_much_ = machine.sp().amount > expected;
     // An i386 callee behind a pointer may have popped an argument that we know nothing of.
     if (machine.sp().amount != expected) return trace_.variable_frame_ || (&arch_ == &arch_i386() && !popped_too_much_);
@@ -172,7 +171,7 @@ Trace::Trace(Code& code, CodePointer start, uint64_t limit, const IsStart& is_st
 
 Place Trace::whereabouts(const Machine& machine, Reg reg, const Frame& frame) const {
   const Symbolic original = Symbolic::initial(reg);
-  const int64_t cfa = arch_.link == kNoRegister ? arch_.word_size : 0;
+  const int64_t cfa = arch_.pushed_by_call();
   for (const Machine::Slot& slot : machine.slots()) {
     const bool popped = frame.sp && slot.address.amount < *frame.sp - arch_.red_zone;
     if (slot.content == original && slot.address.base == arch_.sp && !popped) {
@@ -196,7 +195,7 @@ Trace::Frame Trace::frame_of(const Machine& machine) const {
     }
   }
   frame.return_address =
-      arch_.link == kNoRegister ? Place::memory(kCfa, -arch_.word_size) : whereabouts(machine, arch_.link, frame);
+      arch_.is_x86() ? Place::memory(kCfa, -arch_.word_size) : whereabouts(machine, arch_.link, frame);
   for (Reg reg = 0; reg < kRegisterCount; ++reg) {
     if ((arch_.callee_saved & bit(reg)) == 0) continue;
     const Place place = whereabouts(machine, reg, frame);
@@ -210,7 +209,7 @@ std::vector<Rule> Trace::rules_of(const Frame& frame, Rule::Source source) const
   const auto add = [&](Reg base, int64_t offset, Rule::Source trust) {
     Rule& rule = rules.emplace_back();
     rule.source = trust;
-    rule.cfa = Place::value(base, (arch_.link == kNoRegister ? arch_.word_size : 0) - offset);
+    rule.cfa = Place::value(base, arch_.pushed_by_call() - offset);
     rule.return_address = frame.return_address;
     rule.saved = frame.saved;
     if (!handles_trap_) return;
