@@ -9,6 +9,7 @@
 #include "target/proc_text.h"
 #include "target/remote/signal_info.h"
 #include "trace/debuggee.h"
+#include "trace/detour.h"
 #include "trace/stub_connection.h"
 
 namespace pmp {
@@ -53,7 +54,7 @@ class RemoteDebuggee final : public Debuggee {
     const auto registers = description_->layout.decode(current_.block);
     if (!registers) return std::nullopt;  // The thread has been killed.
     event.registers = *registers;
-    if (current_.behind_breakpoint) --event.registers.pc;
+    if (event.kind == TraceEvent::Kind::breakpoint && is_behind_breakpoint(registers->pc)) --event.registers.pc;
     return event;
   }
 
@@ -105,6 +106,7 @@ class RemoteDebuggee final : public Debuggee {
     if (process == pid_ && programs_served_ != programs_) return false;
     const auto all = select_process(process);
     for (const auto& [address, bytes] : changes) {
+      if (arch().is_x86() && bytes == breakpoint_instruction(arch(), false)) x86_breakpoints_.insert(address);
       link().send(fmt::format("M{:x},{:x}:{}", address, bytes.size(), to_hex(bytes)),
                   checked([all](const Reply& reply) { *all &= reply.ok(); }));
     }
@@ -189,7 +191,6 @@ class RemoteDebuggee final : public Debuggee {
     int signal = 0;
     int program = 0;
     Bytes block;
-    bool behind_breakpoint = false;
   };
 
   Link& link() { return stub_->link(); }
@@ -228,6 +229,12 @@ class RemoteDebuggee final : public Debuggee {
     link().wait_for_replies();
     starting_ = false;
     note_stop(StopCause::attach, Stop::kAllThreads, connected);
+  }
+
+  /// A gdbserver that has started afresh does not put the pc back. The report does not tell, as it may have been queued
+  /// before or after.
+  bool is_behind_breakpoint(Address pc) {
+    return link().repetitions() != 0 && !x86_breakpoints_.contains(pc) && x86_breakpoints_.contains(pc - 1);
   }
 
   /// Those of stop_all(), which are acknowledged.
@@ -281,6 +288,8 @@ class RemoteDebuggee final : public Debuggee {
 
   /// gdbserver stops every thread for this.
   void let_go(int process) {
+    // A gdbserver that has started afresh would ignore the number, and detach whichever process it has chosen.
+    if (link().repetitions() != 0) stub_->ask_for_events_again();
     const Nanos asked = now();
     link().send(fmt::format("D;{:x}", process), [this, asked](const Reply& /*any*/) {
       note_stop(StopCause::detach, Stop::kAllThreads, asked + link().round_trip());
@@ -305,7 +314,7 @@ class RemoteDebuggee final : public Debuggee {
     main_has_stopped_ |= stop->thread.tid == pid_;
   }
 
-  /// `afresh`: gdbserver has forgotten what was agreed, so it neither marks a breakpoint nor puts the pc back.
+  /// `afresh`: gdbserver has forgotten what was agreed, so it does not mark a breakpoint as one.
   void sort_out(const StopReply& stop, const Reply& reply, bool afresh) {
     Held held{{TraceEvent::Kind::exec, stop.thread, reply.at}, stop.signal, programs_};
     const auto [reason, detail] = cut(cut(ByteView(reply.data).substr(3), ';').first, ':');
@@ -319,7 +328,6 @@ class RemoteDebuggee final : public Debuggee {
       held.event.child = ThreadId::parse(detail).value_or(ThreadId{}).pid;
       held_.push_back(std::move(held));
     } else if (contains(reply.data, "swbreak:") || (afresh && signal == SIGTRAP)) {
-      held.behind_breakpoint = afresh && arch().is_x86();
       held.event.kind = TraceEvent::Kind::breakpoint;
       read_registers(std::move(held), stop);
     } else if (signal == SIGILL || signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE) {
@@ -408,6 +416,7 @@ class RemoteDebuggee final : public Debuggee {
   Held current_;
   int examining_ = 0;
   std::set<int> guests_;
+  std::set<Address> x86_breakpoints_;  ///< Wherever one has been written.
   std::vector<ThreadId> job_stopped_;
   bool continued_ = false;
   bool starting_ = false;

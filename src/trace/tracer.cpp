@@ -203,7 +203,7 @@ class Tracer {
     threads_.clear();
   }
 
-  void serve_breakpoint(Breakpoint& point, TraceEvent event) {
+  void serve_breakpoint(Breakpoint& point, const TraceEvent& event) {
     const int tid = event.thread.tid;
     Thread& thread = threads_[tid];
     const bool again =
