@@ -20,7 +20,7 @@ Reg RegisterLayout::add(std::string_view name, uint32_t size) {
   if (name == "cpsr" || name == "xpsr") role = kStatus;
   if (name == "psp" || name == "sp_process") role = kProcessSp;
   if (name.starts_with("orig_")) role = kSyscallEntry;
-  if (role != kNoRegister && size <= 8) fields_.push_back({role, size_, size});
+  if (role != kNoRegister && size > 0 && size <= 8) fields_.push_back({role, size_, size});
   size_ += size;
   return role;
 }
