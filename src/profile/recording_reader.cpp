@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace pmp {
 namespace {
@@ -18,6 +19,35 @@ constexpr uint64_t kCatalogPerByte = 200;
 /// What a fact counts against that, as its value may be replaced by a longer one.
 constexpr uint64_t kFactCost = 65536;
 
+/// The same for all records together, which cost time. A thousand idle threads in wall mode stay under half of it.
+constexpr uint64_t kContentPerByte = 2000;
+
+/// Gives nothing at the end, and for a chunk that is short or damaged.
+Bytes read_chunk(const recording::Storage& storage, uint64_t& offset) {
+  const Bytes header = storage.read(offset, recording::kChunkHeaderSize);
+  if (header.size() < recording::kChunkHeaderSize) return {};
+  const uint64_t size = load_number(header.data(), 4);
+  Bytes packed = storage.read(offset + header.size(), std::min<uint64_t>(size, recording::kLargestChunk));
+  if (packed.size() != size || size == 0 || crc32_of(packed) != load_number(&header[4], 4)) return {};
+  offset += header.size() + size;
+  return packed;
+}
+
+uint64_t content_size(ByteView packed) {
+  const uint64_t size = ZSTD_getFrameContentSize(packed.data(), packed.size());
+  if (size > recording::kLargestChunk) fail<FormatError>("a chunk is larger than 16 MiB");
+  return size;
+}
+
+/// Goes by the sizes that the chunks state, so that a bomb is refused before any of it is unpacked.
+void check_expansion(const recording::Storage& storage) {
+  uint64_t offset = recording::kHeaderSize;
+  uint64_t content = 0;
+  for (Bytes packed; !(packed = read_chunk(storage, offset)).empty();) content += content_size(packed);
+  if (content > kCatalogAllowance + kContentPerByte * offset)
+    fail<FormatError>("it expands to over {} times its size, which no real one does", with_commas(kContentPerByte));
+}
+
 /// Decodes records. The first pass fills the catalog and checks every number; later passes only play the samples.
 class Decoder {
  public:
@@ -27,12 +57,8 @@ class Decoder {
   uint64_t run(const recording::Storage& storage, uint64_t limit) {
     uint64_t offset = recording::kHeaderSize;
     while (offset < limit && !finished_) {
-      const Bytes header = storage.read(offset, recording::kChunkHeaderSize);
-      if (header.size() < recording::kChunkHeaderSize) break;
-      const uint64_t size = load_number(header.data(), 4);
-      const Bytes packed = storage.read(offset + header.size(), std::min<uint64_t>(size, recording::kLargestChunk));
-      if (packed.size() != size || size == 0 || crc32_of(packed) != load_number(&header[4], 4)) break;
-      offset += header.size() + size;
+      const Bytes packed = read_chunk(storage, offset);
+      if (packed.empty()) break;
       add_chunk(packed);
     }
     return offset;
@@ -47,8 +73,7 @@ class Decoder {
 
  private:
   ByteView unpack(ByteView packed) {
-    const uint64_t size = ZSTD_getFrameContentSize(packed.data(), packed.size());
-    if (size > recording::kLargestChunk) fail<FormatError>("a chunk is larger than 16 MiB");
+    const uint64_t size = content_size(packed);
     content_.resize(size);
     if (ZSTD_decompress(content_.data(), size, packed.data(), packed.size()) != size)
       fail<FormatError>("a chunk is not zstd");
@@ -215,6 +240,7 @@ Profile read_recording(const std::shared_ptr<const recording::Storage>& storage,
   Decoder decoder(&profile, measure);
   uint64_t end = 0;
   try {
+    check_expansion(*storage);
     end = decoder.run(*storage, UINT64_MAX);
   } catch (const FormatError& error) {
     fail("{} is not a valid recording: {}; record it again", source, error.what());

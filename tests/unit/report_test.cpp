@@ -176,6 +176,39 @@ TEST_CASE("what a stub says of itself and of its link is reported") {
   CHECK(contains(as("json", profile), "\"bytes_per_sample\": 1500"));
 }
 
+TEST_CASE("a recording that is a compression bomb is refused, and the most repetitive real one is not") {
+  const Bytes good = as("recording", profile_of({"main f"}, 1));
+  Bytes stops;
+  while (stops.size() < 15 << 20) stops += std::string_view("\x09\x02\x00\x00\x01", 5);
+  Bytes packed(ZSTD_compressBound(stops.size()), '\0');
+  packed.resize(ZSTD_compress(packed.data(), packed.size(), stops.data(), stops.size(), 1));
+  Bytes bomb = good.substr(0, recording::kHeaderSize);
+  for (int chunk = 0; chunk < 100; ++chunk) {
+    put_number(bomb, packed.size(), 4);
+    put_number(bomb, crc32_of(packed), 4);
+    bomb += packed;
+  }
+  CHECK_THROWS_WITH_AS(reopened(bomb), doctest::Contains("2,000 times"), Error);
+
+  // As many tasks as firmware may have, all idle, in wall mode.
+  Catalog catalog = profile_of({"main f"}, 1).catalog;
+  catalog.threads.resize(1024);
+  Bytes idle;
+  RecordingWriter writer(catalog, [&](ByteView bytes) { idle += bytes; });
+  for (uint64_t tick = 0; tick < 200; ++tick) {
+    const auto time = static_cast<Nanos>(tick) * kSlot + static_cast<Nanos>(tick * tick * 7919 % 9973) * kMicrosecond;
+    for (Id thread = 0; thread < catalog.threads.size(); ++thread) writer.add(Sample{tick, time, kSlot, 0, thread, 1});
+  }
+  writer.finish();
+  uint64_t content = 0;
+  for (size_t at = recording::kHeaderSize; at < idle.size();) {
+    const uint64_t size = load_number(&idle[at], 4);
+    content += ZSTD_getFrameContentSize(&idle[at + recording::kChunkHeaderSize], size);
+    at += recording::kChunkHeaderSize + size;
+  }
+  CHECK(content / idle.size() < 1000);
+}
+
 TEST_CASE("whatever is in a chunk with a good checksum, the result is a report or an error") {
   const Bytes good = as("recording", profile_of({"main f", "main g h"}, 5));
   const ByteView packed = ByteView(good).substr(recording::kHeaderSize + recording::kChunkHeaderSize);
