@@ -78,6 +78,12 @@ std::string format_seconds(double seconds) {
 
 std::string format_percent(double share) { return fmt::format("{:.1f}%", share * 100); }
 
+std::string format_points(double difference, int digits) {
+  const double points = difference * 100;
+  const std::string number = points < 9.5 ? fmt::format("{:.{}g}", points, digits) : fmt::format("{:.0f}", points);
+  return number + (number == "1" ? " point" : " points");
+}
+
 std::string format_rate(double hertz) {
   return hertz < 1 ? fmt::format("{:.2g} Hz", hertz) : rounded(hertz, "Hz", 9.95);
 }

@@ -22,6 +22,8 @@ std::string format_duration(Nanos time);
 std::string format_seconds(double seconds);
 /// "61.2%".
 std::string format_percent(double share);
+/// A difference of shares, to `digits` significant digits: "1 point", "0.25 points".
+std::string format_points(double difference, int digits = 2);
 std::string format_rate(double hertz);
 std::string format_size(uint64_t bytes);
 

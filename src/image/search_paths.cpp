@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "image/debuginfod.h"
 #include "image/elf_file.h"
@@ -25,7 +26,7 @@ void SearchPaths::check() const {
       fail("--debug-dir {} is not a directory; give the one with the debug files", directory);
   }
   if (debuginfod && !can_ask_debuginfod()) fail("--debuginfod needs libdebuginfod; install libdebuginfod1");
-  if (debuginfod && std::getenv("DEBUGINFOD_URLS") == nullptr) {
+  if (debuginfod && environment("DEBUGINFOD_URLS").empty()) {
     fail("--debuginfod needs a server; put its address in DEBUGINFOD_URLS");
   }
 }

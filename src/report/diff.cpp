@@ -117,11 +117,12 @@ std::vector<Topic> sides_of(const Diff& diff) {
 std::vector<Topic> conclusions_of(const Diff& diff) {
   if (!diff.has_intervals()) return {{"result", "Weights can't say which of these differences are real."}};
   const auto changed = static_cast<uint64_t>(std::count_if(diff.lines.begin(), diff.lines.end(), is_change));
+  const std::string rows = plural(diff.lines.size(), "row");
+  const std::string found =
+      changed == 0 ? "No change was found in " + rows : fmt::format("{} of {} changed", with_commas(changed), rows);
   std::vector<Topic> topics{
-      {"result",
-       fmt::format("{} of {} changed. The intervals hold for all rows together. \"Same\" is within ±{:.2g} points.",
-                   changed == 0 ? "None" : with_commas(changed), plural(diff.lines.size(), "row"),
-                   diff.same_within * 100)},
+      {"result", fmt::format("{}. The intervals hold for all rows together. \"Same\" is within ±{}.", found,
+                             format_points(diff.same_within))},
       {"limit",
        fmt::format("These runs could have seen a difference of {:.1f} points in any row, and less in small ones.",
                    diff.detectable * 100)}};

@@ -35,10 +35,11 @@ std::string stop_lines(const Report& report, const Style& style) {
   const Catalog& catalog = summary.profile.catalog;
   if (!tally.longest) return summary.profile.is_ordered() ? topic_line("stops", "0", style) : "";
   const double held = tally.held_share(summary.duration);
-  std::string text = topic_line("stops",
-                                fmt::format("{} · {:.{}f}% of the run{}", describe_holds(tally.holds), held * 100,
-                                            held < 0.01 ? 2 : 1, report.holds_are_estimated() ? " (estimated)" : ""),
-                                style);
+  // A dump has one moment, and no duration.
+  const std::string of_run =
+      summary.duration > kMicrosecond ? fmt::format(" · {:.{}f}% of the run", held * 100, held < 0.01 ? 2 : 1) : "";
+  std::string text = topic_line(
+      "stops", describe_holds(tally.holds) + of_run + (report.holds_are_estimated() ? " (estimated)" : ""), style);
   const Stop& longest = *tally.longest;
   text += topic_line(
       "",

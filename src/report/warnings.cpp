@@ -167,6 +167,11 @@ class Checks {
   }
 
   void check_sample_count() {
+    if (summary_.samples == 0 && summary_.profile.facts.has(fact::kEnding)) {
+      return warn("few-samples",
+                  "There are no samples: the target {} before one was taken. Give it more work, or raise --rate.",
+                  summary_.profile.facts.text(fact::kEnding));
+    }
     if (summary_.samples == 0) {
       return warn("few-samples",
                   "There are no samples. Sample for longer or at a higher --rate, while the target is busy.");
@@ -185,7 +190,7 @@ class Checks {
       top = std::max(top, row.self.share);
     }
     if (rare_share >= kMostRareShare) {
-      const std::string goal = fmt::format("a {:.2g}% share within ±{:.1g} points", top * 100, top * 100 / 3);
+      const std::string goal = fmt::format("a {:.2g}% share within ±{}", top * 100, format_points(top / 3, 1));
       warn("few-samples", "{} {} under {} samples. {}",
            plural(rare, summary_.view.options().by == ViewOptions::By::function ? "function" : "row"),
            rare == 1 ? "has" : "have", kFewestForShare, advice_for(goal, samples_needed(top, top / 3)));

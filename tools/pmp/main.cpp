@@ -29,7 +29,7 @@ int main(int argc, char** argv) {
     pmp::tell(error.what());
     return pmp::kExitUsage;
   } catch (const std::bad_alloc&) {
-    pmp::tell("out of memory; report on a part with --from and --to, or use a larger machine");
+    pmp::tell("out of memory; check that the input is a profile and has an end, or allow pmp more (ulimit -v)");
   } catch (const std::exception& error) {
     pmp::tell(error.what());
   }

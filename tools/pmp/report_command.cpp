@@ -28,7 +28,7 @@ Command report_command(Arguments& arguments) {
       "report", "Report on a recording; with no file, on the last run",
       {"pmp report --by line", "pmp report run.pmp -f tree --inverted", "pmp report run.pmp --exe app.debug"});
   command.alias = "replay";
-  command.list("file", "FILE", "a recording, folded stacks, pprof, or saved backtraces; - for standard input",
+  command.list("file", "FILE", "one file: a recording, folded stacks, pprof or backtraces; - for standard input",
                arguments.files);
   add_import_options(command, arguments);
   add_file_options(command, arguments);

@@ -75,7 +75,7 @@ class DescriptorTransport final : public Transport {
     if (!done) fail<LinkError>("no answer from {}; check the address, the cable and any firewall", address);
     if (error == asio::error::connection_refused) {
       fail<LinkError>(
-          "connection refused by {}; start the stub first: gdbserver --attach :PORT PID on a board, or the probe's "
+          "connection refused by {}; start the stub first: gdbserver --multi :PORT on a board, or the probe's "
           "server",
           address);
     }

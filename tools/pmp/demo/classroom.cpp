@@ -89,6 +89,13 @@ size_t Classroom::estimates(const Subject& subject, const Summary& summary, cons
     const std::string_view task = subject.tasks()[i];
     covering += estimate_line(task, estimate_of(summary, task), truth.share(i, summary.profile.is_wall())) ? 1 : 0;
   }
+  uint64_t elsewhere = summary.samples;
+  for (const std::string_view task : subject.tasks()) elsewhere -= estimate_of(summary, task).count;
+  if (elsewhere > summary.samples / 50) {
+    show(style_.dim(
+        fmt::format("{:16}{:>7}  {}", "elsewhere", with_commas(elsewhere),
+                    remote_ ? "(gdbserver's stops favour the calls that read the clock)" : "(between these)")));
+  }
   gap();
   return covering;
 }

@@ -27,7 +27,7 @@ std::unique_ptr<Target> open_subject(const Subject& subject, const Survey::Plan&
                                      CaptureQueue& queue) {
   if (!plan.remote) return open_local_target({subject.pid()}, options, queue);
   RemoteOptions remote;
-  remote.address = fmt::format("| gdbserver --attach - {}", subject.pid());
+  remote.address = fmt::format("| gdbserver --attach - {} 2>/dev/null", subject.pid());
   remote.trace_packets = plan.on_packet != nullptr;
   remote.print = plan.on_packet;
   if (!plan.wall) remote.method = RemoteOptions::Method::batch;
