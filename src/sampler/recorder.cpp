@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "profile/recording_reader.h"
+#include "target/ptrace/scheduling.h"
 
 namespace pmp {
 
@@ -35,6 +36,7 @@ void Recorder::run() {
       std::unique_lock lock(mutex_);
       last = changed_.wait_for(lock, pause, [this] { return last_round_; });
       lock.unlock();
+      use_cpus_of(sampling_thread_);  // That one keeps off the target's.
       analyser_.drain();
       if (observer_ && !last) observer_(queue_.samples(), profile_so_far);
     }

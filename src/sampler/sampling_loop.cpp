@@ -53,7 +53,8 @@ class Loop {
     if (tick.time >= options_.duration) return false;
 
     const Nanos start = now();
-    target_.sample({tick.index, start - origin_, tick.span});
+    const Nanos next = clock_.foreseen();
+    target_.sample({tick.index, start - origin_, tick.span, next < options_.duration ? origin_ + next : kNever});
     const CaptureQueue::Burden burden = queue_.take_burden();
     if (burden.longest > 0 || ticks_ > 0) clock_.report_cost(burden.on_worst_thread, now() - start);
     ++ticks_;

@@ -5,7 +5,7 @@
 namespace pmp {
 
 TickClock::TickClock(double rate, std::optional<double> max_overhead, uint64_t seed)
-    : asked_slot_(from_seconds(1 / rate)), max_overhead_(max_overhead), random_(seed) {}
+    : asked_slot_(from_seconds(1 / rate)), max_overhead_(max_overhead), random_(seed), next_place_(draw()) {}
 
 void TickClock::report_cost(Nanos held, Nanos busy) {
   constexpr uint64_t kMemory = 16;
@@ -16,6 +16,8 @@ void TickClock::report_cost(Nanos held, Nanos busy) {
   busy_ += step * (std::min(static_cast<double>(busy), usual) - busy_);
 }
 
+Nanos TickClock::foreseen() const { return at_asked_rate_ ? slot_end_ + place_in(asked_slot_) : kNever; }
+
 Tick TickClock::next(Nanos time) {
   constexpr double kHeadroom = 0.95;
   constexpr Nanos kMostSlotsPerTick = 4;
@@ -24,10 +26,15 @@ Tick TickClock::next(Nanos time) {
   slowed_by_budget_ = affordable > possible;
   const Nanos slot = std::max(possible, affordable);
 
-  const Nanos skipped = std::max<Nanos>(time - slot_end_, 0) / slot;
+  // At several kilohertz, every interrupt of pmp's own CPU would cost a tick.
+  constexpr Nanos kMadeUpFor = 2 * kMillisecond;
+  const Nanos late = time - slot_end_;
+  const Nanos skipped = late < (slot == asked_slot_ ? kMadeUpFor : 0) ? 0 : late / slot;
   const Nanos start = slot_end_ + skipped * slot;
   slot_end_ = start + slot;
-  const Nanos place = start + std::uniform_int_distribution<Nanos>(0, slot - 1)(random_);
+  const Nanos place = start + place_in(slot);
+  next_place_ = draw();
+  at_asked_rate_ = slot == asked_slot_;
   return {ticks_++, std::max(place, time), slot * std::min(skipped + 1, kMostSlotsPerTick)};
 }
 

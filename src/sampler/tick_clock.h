@@ -16,16 +16,23 @@ class TickClock {
  public:
   TickClock(double rate, std::optional<double> max_overhead, uint64_t seed);
 
-  /// The next tick. Slots that have passed by `time` are skipped, and never made up for.
+  /// The next tick. Slots that have passed by `time` are skipped, unless it is only 2 ms late.
   Tick next(Nanos time);
+  /// The time of the tick after that, unless something holds it up. kNever while the length of slots varies.
+  Nanos foreseen() const;
   /// What the last tick cost: how long it held the worst-off thread, and how long pmp was busy with it.
   void report_cost(Nanos held, Nanos busy);
   bool slowed_by_budget() const { return slowed_by_budget_; }
 
  private:
+  double draw() { return std::uniform_real_distribution<double>()(random_); }
+  Nanos place_in(Nanos slot) const { return static_cast<Nanos>(next_place_ * static_cast<double>(slot)); }
+
   Nanos asked_slot_;
   std::optional<double> max_overhead_;
   std::mt19937_64 random_;
+  double next_place_;  ///< In its slot, from 0 to 1.
+  bool at_asked_rate_ = true;
   uint64_t ticks_ = 0;
   Nanos slot_end_ = 0;
   double held_ = 0;

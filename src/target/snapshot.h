@@ -14,8 +14,9 @@ namespace pmp {
 /// One occasion for sampling every thread.
 struct Tick {
   uint64_t index = 0;
-  Nanos time = 0;  ///< Since the run began, without pauses.
-  Nanos span = 0;  ///< The stretch of time that it stands for.
+  Nanos time = 0;          ///< Since the run began, without pauses.
+  Nanos span = 0;          ///< The stretch of time that it stands for.
+  Nanos next_at = kNever;  ///< When the next is due on the monotonic clock, if that can be foreseen.
 };
 
 /// One thread at one moment: the boundary between capture and analysis.

@@ -31,28 +31,47 @@ Nanos ThreadWatch::observe(const Tick& tick, const TaskStat& stat, const std::op
   // The counters go back when another thread's exec takes over this id.
   const Nanos used = needs_baseline_ || ran < ran_ ? 0 : ran - ran_;
   if (sched && !needs_baseline_) {
-    const Nanos waited = std::max<Nanos>(sched->waited - (sched_ ? sched_->waited : 0), 0);
+    const Nanos waited = std::max<Nanos>(sched->waited - (sched_ ? sched_->waited : 0) - std::exchange(excused_, 0), 0);
     recent_ran_ = recent_ran_ * kMemory + static_cast<double>(used);
     recent_waited_ = recent_waited_ * kMemory + static_cast<double>(waited);
   }
+  const Nanos more = used - std::exchange(extrapolated_, 0);
+  needs_baseline_ = false;
+  ran_ = ran;
+  sched_ = sched;
+  note_look(tick, stat, more);
+  return more;
+}
+
+bool ThreadWatch::skips_sched() {
+  constexpr uint64_t kMostInARow = 7;
+  const bool skip = sched_ && steady() && !needs_baseline_ && skipped_scheds_ < kMostInARow;
+  skipped_scheds_ = skip ? skipped_scheds_ + 1 : 0;
+  return skip;
+}
+
+Nanos ThreadWatch::extrapolate(const Tick& tick, const TaskStat& stat) {
+  const auto used = needs_baseline_ ? 0 : static_cast<Nanos>(static_cast<double>(tick.span) * served());
+  extrapolated_ += used;
+  note_look(tick, stat, used);
+  return used;
+}
+
+void ThreadWatch::note_look(const Tick& tick, const TaskStat& stat, Nanos used) {
   recent_used_ = recent_used_ * kMemory + static_cast<double>(used);
   recent_time_ = recent_time_ * kMemory + static_cast<double>(std::max<Nanos>(tick.time - looked_at_, 0));
   if (used > 0 || stat.runnable()) active_at_ = tick.time;
   runnable_streak_ = stat.runnable() ? runnable_streak_ + 1 : 0;
   asleep_ = !stat.runnable() && stat.state != 't';
   unaccounted_ += used;
-  needs_baseline_ = false;
-  ran_ = ran;
   looked_at_ = tick.time;
   stat_ = stat;
-  sched_ = sched;
   ++looks_;
-  return used;
 }
 
 void ThreadWatch::restart_clock() {
   needs_baseline_ = true;
-  span_ = unaccounted_ = debt_ = 0;
+  span_ = unaccounted_ = debt_ = extrapolated_ = 0;
 }
 
 Nanos ThreadWatch::cpu_weight(Nanos expected) {

@@ -39,6 +39,12 @@ class ThreadWatch {
   bool slept_through(const std::optional<SchedStat>& sched) const { return sched && sched == sched_ && asleep_; }
   /// Gives the CPU time since the last look.
   Nanos observe(const Tick& tick, const TaskStat& stat, const std::optional<SchedStat>& sched);
+  /// Whether the next look can do without `schedstat`. Of a steady thread, only every eighth needs it.
+  bool skips_sched();
+  /// For such a look: takes the thread to have run as it did before. The next observe() makes up for the error.
+  Nanos extrapolate(const Tick& tick, const TaskStat& stat);
+  /// A stop makes a thread wait for its CPU, which is no sign that others compete for that.
+  void excuse_wait(Nanos hold) { excused_ += hold; }
   void restart_clock();
 
   /// The weight of a sample in cpu mode, given the CPU time that such a sample stands for on average.
@@ -61,6 +67,8 @@ class ThreadWatch {
     uint64_t last_run;
   };
 
+  void note_look(const Tick& tick, const TaskStat& stat, Nanos used);
+
   int pid_;
   int tid_;
   TaskStat stat_;
@@ -75,9 +83,12 @@ class ThreadWatch {
   double recent_time_ = 10.0 * kMillisecond;  ///< So that the first microseconds of use do not make a thread busy.
   double recent_ran_ = 0;
   double recent_waited_ = 0;
+  Nanos excused_ = 0;
 
   bool needs_baseline_;
   Nanos ran_ = 0;
+  Nanos extrapolated_ = 0;  ///< Since `ran_` was read.
+  uint64_t skipped_scheds_ = 0;
   Nanos unaccounted_ = 0;  ///< CPU time used, less the weights given.
   Nanos debt_ = 0;         ///< That, as it was at the last sample.
   std::optional<Reusable> reusable_;

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "target/proc_text.h"
+#include "target/remote/process_choice.h"
 #include "target/remote/signal_info.h"
 #include "trace/debuggee.h"
 #include "trace/detour.h"
@@ -154,7 +155,7 @@ class RemoteDebuggee final : public Debuggee {
       if (!wait_status) let_go(pid_);
       // A fork in the last moment leaves its child held, and its report is discarded. It has no breakpoints.
       std::set<int> freed{0};
-      for (int child = 0; freed.insert(child = stub_->present_process()).second;) let_go(child);
+      for (int child = 0; freed.insert(child = present_process(*stub_)).second;) let_go(child);
       // A report that is left unacknowledged outlives the connection, and crashes gdbserver 13 for the next client.
       constexpr int kMostReports = 1000;
       for (int i = 0; i < kMostReports && StopReply::parse(link().call("vStopped").data); ++i) continue;

@@ -4,7 +4,8 @@
 
 #include "base/text.h"
 #include "image/file_cache.h"
-#include "target/proc_text.h"
+#include "target/remote/downloader.h"
+#include "target/remote/process_choice.h"
 #include "target/remote/stop_reply.h"
 
 namespace pmp {
@@ -42,7 +43,7 @@ StubConnection::StubConnection(const RemoteOptions& remote, bool again) : Stub(r
     if (contains(";" + features, fmt::format(";{}", feature))) continue;
     // A serial line has no connections, so a reply that was still under way has been taken for the greeting.
     if (again) fail<LinkError>("the stub's replies are out of step");
-    const int pid = present_process();
+    const int pid = present_process(*this);
     link().send(pid != 0 && offers("multiprocess+") ? fmt::format("D;{:x}", pid) : "D");
     // A probe leaves its core halted at a detach.
     if (!serves_a_process() && !is_emulator()) link().send_unanswered("c");
@@ -75,24 +76,10 @@ std::vector<Reply> StubConnection::stop_all() {
   fail<LinkError>("the stub reports over {} stopped threads", with_commas(kMostReports));
 }
 
-int StubConnection::present_process() {
-  const Reply first = link().call("qfThreadInfo");
-  if (!first.data.starts_with('m')) return 0;
-  return ThreadId::parse(cut(ByteView(first.data).substr(1), ',').first).value_or(ThreadId{}).pid;
-}
-
-int StubConnection::wanted_process() {
-  if (remote_.name.empty()) return remote_.pid;
-  const std::vector<int> pids = processes_named(read_object("osdata", "processes"), remote_.name);
-  if (pids.size() == 1) return pids[0];
-  fail("{} processes on the target are named '{}'; look for it there with ps, and give --pid", pids.size(),
-       remote_.name);
-}
-
 int StubConnection::choose_process() {
-  const int present = present_process();
+  const int present = present_process(*this);
   if (present == 0) link().call("!");
-  const int wanted = wanted_process();
+  const int wanted = remote_.name.empty() ? remote_.pid : find_remote_process(*this, remote_.name);
   if (present != 0 && (wanted == 0 || wanted == present)) return present;
   if (present != 0) {
     link().call(fmt::format("D;{:x}", present));
@@ -100,10 +87,7 @@ int StubConnection::choose_process() {
          remote_.address, present, wanted);
   }
   if (wanted == 0) fail("the gdbserver at {} has no process; choose one with --pid or --name", remote_.address);
-  const Bytes status = files().read_now(fmt::format("/proc/{}/status", wanted));
-  if (status.empty()) fail("no such process on the target: {}; look for it there with ps, or give --name", wanted);
-  if (proc_field(status, "State").starts_with('T'))
-    fail("process {} on the target is stopped, and gdbserver would set it running; send it SIGCONT first", wanted);
+  check_attachable(*this, wanted);
   if (link().call(fmt::format("vAttach;{:x}", wanted)).failed()) {
     fail("gdbserver can't attach to process {}; start it as root or as that process's user, and detach any debugger",
          wanted);
@@ -112,7 +96,6 @@ int StubConnection::choose_process() {
 }
 
 Fd StubConnection::download(const std::vector<std::string>& paths, const std::string& build_id) {
-  constexpr uint64_t kLargestFile = uint64_t{1} << 30;
   constexpr size_t kInFlight = 8;
   struct State {
     int fd = HostFiles::kNone;
@@ -129,7 +112,7 @@ Fd StubConnection::download(const std::vector<std::string>& paths, const std::st
   files().size_of(state->fd, [state](std::optional<uint64_t> size) { state->size = size.value_or(0); });
   link().wait_for_replies();
   Fd file = find_cached_file(build_id, state->size);
-  state->broken = state->size == 0 || state->size > kLargestFile;
+  state->broken = state->size == 0 || state->size > Downloader::kLargestFile;
   for (uint64_t offset = 0; !file && !state->broken && offset < state->size; link().wait_for_replies()) {
     for (size_t i = 0; i < kInFlight && offset < state->size; ++i, offset += files().chunk_size()) {
       files().read(state->fd, offset, files().chunk_size(), [state, offset](const std::optional<Bytes>& data) {

@@ -18,14 +18,10 @@ class StubConnection : public Stub {
   std::vector<Reply> stop_all();
   /// The stub's process, after attaching to the one that is asked for if it has none.
   int choose_process();
-  /// Any that the stub has, or 0.
-  int present_process();
   /// Through the cache of files. The first of `paths` that can be opened.
   Fd download(const std::vector<std::string>& paths, const std::string& build_id);
 
  private:
-  int wanted_process();
-
   const RemoteOptions& remote_;
 };
 

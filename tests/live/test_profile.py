@@ -37,6 +37,15 @@ def test_threads_get_the_cpu_time_that_they_had(way: Way) -> None:
     assert report["samples"]["seconds"] < report["duration_s"] * 1.05
 
 
+def test_those_on_a_cpu_are_found_in_a_crowd() -> None:
+    """Most of the crowd is nice, so a pick among the runnable threads would give the few far too little."""
+    with workload("crowd", 4, 60, prefix=("taskset", "-c", 0)) as target:
+        report = profile("attach", target.pid, "-n", 600, "-r", 300)
+        used = target.finish()
+    assert_share(report, "work_of_the_few", used["few"] / (used["few"] + used["many"]))
+    assert whole(report) > 0.9
+
+
 def test_wall_mode_has_every_thread_for_the_whole_time(way: Way) -> None:
     with workload("threads", 2) as target:
         report = way.profile(target.pid, "-d", 2, "--mode", "wall")
@@ -130,7 +139,8 @@ def test_dump_has_every_thread_once(remote: bool) -> None:
     with workload("threads", 2) as target, Way("auto") as stub:
         where = ("--pid", target.pid, *(("--remote", stub.address) if remote else ()))
         threads = profile("dump", *where)["threads"]
-        assert "work_second" in pmp("dump", *where).stdout
+        text = pmp("dump", *where).stdout
+    assert "work_second" in text and "of the run" not in text
     assert sorted(thread["name"] for thread in threads) == ["first", "parked", "parked", "second", "threads"]
     assert all(thread["complete"] for thread in threads)
 

@@ -5,6 +5,7 @@
 #include "sampler/tick_clock.h"
 #include "target/remote/description.h"
 #include "target/remote/packet.h"
+#include "target/remote/stack_cache.h"
 #include "target/remote/stop_reply.h"
 #include "target/stack_plan.h"
 #include "target/syscall_harm.h"
@@ -111,6 +112,25 @@ TEST_CASE("ticks keep the rate, are spread evenly over their slots, and never ca
   CHECK(clock.next(late.time).time >= 20 * kSecond + 10 * kMillisecond);
 }
 
+TEST_CASE("at a high rate, a short stall costs no tick") {
+  TickClock clock(10'000, std::nullopt, 1);
+  Nanos time = 0;
+  int ticks = 0;
+  for (; time < kSecond; ++ticks) time = clock.next(time).time + (ticks % 100 == 50 ? 1000 : 30) * kMicrosecond;
+  CHECK(ticks >= 10'000);
+}
+
+TEST_CASE("the next tick is foreseen, but not while the budget sets the rate") {
+  TickClock clock(100, 0.1, 1);
+  for (int i = 0; i < 100; ++i) {
+    const Nanos foreseen = clock.foreseen();
+    REQUIRE(clock.next(0).time == foreseen);
+  }
+  clock.report_cost(10 * kMillisecond, 0);
+  clock.next(0);
+  CHECK(clock.foreseen() == kNever);
+}
+
 TEST_CASE("the budget slows ticks down in an expensive stretch without changing its share") {
   TickClock clock(1000, 0.1, 1);
   Nanos time = 0;
@@ -136,6 +156,41 @@ TEST_CASE("weights add up to the CPU time that a thread had") {
     total += watch.cpu_weight(10 * kMillisecond);
   }
   CHECK(to_seconds(total) == doctest::Approx(3).epsilon(0.03));
+}
+
+TEST_CASE("looks that leave out schedstat lose no CPU time, and don't make the weights swing") {
+  ThreadWatch watch(1, 1, false);
+  Nanos used = 0;
+  Nanos heaviest = 0;
+  int skipped = 0;
+  for (Nanos count = 1; count <= 1000; ++count) {
+    const Tick tick{0, count * 10 * kMillisecond, 10 * kMillisecond};
+    const bool skip = count < 1000 && watch.skips_sched();
+    skipped += skip ? 1 : 0;
+    used += skip ? watch.extrapolate(tick, {"t", 'R'})
+                 : watch.observe(tick, {"t", 'R'}, SchedStat{count * 4 * kMillisecond, count * 6 * kMillisecond, 1});
+    heaviest = std::max(heaviest, watch.cpu_weight(4 * kMillisecond));
+  }
+  CHECK((skipped > 800 && used == 4 * kSecond));
+  CHECK(to_seconds(heaviest) == doctest::Approx(0.004).epsilon(0.01).scale(0));
+}
+
+TEST_CASE("a cached stack is read again where it has changed lately, and in the end everywhere") {
+  CHECK(StackCache::checksum("123456789") == 0x0376e6e7);
+  const Range range{0x1000, 0x1400};
+  StackCache cache;
+  CHECK(cache.pieces(range) == std::vector<Range>{range});
+
+  MemoryCopy stack{range.start, Bytes(range.size(), 'a')};
+  cache.learn(stack);
+  stack.bytes[0x305] = 'b';
+  cache.learn(stack);
+  CHECK(cache.guess(range) == stack.bytes);
+  std::vector<Range> pieces = cache.pieces({0xfe0, range.end});
+  CHECK((pieces[0] == Range{0xfe0, 0x1000} && pieces[1] == Range{0x1300, 0x1308} && pieces[2].start == 0x1000));
+  std::sort(pieces.begin(), pieces.end(), [](const Range& a, const Range& b) { return a.start < b.start; });
+  for (size_t i = 1; i < pieces.size(); ++i) CHECK(pieces[i].start == pieces[i - 1].end);
+  CHECK(pieces.back().end == range.end);
 }
 
 }  // namespace pmp

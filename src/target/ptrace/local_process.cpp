@@ -74,6 +74,12 @@ bool LocalProcess::observe(const Tick& tick, LocalThread& thread, bool& woke) {
   woke = !thread.watch.slept_through(sched);
   // One sleeper's stat is read anyway: it has the number of threads.
   if (!woke && reported_threads_ != 0) return true;
+  thread.ran_lately = !sched || sched != thread.watch.sched();
+  // stat costs several times as much, and has nothing new for a thread that is still waiting for a CPU.
+  if (crowded_ && !thread.ran_lately && thread.watch.stat().runnable() && reported_threads_ != 0) {
+    thread.watch.observe(tick, thread.watch.stat(), sched);
+    return true;
+  }
   if (thread.watch.looks() > 0 && woke && !thread.ordered) {
     thread.stat.keep_open();
     thread.syscall.keep_open();
@@ -97,6 +103,7 @@ bool LocalProcess::observe(const Tick& tick, LocalThread& thread, bool& woke) {
 
 void LocalProcess::look(const Tick& tick, std::vector<StopOrder>& orders) {
   const size_t parked = std::exchange(parked_, 0);
+  crowded_ = std::exchange(runnable_, 0) > kCrowd;
   reported_threads_ = 0;
   for (auto at = threads_.begin(); at != threads_.end();) {
     const Thread& thread = at->second;
@@ -106,6 +113,7 @@ void LocalProcess::look(const Tick& tick, std::vector<StopOrder>& orders) {
       continue;
     }
     parked_ += thread->watch.parked(tick) ? 1 : 0;
+    runnable_ += thread->watch.stat().runnable() ? 1 : 0;
     ++at;
   }
   if (!threads_.empty() && reported_threads_ == threads_.size() + (leader_gone_ ? 1 : 0)) return;
@@ -204,6 +212,8 @@ StopOrder LocalProcess::order_for(const Tick& tick, const Thread& thread, Nanos 
   // A new thread has a new stack.
   if (watch.looks() == 1) refresh_memory(watch.tid(), true);
   thread->watch.forget_sleep();
+  const bool may_be_writing = thread->writes_in_bulk || watch.looks() < kYoung;
+  may_be_writing && !crowded_ && watch.looks() > 2 ? thread->kernel_stack.keep_open() : thread->kernel_stack.close();
   thread->ordered = true;
   thread->blocked_while_ordered = false;
   thread->time_while_ordered = 0;
@@ -214,9 +224,11 @@ StopOrder LocalProcess::order_for(const Tick& tick, const Thread& thread, Nanos 
   order.snapshot = watch.snapshot(tick, span, true);
   order.span = span;
   order.cpu = watch.stat().cpu;
+  order.last_sp = thread->last_sp;
+  order.ran_lately = thread->ran_lately;
   order.sched = watch.sched();
   order.only_if_on_cpu = !options_.wall && (watch.served() < kUncontended || watch.looks() < kYoung);
-  order.check_for_write = thread->writes_in_bulk || watch.looks() < kYoung;
+  order.check_for_write = may_be_writing;
   return order;
 }
 
@@ -272,11 +284,15 @@ void LocalProcess::finish(StopOrder& order) {
                  : queue_.count(fact::kLost);
   }
   if (snapshot.hold > 0) queue_.put(thread.watch.hold(Hold::Cause::sample, snapshot.hold, snapshot.tick.time));
+  thread.watch.excuse_wait(snapshot.hold);
+  // In a crowd, the end of the run can come before the thread's turn on a CPU.
+  if (order.outcome == Outcome::given_up && crowded_) queue_.count(fact::kLost);
   if (order.outcome != Outcome::sampled) return;
 
   refusals_ = 0;
   count_harm(order);
   thread.stops_since_syscall = order.at_syscall ? 0 : thread.stops_since_syscall + 1;
+  thread.last_sp = snapshot.registers.value[order.layout->arch().sp];
   const double on_cpu = order.only_if_on_cpu && order.sched ? 1 : thread.watch.served();
   snapshot.weight = options_.wall
                         ? order.span + thread.time_while_ordered

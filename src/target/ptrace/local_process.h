@@ -22,6 +22,8 @@ class LocalProcess {
   /// If this object happened to see it.
   std::optional<int> wait_status() const { return wait_status_; }
   int highest_priority() const { return highest_priority_; }
+  /// Threads, at the last look.
+  size_t runnable() const { return runnable_; }
 
   /// Looks at the threads. What can be had without a stop goes to the queue, and the rest to `orders`.
   void look(const Tick& tick, std::vector<StopOrder>& orders);
@@ -58,6 +60,8 @@ class LocalProcess {
   const RegisterLayout* layout_ = nullptr;
   std::map<int, Thread> threads_;
   size_t parked_ = 0;
+  size_t runnable_ = 0;
+  bool crowded_ = false;
   size_t reported_threads_ = 0;
   bool ended_ = false;
   bool leader_gone_ = false;

@@ -9,11 +9,11 @@
 
 #include <algorithm>
 #include <csignal>
-#include <random>
 #include <set>
 
 #include "base/error.h"
 #include "target/ptrace/access.h"
+#include "target/ptrace/job_planner.h"
 #include "target/ptrace/local_process.h"
 #include "target/ptrace/scheduling.h"
 #include "target/ptrace/stopper.h"
@@ -24,6 +24,8 @@ namespace {
 /// How long the next CPU's stops wait for this one's, so that threads are held one at a time.
 constexpr Nanos kTurn = 500 * kMicrosecond;
 constexpr Nanos kUnstoppableAfter = 500 * kMillisecond;
+/// A thread needs a CPU to stop, and may have to wait while each other one has its turn.
+constexpr Nanos kLongestSlice = 5 * kMillisecond;
 /// Beyond this, finished ones are put to use again within a tick.
 constexpr size_t kManyStoppers = 16;
 
@@ -66,16 +68,27 @@ class LocalTarget final : public Target {
   bool ended() const override { return ended_; }
 
   void sample(const Tick& tick) override {
+    // At a high rate the last tick's stops may be just about to end.
+    for (const auto& stopper : stoppers_) {
+      if (stopper->is_busy()) stopper->wait_until_done(stopper->busy_since() + kTurn);
+    }
     const Nanos start = now();
     last_tick_ = tick;
     collect();
     if (local_.subprocesses) find_subprocesses(false);
     std::vector<StopOrder> orders;
+    runnable_ = 0;
     for (const auto& process : processes_) {
       process->look(tick, orders);
       outrank(process->highest_priority());
+      runnable_ += process->runnable();
     }
-    std::vector<StopJob> jobs = make_jobs(std::move(orders), now() - start);
+    keep_ahead_of(runnable_);
+    const bool real_time = priority_ > 1 || unbeaten_priority_ > 0;
+    // A real-time thread could come to the only CPU that is left to us.
+    const std::set<int> busy_cpus = real_time ? std::set<int>() : steadily_used_cpus(orders);
+    std::vector<StopJob> jobs =
+        planner_.plan(std::move(orders), {tick, sched_getcpu(), now() - start, real_time, unbeaten_priority_ > 0});
     const int first_cpu = jobs.empty() ? StopJob::kAnyCpu : jobs[0].orders[0].cpu;
     Stopper* previous = nullptr;
     for (StopJob& job : jobs) {
@@ -84,6 +97,7 @@ class LocalTarget final : public Target {
       previous = &free_stopper(job.cpu);
       previous->start(std::move(job));
     }
+    cpus_.avoid(busy_cpus);
     if (first_cpu != StopJob::kAnyCpu) watch_frequency(first_cpu);
     if (processes_[0]->ended()) note_end();
   }
@@ -117,6 +131,8 @@ class LocalTarget final : public Target {
 
   void release() override {
     stoppers_.clear();
+    cpus_.avoid({});
+    keep_ahead_of(0);
     local_.launched.reset();
   }
 
@@ -153,49 +169,12 @@ class LocalTarget final : public Target {
     }
   }
 
-  /// One job for each CPU. In wall mode one for each thread, as a thread that is waiting for its CPU stops late.
-  std::vector<StopJob> make_jobs(std::vector<StopOrder> orders, Nanos spent_here) {
-    const int here = sched_getcpu();
-    const bool here_is_free =
-        std::none_of(orders.begin(), orders.end(), [&](const StopOrder& order) { return order.cpu == here; });
-    std::vector<StopJob> jobs;
-    for (StopOrder& order : orders) {
-      const int cpu = unbeaten_priority_ > 0 || order.even_if_asleep ? StopJob::kAnyCpu : order.cpu;
-      const auto shared = std::find_if(jobs.begin(), jobs.end(), [&](const StopJob& job) {
-        return job.cpu == cpu && (!options_.wall || (order.even_if_asleep && job.orders[0].even_if_asleep));
-      });
-      (shared != jobs.end() ? *shared : jobs.emplace_back(StopJob{cpu})).orders.push_back(std::move(order));
-    }
-    for (StopJob& job : jobs) {
-      if (job.cpu == here) job.overhead = std::exchange(spent_here, 0);
-      // On our own CPU, the timer of this tick has picked the moment already.
-      const bool preempted = job.cpu == here && job.orders.size() == 1;
-      if (job.cpu != StopJob::kAnyCpu && !preempted && needs_own_timer(job)) {
-        job.delay = std::uniform_int_distribution<Nanos>(20 * kMicrosecond, 50 * kMicrosecond)(random_);
-      } else if (here_is_free && is_free_of_syscalls(job.orders[0])) {
-        job.cpu =
-            here;  // Where the bias does not matter, the hold is shortest from a CPU that the target is not using.
-      }
-      for (StopOrder& order : job.orders) {
-        order.only_if_on_cpu = !options_.wall && job.delay > 0 && (order.only_if_on_cpu || job.orders.size() > 1);
-      }
-    }
-    return jobs;
-  }
-
-  static bool is_free_of_syscalls(const StopOrder& order) {
-    constexpr uint64_t kStopsToBeSure = 48;
-    return order.thread->stops_since_syscall >= kStopsToBeSure && order.thread->watch.steady() &&
-           !order.check_for_write;
-  }
-
-  /// Waking a stopper from here has the same bias as a stop from here. It does not matter to a lone thread that makes
-  /// no system calls, or whose bursts are so rare that the delay would lose them.
-  bool needs_own_timer(const StopJob& job) const {
-    const StopOrder& first = job.orders[0];
-    if (options_.once) return false;
-    if (job.orders.size() > 1 || first.only_if_on_cpu) return true;
-    return !is_free_of_syscalls(first) && first.thread->watch.busy();
+  /// Among very many runnable threads, a fair share of a CPU is too little to look at them. At other times real-time
+  /// priority is worse: it wakes pmp where it last ran, and not on an idle CPU.
+  void keep_ahead_of(size_t runnable) {
+    const bool crowded = runnable > (ahead_of_crowd_ ? kCrowd / 2 : kCrowd);
+    if (priority_ > 1 || chosen_policy_ || std::exchange(ahead_of_crowd_, crowded) == crowded) return;
+    crowded ? void(run_in_real_time(1)) : run_fairly();
   }
 
   Stopper& free_stopper(int cpu) {
@@ -207,8 +186,9 @@ class LocalTarget final : public Target {
   }
 
   void collect() {
+    const Nanos patience = kUnstoppableAfter + static_cast<Nanos>(runnable_) * kLongestSlice;
     for (const auto& stopper : stoppers_) {
-      if (!stopper->is_free() && !stopper->is_done() && now() - stopper->busy_since() > kUnstoppableAfter) {
+      if (stopper->is_busy() && now() - stopper->busy_since() > patience) {
         stopper->cancel();
         queue_.set(fact::kUnstoppable, 1);
       }
@@ -270,12 +250,16 @@ class LocalTarget final : public Target {
   std::shared_ptr<const CodeFile> described_;
   Tick last_tick_;
   bool ended_ = false;
+  bool chosen_policy_ = has_chosen_policy();
+  size_t runnable_ = 0;
+  bool ahead_of_crowd_ = false;
   int priority_ = 1;
   int unbeaten_priority_ = 0;
   std::string newest_pid_;
   std::vector<int> known_pids_;
   Nanos next_frequency_check_ = 0;
-  std::minstd_rand random_{std::random_device()()};
+  JobPlanner planner_{options_};
+  CpuAvoidance cpus_;
 };
 
 }  // namespace

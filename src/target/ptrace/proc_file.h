@@ -18,6 +18,7 @@ class ProcFile {
 
   /// Keeps it open from now on, unless descriptors are scarce. Not while another thread reads.
   void keep_open();
+  void close() { fd_ = Fd(); }
   /// Empty if it can't be read.
   std::string_view read(Buffer& buffer) const;
 

@@ -31,9 +31,14 @@ bool run_in_real_time(int priority) {
   return sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &parameters) == 0;
 }
 
+bool has_chosen_policy() { return (sched_getscheduler(0) & ~SCHED_RESET_ON_FORK) != SCHED_OTHER; }
+
 void wake_promptly() {
   prctl(PR_SET_TIMERSLACK, 1);
-  if ((sched_getscheduler(0) & ~SCHED_RESET_ON_FORK) != SCHED_OTHER) return;  // The user has chosen, with chrt.
+  if (!has_chosen_policy()) run_fairly();
+}
+
+void run_fairly() {
   // Since Linux 6.12 a waking thread preempts one with a longer slice. Earlier kernels ignore the field.
   constexpr uint64_t kShortestSlice = 100'000;
   constexpr uint64_t kResetOnFork = 1;
@@ -47,12 +52,28 @@ void wake_promptly() {
 }
 
 bool move_to_cpu(int cpu) {
-  if (cpu < 0) return true;
-  if (cpu >= CPU_SETSIZE) return false;
-  cpu_set_t set;
-  CPU_ZERO(&set);
-  CPU_SET(cpu, &set);
+  cpu_set_t set{};
+  for (int each = 0; each < CPU_SETSIZE; ++each) {
+    if (cpu < 0 || each == cpu) CPU_SET(each, &set);
+  }
   return sched_setaffinity(0, sizeof set, &set) == 0;
+}
+
+void use_cpus_of(pthread_t other) {
+  cpu_set_t set;
+  if (pthread_getaffinity_np(other, sizeof set, &set) == 0) sched_setaffinity(0, sizeof set, &set);
+}
+
+CpuAvoidance::CpuAvoidance() {
+  sched_getaffinity(0, sizeof allowed_, &allowed_);
+  chosen_ = allowed_;
+}
+
+void CpuAvoidance::avoid(const std::set<int>& cpus) {
+  cpu_set_t wanted = allowed_;
+  for (const int cpu : cpus) CPU_CLR(cpu, &wanted);
+  if (CPU_COUNT(&wanted) == 0) wanted = allowed_;
+  if (!CPU_EQUAL(&wanted, &chosen_) && sched_setaffinity(0, sizeof wanted, &wanted) == 0) chosen_ = wanted;
 }
 
 }  // namespace pmp

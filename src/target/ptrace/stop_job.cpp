@@ -10,6 +10,7 @@
 #include <cerrno>
 
 #include "base/text.h"
+#include "target/ptrace/scheduling.h"
 #include "target/syscall_harm.h"
 
 namespace pmp {
@@ -56,7 +57,7 @@ bool is_running(const LocalThread& thread) {
 /// Only root may see a kernel stack, and only of a thread that is off its CPU, as ours is now.
 bool is_in_write(const LocalThread& thread) {
   ProcFile::Buffer buffer;
-  const std::string_view frames = ProcFile(thread.pid, thread.watch.tid(), "stack").read(buffer);
+  const std::string_view frames = thread.kernel_stack.read(buffer);
   return contains(frames, "pipe_write") || contains(frames, "sock_write") || contains(frames, "sys_send") ||
          contains(frames, "tty_write");
 }
@@ -66,7 +67,7 @@ std::optional<SchedStat> read_sched(const LocalThread& thread) {
   return SchedStat::parse(thread.schedstat.read(buffer));
 }
 
-bool interrupt(StopOrder& order) {
+bool seize(StopOrder& order) {
   const LocalThread& thread = *order.thread;
   if (!order.even_if_asleep && !is_running(thread)) return false;
   if (order.check_for_write && is_in_write(thread)) {
@@ -78,9 +79,6 @@ bool interrupt(StopOrder& order) {
     return false;
   }
   order.outcome = Outcome::gone;
-  // Seizing waits for an exec to finish, after which the thread has the id of its process.
-  if (ptrace(PTRACE_INTERRUPT, thread.watch.tid(), nullptr, nullptr) != 0)
-    ptrace(PTRACE_INTERRUPT, thread.pid, nullptr, nullptr);
   return true;
 }
 
@@ -123,17 +121,8 @@ Nanos late_hold(const StopOrder& order, Nanos elapsed, Nanos serving) {
   return sched && order.sched ? std::max(elapsed - (sched->waited - order.sched->waited), serving) : elapsed;
 }
 
-/// What it costs a thread that we take its CPU and give it back, which our own clock can't see. The time that we
-/// needed to wake is the measure of one such switch; much more than the usual was spent waiting, not switching.
-Nanos switching_cost(Nanos wake_latency) { return 2 * std::min(wake_latency, 10 * kMicrosecond); }
-
 /// Sleeps on this CPU, and gives the time at which its timer took it back from whatever ran meanwhile.
 Nanos sleep_here(StopJob& job, Nanos arrived) {
-  for (StopOrder& order : job.orders) {
-    if (order.only_if_on_cpu) order.sched = read_sched(*order.thread);
-  }
-  // On a slow machine, a thread needs longer to get going again.
-  job.delay += std::min(2 * (arrived - job.issued_at), 2 * kMillisecond);
   const Nanos leaving = now();
   job.overhead += leaving - arrived;
   const timespec alarm = to_timespec(leaving + job.delay);
@@ -143,20 +132,73 @@ Nanos sleep_here(StopJob& job, Nanos arrived) {
   return back;
 }
 
-void stop_and_copy(StopOrder& order, Nanos start, const std::atomic<bool>& cancelled) {
+/// Since the last call, or else the last look. Having taken the CPU, we have brought its threads' times up to date.
+bool has_run(StopOrder& order) {
+  const auto sched = read_sched(*order.thread);
+  return std::exchange(order.sched, sched) != sched;
+}
+
+/// Lets a timer on this CPU pick the moment, which it gives, and marks the threads that were waiting for the CPU then.
+Nanos pick_moment(StopJob& job, Nanos arrived) {
+  job.delay = settling_time(job.delay, arrived - job.issued_at);
+  // Of a crowd, the one that has the CPU is as a rule among those that had it lately.
+  const bool crowd = job.orders.size() > kCrowd;
+  for (bool again = false;; again = true) {
+    std::vector<StopOrder*> watched;
+    for (StopOrder& order : job.orders) {
+      order.waiting_for_cpu = order.only_if_on_cpu && order.sched;
+      if (!order.waiting_for_cpu || (crowd && !again && !order.ran_lately)) continue;
+      if (has_run(order) || !again) watched.push_back(&order);
+    }
+    if (again && watched.empty()) return arrived;
+    arrived = sleep_here(job, arrived);
+    bool found = false;
+    for (StopOrder* order : watched) {
+      order->waiting_for_cpu = !has_run(*order);
+      found |= !order->waiting_for_cpu;
+    }
+    if (found || again || !crowd) return arrived;
+  }
+}
+
+Bytes empty_registers() {
   constexpr size_t kLargestRegisterSet = 512;
-  Bytes block(kLargestRegisterSet, '\0');
-  if (!interrupt(order)) return;
+  return Bytes(kLargestRegisterSet, '\0');
+}
+
+/// Goes through a stop's work while the thread still runs on another CPU. With cold caches it takes twice as long.
+void rehearse(StopOrder& order) {
+  Bytes block = empty_registers();
+  order.layout->decode(block);
+  StoppedCall(*order.layout, block).interrupted();
+  if (order.last_sp != 0) copy_memory(order.thread->watch.tid(), order.plan.ranges(order.last_sp));
+  if (order.check_for_write) is_in_write(*order.thread);
+  if (order.only_if_on_cpu) has_run(order);
+  is_running(*order.thread);
+}
+
+void interrupt(const LocalThread& thread) {
+  // Seizing waits for an exec to finish, after which the thread has the id of its process.
+  if (ptrace(PTRACE_INTERRUPT, thread.watch.tid(), nullptr, nullptr) != 0)
+    ptrace(PTRACE_INTERRUPT, thread.pid, nullptr, nullptr);
+}
+
+/// Serves the stop of a thread that has been interrupted, and has been held since `start`.
+void copy_when_stopped(StopOrder& order, Nanos start, bool elsewhere, const std::atomic<bool>& cancelled) {
+  Bytes block = empty_registers();
+  const Nanos interrupted = now();
   // WNOWAIT leaves a signal with the kernel, which then delivers it even if we are killed before we detach.
   constexpr int kEvents = WEXITED | WSTOPPED | WNOWAIT | __WALL | __WNOTHREAD;
   siginfo_t stop{};
   // A thread on another CPU stops sooner than ours would wake from idle.
-  const bool elsewhere = order.snapshot.from_afar && !order.even_if_asleep;
   for (const Nanos until = now() + kPrompt / 2; elsewhere && stop.si_pid == 0 && now() < until;) {
     if (waitid(P_ALL, 0, &stop, kEvents | WNOHANG) != 0) break;
   }
   while (stop.si_pid == 0 && waitid(P_ALL, 0, &stop, kEvents) != 0) {
-    if (errno != EINTR || cancelled) return;
+    if (errno != EINTR) return;
+    if (!cancelled) continue;
+    order.outcome = Outcome::given_up;
+    return;
   }
   const Nanos noticed = now();
   if (stop.si_code != CLD_TRAPPED && stop.si_code != CLD_STOPPED) {
@@ -165,24 +207,43 @@ void stop_and_copy(StopOrder& order, Nanos start, const std::atomic<bool>& cance
   }
   serve(order, stop, block);
   const Nanos end = now();
-  order.snapshot.hold = noticed - start < kPrompt ? end - start : late_hold(order, end - start, end - noticed);
+  // The news of its release takes about as long to reach another CPU as that of its stop took to come from there.
+  const Nanos way_back = elsewhere ? switching_cost(noticed - interrupted) / 2 : 0;
+  order.snapshot.hold =
+      noticed - interrupted < kPrompt ? end - start + way_back : late_hold(order, end - start, end - noticed);
+}
+
+void stop_from_afar(StopJob& job, StopOrder& order, const std::atomic<bool>& cancelled) {
+  rehearse(order);
+  const auto preempted = job.preemptor ? job.preemptor->take_cpu(job.delay, job.next_alarm) : std::nullopt;
+  const bool was_on_cpu = !preempted || !order.only_if_on_cpu || !order.sched || has_run(order);
+  const bool seized = was_on_cpu && !cancelled && seize(order);
+  const Nanos start = preempted.value_or(now());
+  if (seized) interrupt(*order.thread);
+  if (job.preemptor && job.preemptor->give_back()) order.snapshot.from_afar = false;
+  if (seized) copy_when_stopped(order, start, true, cancelled);
 }
 
 }  // namespace
 
 void carry_out(StopJob& job, const std::atomic<bool>& cancelled) {
+  StopOrder& first = job.orders[0];
+  if (job.preemptor || (job.orders.size() == 1 && first.snapshot.from_afar && !first.even_if_asleep && job.delay == 0))
+    return stop_from_afar(job, first, cancelled);
   Nanos start = now();
-  if (!job.orders[0].snapshot.from_afar) job.overhead += switching_cost(start - job.issued_at);
-  if (job.delay > 0) start = sleep_here(job, start);
-  // Having just taken the CPU, we have brought the run time of the thread that had it up to date.
-  for (StopOrder& order : job.orders) {
-    order.waiting_for_cpu = order.only_if_on_cpu && order.sched && read_sched(*order.thread) == order.sched;
-  }
+  if (!first.snapshot.from_afar) job.overhead += switching_cost(start - job.issued_at);
+  if (job.delay > 0 && !cancelled) start = pick_moment(job, start);
+  // The one that is stopped may have to wait long for a CPU, and the next tick needs the others.
+  std::erase_if(job.orders, [](const StopOrder& order) {
+    if (order.waiting_for_cpu) order.thread->ordered = false;
+    return order.waiting_for_cpu;
+  });
   // Never two at once: an exec waits for us to collect the one, while seizing the other would wait for the exec.
   for (StopOrder& order : job.orders) {
-    if (order.waiting_for_cpu || cancelled) continue;
-    stop_and_copy(order, start, cancelled);
-    if (order.snapshot.hold > 0) start = now();
+    if (cancelled || !seize(order)) continue;
+    interrupt(*order.thread);
+    copy_when_stopped(order, start, order.snapshot.from_afar && !order.even_if_asleep, cancelled);
+    start = now();
   }
 }
 

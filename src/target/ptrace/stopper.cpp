@@ -28,7 +28,7 @@ void Stopper::run(int priority) {
   sigdelset(&others, kNudge);
   pthread_sigmask(SIG_SETMASK, &others, nullptr);
   if (!run_in_real_time(priority)) wake_promptly();
-  const bool in_place = cpu_ != StopJob::kAnyCpu && move_to_cpu(cpu_);
+  const bool in_place = move_to_cpu(cpu_) && cpu_ != StopJob::kAnyCpu;
 
   while (true) {
     std::unique_lock lock(mutex_);
@@ -37,9 +37,9 @@ void Stopper::run(int priority) {
     lock.unlock();
     for (StopOrder& order : job_.orders) {
       order.snapshot.from_afar = !in_place || order.cpu != cpu_;
-      order.only_if_on_cpu &= in_place;
+      order.only_if_on_cpu &= in_place || job_.preemptor;
     }
-    if (!cancelled_) carry_out(job_, cancelled_);
+    carry_out(job_, cancelled_);
     lock.lock();
     state_ = State::done;
     lock.unlock();

@@ -25,6 +25,7 @@ class Stopper {
   int cpu() const { return cpu_; }
   /// It has no job, finished or not.
   bool is_free() const { return state_ == State::free; }
+  bool is_busy() const { return state_ == State::busy; }
   bool is_done() const { return state_ == State::done; }
   bool is_cancelled() const { return cancelled_; }
   Nanos busy_since() const { return busy_since_; }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "target/proc_text.h"
+#include "target/remote/process_choice.h"
 
 namespace pmp {
 
@@ -46,7 +47,7 @@ void AllStopSession::take_first_stop(const Reply& reply, Nanos since) {
 }
 
 void AllStopSession::attach(int pid) {
-  if (is_process_) check_attachable(pid);
+  if (is_process_) check_attachable(*stub_, pid);
   const Nanos asked = now();
   const Reply reply = link_.call(fmt::format("vAttach;{:x}", pid));
   if (!reply.failed()) take_first_stop(reply, asked);

@@ -81,7 +81,10 @@ void BatchSampler::request_thread(const std::shared_ptr<Batch>& batch, size_t in
   Session& session = process_.session();
   RemoteThread& thread = *batch->parts[index].thread;
   // If the thread is gone, the one before stays selected, and the reads are of that.
-  session.select(thread.watch.tid(), [batch, index](const Reply& reply) { batch->parts[index].selected = reply.ok(); });
+  if (index > 0 || thread.watch.tid() != reported_) {
+    session.select(thread.watch.tid(),
+                   [batch, index](const Reply& reply) { batch->parts[index].selected = reply.ok(); });
+  }
   session.link().send(
       "g", [batch, index](const Reply& reply) { batch->parts[index].block = RemoteProcess::register_block(reply); });
   session.check_own_stop(thread.watch.tid());
@@ -110,7 +113,11 @@ void BatchSampler::sample(const Tick& tick) {
   // In all-stop mode `?` stops every thread and waits for them, with no signal that the program could see. Back in
   // non-stop mode, the resume is answered at once.
   link.send("QNonStop:0", [batch](const Reply& reply) { batch->began_at = reply.at; });
-  link.send("?");
+  // It also selects the thread that it reports, which is as a rule the same as last time.
+  link.send("?", [this, batch](const Reply& reply) {
+    reported_ = StopReply::parse(reply.data).value_or(StopReply{}).thread.tid;
+    if (!batch->parts.empty()) batch->parts[0].selected = reported_ == batch->parts[0].thread->watch.tid();
+  });
   for (size_t i = 0; i < batch->parts.size(); ++i) {
     const RemoteThread& thread = *batch->parts[i].thread;
     const bool idle = !process_.options().wall && batch->parts.size() > kFewThreads && !thread.watch.busy() &&

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "target/proc_text.h"
+#include "target/remote/process_choice.h"
 #include "target/remote/signal_info.h"
 
 namespace pmp {
@@ -42,19 +43,21 @@ void NonStopSession::resume_at_start(Nanos connected) {
   });
   link_.send("QPassSignals:" + signal_list(true));
   link_.send("QProgramSignals:" + signal_list(false));
-  // If an earlier client was killed, a thread may be stopped with nothing to report yet, and non-stop mode's `?` would
-  // crash gdbserver. All-stop mode's gives every thread a status.
-  link_.send("QNonStop:0");
-  link_.send("?");
-  link_.send("QNonStop:1");
-  link_.send("?", [this](const Reply& reply) { handle(reply); });
+  ask_for_all_stops([this](const Reply& reply) { handle(reply); });
   link_.wait_for_replies();
   starting_ = false;
   // gdbserver --attach has held the program since it started, for a time that we can't know.
   if (found_stopped_) tally(Hold::Cause::attach, Hold::kAllThreads, now() - connected);
-  const Reply first = link_.call("qfThreadInfo");
-  if (first.data.starts_with('m'))
-    pid_ = ThreadId::parse(cut(ByteView(first.data).substr(1), ',').first).value_or(ThreadId{}).pid;
+  pid_ = present_process(*stub_);
+}
+
+void NonStopSession::ask_for_all_stops(Link::OnReply first) {
+  // On its own, non-stop mode's `?` crashes gdbserver if a thread is stopped with nothing reported yet, as after a
+  // client that was killed. All-stop mode's gives every thread a status.
+  link_.send("QNonStop:0");
+  link_.send("?");
+  link_.send("QNonStop:1");
+  link_.send("?", std::move(first));
 }
 
 void NonStopSession::recover_lost_report() {
@@ -63,12 +66,7 @@ void NonStopSession::recover_lost_report() {
   if (!link_.in_lockstep() || link_.lost_reports() == losses_seen_ || in_between || wait_status_ || pid_ == 0) return;
   losses_seen_ = link_.lost_reports();
   asking_again_ = true;
-  // As at the start: on its own, non-stop mode's `?` crashes gdbserver if a thread has a signal that is not yet
-  // reported.
-  link_.send("QNonStop:0");
-  link_.send("?");
-  link_.send("QNonStop:1");
-  link_.send("?", [this, since = now()](const Reply& reply) {
+  ask_for_all_stops([this, since = now()](const Reply& reply) {
     asking_again_ = false;
     tally(Hold::Cause::signal, Hold::kAllThreads, reply.at - since);
     handle(reply);
@@ -104,7 +102,7 @@ Reply NonStopSession::call_and_tally(const std::string& request, Hold::Cause cau
 }
 
 void NonStopSession::attach(int pid) {
-  check_attachable(pid);
+  check_attachable(*stub_, pid);
   pid_ = pid;
   attaching_ = true;
   if (call_and_tally(fmt::format("vAttach;{:x}", pid), Hold::Cause::attach).failed()) {
@@ -176,7 +174,7 @@ void NonStopSession::handle(const Reply& event) {
   if (!stop->thread.qualified) {
     // Noise in a checksum makes gdbserver start afresh, and forget that it is to report execs.
     stop->thread = thread_id(stop->thread.tid);
-    link_.send("qSupported:multiprocess+;exec-events+;xmlRegisters=i386");
+    link_.send(kGreeting);
   }
 
   begin_hold();

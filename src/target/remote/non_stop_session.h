@@ -49,6 +49,8 @@ class NonStopSession final : public Session {
   void continue_thread(ThreadId thread, int signal, Link::OnReply done = {});
   bool awaits_stops() const { return !unanswered_.empty(); }
   void resume_at_start(Nanos connected);
+  /// Stops every thread, and has each reported.
+  void ask_for_all_stops(Link::OnReply first);
   void handle(const Reply& event);
   void acknowledge();
   void let_go();

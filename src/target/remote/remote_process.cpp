@@ -115,40 +115,38 @@ std::vector<RemoteProcess::Thread> RemoteProcess::due(const Tick& tick, bool all
 }
 
 void RemoteProcess::look(const Tick& tick, const Thread& thread) {
-  const auto texts = std::make_shared<std::pair<Bytes, Bytes>>();
+  const auto look = std::make_shared<Look>(Look{tick});
   HostFiles& files = session_.files();
-  files.read(thread->schedstat_fd, 0, kLongestProcLine,
-             [texts](const std::optional<Bytes>& text) { texts->first = text.value_or(""); });
+  // Where gdbserver shares the program's CPU, each request is taken from the program.
+  if (!thread->watch.skips_sched()) {
+    files.read(thread->schedstat_fd, 0, kLongestProcLine,
+               [look](const std::optional<Bytes>& text) { look->schedstat = text.value_or(""); });
+  }
   // stat is by far the longest, and says little that is new of a thread that keeps running.
   const bool briefly = is_predictable(*thread) && thread->watch.sched() && now() - thread->stat_read_at < 2 * kSecond;
-  files.read(thread->syscall_fd, 0, kLongestProcLine,
-             [this, tick, thread, texts, briefly](const std::optional<Bytes>& text) {
-               texts->second = text.value_or("");
-               if (!briefly) return;
-               if (!texts->second.starts_with("running")) return read_stat(tick, thread, texts);
-               observe(tick, *thread, thread->stat_text, texts->first);
-             });
-  if (!briefly) read_stat(tick, thread, texts);
+  files.read(thread->syscall_fd, 0, kLongestProcLine, [this, thread, look, briefly](const std::optional<Bytes>& text) {
+    look->syscall = text.value_or("");
+    if (briefly) look->syscall.starts_with("running") ? observe(*thread, *look) : read_stat(thread, look);
+  });
+  if (!briefly) read_stat(thread, look);
 }
 
-void RemoteProcess::read_stat(const Tick& tick, const Thread& thread,
-                              const std::shared_ptr<std::pair<Bytes, Bytes>>& texts) {
+void RemoteProcess::read_stat(const Thread& thread, const std::shared_ptr<Look>& look) {
   session_.files().read(
       thread->stat_fd, 0, kLongestProcLine,
-      [this, tick, thread, texts, damaged = session_.link().damaged_replies()](const std::optional<Bytes>& text) {
+      [this, thread, look, damaged = session_.link().damaged_replies()](const std::optional<Bytes>& text) {
         if (session_.link().damaged_replies() != damaged) return;  // That is not the thread's end.
 
-        thread->sleep = Sleep::parse(texts->second);
+        thread->sleep = Sleep::parse(look->syscall);
         if (thread->sleep && thread->sleep->syscall >= 0) thread->last_sleep_sp = thread->sleep->sp;
         thread->stat_text = text.value_or("");
         thread->stat_read_at = now();
-        observe(tick, *thread, thread->stat_text, texts->first);
+        observe(*thread, *look);
       });
 }
 
-void RemoteProcess::observe(const Tick& tick, RemoteThread& thread, std::string_view stat_text,
-                            std::string_view sched_text) {
-  const auto stat = TaskStat::parse(stat_text);
+void RemoteProcess::observe(RemoteThread& thread, const Look& look) {
+  const auto stat = TaskStat::parse(thread.stat_text);
   if (!stat || stat->dead()) {
     thread.gone = true;
     leader_gone_ |= stat && thread.watch.tid() == session_.pid();
@@ -159,7 +157,8 @@ void RemoteProcess::observe(const Tick& tick, RemoteThread& thread, std::string_
   reported_threads_ = stat->threads;
   thread.running_looks = stat->runnable() ? thread.running_looks + 1 : 0;
   if (stat->start_stack != 0) start_stack_ = stat->start_stack;
-  const Nanos used = thread.watch.observe(tick, *stat, SchedStat::parse(sched_text));
+  const Nanos used = look.schedstat ? thread.watch.observe(look.tick, *stat, SchedStat::parse(*look.schedstat))
+                                    : thread.watch.extrapolate(look.tick, *stat);
   if (wants(thread)) queue_.add_cpu_time(used);
   judge_sleep(thread);
 }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "target/remote/remote_memory.h"
+#include "target/remote/stack_cache.h"
 #include "target/target.h"
 #include "target/thread_watch.h"
 
@@ -36,6 +37,7 @@ struct RemoteThread {
   /// The lowest stack pointer that a stop has found, for each stack by the end of its mapping.
   std::map<Address, Address> lowest_sp;
   Address last_stack = 0;
+  std::shared_ptr<StackCache> stack_cache = std::make_shared<StackCache>();
 };
 
 /// The threads of the process behind a session, watched through its /proc. It stops nothing.
@@ -88,11 +90,17 @@ class RemoteProcess {
   void restart_clock();
 
  private:
+  struct Look {
+    Tick tick;
+    std::optional<Bytes> schedstat;  ///< Nothing if it was left out.
+    Bytes syscall;
+  };
+
   void list_threads(bool there_before);
   void add_thread(int tid, bool there_before);
   void drop_gone_threads();
-  void read_stat(const Tick& tick, const Thread& thread, const std::shared_ptr<std::pair<Bytes, Bytes>>& texts);
-  void observe(const Tick& tick, RemoteThread& thread, std::string_view stat_text, std::string_view sched_text);
+  void read_stat(const Thread& thread, const std::shared_ptr<Look>& look);
+  void observe(RemoteThread& thread, const Look& look);
   void judge_sleep(RemoteThread& thread);
   void start_program();
   int live_thread() const;

@@ -7,6 +7,7 @@
 #include "target/remote/firmware_sampler.h"
 #include "target/remote/interrupt_sampler.h"
 #include "target/remote/non_stop_sampler.h"
+#include "target/remote/process_choice.h"
 
 namespace pmp {
 namespace {
@@ -153,7 +154,7 @@ class RemoteTarget final : public Target {
     }
     if (session_->pid() == 0 || remote_.pid != 0 || !remote_.name.empty()) {
       int wanted = pid_ != 0 ? pid_ : remote_.pid;
-      if (wanted == 0 && !remote_.name.empty()) wanted = find_named();
+      if (wanted == 0 && !remote_.name.empty()) wanted = find_remote_process(session_->stub(), remote_.name);
       if (wanted == 0) fail("the gdbserver at {} has no process; choose one with --pid or --name", remote_.address);
       if (session_->pid() == 0) session_->attach(wanted);
       session_->follow_missed_exec();
@@ -171,20 +172,6 @@ class RemoteTarget final : public Target {
     const uint64_t bytes = session_->link().bytes();
     queue_.count(fact::kLinkBytes, static_cast<int64_t>(bytes) - static_cast<int64_t>(*counted_bytes_));
     counted_bytes_ = bytes;
-  }
-
-  int find_named() {
-    const Bytes list = session_->stub().read_object("osdata", "processes");
-    if (list.empty()) fail("this stub can't list processes; look for '{}' with ps, and give --pid", remote_.name);
-    const std::vector<int> pids = processes_named(list, remote_.name);
-    if (pids.empty())
-      fail("no process on the target is named '{}'; look for it there with ps, and give --pid", remote_.name);
-    if (pids.size() == 1) return pids[0];
-    std::vector<std::string> texts;
-    texts.reserve(pids.size());
-    for (const int pid : pids) texts.push_back(std::to_string(pid));
-    fail("{} processes on the target are named '{}' ({}); choose one with --pid", pids.size(), remote_.name,
-         join(texts, ", "));
   }
 
   void disconnect() {

@@ -42,7 +42,8 @@ class Session {
   Description describe();
   virtual void list_threads(size_t expected, std::function<void(const std::vector<int>&)> done) = 0;
   void select(int tid, Link::OnReply done = {}) { select(thread_id(tid), std::move(done)); }
-  void select(ThreadId thread, Link::OnReply done = {}) { link_.send("Hg" + thread.text(), std::move(done)); }
+  void select(ThreadId thread, Link::OnReply done = {});
+  int last_selected() const { return last_selected_; }
   /// Of the selected thread's process. Gives what could be read without a hole, and calls `done` in any case.
   void read_memory(Range range, const std::function<void(MemoryCopy)>& done) {
     stub_->read_memory(range, done, on_read_);
@@ -65,9 +66,6 @@ class Session {
   Session(std::unique_ptr<Stub> stub, CaptureQueue& queue)
       : stub_(std::move(stub)), link_(stub_->link()), queue_(queue) {}
 
-  /// Throws unless the process is there, and neither traced nor stopped.
-  void check_attachable(int pid);
-
   std::unique_ptr<Stub> stub_;
   Link& link_;
   CaptureQueue& queue_;
@@ -80,6 +78,7 @@ class Session {
  private:
   Link::OnReply on_read_;
   Nanos time_ = 0;
+  int last_selected_ = 0;
 };
 
 }  // namespace pmp

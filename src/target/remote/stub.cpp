@@ -50,7 +50,7 @@ Bytes Stub::greet() {
   try {
     // OpenOCD waits for this, and a gdbserver on a serial line may still wait for it from an earlier client.
     link_.send_byte('+');
-    return link_.call("qSupported:multiprocess+;exec-events+;xmlRegisters=i386").data;
+    return link_.call(kGreeting).data;
   } catch (const LinkError& error) {
     const char* cure = "check the port, and that no other debugger is connected";
     if (line.noisy) cure = "check --baud, and that the stub runs on the other end, with no login prompt beside it";

@@ -11,6 +11,10 @@
 
 namespace pmp {
 
+/// Without xmlRegisters an x86 gdbserver is a little quicker. But it then writes the registers back with
+/// PTRACE_SETFPREGS at each resume, which in some kernels from 5.14 to 5.16 sets vector registers to zero.
+constexpr std::string_view kGreeting = "qSupported:multiprocess+;exec-events+;xmlRegisters=i386";
+
 /// A connection to any stub: what it can do, and the requests that all kinds have in common.
 class Stub {
  public:

@@ -8,6 +8,9 @@ namespace {
 
 using Thread = RemoteProcess::Thread;
 
+/// Of a thread's `syscall` or `schedstat`.
+constexpr size_t kLongestShortLine = 256;
+
 /// One stop of one thread, from the request to the confirmed resume. Each step runs when a reply arrives.
 class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
  public:
@@ -21,7 +24,7 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
     const auto self = shared_from_this();
     // The look is a round trip old. This says what the thread is doing when the stop gets there.
     const int syscall_fd = process_.is_predictable(*thread_) ? HostFiles::kNone : thread_->syscall_fd;
-    session_.files().read(syscall_fd, 0, 256, [self](const std::optional<Bytes>& text) {
+    session_.files().read(syscall_fd, 0, kLongestShortLine, [self](const std::optional<Bytes>& text) {
       if (text) self->snapshot_.running = text->starts_with("running");
     });
     session_.stop_thread(
@@ -61,31 +64,47 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
     const Description& description = process_.description();
     const Address sp = stop.register_value(description.sp_number).value_or(0);
     const Address pc = stop.register_value(description.pc_number).value_or(0);
-    session_.select(stop.thread.tid);
-    if (stop.signal == 0) session_.check_own_stop(stop.thread.tid);
     // At a call that a stop breaks, the resume has to wait for a look at the registers: one more round trip.
     const bool careful =
         stop.signal == 0 && process_.is_fragile_site(pc) && process_.arch().reissue != Reissue::impossible;
-    if (careful && process_.arch().reissue == Reissue::rewind) {
-      session_.files().read(thread_->syscall_fd, 0, 256,
-                            [self](const std::optional<Bytes>& text) { self->syscall_ = text.value_or(""); });
-    }
     // x86 unwinds from the registers that came with the stop. The rest only tell of system calls.
     const bool brief = !careful && process_.is_predictable(*thread_) && process_.is_plain_code(pc) &&
                        process_.arch().link == kNoRegister &&
                        !process_.queue().hints().of(stop.thread.tid).needs_registers;
     if (brief) expedited_ = description.expedited(stop.expedited);
+    const bool selected = expedited_ && process_.threads().size() == 1 && session_.last_selected() == stop.thread.tid;
+    if (!selected) session_.select(stop.thread.tid);
+    if (stop.signal == 0) session_.check_own_stop(stop.thread.tid);
+    if (careful && process_.arch().reissue == Reissue::rewind) {
+      session_.files().read(thread_->syscall_fd, 0, kLongestShortLine,
+                            [self](const std::optional<Bytes>& text) { self->syscall_ = text.value_or(""); });
+    }
+    if (careful) ++steps_before_resume_;
     if (!expedited_) {
       session_.link().send("g", [self, careful](const Reply& reply) {
         self->block_ = RemoteProcess::register_block(reply);
         if (careful) self->mend();
       });
     }
+    read_stack(sp);
+    resume();
+  }
+
+  void read_stack(Address sp) {
+    const bool bytes_are_time = session_.link().in_lockstep() && session_.link().traits().byte_time > 0;
+    const auto take = [self = shared_from_this(), bytes_are_time](MemoryCopy copy) {
+      self->snapshot_.memory.push_back(std::move(copy));
+      if (bytes_are_time) self->resume();
+    };
     process_.note_stack_pointer(*thread_, sp);
     for (const Range& range : process_.stack_ranges(*thread_, sp)) {
-      session_.read_memory(range, [self](MemoryCopy copy) { self->snapshot_.memory.push_back(std::move(copy)); });
+      if (bytes_are_time) {
+        ++steps_before_resume_;
+        read_through_cache(session_, thread_->stack_cache, range, take);
+      } else {
+        session_.read_memory(range, take);
+      }
     }
-    if (!careful) resume();
   }
 
   void mend() {
@@ -108,7 +127,9 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
     resume();
   }
 
+  /// Takes effect once no step is left that needs the thread to hold still.
   void resume() {
+    if (--steps_before_resume_ > 0) return;
     session_.resume(stop_, [self = shared_from_this()](const Reply& reply) { self->finish(reply.at); });
   }
 
@@ -138,6 +159,7 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
   std::optional<Registers> expedited_;
   Bytes syscall_;
   Nanos asked_at_ = 0;
+  int steps_before_resume_ = 1;
   bool stopped_ = false;
   bool mended_ = false;
   bool resumed_ = false;
@@ -155,7 +177,7 @@ void peek(RemoteProcess& process, const Thread& thread, const Tick& tick, Nanos 
   for (const Range& range : process.plan_for(*thread).ranges(sleep.sp)) {
     session.read_memory(range, [snapshot](MemoryCopy copy) { snapshot->memory.push_back(std::move(copy)); });
   }
-  session.files().read(thread->schedstat_fd, 0, 256, [thread, sleep](const std::optional<Bytes>& text) {
+  session.files().read(thread->schedstat_fd, 0, kLongestShortLine, [thread, sleep](const std::optional<Bytes>& text) {
     if (thread->last_stack != 0 && SchedStat::parse(text.value_or("")) == thread->watch.sched())
       thread->watch.remember_sleep(sleep, false);
   });
