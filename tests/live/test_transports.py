@@ -11,10 +11,17 @@ from typing import Iterator
 
 import pytest
 
-from checks import assert_refused, result_of, sampling, share, whole
+from checks import assert_refused, assert_share, result_of, sampling, share, whole
 from harness.board import foreign_root
 from harness.processes import DEADLINE, PROJECT, Process, built, free_port, gdbserver, is_free, profile, wait_for, workload
 from harness.serial_line import SerialLine, gdbserver_on_serial
+
+
+def test_the_tests_own_gdbserver_listens_on_loopback_only() -> None:
+    with gdbserver(options=("--multi",)) as (address, _):
+        port = f":{int(address.rpartition(':')[2]):04X}"
+        sockets = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
+    assert [fields[1] for fields in sockets if fields[1].endswith(port) and fields[3] == "0A"] == ["0100007F" + port]
 
 
 def test_spellings_of_tcp() -> None:
@@ -59,6 +66,20 @@ def test_a_serial_line_carries_few_bytes() -> None:
     with workload("split") as target, gdbserver_on_serial() as line:
         report = profile("remote", line.host, "--pid", target.pid, "--sysroot", "/", "-n", 30, "-r", 99, "--timeout", 30)
     assert share(report, "main") == 1 and 200 < report["stops"]["bytes_per_sample"] < sum(line.bytes) / 30
+
+
+def test_a_serial_line_does_not_carry_the_same_frames_again() -> None:
+    """These come to over 4,000 bytes in hex."""
+    with workload("gaps", 300) as target, gdbserver_on_serial(921600) as line:
+        report = profile("remote", line.host, "--baud", 921600, "--pid", target.pid, "--sysroot", "/", "-n", 100, "-r", 99, "--timeout", 30)
+    assert share(report, "main") == 1 and report["stops"]["bytes_per_sample"] < 2000
+
+
+def test_a_stack_that_keeps_changing_is_right_over_a_serial_line() -> None:
+    with workload("recursion", 40, 20) as target, gdbserver_on_serial(921600) as line:
+        report = profile("remote", line.host, "--baud", 921600, "--pid", target.pid, "--sysroot", "/", "-n", 200, "-r", 99, "--timeout", 30)
+    assert_share(report, "deep", 0.5)
+    assert share(report, "main") == whole(report) == 1
 
 
 def test_a_silent_serial_line() -> None:

@@ -79,6 +79,11 @@ class Process(contextlib.AbstractContextManager["Process"]):
             pass
         return found
 
+    def let_it_talk(self) -> None:
+        """Makes room for a megabyte of output that nobody reads."""
+        assert self.popen.stdout
+        fcntl.fcntl(self.popen.stdout, fcntl.F_SETPIPE_SZ, 1 << 20)
+
     def send(self, number: int) -> None:
         self.popen.send_signal(number)
 
@@ -108,11 +113,10 @@ def workload(program: "str | Path", *arguments: object, prefix: tuple[object, ..
 @contextlib.contextmanager
 def gdbserver(*arguments: object, options: tuple[str, ...] = (), prefix: tuple[object, ...] = ()) -> Iterator[tuple[str, Process]]:
     """Gives its address on the loopback interface."""
-    with Process(*prefix, "gdbserver", *options, "127.0.0.1:0", *arguments, merge_errors=True) as server:
+    confined = ("env", f"LD_PRELOAD={built('libloopback_only.so')}", "gdbserver")
+    with Process(*prefix, *confined, *options, "127.0.0.1:0", *arguments, merge_errors=True) as server:
         port = server.line_with("Listening on port").split()[-1]
-        # It writes a few lines for each connection, and must not block on them.
-        assert server.popen.stdout
-        fcntl.fcntl(server.popen.stdout, fcntl.F_SETPIPE_SZ, 1 << 20)
+        server.let_it_talk()  # It writes a few lines for each connection.
         yield f"127.0.0.1:{port}", server
 
 

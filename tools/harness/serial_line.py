@@ -68,4 +68,5 @@ def gdbserver_on_serial(baud: int = 115200) -> Iterator[SerialLine]:
     """gdbserver --multi at the board's end."""
     with SerialLine(baud) as line, Process("gdbserver", "--multi", line.board, merge_errors=True) as server:
         server.line_with("Remote debugging using")
+        server.let_it_talk()  # It complains of each damaged packet.
         yield line
