@@ -11,6 +11,7 @@ from harness.processes import built
 
 QUICK: dict[str, Callable[[], object]] = {
     "local": holds.local,
+    "syscalls": holds.with_system_calls,
     "remote": holds.remote,
     "daemon": holds.daemon,
     "slowdown": costs.slowdown,

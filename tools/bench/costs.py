@@ -1,5 +1,6 @@
 """What a local run costs the target and the host."""
 
+import itertools
 import json
 import os
 import signal
@@ -9,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench.gaps import Run, Watch, hold_at, unprofiled, watch, whole_share
+from bench.gaps import KINDS, NOTHING, WITH_SYSCALLS, Run, hold_at, unprofiled, watch, whole_share
 from harness.board import compile_program
 from harness.processes import PMP, Json, Process, built, pmp, profile, wait_for, workload
 
@@ -30,8 +31,8 @@ def measured_run(*arguments: object) -> tuple[Json, float, float]:
 
 def slowdown() -> None:
     print("Slowdown of a fixed job: 20 pairs of half seconds, with sampling paused and on")
-    for rate in (99, 1000):
-        with tempfile.TemporaryDirectory() as folder, workload("gaps") as target:
+    for (kind, prefix), rate in itertools.product(KINDS.items(), (99, 1000)):
+        with tempfile.TemporaryDirectory() as folder, workload("gaps", prefix=prefix) as target:
             output = Path(folder) / "report.json"
             with Process(PMP, "attach", target.pid, "-r", rate, "--paused", "-o", output, stderr=subprocess.DEVNULL) as profiler:
                 unprofiled(0.3)
@@ -45,17 +46,19 @@ def slowdown() -> None:
             pairs = list(zip(halves[::2], halves[1::2]))
             slower = statistics.median(1 - on.rounds / on.seconds / (off.rounds / off.seconds) for off, on in pairs)
             lost = statistics.median(on.lost_share - off.lost_share for off, on in pairs)
-            print(f"  {rate:4} Hz: {slower:.2%} less work done, {lost:.2%} of the time lost in gaps, "
+            print(f"  {kind}, {rate:4} Hz: {slower:.2%} less work done, {lost:.2%} of the time lost in gaps, "
                   f"{whole_share([json.loads(output.read_text())]):.1%} whole")
     print()
 
 
 def top_rate() -> None:
-    print("10 kHz for a minute")
-    with workload("gaps") as target:
-        report, cpu, _ = measured_run("attach", target.pid, "-r", "10khz", "-d", 60)
-    print(f"  {report['rate_hz']['achieved']:,.0f} ticks a second, {report['samples']['total']:,} samples, {report['samples']['lost']} lost, "
-          f"{whole_share([report]):.1%} whole, pmp used {cpu:.0%} of a core\n")
+    print("10 kHz")
+    for title, program, prefix, seconds in (("for a minute", "split", (), 60), ("with system calls", "gaps", WITH_SYSCALLS, 10)):
+        with workload(program, prefix=prefix) as target:
+            report, cpu, _ = measured_run("attach", target.pid, "-r", "10khz", "-d", seconds)
+        print(f"  {title}: {report['rate_hz']['achieved']:,.0f} ticks and {report['samples']['total'] / seconds:,.0f} samples a second, "
+              f"{report['samples']['lost']} lost, {whole_share([report]):.1%} whole, pmp used {cpu:.0%} of a core")
+    print()
 
 
 def large_debug_binary(folder: Path) -> Path:
@@ -79,7 +82,7 @@ def tail() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for program in (built("gaps"), large_debug_binary(Path(folder))):
             with workload(program) as target:
-                quiet = seen = Watch(0, 0, [])
+                quiet = seen = NOTHING
                 reports = []
                 for _ in range(4):
                     quiet += watch(target, lambda: unprofiled(2))[0]
@@ -95,12 +98,14 @@ def tail() -> None:
 
 def own_cost() -> None:
     print("pmp's own cost")
-    with workload("gaps") as target:
-        _, short, _ = measured_run("attach", target.pid, "-d", 1)
-        report, cpu, memory = measured_run("attach", target.pid, "-d", 16)
+    for kind, prefix in KINDS.items():
+        with workload("gaps", prefix=prefix) as target:
+            _, short, _ = measured_run("attach", target.pid, "-d", 1)
+            report, cpu, memory = measured_run("attach", target.pid, "-d", 16)
         steady = (cpu * 16 - short) / 15
-        print(f"  at 99 Hz: {steady:.2%} of a core, and {(short - steady) * 1000:.0f} ms to start and to report, {memory:.0f} MB, "
+        print(f"  at 99 Hz, {kind}: {steady:.2%} of a core, and {(short - steady) * 1000:.0f} ms to start and to report, {memory:.0f} MB, "
               f"{whole_share([report]):.1%} whole")
+    with workload("gaps") as target:
         print("  " + subprocess.check_output([built("unwind_speed"), str(target.pid)], text=True))
 
 

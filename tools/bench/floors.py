@@ -16,7 +16,8 @@ def by_bare_ptrace(pid: int, samples: int, rate: int) -> Run:
     return Run(samples)
 
 
-def by_bare_batch(address: str, pid: int, samples: int, rate: int) -> Run:
+def by_bare_batch(address: str, pid: int, samples: int, rate: int, all_registers: bool) -> Run:
+    """`all_registers`: gdbserver is asked for the AVX registers too, as by gdb and by pmp."""
     def exchange(*requests: str) -> None:
         link.sendall("".join(f"${text}#{sum(text.encode()) % 256:02x}" for text in requests).encode())
         replies = b""
@@ -28,7 +29,7 @@ def by_bare_batch(address: str, pid: int, samples: int, rate: int) -> Run:
         link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         link.sendall(b"$QStartNoAckMode#b0+")
         link.recv(100)
-        exchange("qSupported:multiprocess+", "!", "QPassSignals:1e")
+        exchange("qSupported:multiprocess+" + (";xmlRegisters=i386" if all_registers else ""), "!", "QPassSignals:1e")
         exchange(f"vAttach;{pid:x}")
         for _ in range(samples):
             exchange("QNonStop:0", "?", f"Hgp{pid:x}.{pid:x}", "g", f"m{stack_start - 4096:x},1000", "QNonStop:1", "vCont;c")

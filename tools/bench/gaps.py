@@ -9,8 +9,9 @@ from typing import Callable, Optional
 
 from harness.processes import Json, Process
 
-# Gaps that are closer than this are one interruption, and add up.
-SAME_EVENT_NS = 150_000
+# To put before the command, for a loop that makes a system call in each round.
+WITH_SYSCALLS = ("env", "GAPS_SYSCALLS=1")
+KINDS: dict[str, tuple[str, ...]] = {"without system calls": (), "with system calls": WITH_SYSCALLS}
 
 
 @dataclass
@@ -26,13 +27,17 @@ class Watch:
     seconds: float
     rounds: int
     events: list[int]
+    stops: list[int]  # Those of the events in which it was stopped.
 
     @property
     def lost_share(self) -> float:
         return sum(self.events) / 1e9 / self.seconds
 
     def __add__(self, other: "Watch") -> "Watch":
-        return Watch(self.seconds + other.seconds, self.rounds + other.rounds, sorted(self.events + other.events))
+        return Watch(self.seconds + other.seconds, self.rounds + other.rounds, sorted(self.events + other.events), sorted(self.stops + other.stops))
+
+
+NOTHING = Watch(0, 0, [], [])
 
 
 @dataclass
@@ -54,15 +59,9 @@ def watch(target: Process, action: Sampler) -> tuple[Watch, Run]:
     run = action()
     target.send(signal.SIGUSR1)
     seconds = time.monotonic() - start
-    rounds, *gaps = target.line().split()
-    events: list[int] = []
-    last_end = 0
-    for begin, length in (map(int, gap.split(":")) for gap in gaps):
-        if begin - last_end > SAME_EVENT_NS:
-            events.append(0)
-        events[-1] += length
-        last_end = begin + length
-    return Watch(seconds, int(rounds), sorted(events)), run
+    rounds, *events = target.line().split()
+    stops = [int(event[1:]) for event in events if event.startswith("s")]
+    return Watch(seconds, int(rounds), sorted(int(event.lstrip("s")) for event in events), sorted(stops)), run
 
 
 def unprofiled(seconds: float = 1) -> Run:
@@ -71,7 +70,10 @@ def unprofiled(seconds: float = 1) -> Run:
 
 
 def hold_at(quantile: float, seen: Watch, quiet: Watch, samples: int) -> float:
-    """In microseconds: the length that the rest of the samples exceed, after taking away what an unprofiled run has."""
+    """In microseconds. The target knows its stops from noise. Of perf's interrupts, what an unprofiled run has is taken away."""
+    if len(seen.stops) >= samples / 2:
+        # The longest count: a peer may add short stops of its own at the start.
+        return seen.stops[-1 - int(min(samples, len(seen.stops)) * (1 - quantile))] / 1000
     for index, length in enumerate(reversed(seen.events)):
         noise = (len(quiet.events) - bisect.bisect_left(quiet.events, length)) * seen.seconds / quiet.seconds
         if index + 1 - noise >= samples * (1 - quantile):
@@ -85,7 +87,7 @@ def whole_share(reports: list[Json]) -> float:
 
 def compare(target: Process, samplers: dict[str, Sampler], rounds: int = 5) -> dict[str, Hold]:
     """Runs the samplers by turns, and prints the median over the rounds for each."""
-    quiet = Watch(0, 0, [])
+    quiet = NOTHING
     results: dict[str, list[tuple[Watch, Run]]] = {name: [] for name in samplers}
     for _ in range(rounds):
         quiet += watch(target, unprofiled)[0]

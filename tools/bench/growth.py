@@ -26,11 +26,12 @@ def measure(title: str, *shape: object, mode: str = "cpu", shares_core: bool = F
             by_target = f"{hold_at(0.5, seen, quiet, run.samples):.0f} µs, {seen.lost_share - quiet.lost_share:.2%}"
     assert run.report
     print(f"  {title:30}{by_target:>16}{run.report['stops']['hold_us']['p50']:7.0f} µs{run.report['rate_hz']['achieved']:7.1f} Hz"
+          f"{run.report['samples']['total'] / run.report['duration_s']:11,.0f}"
           f"{costs[0]:8.1%}{costs[1]:5.0f} MB{whole_share([run.report]):8.1%}", flush=True)
 
 
 def growth() -> None:
-    print(f"At 99 Hz for 4 s{'hold, time lost':>32}{'tally':>10}{'rate':>10}{'CPU':>8}{'memory':>8}{'whole':>8}")
+    print(f"At 99 Hz for 4 s{'hold, time lost':>32}{'tally':>10}{'rate':>10}{'samples/s':>11}{'CPU':>8}{'memory':>8}{'whole':>8}")
     for depth in (10, 100, 1000):
         measure(f"{depth} frames", depth)
     for parked in (10, 100, 1000):

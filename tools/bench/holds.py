@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Callable, Iterator
 
 from bench import floors, peers, plot
-from bench.gaps import Hold, Run, Sampler, compare
+from bench.gaps import WITH_SYSCALLS, Hold, Run, Sampler, compare
 from harness.processes import Process, built, gdbserver, profile, workload
 
 SAMPLES = 300
@@ -48,26 +48,36 @@ def remote_pmp(pid: int, method: str, samples: int = SAMPLES) -> Callable[[str],
     return lambda address: by_pmp("remote", address, "--pid", pid, "--stop", method, "--sysroot", "/", samples=samples)
 
 
+def bare_and_pmp(pid: int) -> dict[str, Sampler]:
+    samples = 2 * SAMPLES
+    return {"bare ptrace loop": lambda: floors.by_bare_ptrace(pid, samples, RATE), "pmp": lambda: by_pmp("attach", pid, samples=samples)}
+
+
+def against_the_floor(hold: dict[str, Hold]) -> str:
+    ours, floor = hold["pmp"], hold["bare ptrace loop"]
+    return f"  pmp / bare loop = {ours.median / floor.median:.2f}, at p99 {ours.p99 / floor.p99:.2f}"
+
+
 def local() -> dict[str, Hold]:
-    hold: dict[str, Hold] = {}
-    for title, prefix in (("pinned to one CPU", ("taskset", "-c", "0")), ("free to move", ())):
-        print(f"Local hold, median, 22 frames, target {title}")
-        with workload("gaps", prefix=prefix) as target:
-            samples = SAMPLES if prefix else 1000
-            samplers: dict[str, Sampler] = {
-                "bare ptrace loop": lambda: floors.by_bare_ptrace(target.pid, samples, RATE),
-                "pmp": lambda: by_pmp("attach", target.pid, samples=samples),
-            }
-            hold = compare(target, samplers if prefix else samplers | {
-                "perf record": lambda: peers.by_perf(target.pid, 2000, 997),
-                "eu-stack": lambda: peers.by_command(("eu-stack", "-p", target.pid), 20),
-                "resident gdb": lambda: peers.by_resident_gdb(30, f"-target-attach {target.pid}"),
-                "gdb for each sample": lambda: peers.by_command(("gdb", "-nx", "-batch", "-ex", "bt", "-p", target.pid), 2),
-            }, 3)
-        ours, floor = hold["pmp"], hold["bare ptrace loop"]
-        print(f"  pmp / bare loop = {ours.median / floor.median:.2f}, at p99 {ours.p99 / floor.p99:.2f}")
+    print("Local hold, median, 22 frames")
+    with workload("gaps") as target:
+        hold = compare(target, bare_and_pmp(target.pid) | {
+            "perf record": lambda: peers.by_perf(target.pid, 2000, 997),
+            "eu-stack": lambda: peers.by_command(("eu-stack", "-p", target.pid), 20),
+            "resident gdb": lambda: peers.by_resident_gdb(30, f"-target-attach {target.pid}"),
+            "gdb for each sample": lambda: peers.by_command(("gdb", "-nx", "-batch", "-ex", "bt", "-p", target.pid), 2),
+        }, 3)
+    print(against_the_floor(hold))
     print("  " + ", ".join(f"{name} / pmp = {hold[name].median / hold['pmp'].median:.1f}" for name in ("perf record", "eu-stack", "resident gdb")) + "\n")
     return hold
+
+
+def with_system_calls() -> None:
+    """There the bare loop is biased, and pmp has a timer on the target's CPU pick the moment."""
+    for title, cpus in (("with a CPU to spare", BOARD | HOST), ("all on one CPU", BOARD)):
+        print(f"Local hold, median, 22 frames, of a program that makes system calls, {title}")
+        with on_cpus(cpus), workload("gaps", prefix=WITH_SYSCALLS) as target:
+            print(against_the_floor(compare(target, bare_and_pmp(target.pid), 3)) + "\n")
 
 
 def remote() -> dict[str, Hold]:
@@ -78,13 +88,14 @@ def remote() -> dict[str, Hold]:
             return lambda address: peers.by_resident_gdb(samples, *setup, f"-target-select extended-remote {address}", f"-target-attach {target.pid}")
 
         hold = compare(target, {
-            "bare batch loop, no delay": over_link(0, lambda address: floors.by_bare_batch(address, target.pid, 200, RATE)),
+            "bare batch loop, no delay": over_link(0, lambda address: floors.by_bare_batch(address, target.pid, 200, RATE, True)),
+            "bare batch loop without AVX": over_link(0, lambda address: floors.by_bare_batch(address, target.pid, 200, RATE, False)),
             **{f"pmp, {ms} ms round trip": over_link(ms, remote_pmp(target.pid, "batch", 200)) for ms in (0, 2, 20)},
             "resident gdb, no delay": over_link(0, gdb(20)),
-        }, 3) | compare(target, {"resident gdb, 20 ms round trip": over_link(20, gdb(15))}, 1)
+        }, 5) | compare(target, {"resident gdb, 20 ms round trip": over_link(20, gdb(15))}, 1)
     ours = hold["pmp, 20 ms round trip"].median
     print(f"  at 20 ms: pmp / bare loop with no delay = {ours / hold['bare batch loop, no delay'].median:.2f}, "
-          f"gdb / pmp = {hold['resident gdb, 20 ms round trip'].median / ours:.0f}\n")
+          f"and without AVX {ours / hold['bare batch loop without AVX'].median:.2f}; gdb / pmp = {hold['resident gdb, 20 ms round trip'].median / ours:.0f}\n")
     return hold
 
 

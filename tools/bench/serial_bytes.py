@@ -9,8 +9,8 @@ from harness.serial_line import gdbserver_on_serial
 SAMPLES = 20
 
 
-def by_gdb(program: str) -> float:
-    with workload(program) as target, gdbserver_on_serial() as line:
+def by_gdb(program: str, *arguments: object) -> float:
+    with workload(program, *arguments) as target, gdbserver_on_serial() as line:
         setup = ("set sysroot /", f"file {built(program)}", "set serial baud 115200", f"target extended-remote {line.host}")
         with resident_gdb(*setup, f"-target-attach {target.pid}") as gdb:
             gdb.sample(0.05)
@@ -23,10 +23,10 @@ def by_gdb(program: str) -> float:
 
 def serial_bytes() -> None:
     print("Bytes for each sample, both ways, through gdbserver at 115,200 baud")
-    for program, title in (("gaps", "22 frames"), ("split", "5 frames")):
-        with workload(program) as target, gdbserver_on_serial() as line:
-            report = profile("remote", line.host, "--pid", target.pid, "--sysroot", "/", "-n", 10 * SAMPLES, "-r", 99)
-        ours, theirs = report["stops"]["bytes_per_sample"], by_gdb(program)
+    for program, arguments, title in (("split", (), "5 frames"), ("gaps", (22,), "22 frames"), ("gaps", (100,), "100 frames")):
+        with workload(program, *arguments) as target, gdbserver_on_serial() as line:
+            report = profile("remote", line.host, "--pid", target.pid, "--sysroot", "/", "-n", 20 * SAMPLES, "-r", 99)
+        ours, theirs = report["stops"]["bytes_per_sample"], by_gdb(program, *arguments)
         print(f"  {title}: pmp {ours:.0f} (held {report['stops']['hold_us']['p50'] / 1000:.0f} ms, "
               f"{report['samples']['complete'] / report['samples']['total']:.1%} whole), resident gdb {theirs:.0f}; gdb / pmp = {theirs / ours:.1f}")
     print()
