@@ -3,7 +3,6 @@
 #include <sched.h>
 
 #include "profile/recording_reader.h"
-#include "target/ptrace/scheduling.h"
 
 namespace pmp {
 
@@ -18,7 +17,9 @@ Recorder::Recorder(Target& target, CaptureQueue& queue, const SearchPaths& paths
           queue, paths,
           [&target](const CodeFile& file, const std::string& build_id) { return target.fetch(file, build_id); },
           [&store](ByteView bytes) { store.append(bytes); }),
-      thread_([this] { run(); }) {}
+      thread_([this] { run(); }) {
+  target_.keep_out_of_the_way(thread_);
+}
 
 void Recorder::run() {
   block_signals_here();
@@ -36,7 +37,6 @@ void Recorder::run() {
       std::unique_lock lock(mutex_);
       last = changed_.wait_for(lock, pause, [this] { return last_round_; });
       lock.unlock();
-      use_cpus_of(sampling_thread_);  // That one keeps off the target's.
       analyser_.drain();
       if (observer_ && !last) observer_(queue_.samples(), profile_so_far);
     }

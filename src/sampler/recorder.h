@@ -36,7 +36,6 @@ class Recorder {
   Control& control_;
   Observer observer_;
   Analyser analyser_;
-  pthread_t sampling_thread_ = pthread_self();
   std::mutex mutex_;
   std::condition_variable changed_;
   bool last_round_ = false;

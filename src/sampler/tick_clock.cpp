@@ -11,9 +11,11 @@ void TickClock::report_cost(Nanos held, Nanos busy) {
   constexpr uint64_t kMemory = 16;
   const double step = 1 / static_cast<double>(std::min(++costs_, kMemory));
   held_ += step * (static_cast<double>(held) - held_);
-  // One stall says little about the next tick.
+  // One stall says little about the next tick, and at a high rate it spans many.
+  constexpr Nanos kShortestMemory = 25 * kMillisecond;
+  const uint64_t memory = std::max(kMemory, static_cast<uint64_t>(kShortestMemory / asked_slot_));
   const double usual = 4 * std::max(busy_, static_cast<double>(asked_slot_));
-  busy_ += step * (std::min(static_cast<double>(busy), usual) - busy_);
+  busy_ += (std::min(static_cast<double>(busy), usual) - busy_) / static_cast<double>(std::min(costs_, memory));
 }
 
 Nanos TickClock::foreseen() const { return at_asked_rate_ ? slot_end_ + place_in(asked_slot_) : kNever; }

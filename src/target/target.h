@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "image/elf_head.h"
@@ -53,6 +54,8 @@ class Target {
   /// The time since the last call in which the target could not be reached.
   virtual Nanos take_gap() { return 0; }
   virtual void release() = 0;
+  /// Keeps one of pmp's threads off the CPUs that the program uses, until release().
+  virtual void keep_out_of_the_way(std::thread& /*thread*/) {}
 
   /// Brings one of the target's files to this machine. Called from the analysing thread, and served by
   /// wait_until().

@@ -129,9 +129,11 @@ class LocalTarget final : public Target {
     for (const auto& process : processes_) process->restart_clock();
   }
 
+  void keep_out_of_the_way(std::thread& thread) override { cpus_.include(thread.native_handle()); }
+
   void release() override {
     stoppers_.clear();
-    cpus_.avoid({});
+    cpus_.end();
     keep_ahead_of(0);
     local_.launched.reset();
   }

@@ -26,9 +26,9 @@ struct SchedulingAttributes {
 
 }  // namespace
 
-bool run_in_real_time(int priority) {
+bool run_in_real_time(int priority, pthread_t thread) {
   const sched_param parameters{priority};
-  return sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &parameters) == 0;
+  return pthread_setschedparam(thread, SCHED_FIFO | SCHED_RESET_ON_FORK, &parameters) == 0;
 }
 
 bool has_chosen_policy() { return (sched_getscheduler(0) & ~SCHED_RESET_ON_FORK) != SCHED_OTHER; }
@@ -59,11 +59,6 @@ bool move_to_cpu(int cpu) {
   return sched_setaffinity(0, sizeof set, &set) == 0;
 }
 
-void use_cpus_of(pthread_t other) {
-  cpu_set_t set;
-  if (pthread_getaffinity_np(other, sizeof set, &set) == 0) sched_setaffinity(0, sizeof set, &set);
-}
-
 CpuAvoidance::CpuAvoidance() {
   sched_getaffinity(0, sizeof allowed_, &allowed_);
   chosen_ = allowed_;
@@ -73,7 +68,14 @@ void CpuAvoidance::avoid(const std::set<int>& cpus) {
   cpu_set_t wanted = allowed_;
   for (const int cpu : cpus) CPU_CLR(cpu, &wanted);
   if (CPU_COUNT(&wanted) == 0) wanted = allowed_;
-  if (!CPU_EQUAL(&wanted, &chosen_) && sched_setaffinity(0, sizeof wanted, &wanted) == 0) chosen_ = wanted;
+  if (CPU_EQUAL(&wanted, &chosen_)) return;
+  chosen_ = wanted;
+  for (const pthread_t thread : threads_) pthread_setaffinity_np(thread, sizeof wanted, &wanted);
+}
+
+void CpuAvoidance::end() {
+  avoid({});
+  threads_.clear();
 }
 
 }  // namespace pmp

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <set>
+#include <vector>
 
 #include "base/clock.h"
 
@@ -18,10 +19,10 @@ constexpr Nanos settling_time(Nanos least, Nanos wake_latency) {
   return least + std::min(2 * wake_latency, 2 * kMillisecond);
 }
 
-// All of these act on the calling thread.
+// These act on the calling thread, unless they are given another.
 
 /// Real-time scheduling at `priority`. False without the privilege.
-bool run_in_real_time(int priority);
+bool run_in_real_time(int priority, pthread_t thread = pthread_self());
 /// Ordinary scheduling, with the highest weight that it may have, and a short slice.
 void run_fairly();
 /// Its policy is not the ordinary one, as under chrt.
@@ -30,21 +31,23 @@ bool has_chosen_policy();
 void wake_promptly();
 /// False if the CPU is not ours to use. With a negative number, any CPU will do.
 bool move_to_cpu(int cpu);
-/// Takes on the CPUs that another thread may use just now.
-void use_cpus_of(pthread_t other);
 
-/// Keeps a thread off some CPUs for as long as it lives. Linux wakes it on a busy one now and then, beside an idle one.
+/// Keeps threads off some CPUs. Linux wakes a thread on a busy one now and then, beside an idle one.
 class CpuAvoidance {
  public:
   CpuAvoidance();
   CpuAvoidance(const CpuAvoidance&) = delete;
   CpuAvoidance& operator=(const CpuAvoidance&) = delete;
-  ~CpuAvoidance() { avoid({}); }
+  ~CpuAvoidance() { end(); }
 
-  /// Of those that it had at first. If that leaves none, it has them all.
+  /// Besides the calling thread. It must not be joined before end().
+  void include(pthread_t thread) { threads_.push_back(thread); }
+  /// Of those that they had at first. If that leaves none, they have them all.
   void avoid(const std::set<int>& cpus);
+  void end();
 
  private:
+  std::vector<pthread_t> threads_{pthread_self()};
   cpu_set_t allowed_{};
   cpu_set_t chosen_{};
 };

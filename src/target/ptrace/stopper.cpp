@@ -20,6 +20,8 @@ Stopper::Stopper(int cpu, int priority) : cpu_(cpu) {
   action.sa_handler = [](int) {};
   sigaction(kNudge, &action, nullptr);
   thread_ = std::thread([this, priority] { run(priority); });
+  // Among many busy threads, it would wait long for the CPU time to ask for this itself.
+  run_in_real_time(priority, thread_.native_handle());
 }
 
 void Stopper::run(int priority) {
