@@ -6,6 +6,7 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 import threading
 from pathlib import Path
@@ -13,9 +14,9 @@ from typing import Iterator
 
 import pytest
 
-from checks import Way, assert_refused
+from checks import Way, assert_refused, result_of, sampling
 from harness.board import COMPILERS, compile_program
-from harness.processes import DEADLINE, PMP, built, free_port, gdbserver, is_free, pmp, wait_for, workload
+from harness.processes import DEADLINE, PMP, Process, built, free_port, gdbserver, is_free, pmp, wait_for, workload
 
 
 @pytest.mark.parametrize("words, arguments", [
@@ -59,6 +60,14 @@ def test_no_permission() -> None:
 def test_already_traced_names_the_tracer() -> None:
     with workload("split") as target, gdbserver("--attach", target.pid) as (_, server):
         assert_refused(f"already traced by gdbserver (pid {server.pid})", "attach", target.pid)
+
+
+def test_a_tracer_that_comes_in_the_middle_of_a_run() -> None:
+    seize = "import ctypes, signal, sys\nwhile ctypes.CDLL(None).ptrace(0x4206, int(sys.argv[1]), 0, 0): pass\nsignal.pause()"
+    with workload("split") as target, sampling("attach", target.pid) as profiler, Process(sys.executable, "-c", seize, target.pid) as tracer:
+        samples = result_of(profiler, 1)["samples"]
+        assert f"(pid {tracer.pid}); detach that first" in profiler.popen.communicate()[1].decode()
+    assert samples["total"] > 0 and samples["lost"] > 0
 
 
 @contextlib.contextmanager

@@ -180,6 +180,16 @@ def test_profiling_goes_on_after_exec(way: Way, how: str) -> None:
     assert share(report, "wait_for_trigger") > 0 and whole(report) > 0.95
 
 
+def test_an_exec_from_a_thread_that_pmp_is_waiting_for() -> None:
+    """The thread takes on the id of its process, and looks like another that is traced. A rival keeps it from stopping."""
+    one_cpu = ("taskset", "-c", "0")
+    with workload("split", prefix=one_cpu), Process(*one_cpu, "nice", built("life_cycle"), "exec-again-from-thread") as target:
+        report = profile("attach", target.pid, "-r", "10khz", "-d", 2)
+        wait_for(lambda: is_free(target.pid), "the target to be free")
+        assert target.popen.poll() is None
+    assert share(report, "start_anew") > 0
+
+
 def test_an_attach_in_the_middle_of_an_exec() -> None:
     """The kernel then sends a SIGTRAP, which must not reach the program."""
     with Process(built("life_cycle"), "exec-again") as target, Way("auto") as remote:

@@ -32,6 +32,12 @@ FRAME static void* replace_program(void* unused) {
   return unused;
 }
 
+FRAME static void* start_anew(void* unused) {
+  SPIN(500000);
+  execv(arguments[0], arguments);
+  return unused;
+}
+
 FRAME static void in_child(void) { SPIN(20000000); }
 
 static void run_children(void) {
@@ -72,6 +78,7 @@ int main(int argc, char** argv) {
   arguments = argv;
   signal(SIGUSR1, trigger);
   if (strcmp(how, "exec-again") == 0) execv(argv[0], argv);
+  if (strcmp(how, "exec-again-from-thread") == 0 && pthread_create(&thread, NULL, start_anew, NULL) == 0) pause();
   begin(NULL);
   if (strcmp(how, "churn") == 0) {
     long threads = 0;

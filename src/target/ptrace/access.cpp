@@ -53,6 +53,11 @@ int find_process(const std::string& name) {
   return std::stoi(found[0]);
 }
 
+bool is_ours(int tid) {
+  const int tracer = number_in(proc_file(tid, "status"), "TracerPid");
+  return tracer != 0 && number_in(proc_file(tracer, "status"), "Tgid") == getpid();
+}
+
 std::string explain_refusal(int pid, int tid) {
   const Bytes status = proc_file(tid, "status");
   if (const int tracer = number_in(status, "TracerPid"); tracer != 0) {

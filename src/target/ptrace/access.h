@@ -13,6 +13,9 @@ int find_process(const std::string& name);
 /// which differs from `pid` if that is a thread's. It does not touch the process.
 int check_access(int pid);
 
+/// One of pmp's own threads traces it.
+bool is_ours(int tid);
+
 /// Why the kernel may have refused to let us trace a thread.
 std::string explain_refusal(int pid, int tid);
 

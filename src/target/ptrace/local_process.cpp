@@ -261,13 +261,18 @@ void LocalProcess::count_harm(const StopOrder& order) {
 }
 
 void LocalProcess::check_refusal(const StopOrder& order) {
-  // The kernel also refuses a thread that is ending, or one that another pmp holds just now.
+  // Another pmp has a thread until that gets a CPU on which to stop, and at a high rate that is many ticks.
   constexpr int kMaxInARow = 20;
+  constexpr Nanos kPatience = kSecond;
+  const int tid = order.thread->watch.tid();
   ProcFile::Buffer buffer;
   const auto stat = TaskStat::parse(order.thread->stat.read(buffer));
-  if (!stat || stat->dead()) return;
+  // The kernel also refuses a thread that is ending. And after an exec, a stopper may have this one under its old id.
+  if (!stat || stat->dead() || is_ours(tid)) return;
   queue_.count(fact::kLost);
-  if (++refusals_ == kMaxInARow || options_.once) throw Error(explain_refusal(pid_, order.thread->watch.tid()));
+  if (refusals_++ == 0) refused_since_ = now();
+  if (options_.once || (refusals_ >= kMaxInARow && now() - refused_since_ > kPatience))
+    throw Error(explain_refusal(pid_, tid));
 }
 
 void LocalProcess::finish(StopOrder& order) {

@@ -68,6 +68,7 @@ class LocalProcess {
   Address start_stack_ = 0;
   int highest_priority_ = 0;
   int refusals_ = 0;
+  Nanos refused_since_ = 0;
   std::optional<int> wait_status_;
 };
 
