@@ -8,8 +8,8 @@
 
 enum { kCalls = 8, kRepeats = 20000, kInterrupted = 10000 };
 
-static _Thread_local double kernel_time;
-static _Thread_local double user_time;
+static _Atomic int64_t kernel_time;
+static _Atomic int64_t user_time;
 
 FRAME static void in_kernel(void) {
   for (int i = 0; i < kCalls; ++i) syscall(SYS_getppid);
@@ -18,6 +18,8 @@ FRAME static void in_kernel(void) {
 FRAME static void in_user(long rounds) { SPIN(rounds); }
 
 static void alternate(long rounds) {
+  int64_t kernel = 0;
+  int64_t user = 0;
   int64_t start = nanoseconds(CLOCK_MONOTONIC);
   for (int i = 0; i < kRepeats; ++i) {
     in_kernel();
@@ -25,11 +27,13 @@ static void alternate(long rounds) {
     in_user(rounds);
     const int64_t end = nanoseconds(CLOCK_MONOTONIC);
     if (end - start < kInterrupted) {
-      kernel_time += (double)(middle - start);
-      user_time += (double)(end - middle);
+      kernel += middle - start;
+      user += end - middle;
     }
     start = end;
   }
+  kernel_time += kernel;
+  user_time += user;
 }
 
 static void* keep_alternating(void* rounds) {
@@ -46,6 +50,6 @@ int main(int argc, char** argv) {
   for (long i = number_argument(argc, argv, 1, 1); i > 1; --i) pthread_create(&thread, NULL, keep_alternating, &rounds);
   begin(NULL);
   keep_alternating(&rounds);
-  printf("kernel_ppm=%ld\n", (long)(1e6 * kernel_time / (kernel_time + user_time)));
+  printf("kernel_ppm=%ld\n", (long)(1e6 * (double)kernel_time / (double)(kernel_time + user_time)));
   return 0;
 }

@@ -56,8 +56,9 @@ def test_wall_mode_has_every_thread_for_the_whole_time(way: Way) -> None:
     assert way.name == "batch" or report["samples"]["reused"] > report["samples"]["total"] / 2
 
 
-def test_samples_are_not_pulled_toward_system_calls() -> None:
-    with workload("syscalls") as target:
+@pytest.mark.parametrize("threads_per_cpu", [0, 1, 3])
+def test_samples_are_not_pulled_toward_system_calls(threads_per_cpu: int) -> None:
+    with workload("syscalls", max(1, threads_per_cpu * len(os.sched_getaffinity(0)))) as target:
         report = profile("attach", target.pid, "-n", 10000, "-r", "2khz")
         truth = target.finish()["kernel_ppm"] / 1e6
     assert kernel_share(report) == pytest.approx(truth, abs=0.05) and "syscall-bias" not in codes(report)

@@ -54,7 +54,7 @@ def bias() -> None:
         "pmp remote, one core": (one_core, lambda pid: through_gdbserver(pid, {0})),
         "pmp remote, two cores": ((), lambda pid: through_gdbserver(pid, {0, 1})),
     }
-    for threads in (1, 6):
+    for threads in (1, 2, 6):
         print(f"The share of system calls in a program that spends about half its time in them, {threads} busy threads")
         for name, (prefix, sampler) in samplers.items():
             with workload("syscalls", threads, prefix=prefix) as target:

@@ -24,10 +24,12 @@ std::vector<StopJob> JobPlanner::plan(std::vector<StopOrder> orders, Situation s
     });
     (shared != jobs.end() ? *shared : jobs.emplace_back(StopJob{cpu})).orders.push_back(std::move(order));
   }
+  // On our own CPU, the timer of this tick has picked the moment already. That lasts until we wait for another job.
+  std::stable_partition(jobs.begin(), jobs.end(), [here](const StopJob& job) { return job.cpu == here; });
   for (StopJob& job : jobs) {
+    const bool first = &job == jobs.data();
     if (job.cpu == here) job.overhead = std::exchange(situation.spent_here, 0);
-    // On our own CPU, the timer of this tick has picked the moment already.
-    const bool preempted = job.cpu == here && job.orders.size() == 1;
+    const bool preempted = first && situation.by_timer && job.cpu == here && job.orders.size() == 1;
     if (job.cpu != StopJob::kAnyCpu && !preempted && needs_own_timer(job)) {
       // At the highest rates, the whole job has to fit into a slot.
       const Nanos longest = std::clamp(situation.tick.span / 8, 10 * kMicrosecond, 50 * kMicrosecond);
@@ -40,7 +42,7 @@ std::vector<StopJob> JobPlanner::plan(std::vector<StopOrder> orders, Situation s
       order.only_if_on_cpu = !options_.wall && job.delay > 0 && (order.only_if_on_cpu || job.orders.size() > 1);
     }
     if (here_is_free && !situation.real_time && job.delay > 0 && job.orders.size() == 1)
-      use_preemptor(job, situation, &job == jobs.data());
+      use_preemptor(job, situation, first);
   }
   return jobs;
 }

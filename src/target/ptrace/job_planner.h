@@ -15,8 +15,10 @@ class JobPlanner {
  public:
   struct Situation {
     Tick tick;
-    int here = 0;            ///< The CPU on which the threads were looked at.
-    Nanos spent_here = 0;    ///< On that.
+    int here = 0;          ///< The CPU on which the threads were looked at.
+    Nanos spent_here = 0;  ///< On that.
+    /// A timer on that CPU has taken it from the target, which has not had it since.
+    bool by_timer = false;
     bool real_time = false;  ///< The target has such a thread.
     /// That would starve a stopper on its CPU.
     bool outranked = false;

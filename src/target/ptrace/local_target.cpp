@@ -26,6 +26,8 @@ constexpr Nanos kTurn = 500 * kMicrosecond;
 constexpr Nanos kUnstoppableAfter = 500 * kMillisecond;
 /// A thread needs a CPU to stop, and may have to wait while each other one has its turn.
 constexpr Nanos kLongestSlice = 5 * kMillisecond;
+/// In less, a thread that gets the CPU does not get going.
+constexpr Nanos kShortestSleep = 20 * kMicrosecond;
 /// Beyond this, finished ones are put to use again within a tick.
 constexpr size_t kManyStoppers = 16;
 
@@ -68,9 +70,12 @@ class LocalTarget final : public Target {
   bool ended() const override { return ended_; }
 
   void sample(const Tick& tick) override {
+    bool by_timer = std::exchange(woken_by_timer_, false);
     // At a high rate the last tick's stops may be just about to end.
     for (const auto& stopper : stoppers_) {
-      if (stopper->is_busy()) stopper->wait_until_done(stopper->busy_since() + kTurn);
+      if (!stopper->is_busy() || now() > stopper->busy_since() + kTurn) continue;
+      stopper->wait_until_done(stopper->busy_since() + kTurn);
+      by_timer = false;
     }
     const Nanos start = now();
     last_tick_ = tick;
@@ -87,8 +92,8 @@ class LocalTarget final : public Target {
     const bool real_time = priority_ > 1 || unbeaten_priority_ > 0;
     // A real-time thread could come to the only CPU that is left to us.
     const std::set<int> busy_cpus = real_time ? std::set<int>() : steadily_used_cpus(orders);
-    std::vector<StopJob> jobs =
-        planner_.plan(std::move(orders), {tick, sched_getcpu(), now() - start, real_time, unbeaten_priority_ > 0});
+    std::vector<StopJob> jobs = planner_.plan(
+        std::move(orders), {tick, sched_getcpu(), now() - start, by_timer, real_time, unbeaten_priority_ > 0});
     const int first_cpu = jobs.empty() ? StopJob::kAnyCpu : jobs[0].orders[0].cpu;
     Stopper* previous = nullptr;
     for (StopJob& job : jobs) {
@@ -106,12 +111,14 @@ class LocalTarget final : public Target {
     constexpr Nanos kLongestWait = 20 * kMillisecond;
     const Nanos wait = std::clamp<Nanos>(time - now(), 0, kLongestWait);
     const timespec timeout = to_timespec(wait);
+    const int cpu = sched_getcpu();
     pollfd end{ended_ ? -1 : pidfd_.get(), POLLIN, 0};
     if (wait > 0 && (ppoll(&end, 1, &timeout, nullptr) > 0 || wait == kLongestWait) && !ended_) {
       collect();
       processes_[0]->check_alive();
       if (processes_[0]->ended()) note_end();
     }
+    woken_by_timer_ = wait >= kShortestSleep && sched_getcpu() == cpu;
   }
 
   void settle() override {
@@ -252,6 +259,7 @@ class LocalTarget final : public Target {
   std::shared_ptr<const CodeFile> described_;
   Tick last_tick_;
   bool ended_ = false;
+  bool woken_by_timer_ = false;
   bool chosen_policy_ = has_chosen_policy();
   size_t runnable_ = 0;
   bool ahead_of_crowd_ = false;
