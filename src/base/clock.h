@@ -13,11 +13,13 @@ constexpr Nanos kMillisecond = 1'000'000;
 constexpr Nanos kSecond = 1'000'000'000;
 constexpr Nanos kNever = INT64_MAX / 2;
 
-inline Nanos now() {
+inline Nanos read_clock(clockid_t clock) {
   timespec time{};
-  clock_gettime(CLOCK_MONOTONIC, &time);
+  clock_gettime(clock, &time);
   return time.tv_sec * kSecond + time.tv_nsec;
 }
+
+inline Nanos now() { return read_clock(CLOCK_MONOTONIC); }
 
 inline timespec to_timespec(Nanos time) {
   return {static_cast<time_t>(time / kSecond), static_cast<long>(time % kSecond)};

@@ -1,5 +1,6 @@
 """A profiled program behaves as if pmp weren't there."""
 
+import json
 import os
 import resource
 import signal
@@ -288,6 +289,16 @@ def test_the_tally_and_its_warnings() -> None:
     assert {"intrusive", "rate-not-reached"} <= codes(report)
     assert sum(bar["count"] for bar in stops["histogram"]) == stops["count"] == report["threads"][0]["stops"]["count"]
     assert stops["longest"]["hold_us"] == stops["hold_us"]["max"]
+
+
+def test_time_in_which_pmp_is_kept_waiting_is_no_hold() -> None:
+    """strace delays the sampling thread's reads of /proc by 0.1 s each, in which the target has their one CPU."""
+    one_cpu = ("taskset", "-c", str(min(os.sched_getaffinity(0))))
+    delayed = ("strace", "-o", "/dev/null", "-e", "trace=pread64", "-e", "inject=pread64:delay_exit=100000")
+    with workload("split", prefix=one_cpu) as target:
+        command = (*one_cpu, *delayed, PMP, "attach", target.pid, "-n", 5, "-f", "json")
+        report = json.loads(subprocess.check_output([str(word) for word in command], timeout=300))
+    assert report["samples"]["total"] == 5 and report["stops"]["hold_us"]["p50"] < 100_000
 
 
 def test_pause_and_resume() -> None:

@@ -43,9 +43,10 @@ LocalProcess::LocalProcess(int pid, bool there_before, const CaptureOptions& opt
     bool woke = false;
     if (!observe({}, *thread, woke)) {
       threads_.erase(thread->watch.tid());
-    } else if (!memory_.map()) {
-      refresh_memory(thread->watch.tid(), true);
+      continue;
     }
+    runnable_ += thread->watch.stat().runnable() ? 1 : 0;
+    if (!memory_.map()) refresh_memory(thread->watch.tid(), true);
   }
 }
 

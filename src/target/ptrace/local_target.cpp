@@ -60,6 +60,7 @@ class LocalTarget final : public Target {
     queue_.set(fact::kKind, "local");
     queue_.set(fact::kPid, local_.pid);
     describe_program();
+    keep_ahead_of(root.runnable());
     if (local_.subprocesses) find_subprocesses(!local_.launched);
   }
 
@@ -77,7 +78,7 @@ class LocalTarget final : public Target {
       stopper->wait_until_done(stopper->busy_since() + kTurn);
       by_timer = false;
     }
-    const Nanos start = now();
+    const Nanos cpu_before = own_cpu_time();
     last_tick_ = tick;
     collect();
     if (local_.subprocesses) find_subprocesses(false);
@@ -92,8 +93,10 @@ class LocalTarget final : public Target {
     const bool real_time = priority_ > 1 || unbeaten_priority_ > 0;
     // A real-time thread could come to the only CPU that is left to us.
     const std::set<int> busy_cpus = real_time ? std::set<int>() : steadily_used_cpus(orders);
-    std::vector<StopJob> jobs = planner_.plan(
-        std::move(orders), {tick, sched_getcpu(), now() - start, by_timer, real_time, unbeaten_priority_ > 0});
+    // Not by the clock: while we waited for our CPU, the target had it.
+    const Nanos spent = own_cpu_time() - cpu_before;
+    std::vector<StopJob> jobs =
+        planner_.plan(std::move(orders), {tick, sched_getcpu(), spent, by_timer, real_time, unbeaten_priority_ > 0});
     const int first_cpu = jobs.empty() ? StopJob::kAnyCpu : jobs[0].orders[0].cpu;
     Stopper* previous = nullptr;
     for (StopJob& job : jobs) {

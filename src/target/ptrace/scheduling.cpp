@@ -51,6 +51,8 @@ void run_fairly() {
   }
 }
 
+Nanos own_cpu_time() { return read_clock(CLOCK_THREAD_CPUTIME_ID); }
+
 bool move_to_cpu(int cpu) {
   cpu_set_t set{};
   for (int each = 0; each < CPU_SETSIZE; ++each) {

@@ -29,6 +29,7 @@ void run_fairly();
 bool has_chosen_policy();
 /// What a thread can do to get the CPU as soon as it wakes, short of real-time priority or of undoing a choice.
 void wake_promptly();
+Nanos own_cpu_time();
 /// False if the CPU is not ours to use. With a negative number, any CPU will do.
 bool move_to_cpu(int cpu);
 
