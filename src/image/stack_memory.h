@@ -21,7 +21,8 @@ class StackMemory {
  public:
   StackMemory(const std::vector<MemoryCopy>& copies, size_t word_size) : copies_(copies), word_size_(word_size) {}
 
-  std::optional<uint64_t> word(Address address) const {
+  /// Out of line, GCC passes the result through memory in a way that stalls the CPU.
+  [[gnu::always_inline]] std::optional<uint64_t> word(Address address) const {
     for (const MemoryCopy& copy : copies_) {
       const uint64_t offset = address - copy.start;
       if (offset < copy.bytes.size() && copy.bytes.size() - offset >= word_size_) {

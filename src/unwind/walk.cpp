@@ -104,7 +104,7 @@ class Walker {
       if (const auto value = memory_.word(offset_by(cfa, place.offset))) registers_.set(reg, *value);
     }
     registers_.pc = arch_.untagged(pointer);
-    walk_.frames.push_back({&caller, false});
+    walk_.frames.emplace_back().site = &caller;
     walk_.used.back().end = cfa;
     return true;
   }
