@@ -78,7 +78,7 @@ class LocalTarget final : public Target {
       stopper->wait_until_done(stopper->busy_since() + kTurn);
       by_timer = false;
     }
-    const Nanos cpu_before = own_cpu_time();
+    const Nanos cpu_before = cpu_before_sleep_ ? *std::exchange(cpu_before_sleep_, std::nullopt) : own_cpu_time();
     last_tick_ = tick;
     collect();
     if (local_.subprocesses) find_subprocesses(false);
@@ -115,6 +115,7 @@ class LocalTarget final : public Target {
     const Nanos wait = std::clamp<Nanos>(time - now(), 0, kLongestWait);
     const timespec timeout = to_timespec(wait);
     const int cpu = sched_getcpu();
+    cpu_before_sleep_ = own_cpu_time();
     pollfd end{ended_ ? -1 : pidfd_.get(), POLLIN, 0};
     if (wait > 0 && (ppoll(&end, 1, &timeout, nullptr) > 0 || wait == kLongestWait) && !ended_) {
       collect();
@@ -263,6 +264,8 @@ class LocalTarget final : public Target {
   Tick last_tick_;
   bool ended_ = false;
   bool woken_by_timer_ = false;
+  /// A thread that shares our CPU also loses the time that we need to fall asleep and to wake.
+  std::optional<Nanos> cpu_before_sleep_;
   bool chosen_policy_ = has_chosen_policy();
   size_t runnable_ = 0;
   bool ahead_of_crowd_ = false;

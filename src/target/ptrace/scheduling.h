@@ -13,7 +13,7 @@ namespace pmp {
 
 /// What it costs a thread that we take its CPU and give it back, which our own clock can't see. The time that we
 /// needed to wake is the measure of one such switch; much more than the usual was spent waiting, not switching.
-constexpr Nanos switching_cost(Nanos wake_latency) { return 2 * std::min(wake_latency, 10 * kMicrosecond); }
+constexpr Nanos switching_cost(Nanos wake_latency) { return 2 * std::min(wake_latency, 20 * kMicrosecond); }
 /// How long to leave a CPU to its thread before a timer takes it again. On a slow machine it needs longer to get going.
 constexpr Nanos settling_time(Nanos least, Nanos wake_latency) {
   return least + std::min(2 * wake_latency, 2 * kMillisecond);
