@@ -22,6 +22,8 @@ std::optional<TaskStat> TaskStat::parse(std::string_view text) {
   stat.name = text.substr(open + 1, close - open - 1);
   stat.state = fields[0][0];
   stat.parent = small(4);
+  constexpr uint64_t kKernelThreadFlag = 0x200000;
+  stat.kernel_thread = (number(9) & kKernelThreadFlag) != 0;
   stat.page_faults = number(10) + number(12);
   stat.cpu_time = (Nanos{small(14)} + small(15)) * 10 * kMillisecond;
   stat.threads = static_cast<size_t>(small(20));

@@ -48,6 +48,12 @@ def test_what_is_not_there() -> None:
         assert_refused("no such process on the target", "remote", stub.address, "--pid", 2**22 + 5)
 
 
+def test_a_zombie() -> None:
+    with subprocess.Popen(["true"]) as zombie:
+        wait_for(lambda: os.waitid(os.P_PID, zombie.pid, os.WEXITED | os.WNOWAIT | os.WNOHANG), "the program to end")
+        assert_refused("is a zombie", "attach", zombie.pid)
+
+
 def test_no_permission() -> None:
     # As root, the test gives up its privilege, and needs a copy of pmp that anyone can run.
     with tempfile.TemporaryDirectory() as folder:

@@ -191,6 +191,15 @@ def test_an_exec_from_a_thread_that_pmp_is_waiting_for() -> None:
     assert share(report, "start_anew") > 0
 
 
+@pytest.mark.parametrize("how", ["exec-again", "exec-again-from-thread"])
+def test_a_local_attach_waits_for_the_end_of_an_exec(how: str) -> None:
+    """For a moment the process has no program, or the thread that pmp has picked is gone."""
+    with Process(built("life_cycle"), how) as target:
+        for _ in range(60):
+            pmp("attach", target.pid, "-n", 1, "-r", "1khz")
+        assert target.popen.poll() is None
+
+
 def test_an_attach_in_the_middle_of_an_exec() -> None:
     """The kernel then sends a SIGTRAP, which must not reach the program."""
     with Process(built("life_cycle"), "exec-again") as target, Way("auto") as remote:

@@ -62,6 +62,10 @@ TEST_CASE("/proc text") {
   CHECK((stat.name == "a) R (b" && stat.state == 'S' && stat.threads == 3 && stat.start_stack == 8192));
   CHECK((stat.cpu == 1 && stat.real_time_priority == 10 && stat.wait_status == 11 &&
          stat.cpu_time == 340 * kMillisecond));
+  CHECK_FALSE(stat.kernel_thread);
+  CHECK(TaskStat::parse(
+            "2 (kthreadd) S 0 0 0 0 -1 2129984 0 0 0 0 0 0 0 0 20 0 1 0 5 0 0 9 0 0 0 0 0 0 0 0 0 1 0 0 0 1 0 0")
+            ->kernel_thread);
   CHECK_FALSE(SchedStat::parse("0 0 0\n"));
   CHECK_FALSE(Sleep::parse("running\n"));
   CHECK(Sleep::parse("-1 0x7ff0 0x400\n")->pc == 0x400);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <thread>
 
 #include "base/error.h"
@@ -31,6 +32,11 @@ int live_thread(int pid) {
   return 0;
 }
 
+bool has_ended(int pid) {
+  const auto stat = TaskStat::parse(proc_file(pid, "stat"));
+  return stat ? stat->process_ended() : kill(pid, 0) != 0 && errno == ESRCH;
+}
+
 /// Seizing does not stop a thread, and the end of the thread that seized it lets it go again.
 bool can_seize(int tid) {
   bool seized = false;
@@ -45,7 +51,7 @@ int find_process(const std::string& name) {
   for (const int pid : numbered_entries("/proc")) {
     const Bytes command = proc_file(pid, "cmdline");
     const bool matches = trim(proc_file(pid, "comm")) == name || base_name(cut(command, '\0').first) == name;
-    if (matches && pid != getpid() && live_thread(pid) != 0) found.push_back(std::to_string(pid));
+    if (matches && pid != getpid() && !has_ended(pid)) found.push_back(std::to_string(pid));
   }
   if (found.empty()) fail("no process is named '{}'; look for it with ps, and give --pid", name);
   if (found.size() > 1)
@@ -89,17 +95,21 @@ int check_access(int pid) {
   if (status.empty()) fail("no such process: {}; look for it with ps, or give --name", pid);
   pid = number_in(status, "Tgid");
   if (pid == getpid()) fail("process {} is pmp itself; give the id of the program to profile", pid);
-  const int tid = live_thread(pid);
-  if (tid == 0) fail("process {} has ended already, and is a zombie; start it again", pid);
-  if (proc_field(proc_file(tid, "status"), "VmSize").empty()) {
+  if (const auto stat = TaskStat::parse(proc_file(pid, "stat")); stat && stat->kernel_thread) {
     fail("process {} is a kernel thread, which has no stack that pmp can read; use perf for it", pid);
   }
-  // Another pmp has a thread for microseconds at a time, so one refusal says little.
-  for (int tries = 0; tries < 3; ++tries) {
-    if (can_seize(tid)) return pid;
+  // One refusal says little: another pmp has a thread for a moment, and threads end, or change their id in an exec.
+  constexpr int kTries = 50;
+  int refused = pid;
+  for (int tries = 0; tries < kTries; ++tries) {
+    if (has_ended(pid)) fail("process {} has ended already, and is a zombie; start it again", pid);
+    if (const int tid = live_thread(pid); tid != 0) {
+      if (can_seize(tid)) return pid;
+      refused = tid;
+    }
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
-  throw Error(explain_refusal(pid, tid));
+  throw Error(explain_refusal(pid, refused));
 }
 
 }  // namespace pmp

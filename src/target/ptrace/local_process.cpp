@@ -126,9 +126,8 @@ void LocalProcess::look(const Tick& tick, std::vector<StopOrder>& orders) {
 }
 
 void LocalProcess::check_alive() {
-  // The leader is a zombie also while the other threads go on, and in the middle of another thread's exec.
   const auto stat = TaskStat::parse(read_file(fmt::format("/proc/{}/stat", pid_)).value_or(""));
-  ended_ |= stat ? stat->state == 'Z' && stat->threads == 1 : kill(pid_, 0) != 0 && errno == ESRCH;
+  ended_ |= stat ? stat->process_ended() : kill(pid_, 0) != 0 && errno == ESRCH;
   if (ended_ && stat && !wait_status_) wait_status_ = stat->wait_status;
 }
 

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <csignal>
 #include <set>
+#include <thread>
 
 #include "base/error.h"
 #include "target/ptrace/access.h"
@@ -52,15 +53,12 @@ class LocalTarget final : public Target {
     if (!local_.launched) local_.pid = check_access(local_.pid);
     prepare_own_process();
     pidfd_ = Fd(static_cast<int>(syscall(SYS_pidfd_open, local_.pid, 0)));
-    processes_.push_back(std::make_unique<LocalProcess>(local_.pid, !local_.launched, options_, queue_));
-    const LocalProcess& root = *processes_[0];
-    if (root.arch() == nullptr && !local_.launched) {
-      fail("process {} has ended, or runs a kind of code that pmp does not know; look at it with ps", local_.pid);
-    }
+    processes_.push_back(local_.launched ? std::make_unique<LocalProcess>(local_.pid, false, options_, queue_)
+                                         : attach());
     queue_.set(fact::kKind, "local");
     queue_.set(fact::kPid, local_.pid);
     describe_program();
-    keep_ahead_of(root.runnable());
+    keep_ahead_of(processes_[0]->runnable());
     if (local_.subprocesses) find_subprocesses(!local_.launched);
   }
 
@@ -161,6 +159,20 @@ class LocalTarget final : public Target {
     children.sa_flags = SA_NOCLDSTOP;
     sigaction(SIGCHLD, &children, nullptr);
     wake_promptly();
+  }
+
+  /// In the middle of an exec a process has no program to look at, and on a busy CPU that can last.
+  std::unique_ptr<LocalProcess> attach() {
+    constexpr Nanos kLongestExec = 2 * kSecond;
+    for (const Nanos deadline = now() + kLongestExec; now() < deadline;) {
+      auto process = std::make_unique<LocalProcess>(local_.pid, true, options_, queue_);
+      if (process->arch() != nullptr) return process;
+      process->check_alive();
+      if (process->ended()) fail("process {} has ended already; start it again", local_.pid);
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+    fail("process {} runs a kind of code that pmp does not know; look at it with file -L /proc/{}/exe", local_.pid,
+         local_.pid);
   }
 
   void describe_program() {
