@@ -31,8 +31,6 @@ struct TaskStat {
   bool runnable() const { return state == 'R'; }
   bool dead() const { return state == 'Z' || state == 'X'; }
   bool job_stopped() const { return state == 'T'; }
-  /// Of a leader, which is a zombie also while the other threads go on, and in the middle of another thread's exec.
-  bool process_ended() const { return state == 'Z' && threads == 1; }
 };
 
 /// /proc/PID/task/TID/schedstat. `ran` lags by up to a scheduler tick while the thread is on a CPU.

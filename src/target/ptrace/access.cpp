@@ -10,7 +10,6 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "target/proc_text.h"
 
 namespace pmp {
 namespace {
@@ -32,11 +31,6 @@ int live_thread(int pid) {
   return 0;
 }
 
-bool has_ended(int pid) {
-  const auto stat = TaskStat::parse(proc_file(pid, "stat"));
-  return stat ? stat->process_ended() : kill(pid, 0) != 0 && errno == ESRCH;
-}
-
 /// Seizing does not stop a thread, and the end of the thread that seized it lets it go again.
 bool can_seize(int tid) {
   bool seized = false;
@@ -46,12 +40,19 @@ bool can_seize(int tid) {
 
 }  // namespace
 
+std::optional<TaskStat> process_stat(int pid) { return TaskStat::parse(proc_file(pid, "stat")); }
+
+bool has_ended(int pid, const std::optional<TaskStat>& stat) {
+  // The leader is a zombie also while the other threads go on, and in the middle of another thread's exec.
+  return stat ? stat->state == 'Z' && stat->threads == 1 : kill(pid, 0) != 0 && errno == ESRCH;
+}
+
 int find_process(const std::string& name) {
   std::vector<std::string> found;
   for (const int pid : numbered_entries("/proc")) {
     const Bytes command = proc_file(pid, "cmdline");
     const bool matches = trim(proc_file(pid, "comm")) == name || base_name(cut(command, '\0').first) == name;
-    if (matches && pid != getpid() && !has_ended(pid)) found.push_back(std::to_string(pid));
+    if (matches && pid != getpid() && !has_ended(pid, process_stat(pid))) found.push_back(std::to_string(pid));
   }
   if (found.empty()) fail("no process is named '{}'; look for it with ps, and give --pid", name);
   if (found.size() > 1)
@@ -95,14 +96,14 @@ int check_access(int pid) {
   if (status.empty()) fail("no such process: {}; look for it with ps, or give --name", pid);
   pid = number_in(status, "Tgid");
   if (pid == getpid()) fail("process {} is pmp itself; give the id of the program to profile", pid);
-  if (const auto stat = TaskStat::parse(proc_file(pid, "stat")); stat && stat->kernel_thread) {
+  if (const auto stat = process_stat(pid); stat && stat->kernel_thread) {
     fail("process {} is a kernel thread, which has no stack that pmp can read; use perf for it", pid);
   }
   // One refusal says little: another pmp has a thread for a moment, and threads end, or change their id in an exec.
   constexpr int kTries = 50;
   int refused = pid;
   for (int tries = 0; tries < kTries; ++tries) {
-    if (has_ended(pid)) fail("process {} has ended already, and is a zombie; start it again", pid);
+    if (has_ended(pid, process_stat(pid))) fail("process {} has ended already, and is a zombie; start it again", pid);
     if (const int tid = live_thread(pid); tid != 0) {
       if (can_seize(tid)) return pid;
       refused = tid;

@@ -1,10 +1,18 @@
 #pragma once
 
+#include <optional>
 #include <string>
+
+#include "target/proc_text.h"
 
 // Finding a local process, and saying why it can't be traced.
 
 namespace pmp {
+
+std::optional<TaskStat> process_stat(int pid);
+
+/// `stat` is what process_stat gave.
+bool has_ended(int pid, const std::optional<TaskStat>& stat);
 
 /// The only process with this name. Throws if there is none or several.
 int find_process(const std::string& name);

@@ -2,9 +2,6 @@
 
 #include <fcntl.h>
 
-#include <cerrno>
-#include <csignal>
-
 #include "base/error.h"
 #include "base/thread_choice.h"
 #include "target/ptrace/access.h"
@@ -126,8 +123,8 @@ void LocalProcess::look(const Tick& tick, std::vector<StopOrder>& orders) {
 }
 
 void LocalProcess::check_alive() {
-  const auto stat = TaskStat::parse(read_file(fmt::format("/proc/{}/stat", pid_)).value_or(""));
-  ended_ |= stat ? stat->process_ended() : kill(pid_, 0) != 0 && errno == ESRCH;
+  const auto stat = process_stat(pid_);
+  ended_ |= has_ended(pid_, stat);
   if (ended_ && stat && !wait_status_) wait_status_ = stat->wait_status;
 }
 

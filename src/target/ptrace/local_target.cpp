@@ -251,7 +251,7 @@ class LocalTarget final : public Target {
     const std::vector<int> pids = numbered_entries("/proc");
     for (const int pid : pids) {
       if (std::binary_search(known_pids_.begin(), known_pids_.end(), pid) || pid == getpid()) continue;
-      const auto stat = TaskStat::parse(read_file(fmt::format("/proc/{}/stat", pid)).value_or(""));
+      const auto stat = process_stat(pid);
       const auto is_parent = [&](const auto& process) { return process->pid() == stat->parent; };
       if (stat && std::any_of(processes_.begin(), processes_.end(), is_parent)) {
         processes_.push_back(std::make_unique<LocalProcess>(pid, there_before, options_, queue_));
