@@ -4,7 +4,7 @@
 set(page_modules dom format stats model frames colours flame table timeline source stops profile_view diff_view main)
 
 if(CMAKE_SCRIPT_MODE_FILE)
-  set(code "#include \"report/markup.h\"\n\nnamespace pmp::embedded {\n\nusing namespace std::string_view_literals;\n")
+  set(code "#include \"report/page/markup.h\"\n\nnamespace pmp::embedded {\n\nusing namespace std::string_view_literals;\n")
   function(embed name)
     set(text "")
     foreach(file ${ARGN})
@@ -27,7 +27,7 @@ endif()
 
 set(page_folder ${PROJECT_SOURCE_DIR}/src/report/page)
 set(page_source ${PROJECT_BINARY_DIR}/embedded_page.cpp)
-file(GLOB page_files CONFIGURE_DEPENDS ${page_folder}/*)
+file(GLOB page_files CONFIGURE_DEPENDS ${page_folder}/*.js ${page_folder}/*.css ${page_folder}/*.html)
 add_custom_command(OUTPUT ${page_source} DEPENDS ${page_files} ${CMAKE_CURRENT_LIST_FILE}
                    COMMAND ${CMAKE_COMMAND} -DFOLDER=${page_folder} -DOUTPUT=${page_source} -P ${CMAKE_CURRENT_LIST_FILE})
 # The linter reads the source before anything is built.

@@ -2,8 +2,8 @@
 
 #include "feedback/counts.h"
 #include "feedback/manifest.h"
-#include "report/summary.h"
-#include "report/warnings.h"
+#include "report/checks/warnings.h"
+#include "report/model/summary.h"
 
 namespace pmp {
 

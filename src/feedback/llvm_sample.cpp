@@ -1,6 +1,6 @@
 // The format is described in LLVM's SampleProfReader.h.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "feedback/sample_profile.h"
 

@@ -2,7 +2,7 @@
 
 #include "feedback/sha256.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

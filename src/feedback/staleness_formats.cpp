@@ -3,7 +3,7 @@
 
 #include "base/units.h"
 #include "feedback/staleness.h"
-#include "report/text_parts.h"
+#include "report/formats/text_parts.h"
 
 namespace pmp {
 namespace {

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "image/elf_file.h"
-#include "image/memory_map.h"
-#include "image/stack_memory.h"
 #include "image/symbol_table.h"
+#include "memory/memory_map.h"
+#include "memory/stack_memory.h"
 
 namespace pmp {
 

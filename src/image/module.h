@@ -5,8 +5,8 @@
 #include <string>
 
 #include "image/elf_file.h"
-#include "image/memory_map.h"
 #include "image/symbol_table.h"
+#include "memory/memory_map.h"
 
 namespace pmp {
 

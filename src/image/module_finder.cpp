@@ -1,6 +1,6 @@
 #include "image/module_finder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <lzma.h>
 
 #include "base/text.h"

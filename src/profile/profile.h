@@ -5,8 +5,8 @@
 #include <string>
 
 #include "base/clock.h"
-#include "base/facts.h"
 #include "profile/catalog.h"
+#include "run/facts.h"
 
 namespace pmp {
 

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "profile/merge.h"
-#include "report/text_parts.h"
+#include "report/formats/text_parts.h"
 
 namespace pmp {
 namespace {

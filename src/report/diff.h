@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "report/formats/text_parts.h"
 #include "report/report.h"
-#include "report/text_parts.h"
 #include "stats/comparison.h"
 
 namespace pmp {

@@ -1,10 +1,10 @@
 #include "report/dump.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/units.h"
-#include "report/text_parts.h"
-#include "report/truncation.h"
+#include "report/formats/text_parts.h"
+#include "report/model/truncation.h"
 
 namespace pmp {
 

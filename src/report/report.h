@@ -4,8 +4,8 @@
 #include <vector>
 
 #include <algorithm>
-#include "report/summary.h"
-#include "report/warnings.h"
+#include "report/checks/warnings.h"
+#include "report/model/summary.h"
 
 namespace pmp {
 

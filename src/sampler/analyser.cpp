@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "target/remote/firmware_stacks.h"
+#include "capture/firmware/firmware_stacks.h"
 
 namespace pmp {
 namespace {

@@ -4,9 +4,9 @@
 #include <map>
 #include <unordered_map>
 
+#include "capture/capture_queue.h"
 #include "profile/recording_writer.h"
 #include "sampler/namer.h"
-#include "target/capture_queue.h"
 #include "unwind/walk.h"
 
 namespace pmp {

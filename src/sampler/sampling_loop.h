@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "capture/target.h"
 #include "sampler/control.h"
-#include "target/target.h"
 
 namespace pmp {
 

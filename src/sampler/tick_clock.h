@@ -3,7 +3,7 @@
 #include <optional>
 #include <random>
 
-#include "target/snapshot.h"
+#include "capture/snapshot.h"
 
 namespace pmp {
 

@@ -1,6 +1,6 @@
 #include "symbols/symbolizer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "symbols/demangle.h"

@@ -2,7 +2,7 @@
 
 #include <elf.h>
 
-#include "target/proc_text.h"
+#include "linux/proc_text.h"
 
 namespace pmp {
 namespace {

@@ -3,7 +3,7 @@
 #include <map>
 #include <unordered_map>
 
-#include "report/tally.h"
+#include "report/model/tally.h"
 #include "trace/breakpoints.h"
 
 namespace pmp {

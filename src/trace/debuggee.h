@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "arch/arch.h"
-#include "image/memory_map.h"
+#include "memory/memory_map.h"
 #include "profile/profile.h"
-#include "target/remote/remote_options.h"
-#include "target/remote/stop_reply.h"
+#include "rsp/client/remote_options.h"
+#include "rsp/client/stop_reply.h"
 
 namespace pmp {
 

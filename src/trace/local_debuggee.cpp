@@ -13,8 +13,8 @@
 #include <set>
 
 #include "base/error.h"
-#include "target/ptrace/access.h"
-#include "target/syscall_harm.h"
+#include "linux/syscall_harm.h"
+#include "ptrace/access.h"
 #include "trace/debuggee.h"
 
 namespace pmp {

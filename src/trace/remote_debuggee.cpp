@@ -6,9 +6,9 @@
 #include <thread>
 
 #include "base/text.h"
-#include "target/proc_text.h"
-#include "target/remote/process_choice.h"
-#include "target/remote/signal_info.h"
+#include "linux/proc_text.h"
+#include "rsp/client/process_choice.h"
+#include "rsp/client/signal_info.h"
 #include "trace/debuggee.h"
 #include "trace/detour.h"
 #include "trace/stub_connection.h"

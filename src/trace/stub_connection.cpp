@@ -4,9 +4,9 @@
 
 #include "base/text.h"
 #include "image/file_cache.h"
-#include "target/remote/downloader.h"
-#include "target/remote/process_choice.h"
-#include "target/remote/stop_reply.h"
+#include "rsp/client/downloader.h"
+#include "rsp/client/process_choice.h"
+#include "rsp/client/stop_reply.h"
 
 namespace pmp {
 namespace {

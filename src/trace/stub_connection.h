@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/file.h"
-#include "target/remote/stub.h"
+#include "rsp/client/stub.h"
 
 namespace pmp {
 

@@ -1,13 +1,13 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "base/units.h"
-#include "report/call_graph.h"
-#include "report/text_parts.h"
-#include "target/proc_text.h"
+#include "linux/proc_text.h"
+#include "report/formats/text_parts.h"
+#include "report/model/call_graph.h"
 #include "trace/trace_report.h"
 
 namespace pmp {

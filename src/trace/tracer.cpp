@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "target/proc_text.h"
-#include "target/remote/packet.h"
+#include "linux/proc_text.h"
+#include "rsp/wire/packet.h"
 #include "trace/traced_program.h"
 
 namespace pmp {

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "arch/arch.h"
-#include "image/stack_memory.h"
+#include "memory/stack_memory.h"
 #include "unwind/rule.h"
 
 namespace pmp {

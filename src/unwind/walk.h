@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "image/stack_memory.h"
+#include "memory/stack_memory.h"
 #include "unwind/address_space.h"
 
 namespace pmp {

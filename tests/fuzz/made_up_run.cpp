@@ -1,6 +1,6 @@
 #include "fuzz/made_up_run.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <random>
 

@@ -1,7 +1,7 @@
 // The entry for libFuzzer. PMP_PARSER chooses the parser, and its seeds go into the directory that is named last.
 // Without PMP_PARSER, it lists the parsers. PMP_CPU_SECONDS ends the run after that much CPU time.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 #include <ctime>

@@ -5,8 +5,8 @@
 #include <future>
 
 #include "base/error.h"
+#include "capture/remote/remote_target.h"
 #include "sampler/sampling_loop.h"
-#include "target/remote/remote_target.h"
 #include "unwind/walk.h"
 
 namespace pmp {

@@ -9,7 +9,7 @@
 #include "base/output_file.h"
 #include "profile/recording_writer.h"
 #include "report/diff.h"
-#include "report/precision.h"
+#include "report/model/precision.h"
 
 namespace pmp {
 namespace {

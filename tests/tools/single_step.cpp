@@ -7,8 +7,8 @@
 #include <set>
 
 #include "base/text.h"
-#include "target/remote/description.h"
-#include "target/remote/link.h"
+#include "rsp/client/description.h"
+#include "rsp/wire/link.h"
 #include "unwind/walk.h"
 
 namespace pmp {

@@ -3,8 +3,8 @@
 #include <cstdio>
 
 #include "base/error.h"
+#include "capture/local/local_target.h"
 #include "sampler/sampling_loop.h"
-#include "target/ptrace/local_target.h"
 #include "unwind/walk.h"
 
 namespace pmp {

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "profile/gzip.h"
 #include "profile/import/import.h"
-#include "report/formats.h"
+#include "report/formats/formats.h"
 
 namespace pmp {
 namespace {

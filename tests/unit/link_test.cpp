@@ -1,9 +1,9 @@
 #include <doctest/doctest.h>
 
 #include "arch/cortex_m.h"
-#include "target/remote/acknowledger.h"
-#include "target/remote/description.h"
-#include "target/remote/stub_program.h"
+#include "rsp/client/description.h"
+#include "rsp/wire/acknowledger.h"
+#include "rsp/wire/stub_program.h"
 
 namespace pmp {
 namespace {

@@ -8,8 +8,8 @@
 #include "fuzz/parsers.h"
 #include "profile/import/import.h"
 #include "profile/merge.h"
-#include "report/formats.h"
-#include "target/remote/packet.h"
+#include "report/formats/formats.h"
+#include "rsp/wire/packet.h"
 
 namespace pmp {
 namespace {

@@ -5,9 +5,9 @@
 #include "profile/merge.h"
 #include "profile/recording_reader.h"
 #include "profile/recording_writer.h"
-#include "report/formats.h"
-#include "report/live_profile.h"
-#include "report/paths.h"
+#include "report/formats/formats.h"
+#include "report/model/live_profile.h"
+#include "report/model/paths.h"
 
 namespace pmp {
 namespace {

@@ -1,6 +1,6 @@
 #include <doctest/doctest.h>
 
-#include "target/syscall_harm.h"
+#include "linux/syscall_harm.h"
 
 namespace pmp {
 namespace {

@@ -2,14 +2,14 @@
 
 #include <cerrno>
 
+#include "capture/gdbserver/stack_cache.h"
+#include "capture/stack_plan.h"
+#include "capture/thread_watch.h"
+#include "linux/syscall_harm.h"
+#include "rsp/client/description.h"
+#include "rsp/client/stop_reply.h"
+#include "rsp/wire/packet.h"
 #include "sampler/tick_clock.h"
-#include "target/remote/description.h"
-#include "target/remote/packet.h"
-#include "target/remote/stack_cache.h"
-#include "target/remote/stop_reply.h"
-#include "target/stack_plan.h"
-#include "target/syscall_harm.h"
-#include "target/thread_watch.h"
 
 namespace pmp {
 

@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
+#include "capture/remote/remote_target.h"
 #include "image/module_finder.h"
 #include "profile/import/import.h"
 #include "report/report.h"
 #include "sampler/sampling_loop.h"
-#include "target/remote/remote_target.h"
 
 namespace pmp {
 

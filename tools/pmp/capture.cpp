@@ -4,14 +4,14 @@
 #include <ctime>
 #include <deque>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include "capture/local/local_target.h"
 #include "pmp/held_output.h"
 #include "pmp/live_view.h"
 #include "pmp/progress.h"
 #include "pmp/terminal.h"
-#include "report/json_lines.h"
-#include "target/ptrace/access.h"
-#include "target/ptrace/local_target.h"
+#include "ptrace/access.h"
+#include "report/formats/json_lines.h"
 
 namespace pmp {
 namespace {

@@ -7,7 +7,7 @@
 #include "base/output_file.h"
 #include "feedback/compiler_profile.h"
 #include "pmp/terminal.h"
-#include "report/text_parts.h"
+#include "report/formats/text_parts.h"
 
 namespace pmp {
 

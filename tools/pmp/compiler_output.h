@@ -1,7 +1,7 @@
 #pragma once
 
 #include "image/module_finder.h"
-#include "report/formats.h"
+#include "report/formats/formats.h"
 
 namespace pmp {
 

@@ -1,6 +1,6 @@
 #include "pmp/completion.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

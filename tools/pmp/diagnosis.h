@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "pmp/arguments.h"
-#include "report/text_parts.h"
+#include "report/formats/text_parts.h"
 
 namespace pmp {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "pmp/screen.h"
-#include "report/live_profile.h"
+#include "report/model/live_profile.h"
 #include "report/report.h"
 
 namespace pmp {

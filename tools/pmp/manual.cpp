@@ -1,6 +1,6 @@
 #include "pmp/manual.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

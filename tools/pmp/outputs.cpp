@@ -10,7 +10,7 @@
 #include "pmp/browser.h"
 #include "pmp/compiler_output.h"
 #include "pmp/terminal.h"
-#include "report/text_parts.h"
+#include "report/formats/text_parts.h"
 
 namespace pmp {
 namespace {

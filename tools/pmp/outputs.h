@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "pmp/arguments.h"
-#include "report/formats.h"
+#include "report/formats/formats.h"
 
 namespace pmp {
 

@@ -5,7 +5,7 @@
 #include "pmp/commands.h"
 #include "pmp/options.h"
 #include "pmp/terminal.h"
-#include "report/precision.h"
+#include "report/model/precision.h"
 
 namespace pmp {
 namespace {

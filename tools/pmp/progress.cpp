@@ -1,6 +1,6 @@
 #include "pmp/progress.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "base/units.h"

@@ -4,8 +4,8 @@
 #include <mutex>
 #include <thread>
 
+#include "capture/target.h"
 #include "sampler/control.h"
-#include "target/target.h"
 
 namespace pmp {
 

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "pmp/options.h"
-#include "report/formats.h"
+#include "report/formats/formats.h"
 
 namespace pmp {
 

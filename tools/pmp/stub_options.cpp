@@ -1,7 +1,7 @@
 
 #include "base/error.h"
 #include "pmp/options.h"
-#include "target/remote/serial_port.h"
+#include "rsp/wire/serial_port.h"
 
 namespace pmp {
 namespace {

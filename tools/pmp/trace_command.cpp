@@ -4,13 +4,13 @@
 #include <future>
 
 #include "base/error.h"
+#include "linux/proc_text.h"
 #include "pmp/commands.h"
 #include "pmp/options.h"
 #include "pmp/outputs.h"
 #include "pmp/terminal.h"
+#include "ptrace/access.h"
 #include "sampler/control.h"
-#include "target/proc_text.h"
-#include "target/ptrace/access.h"
 #include "trace/trace_report.h"
 
 namespace pmp {

@@ -1,6 +1,6 @@
 #include "pmp/demo/classroom.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -10,7 +10,7 @@
 #include <utility>
 #include "base/units.h"
 #include "pmp/terminal.h"
-#include "report/text_parts.h"
+#include "report/formats/text_parts.h"
 #include "sampler/control.h"
 
 namespace pmp {

@@ -1,6 +1,6 @@
 #include "pmp/demo/lessons.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <thread>

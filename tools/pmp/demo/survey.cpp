@@ -4,10 +4,10 @@
 #include <random>
 
 #include "base/error.h"
+#include "capture/local/local_target.h"
+#include "capture/remote/remote_target.h"
 #include "sampler/recorder.h"
 #include "sampler/sampling_loop.h"
-#include "target/ptrace/local_target.h"
-#include "target/remote/remote_target.h"
 
 namespace pmp {
 namespace {

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "pmp/demo/subject.h"
-#include "report/summary.h"
+#include "report/model/summary.h"
 
 namespace pmp {
 

@@ -1,0 +1,60 @@
+#include "capture/capture_queue.h"
+
+#include <algorithm>
+
+namespace pmp {
+
+void CaptureQueue::put(Snapshot snapshot) {
+  // Analysis can fall far behind while it waits for a download. Beyond this, samples count as lost.
+  constexpr size_t kMaxBytes = size_t{256} << 20;
+  size_t size = sizeof(Snapshot);
+  for (const MemoryCopy& copy : snapshot.memory) size += copy.bytes.size();
+  const std::scoped_lock lock(mutex_);
+  if (full()) return;
+  if (bytes_ + size > kMaxBytes) return facts_.add(fact::kLost);
+  bytes_ += size;
+  ++samples_;
+  batch_.snapshots.push_back(std::move(snapshot));
+}
+
+void CaptureQueue::put(Hold hold) {
+  const std::scoped_lock lock(mutex_);
+  if (hold.cause == Hold::Cause::sample) {
+    burdens_[hold.tid] += hold.length;
+    longest_ = std::max(longest_, hold.length);
+  }
+  batch_.holds.push_back(std::move(hold));
+}
+
+void CaptureQueue::count(std::string_view key, int64_t amount) {
+  note([&](Facts& facts) { facts.add(key, amount); });
+}
+
+void CaptureQueue::include(std::string_view key, std::string_view item) {
+  note([&](Facts& facts) { facts.include(key, item); });
+}
+
+CaptureQueue::Batch CaptureQueue::take() {
+  const std::scoped_lock lock(mutex_);
+  bytes_ = 0;
+  return std::exchange(batch_, {});
+}
+
+Facts CaptureQueue::facts() const {
+  const std::scoped_lock lock(mutex_);
+  return facts_;
+}
+
+CaptureQueue::Burden CaptureQueue::take_burden() {
+  const std::scoped_lock lock(mutex_);
+  Nanos on_all = 0;
+  Nanos on_one = 0;
+  for (const auto& [tid, held] : burdens_) {
+    Nanos& worst = tid == Hold::kAllThreads ? on_all : on_one;
+    worst = std::max(worst, held);
+  }
+  burdens_.clear();
+  return {on_all + on_one, std::exchange(longest_, 0)};
+}
+
+}  // namespace pmp

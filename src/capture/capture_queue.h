@@ -1,0 +1,69 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "capture/snapshot.h"
+#include "capture/stack_plan.h"
+#include "run/facts.h"
+
+namespace pmp {
+
+/// Carries what a target captures to the thread that analyses it, and hints back. Putting never waits for analysis.
+class CaptureQueue {
+ public:
+  struct Batch {
+    std::vector<Snapshot> snapshots;
+    std::vector<Hold> holds;
+  };
+
+  /// What the holds for samples came to since the last call.
+  struct Burden {
+    Nanos on_worst_thread = 0;
+    Nanos longest = 0;
+  };
+
+  /// Snapshots beyond `limit` are dropped, for `--samples`.
+  explicit CaptureQueue(uint64_t limit = UINT64_MAX) : limit_(limit) {}
+
+  void put(Snapshot snapshot);
+  void put(Hold hold);
+  /// Calls `change` with the facts, under the lock.
+  template <typename Change>
+  void note(Change change) {
+    const std::scoped_lock lock(mutex_);
+    change(facts_);
+  }
+  void count(std::string_view key, int64_t amount = 1);
+  template <typename Value>
+  void set(std::string_view key, const Value& value) {
+    note([&](Facts& facts) { facts.set(key, value); });
+  }
+  void include(std::string_view key, std::string_view item);
+
+  void add_cpu_time(Nanos used) { cpu_time_ += used; }
+  Nanos cpu_time() const { return cpu_time_; }
+
+  Batch take();
+  Facts facts() const;
+  Burden take_burden();
+  uint64_t samples() const { return samples_; }
+  bool full() const { return samples_ >= limit_; }
+  StackHints& hints() { return hints_; }
+
+ private:
+  mutable std::mutex mutex_;
+  Batch batch_;
+  Facts facts_;
+  size_t bytes_ = 0;
+  uint64_t limit_;
+  std::atomic<uint64_t> samples_ = 0;
+  std::atomic<Nanos> cpu_time_ = 0;
+  std::unordered_map<int, Nanos> burdens_;
+  Nanos longest_ = 0;
+  StackHints hints_;
+};
+
+}  // namespace pmp

@@ -1,0 +1,42 @@
+#include "capture/firmware/firmware_check.h"
+
+#include "base/text.h"
+#include "base/units.h"
+
+namespace pmp {
+
+// qCRC would be quicker, but OpenOCD computes it with code that it runs in the target's RAM.
+void verify_firmware(Firmware& firmware, Stub& stub, const RemoteOptions& options, CaptureQueue& queue) {
+  constexpr size_t kPiecesAtOnce = 8;
+  constexpr Nanos kBudget = 100 * kMillisecond;
+  if (options.no_verify) return queue.include(fact::kStubNotes, "the ELF file was not compared with the flash");
+  const std::vector<MemoryCopy> pieces = firmware.flash_content(stub.link().traits().noisy ? 64 : 256);
+  const Nanos deadline = now() + kBudget;
+  const auto found = std::make_shared<std::vector<Bytes>>();
+  uint64_t compared = 0;
+  for (size_t next = 0; next < pieces.size() && now() < deadline;) {
+    for (size_t i = next; i < std::min(next + kPiecesAtOnce, pieces.size()); ++i) {
+      stub.read_memory(pieces[i].range(), [found](MemoryCopy copy) { found->push_back(std::move(copy.bytes)); });
+    }
+    stub.link().wait_for_replies();
+    for (; next < found->size(); ++next) {
+      compared += pieces[next].bytes.size();
+      const auto at = firmware.first_difference(pieces[next], (*found)[next]);
+      if (!at) continue;
+      // OpenOCD gives zeros for what it can't read.
+      const bool blank = (*found)[next].find_first_not_of('\0') == Bytes::npos;
+      fail(
+          "--exe {} does not match the target, whose memory {} at {:#x}; flash it, or give the build that runs "
+          "(--no-verify skips this check)",
+          options.exe, blank ? "is empty or can't be read" : "differs", *at);
+    }
+  }
+  uint64_t total = 0;
+  for (const MemoryCopy& piece : pieces) total += piece.bytes.size();
+  queue.include(fact::kStubNotes,
+                compared == total ? fmt::format("the ELF file matches the flash in all {} of code", format_size(total))
+                                  : fmt::format("the ELF file matches the flash in {} of its {} of code, spread evenly",
+                                                format_size(compared), format_size(total)));
+}
+
+}  // namespace pmp

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "capture/remote_sampler.h"
+#include "rsp/client/all_stop_session.h"
+
+namespace pmp {
+
+/// Halts the core, reads its registers and stacks, and resumes it. The session holds the core when it is given, and
+/// no longer when this returns.
+std::unique_ptr<RemoteSampler> sample_firmware(AllStopSession& session, const RemoteOptions& remote,
+                                               const CaptureOptions& options, CaptureQueue& queue);
+
+/// Reads a Cortex-M's sample of its pc while it runs.
+std::unique_ptr<RemoteSampler> sample_firmware_running(AllStopSession& session, const RemoteOptions& remote,
+                                                       CaptureQueue& queue);
+
+}  // namespace pmp

@@ -1,0 +1,84 @@
+#include "arch/cortex_m.h"
+#include "base/text.h"
+#include "capture/firmware/firmware_check.h"
+#include "capture/firmware/firmware_sampler.h"
+
+namespace pmp {
+namespace {
+
+class PcSampler final : public RemoteSampler {
+ public:
+  PcSampler(AllStopSession& session, const RemoteOptions& remote, CaptureQueue& queue)
+      : stub_(session.stub()), queue_(queue), firmware_(remote.exe), map_(firmware_.map({})) {
+    if (!firmware_.arch().is_cortex_m()) {
+      fail("--no-halt needs the PC sample register of a Cortex-M, and --exe is for {}; leave --no-halt out",
+           firmware_.arch().name);
+    }
+    if (stub_.is_emulator()) refuse();
+    session.run_unattended();
+    check_register();
+    verify_firmware(firmware_, stub_, remote, queue_);
+    queue_.set(fact::kStopMethod, "no-halt");
+    queue_.set(fact::kStopReason, "the core's PC sample register is read while it runs, so there are no callers");
+    queue_.include(fact::kStubNotes, "most stubs halt the core when a client connects, unless they are set up not to");
+  }
+
+  const Arch& arch() const override { return firmware_.arch(); }
+  std::shared_ptr<const CodeFile> executable() const override { return firmware_.file(); }
+  void serve(Nanos deadline) override { stub_.link().poll(deadline); }
+
+  void sample(const Tick& tick) override {
+    const auto pc = read_pc();
+    // All ones: the core is halted, or in code that may not be debugged.
+    if (!pc || *pc == UINT32_MAX) return queue_.count(fact::kLost);
+    Snapshot snapshot{.tid = 1, .thread_name = "core", .tick = tick, .weight = tick.span, .arch = &arch(), .map = map_};
+    snapshot.registers.pc = *pc & ~uint64_t{1};
+    snapshot.registers.thumb = true;
+    queue_.add_cpu_time(tick.span);
+    queue_.put(std::move(snapshot));
+  }
+
+ private:
+  [[noreturn]] static void refuse() {
+    fail(
+        "--no-halt needs a stub that reads memory while the core runs, and this one does not; leave --no-halt out, "
+        "or use OpenOCD or pyOCD");
+  }
+
+  std::optional<uint64_t> read_pc() {
+    const Reply reply = stub_.link().call(fmt::format("m{:x},4", cortex_m::kPcSampleRegister));
+    const Bytes word = from_hex(reply.data).value_or("");
+    return word.size() == 4 ? std::optional(load_number(word.data(), 4)) : std::nullopt;
+  }
+
+  void check_register() {
+    constexpr int kTries = 8;
+    const auto is_sample = [](uint64_t word) { return word != 0 && word != UINT32_MAX; };
+    std::optional<uint64_t> pc;
+    try {
+      for (int i = 0; i < kTries && !is_sample(pc.value_or(0)); ++i) pc = read_pc();
+    } catch (const LinkError&) {
+      refuse();
+    }
+    if (!pc) refuse();
+    if (is_sample(*pc)) return;
+    fail(
+        "the core's PC sample register (DWT_PCSR) reads {:#x}, so it is missing or switched off; set TRCENA in DEMCR "
+        "with --monitor, or leave --no-halt out",
+        *pc);
+  }
+
+  Stub& stub_;
+  CaptureQueue& queue_;
+  Firmware firmware_;
+  std::shared_ptr<const MemoryMap> map_;
+};
+
+}  // namespace
+
+std::unique_ptr<RemoteSampler> sample_firmware_running(AllStopSession& session, const RemoteOptions& remote,
+                                                       CaptureQueue& queue) {
+  return std::make_unique<PcSampler>(session, remote, queue);
+}
+
+}  // namespace pmp

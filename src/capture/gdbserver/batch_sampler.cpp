@@ -1,0 +1,183 @@
+#include "capture/gdbserver/batch_sampler.h"
+
+#include <algorithm>
+
+#include "linux/syscall_harm.h"
+
+namespace pmp {
+namespace {
+
+/// In cpu mode, with more threads than this, the stacks of parked ones are not read.
+constexpr size_t kFewThreads = 8;
+constexpr uint64_t kLooksToBeSure = 8;
+
+}  // namespace
+
+struct BatchSampler::Batch {
+  struct Part {
+    RemoteProcess::Thread thread;
+    Nanos span = 0;
+    bool selected = false;
+    Bytes block;
+    std::vector<MemoryCopy> memory;
+  };
+
+  Tick tick;
+  int program = 0;
+  Nanos began_at = 0;
+  std::vector<Part> parts;
+};
+
+void BatchSampler::watch_first() {
+  constexpr Nanos kBetweenLooks = 5 * kMillisecond;
+  Link& link = process_.session().link();
+  for (uint64_t look = 0; look < kLooksToBeSure && process_.threads().size() <= kFewThreads; ++look) {
+    for (const auto& [tid, thread] : process_.threads()) process_.look({}, thread);
+    link.wait([] { return false; }, now() + kBetweenLooks);
+  }
+  link.wait_for_replies();
+}
+
+std::string BatchSampler::objection() const {
+  constexpr uint64_t kLargestGuess = 256 << 10;
+  if (process_.threads().size() > kFewThreads)
+    return fmt::format("a batch would stop all {} threads", process_.threads().size());
+  for (const auto& [tid, thread] : process_.threads()) {
+    if (thread->fragile) {
+      return fmt::format("thread {} sleeps in a system call that a batch would interrupt", thread->watch.stat().name);
+    }
+  }
+  for (const auto& [tid, thread] : process_.threads()) {
+    if (!process_.wants(*thread) && !thread->gone) return "a batch would stop the other threads too";
+    if (thread->safe_looks < kLooksToBeSure) return "the threads were not watched long enough to be sure of a batch";
+  }
+  if (!process_.is_known()) return "threads come and go";
+  if (largest_guess_ > kLargestGuess || misses_ > 4 + samples_ / 50)
+    return "the stack is too deep or moves too much for a batch";
+  return {};
+}
+
+std::vector<Range> BatchSampler::guess(RemoteThread& thread) {
+  constexpr uint64_t kLeastMargin = 512;
+  constexpr uint64_t kFirstMargin = 8 << 10;
+  if (thread.last_stack == 0 && thread.sleep) process_.note_stack_pointer(thread, thread.sleep->sp);
+  const StackPlan plan = process_.plan_for(thread);
+  std::vector<Range> ranges;
+  for (const auto& [stack, lowest] : thread.lowest_sp) {
+    const Range mapping = plan.mapping_of(lowest);
+    if (mapping.empty()) continue;
+    std::vector<Range> planned = plan.ranges(lowest);
+    Range& range = planned[0];
+    // The more samples have stayed above the mark, the less likely the next is to be far below it.
+    const uint64_t margin = kLeastMargin + range.size() / 4 + kFirstMargin * 64 / (64 + thread.watch.looks());
+    range.start = (range.start - std::min(margin, range.start - mapping.start)) & ~uint64_t{15};
+    largest_guess_ = std::max(largest_guess_, range.size());
+    ranges.insert(ranges.end(), planned.begin(), planned.end());
+  }
+  return ranges;
+}
+
+void BatchSampler::request_thread(const std::shared_ptr<Batch>& batch, size_t index) {
+  Session& session = process_.session();
+  RemoteThread& thread = *batch->parts[index].thread;
+  // If the thread is gone, the one before stays selected, and the reads are of that.
+  if (index > 0 || thread.watch.tid() != reported_) {
+    session.select(thread.watch.tid(),
+                   [batch, index](const Reply& reply) { batch->parts[index].selected = reply.ok(); });
+  }
+  session.link().send(
+      "g", [batch, index](const Reply& reply) { batch->parts[index].block = RemoteProcess::register_block(reply); });
+  session.check_own_stop(thread.watch.tid());
+  for (const Range& range : guess(thread)) {
+    session.read_memory(range,
+                        [batch, index](MemoryCopy copy) { batch->parts[index].memory.push_back(std::move(copy)); });
+  }
+}
+
+void BatchSampler::sample(const Tick& tick) {
+  constexpr size_t kMostInFlight = 64;
+  Session& session = process_.session();
+  Link& link = session.link();
+  // As many as the link holds. More would only wait at the target, and stop it again as soon as it runs.
+  const size_t room = std::min(static_cast<size_t>(link.round_trip() / tick.span) + 2, kMostInFlight);
+  link.wait([&] { return in_flight_ < room; });
+  if (session.job_stopped() || session.wait_status()) return;
+
+  const auto batch = std::make_shared<Batch>(Batch{tick, session.programs()});
+  for (const RemoteProcess::Thread& thread : process_.due(tick, true)) {
+    process_.look(tick, thread);
+    batch->parts.push_back({thread, thread->watch.take_span()});
+  }
+  ++in_flight_;
+  session.begin_hold();
+  // In all-stop mode `?` stops every thread and waits for them, with no signal that the program could see. Back in
+  // non-stop mode, the resume is answered at once.
+  link.send("QNonStop:0", [batch](const Reply& reply) { batch->began_at = reply.at; });
+  // It also selects the thread that it reports, which is as a rule the same as last time.
+  link.send("?", [this, batch](const Reply& reply) {
+    reported_ = StopReply::parse(reply.data).value_or(StopReply{}).thread.tid;
+    if (!batch->parts.empty()) batch->parts[0].selected = reported_ == batch->parts[0].thread->watch.tid();
+  });
+  for (size_t i = 0; i < batch->parts.size(); ++i) {
+    const RemoteThread& thread = *batch->parts[i].thread;
+    const bool idle = !process_.options().wall && batch->parts.size() > kFewThreads && !thread.watch.busy() &&
+                      !thread.watch.stat().runnable();
+    if (process_.wants(thread) && !idle) {
+      request_thread(batch, i);
+    } else if (thread.watch.tid() == session.pid()) {
+      session.select(session.pid());  // The kernel gives a process's signals to its main thread if it can.
+      session.check_own_stop(session.pid());
+    }
+  }
+  link.send("QNonStop:1");
+  link.send("vCont;c", [this, batch](const Reply& reply) { finish(*batch, reply.at); });
+  link.flush();
+}
+
+void BatchSampler::finish(Batch& batch, Nanos resumed_at) {
+  Session& session = process_.session();
+  --in_flight_;
+  session.end_hold();
+  const Nanos hold = std::max(resumed_at - batch.began_at, kMicrosecond);
+  process_.queue().put(Hold{Hold::Cause::sample, Hold::kAllThreads, hold, batch.tick.time, "", session.pid()});
+  if (batch.program != session.programs()) return;
+
+  for (Batch::Part& part : batch.parts) {
+    RemoteThread& thread = *part.thread;
+    const auto registers = part.selected ? process_.description().layout.decode(part.block) : std::nullopt;
+    // The batch before has made every sleeper runnable, and one may still be waiting to go back to sleep.
+    const bool only_woken = registers && !thread.watch.busy() &&
+                            (registers->value[process_.arch().sp] == thread.last_sleep_sp ||
+                             StoppedCall(process_.description().layout, part.block).waiting());
+    const bool running = thread.watch.stat().runnable() && !only_woken;
+    const bool wanted = process_.wants(thread) && (running || process_.options().wall);
+    if (!registers) {
+      if (thread.at_risk && thread.fragile && !thread.gone) process_.queue().count(fact::kInterrupted);
+      if (wanted) process_.queue().count(fact::kLost);
+      continue;
+    }
+    process_.count_harm(thread, part.block);
+    const Address sp = registers->value[process_.arch().sp];
+    process_.note_stack_pointer(thread, sp);
+    thread.watch.forget_sleep();
+    if (!wanted) continue;
+    // The first stop of a thread only finds out where its stack is.
+    if (part.memory.empty()) {
+      thread.watch.keep_span(part.span);
+      continue;
+    }
+    ++samples_;
+    if (std::none_of(part.memory.begin(), part.memory.end(),
+                     [&](const MemoryCopy& copy) { return copy.range().contains(sp); })) {
+      ++misses_;
+      process_.queue().count(fact::kMissedGuesses);
+    }
+    Snapshot snapshot = thread.watch.snapshot(batch.tick, part.span, running);
+    snapshot.registers = *registers;
+    snapshot.memory = std::move(part.memory);
+    snapshot.hold = hold;
+    process_.submit(thread, std::move(snapshot), part.span);
+  }
+}
+
+}  // namespace pmp

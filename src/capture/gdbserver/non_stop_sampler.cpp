@@ -1,0 +1,122 @@
+#include "capture/gdbserver/non_stop_sampler.h"
+
+#include "capture/gdbserver/batch_sampler.h"
+#include "capture/gdbserver/thread_sampler.h"
+
+namespace pmp {
+namespace {
+
+class NonStopSampler final : public RemoteSampler {
+ public:
+  NonStopSampler(NonStopSession& session, Downloader& downloader, RemoteOptions::Method method,
+                 const CaptureOptions& options, CaptureQueue& queue)
+      : session_(session), downloader_(downloader), queue_(queue), method_(method) {
+    reads_stop_ = session.find_whether_reads_stop();
+    if (reads_stop_) {
+      queue.include(fact::kStubNotes,
+                    "this gdbserver (before version 13) stops all threads for each read of memory; "
+                    "those stops are in the tally");
+    }
+    tally_reads(Hold::Cause::attach);
+    process_.emplace(session, options, queue);
+    tally_reads(Hold::Cause::sample);
+    batch_.emplace(*process_);
+    if (method == RemoteOptions::Method::automatic && !session.link().in_lockstep()) batch_->watch_first();
+  }
+
+  ~NonStopSampler() override { process_->memory().release_waiting(); }
+
+  const Arch& arch() const override { return process_->arch(); }
+  std::shared_ptr<const CodeFile> executable() const override { return process_->executable(); }
+  void restart_clock() override { process_->restart_clock(); }
+
+  void sample(const Tick& tick) override {
+    process_->keep_up();
+    std::string objection;
+    if (method_ == RemoteOptions::Method::automatic) {
+      objection = session_.link().in_lockstep() ? "on a serial line bytes are hold time, and a batch reads more"
+                                                : batch_->objection();
+    }
+    const bool batches = method_ != RemoteOptions::Method::thread && objection.empty();
+    note_method(batches, objection);
+    if (!batches) return sample_thread_by_thread(session_, *process_, tick);
+    session_.on_read({});  // A batch has stopped all threads already.
+    batch_->sample(tick);
+    tally_reads(Hold::Cause::sample);
+  }
+
+  void serve(Nanos deadline) override {
+    session_.recover_lost_report();
+    downloader_.pump(session_);
+    session_.serve_job_control();
+    if (process_->memory().has_waiting() && !session_.wait_status()) process_->keep_up();
+    session_.link().poll(deadline);
+  }
+
+  void settle() override {
+    session_.link().wait_for_replies();
+    if (process_->memory().has_waiting() && !process_->threads().empty()) {
+      process_->memory().refresh(process_->threads().begin()->first);
+      session_.link().wait_for_replies();
+    }
+    process_->memory().release_waiting();
+  }
+
+  void count_harm_at_end() override {
+    const int at_risk = session_.pid() == 0 || session_.job_stopped() ? 0 : process_->count_threads_at_risk();
+    if (at_risk > 0) queue_.count(fact::kInterruptedAtEnds, at_risk);
+  }
+
+ private:
+  void tally_reads(Hold::Cause cause) {
+    if (!reads_stop_) return;
+    session_.on_read([this, cause](const Reply& reply) {
+      if (process_ && process_->threads().size() == 1 && session_.may_hold()) return;
+      // The threads run again before the reply is sent.
+      const Link& link = session_.link();
+      const Nanos on_line = static_cast<Nanos>(reply.data.size()) * link.traits().byte_time;
+      session_.tally(cause, Hold::kAllThreads, link.service_time() - on_line);
+      if (cause != Hold::Cause::sample) return;
+      for (const auto& [tid, thread] : process_->threads()) {
+        if (!thread->at_risk || !thread->fragile) continue;
+        queue_.count(fact::kInterrupted);
+        queue_.include(fact::kRisks,
+                       "Each read of memory by this old gdbserver breaks the other threads' sleeps in "
+                       "epoll_wait and the like, whatever --thread says. Use gdbserver 13 or later.");
+      }
+    });
+  }
+
+  void note_method(bool batches, const std::string& objection) {
+    balance_ += batches ? 1 : -1;
+    // The report names the way in which most of the run was sampled.
+    if (batches != (balance_ > 0) || objection == noted_objection_) return;
+    noted_objection_ = objection;
+    queue_.set(fact::kStopMethod, batches ? "batch" : "thread");
+    if (method_ != RemoteOptions::Method::automatic) {
+      noted_objection_.reset();
+      return queue_.set(fact::kStopReason, "as asked");
+    }
+    queue_.set(fact::kStopReason, batches ? "no thread sleeps in a call that a stop would break" : objection);
+  }
+
+  NonStopSession& session_;
+  Downloader& downloader_;
+  CaptureQueue& queue_;
+  RemoteOptions::Method method_;
+  bool reads_stop_ = false;
+  std::optional<RemoteProcess> process_;
+  std::optional<BatchSampler> batch_;
+  int64_t balance_ = 0;
+  std::optional<std::string> noted_objection_;
+};
+
+}  // namespace
+
+std::unique_ptr<RemoteSampler> sample_without_interrupts(NonStopSession& session, Downloader& downloader,
+                                                         const RemoteOptions& remote, const CaptureOptions& options,
+                                                         CaptureQueue& queue) {
+  return std::make_unique<NonStopSampler>(session, downloader, remote.method, options, queue);
+}
+
+}  // namespace pmp

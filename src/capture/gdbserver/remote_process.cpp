@@ -1,0 +1,271 @@
+#include "capture/gdbserver/remote_process.h"
+
+#include "base/thread_choice.h"
+#include "linux/syscall_harm.h"
+
+namespace pmp {
+namespace {
+
+constexpr size_t kLongestProcLine = 1024;
+constexpr uint64_t kTargetPage = 4096;
+
+}  // namespace
+
+RemoteProcess::RemoteProcess(Session& session, const CaptureOptions& options, CaptureQueue& queue)
+    : session_(session), options_(options), queue_(queue), description_(session.describe()), memory_(session, queue) {
+  const Bytes status = session_.files().read_now(fmt::format("/proc/{}/status", session_.pid()));
+  if (status.empty() && !session_.wait_status()) {
+    fail("the stub can't read /proc/{} on the target; mount /proc there", session_.pid());
+  }
+  reported_threads_ = parse_integer<uint32_t>(proc_field(status, "Threads")).value_or(1);
+  // It does not help that gdbserver shares the program's CPU, if a request that comes in on another one wakes it.
+  from_afar_ = trim(session_.files().read_now("/sys/devices/system/cpu/online")) != "0";
+  start_program();
+}
+
+void RemoteProcess::start_program() {
+  programs_ = session_.programs();
+  list_threads(true);
+  session_.link().wait_for_replies();
+  for (const auto& [tid, thread] : threads_) look({}, thread);
+  session_.link().wait_for_replies();
+  drop_gone_threads();
+  memory_.refresh(live_thread());
+  session_.link().wait_for_replies();
+  if (memory_.executable()) queue_.set(fact::kProgram, base_name(memory_.executable()->path));
+  queue_.set(fact::kArch, arch().name);
+}
+
+int RemoteProcess::live_thread() const { return threads_.empty() ? session_.pid() : threads_.begin()->first; }
+
+void RemoteProcess::keep_up() {
+  if (programs_ != session_.programs()) {
+    session_.link().wait_for_replies();
+    memory_.release_waiting();
+    for (const auto& [tid, thread] : threads_) thread->gone = true;
+    drop_gone_threads();
+    leader_gone_ = false;
+    descriptors_.clear();
+    fragile_sites_.clear();
+    plain_stops_.clear();
+    session_.follow_missed_exec();
+    if (session_.wait_status()) return;
+    description_ = session_.describe();
+    start_program();
+  }
+  drop_gone_threads();
+  const bool full = threads_.size() >= kMaxWatched;
+  if (!listing_ && (threads_.empty() || !is_known()) && now() - listed_at_ > (full ? kSecond : 0)) list_threads(false);
+  memory_.refresh_if_due(live_thread());
+  if (now() - checked_at_ > kSecond && !threads_.empty()) {
+    checked_at_ = now();
+    std::erase_if(descriptors_,
+                  [](const auto& entry) { return !entry.second.empty() && !entry.second.starts_with("pipe:"); });
+    session_.files().read_whole(
+        frequency_file(threads_.begin()->second->watch.stat().cpu),
+        [this](const std::optional<Bytes>& text) { note_frequency(queue_, text.value_or("")); });
+  }
+}
+
+void RemoteProcess::list_threads(bool there_before) {
+  listing_ = true;
+  session_.list_threads(reported_threads_ + 2, [this, there_before](const std::vector<int>& tids) {
+    listing_ = false;
+    listed_at_ = now();
+    for (const int tid : tids) {
+      const bool ended_leader = tid == session_.pid() && leader_gone_;
+      if (!threads_.contains(tid) && !ended_leader && threads_.size() < kMaxWatched) add_thread(tid, there_before);
+    }
+    if (tids.size() > kMaxWatched) queue_.set(fact::kUnwatched, static_cast<int64_t>(tids.size() - kMaxWatched));
+  });
+}
+
+void RemoteProcess::add_thread(int tid, bool there_before) {
+  const Thread thread = threads_[tid] = std::make_shared<RemoteThread>(session_.pid(), tid, there_before);
+  const std::string directory = fmt::format("/proc/{}/task/{}/", session_.pid(), tid);
+  session_.files().open(directory + "schedstat", [thread](int fd) { thread->schedstat_fd = fd; });
+  session_.files().open(directory + "syscall", [thread](int fd) { thread->syscall_fd = fd; });
+  session_.files().open(directory + "stat", [thread](int fd) {
+    thread->stat_fd = fd;
+    thread->opened = true;
+    thread->gone |= fd == HostFiles::kNone;
+  });
+  if (!there_before) memory_.note_change();
+}
+
+void RemoteProcess::drop_gone_threads() {
+  std::erase_if(threads_, [this](const auto& entry) {
+    const RemoteThread& thread = *entry.second;
+    if (!thread.gone || !thread.opened) return false;
+    for (const int fd : {thread.stat_fd, thread.schedstat_fd, thread.syscall_fd}) session_.files().close(fd);
+    note_thread_end(queue_, thread.watch);
+    session_.forget_thread(entry.first);
+    return true;
+  });
+}
+
+std::vector<RemoteProcess::Thread> RemoteProcess::due(const Tick& tick, bool all) {
+  size_t parked = 0;
+  for (const auto& [tid, thread] : threads_) parked += !all && thread->watch.parked(tick) ? 1 : 0;
+  std::vector<Thread> threads;
+  for (const auto& [tid, thread] : threads_) {
+    if (thread->opened && !thread->gone && thread->watch.is_due(tick, parked)) threads.push_back(thread);
+  }
+  return threads;
+}
+
+void RemoteProcess::look(const Tick& tick, const Thread& thread) {
+  const auto look = std::make_shared<Look>(Look{tick});
+  HostFiles& files = session_.files();
+  // Where gdbserver shares the program's CPU, each request is taken from the program.
+  if (!thread->watch.skips_sched()) {
+    files.read(thread->schedstat_fd, 0, kLongestProcLine,
+               [look](const std::optional<Bytes>& text) { look->schedstat = text.value_or(""); });
+  }
+  // stat is by far the longest, and says little that is new of a thread that keeps running.
+  const bool briefly = is_predictable(*thread) && thread->watch.sched() && now() - thread->stat_read_at < 2 * kSecond;
+  files.read(thread->syscall_fd, 0, kLongestProcLine, [this, thread, look, briefly](const std::optional<Bytes>& text) {
+    look->syscall = text.value_or("");
+    if (briefly) look->syscall.starts_with("running") ? observe(*thread, *look) : read_stat(thread, look);
+  });
+  if (!briefly) read_stat(thread, look);
+}
+
+void RemoteProcess::read_stat(const Thread& thread, const std::shared_ptr<Look>& look) {
+  session_.files().read(
+      thread->stat_fd, 0, kLongestProcLine,
+      [this, thread, look, damaged = session_.link().damaged_replies()](const std::optional<Bytes>& text) {
+        if (session_.link().damaged_replies() != damaged) return;  // That is not the thread's end.
+
+        thread->sleep = Sleep::parse(look->syscall);
+        if (thread->sleep && thread->sleep->syscall >= 0) thread->last_sleep_sp = thread->sleep->sp;
+        thread->stat_text = text.value_or("");
+        thread->stat_read_at = now();
+        observe(*thread, *look);
+      });
+}
+
+void RemoteProcess::observe(RemoteThread& thread, const Look& look) {
+  const auto stat = TaskStat::parse(thread.stat_text);
+  if (!stat || stat->dead()) {
+    thread.gone = true;
+    leader_gone_ |= stat && thread.watch.tid() == session_.pid();
+    return;
+  }
+  memory_.note_look(thread.watch.stat(), *stat);
+  note_real_time(queue_, thread.watch.stat(), *stat);
+  reported_threads_ = stat->threads;
+  thread.running_looks = stat->runnable() ? thread.running_looks + 1 : 0;
+  if (stat->start_stack != 0) start_stack_ = stat->start_stack;
+  const Nanos used = look.schedstat ? thread.watch.observe(look.tick, *stat, SchedStat::parse(*look.schedstat))
+                                    : thread.watch.extrapolate(look.tick, *stat);
+  if (wants(thread)) queue_.add_cpu_time(used);
+  judge_sleep(thread);
+}
+
+void RemoteProcess::judge_sleep(RemoteThread& thread) {
+  const char state = thread.watch.stat().state;
+  thread.at_risk = state == 'S' || state == 'D';
+  // A thread that gdbserver holds, or that waits for a page, is in no call. Without the file, we can't tell.
+  const bool in_call = thread.sleep ? thread.sleep->syscall >= 0 : thread.syscall_fd == HostFiles::kNone;
+  bool certain = true;
+  if (thread.at_risk && thread.sleep && is_read(arch(), *thread.sleep)) {
+    const uint64_t fd = thread.sleep->arguments[0];
+    const auto [entry, fresh] = descriptors_.try_emplace(fd);
+    certain = !entry->second.empty();
+    thread.at_risk = !sleep_survives_stop(arch(), *thread.sleep, entry->second);
+    if (fresh) {
+      session_.files().read_link(
+          fmt::format("/proc/{}/fd/{}", thread.watch.tid(), fd),
+          [this, fd](const std::optional<Bytes>& link) { descriptors_[fd] = link.value_or("?"); });
+    }
+  } else if (thread.at_risk) {
+    thread.at_risk = in_call && (!thread.sleep || !sleep_survives_stop(arch(), *thread.sleep, ""));
+    certain = state == 'S';  // A stop has to wait for a D sleep, and does not break it.
+  }
+  thread.safe_looks = thread.at_risk ? 0 : thread.safe_looks + 1;
+  if (!thread.at_risk || !certain) return;
+  thread.fragile = true;
+  if (!thread.sleep) return;
+  fragile_sites_.insert(thread.sleep->pc);
+  thread.blocks_in_writes |= is_write(arch(), *thread.sleep);
+}
+
+int RemoteProcess::count_threads_at_risk() {
+  for (const auto& [tid, thread] : threads_) {
+    if (thread->opened) look({}, thread);
+  }
+  session_.link().wait_for_replies();
+  int count = 0;
+  for (const auto& [tid, thread] : threads_) count += thread->at_risk && thread->fragile && !thread->gone ? 1 : 0;
+  return count;
+}
+
+bool RemoteProcess::wants(const RemoteThread& thread) const {
+  return !thread.gone && is_chosen(options_.threads, thread.watch.tid(), thread.watch.stat().name);
+}
+
+StackPlan RemoteProcess::plan_for(const RemoteThread& thread) {
+  return {memory_.map(), thread.watch.tid() == session_.pid() ? start_stack_ : 0, arch().red_zone,
+          queue_.hints().of(thread.watch.tid())};
+}
+
+/// A read that crosses the end of a mapping fails as a whole, so an unknown one is read page by page.
+std::vector<Range> RemoteProcess::stack_ranges(const RemoteThread& thread, Address sp) {
+  const StackPlan plan = plan_for(thread);
+  if (!plan.mapping_of(sp).empty()) return plan.ranges(sp);
+  std::vector<Range> pages;
+  for (Address at = sp; pages.size() < 4; at = pages.back().end) pages.push_back({at, (at | (kTargetPage - 1)) + 1});
+  return pages;
+}
+
+bool RemoteProcess::is_plain_code(Address pc) const {
+  constexpr int64_t kEnough = 8;
+  const auto page = plain_stops_.find(pc / kTargetPage);
+  return page != plain_stops_.end() && page->second >= kEnough;
+}
+
+Bytes RemoteProcess::register_block(const Reply& reply) {
+  if (reply.failed()) return {};
+  const size_t available = std::min(reply.data.find('x'), reply.data.size());
+  return from_hex(ByteView(reply.data).substr(0, available & ~size_t{1})).value_or("");
+}
+
+void RemoteProcess::note_stack_pointer(RemoteThread& thread, Address sp) {
+  constexpr size_t kMaxStacks = 16;
+  thread.last_stack = plan_for(thread).mapping_of(sp).end;
+  if (thread.last_stack == 0) return memory_.note_change();
+  if (thread.lowest_sp.size() == kMaxStacks) thread.lowest_sp.clear();
+  Address& lowest = thread.lowest_sp.try_emplace(thread.last_stack, sp).first->second;
+  lowest = std::min(lowest, sp);
+}
+
+void RemoteProcess::count_harm(RemoteThread& thread, Bytes& block) {
+  const StoppedCall call(description_.layout, block);
+  if (is_predictable(thread)) {
+    int64_t& stops = plain_stops_[description_.layout.read(block, RegisterLayout::kPc).value_or(0) / kTargetPage];
+    stops = call.possible() ? INT64_MIN : stops + 1;
+  }
+  // A descriptor that does not block writes partly without our help.
+  // How much a vector held can't be seen from here, so each such call counts.
+  if ((call.wrote_partly() || call.gathered()) && thread.blocks_in_writes) queue_.count(fact::kShortWrites);
+  if (!call.interrupted()) return;
+  queue_.count(fact::kInterrupted);
+  thread.fragile = true;
+  fragile_sites_.insert(description_.layout.read(block, RegisterLayout::kPc).value_or(0));
+}
+
+void RemoteProcess::submit(RemoteThread& thread, Snapshot snapshot, Nanos span) {
+  snapshot.arch = &arch();
+  snapshot.from_afar = from_afar_;
+  snapshot.weight =
+      options_.wall ? span
+                    : thread.watch.cpu_weight(static_cast<Nanos>(static_cast<double>(span) * thread.watch.served()));
+  memory_.submit(std::move(snapshot));
+}
+
+void RemoteProcess::restart_clock() {
+  for (const auto& [tid, thread] : threads_) thread->watch.restart_clock();
+}
+
+}  // namespace pmp

@@ -1,0 +1,299 @@
+#include "capture/local/local_target.h"
+
+#include <poll.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <set>
+#include <thread>
+
+#include "base/error.h"
+#include "capture/local/job_planner.h"
+#include "capture/local/local_process.h"
+#include "capture/local/scheduling.h"
+#include "capture/local/stopper.h"
+#include "ptrace/access.h"
+
+namespace pmp {
+namespace {
+
+/// How long the next CPU's stops wait for this one's, so that threads are held one at a time.
+constexpr Nanos kTurn = 500 * kMicrosecond;
+constexpr Nanos kUnstoppableAfter = 500 * kMillisecond;
+/// A thread needs a CPU to stop, and may have to wait while each other one has its turn.
+constexpr Nanos kLongestSlice = 5 * kMillisecond;
+/// In less, a thread that gets the CPU does not get going.
+constexpr Nanos kShortestSleep = 20 * kMicrosecond;
+/// Beyond this, finished ones are put to use again within a tick.
+constexpr size_t kManyStoppers = 16;
+
+/// The wait status of a process that its parent has collected. The kernel keeps it for a pidfd since Linux 6.15.
+std::optional<int> kept_wait_status(const Fd& pidfd) {
+  struct Info {
+    uint64_t mask;
+    uint64_t cgroup;
+    std::array<uint32_t, 11> ids;
+    int32_t wait_status;
+  };
+  constexpr uint64_t kWantExit = 8;
+  Info info{kWantExit, 0, {}, 0};
+  if (ioctl(pidfd.get(), _IOWR(0xff, 11, Info), &info) != 0 || (info.mask & kWantExit) == 0) return std::nullopt;
+  return info.wait_status;
+}
+
+class LocalTarget final : public Target {
+ public:
+  LocalTarget(LocalOptions local, const CaptureOptions& options, CaptureQueue& queue)
+      : local_(std::move(local)), options_(options), queue_(queue) {
+    if (!local_.launched) local_.pid = check_access(local_.pid);
+    prepare_own_process();
+    pidfd_ = Fd(static_cast<int>(syscall(SYS_pidfd_open, local_.pid, 0)));
+    processes_.push_back(local_.launched ? std::make_unique<LocalProcess>(local_.pid, false, options_, queue_)
+                                         : attach());
+    queue_.set(fact::kKind, "local");
+    queue_.set(fact::kPid, local_.pid);
+    describe_program();
+    keep_ahead_of(processes_[0]->runnable());
+    if (local_.subprocesses) find_subprocesses(!local_.launched);
+  }
+
+  ~LocalTarget() override { stoppers_.clear(); }
+
+  const Arch* arch() const override { return processes_[0]->arch(); }
+  std::shared_ptr<const CodeFile> executable() const override { return processes_[0]->executable(); }
+  bool ended() const override { return ended_; }
+
+  void sample(const Tick& tick) override {
+    bool by_timer = std::exchange(woken_by_timer_, false);
+    // At a high rate the last tick's stops may be just about to end.
+    for (const auto& stopper : stoppers_) {
+      if (!stopper->is_busy() || now() > stopper->busy_since() + kTurn) continue;
+      stopper->wait_until_done(stopper->busy_since() + kTurn);
+      by_timer = false;
+    }
+    const Nanos cpu_before = cpu_before_sleep_ ? *std::exchange(cpu_before_sleep_, std::nullopt) : own_cpu_time();
+    last_tick_ = tick;
+    collect();
+    if (local_.subprocesses) find_subprocesses(false);
+    std::vector<StopOrder> orders;
+    runnable_ = 0;
+    for (const auto& process : processes_) {
+      process->look(tick, orders);
+      outrank(process->highest_priority());
+      runnable_ += process->runnable();
+    }
+    keep_ahead_of(runnable_);
+    const bool real_time = priority_ > 1 || unbeaten_priority_ > 0;
+    // A real-time thread could come to the only CPU that is left to us.
+    const std::set<int> busy_cpus = real_time ? std::set<int>() : steadily_used_cpus(orders);
+    // Not by the clock: while we waited for our CPU, the target had it.
+    const Nanos spent = own_cpu_time() - cpu_before;
+    std::vector<StopJob> jobs =
+        planner_.plan(std::move(orders), {tick, sched_getcpu(), spent, by_timer, real_time, unbeaten_priority_ > 0});
+    const int first_cpu = jobs.empty() ? StopJob::kAnyCpu : jobs[0].orders[0].cpu;
+    Stopper* previous = nullptr;
+    for (StopJob& job : jobs) {
+      if (previous != nullptr) previous->wait_until_done(now() + kTurn);
+      if (stoppers_.size() >= kManyStoppers) collect();
+      previous = &free_stopper(job.cpu);
+      previous->start(std::move(job));
+    }
+    cpus_.avoid(busy_cpus);
+    if (first_cpu != StopJob::kAnyCpu) watch_frequency(first_cpu);
+    if (processes_[0]->ended()) note_end();
+  }
+
+  void wait_until(Nanos time) override {
+    constexpr Nanos kLongestWait = 20 * kMillisecond;
+    const Nanos wait = std::clamp<Nanos>(time - now(), 0, kLongestWait);
+    const timespec timeout = to_timespec(wait);
+    const int cpu = sched_getcpu();
+    cpu_before_sleep_ = own_cpu_time();
+    pollfd end{ended_ ? -1 : pidfd_.get(), POLLIN, 0};
+    if (wait > 0 && (ppoll(&end, 1, &timeout, nullptr) > 0 || wait == kLongestWait) && !ended_) {
+      collect();
+      processes_[0]->check_alive();
+      if (processes_[0]->ended()) note_end();
+    }
+    woken_by_timer_ = wait >= kShortestSleep && sched_getcpu() == cpu;
+  }
+
+  void settle() override {
+    const Nanos deadline = now() + 200 * kMillisecond;
+    for (const auto& stopper : stoppers_) {
+      stopper->wait_until_done(deadline);
+      stopper->cancel();
+    }
+    collect();
+    stoppers_.clear();
+    for (const auto& process : processes_) process->flush(last_tick_);
+  }
+
+  void restart_clock() override {
+    for (const auto& process : processes_) process->restart_clock();
+  }
+
+  void keep_out_of_the_way(std::thread& thread) override { cpus_.include(thread.native_handle()); }
+
+  void release() override {
+    stoppers_.clear();
+    cpus_.end();
+    keep_ahead_of(0);
+    local_.launched.reset();
+  }
+
+ private:
+  static void prepare_own_process() {
+    rlimit files{};
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = std::min<rlim_t>(files.rlim_max, 65536);
+    setrlimit(RLIMIT_NOFILE, &files);
+    // A stop then wakes its stopper without the cost of a signal.
+    struct sigaction children {};
+    children.sa_handler = SIG_DFL;
+    children.sa_flags = SA_NOCLDSTOP;
+    sigaction(SIGCHLD, &children, nullptr);
+    wake_promptly();
+  }
+
+  /// In the middle of an exec a process has no program to look at, and on a busy CPU that can last.
+  std::unique_ptr<LocalProcess> attach() {
+    constexpr Nanos kLongestExec = 2 * kSecond;
+    for (const Nanos deadline = now() + kLongestExec; now() < deadline;) {
+      auto process = std::make_unique<LocalProcess>(local_.pid, true, options_, queue_);
+      if (process->arch() != nullptr) return process;
+      process->check_alive();
+      if (process->ended()) fail("process {} has ended already; start it again", local_.pid);
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+    fail("process {} runs a kind of code that pmp does not know; look at it with file -L /proc/{}/exe", local_.pid,
+         local_.pid);
+  }
+
+  void describe_program() {
+    if (executable() == described_) return;
+    described_ = executable();
+    queue_.set(fact::kProgram, base_name(described_->path));
+    if (arch() != nullptr) queue_.set(fact::kArch, arch()->name);
+  }
+
+  /// A real-time thread would starve a stopper on its CPU, perhaps while that holds another thread.
+  void outrank(int priority) {
+    if (priority < priority_ || priority <= unbeaten_priority_) return;
+    if (run_in_real_time(priority + 1)) {
+      settle();
+      priority_ = priority + 1;
+    } else {
+      unbeaten_priority_ = priority;
+      queue_.set(fact::kOutranked, priority);
+    }
+  }
+
+  /// Among very many runnable threads, a fair share of a CPU is too little to look at them. At other times real-time
+  /// priority is worse: it wakes pmp where it last ran, and not on an idle CPU.
+  void keep_ahead_of(size_t runnable) {
+    const bool crowded = runnable > (ahead_of_crowd_ ? kCrowd / 2 : kCrowd);
+    if (priority_ > 1 || chosen_policy_ || std::exchange(ahead_of_crowd_, crowded) == crowded) return;
+    crowded ? void(run_in_real_time(1)) : run_fairly();
+  }
+
+  Stopper& free_stopper(int cpu) {
+    for (const auto& stopper : stoppers_) {
+      if (stopper->cpu() == cpu && stopper->is_free() && !stopper->is_cancelled()) return *stopper;
+    }
+    std::erase_if(stoppers_, [](const auto& stopper) { return stopper->is_cancelled() && stopper->is_free(); });
+    return *stoppers_.emplace_back(std::make_unique<Stopper>(cpu, priority_));
+  }
+
+  void collect() {
+    const Nanos patience = kUnstoppableAfter + static_cast<Nanos>(runnable_) * kLongestSlice;
+    for (const auto& stopper : stoppers_) {
+      if (stopper->is_busy() && now() - stopper->busy_since() > patience) {
+        stopper->cancel();
+        queue_.set(fact::kUnstoppable, 1);
+      }
+      if (!stopper->is_done()) continue;
+      StopJob job = stopper->take_job();
+      for (StopOrder& order : job.orders) {
+        if (order.snapshot.hold > 0) order.snapshot.hold += std::exchange(job.overhead, 0);
+        for (const auto& process : processes_) {
+          if (process->pid() == order.thread->pid) process->finish(order);
+        }
+      }
+    }
+    describe_program();
+  }
+
+  void note_end() {
+    if (ended_) return;
+    ended_ = true;
+    settle();
+    std::optional<int> status = local_.launched ? local_.launched->collect(1000) : kept_wait_status(pidfd_);
+    if (!status) status = processes_[0]->wait_status();
+
+    queue_.set(fact::kEnding, status ? describe_wait_status(*status) : "ended");
+    if (status) queue_.set(fact::kExitStatus, exit_code_of(*status));
+  }
+
+  void find_subprocesses(bool there_before) {
+    // The last field of loadavg is the newest process id, so nothing has started while it stays the same.
+    const Bytes load = read_file("/proc/loadavg").value_or("");
+    const std::string newest = load.substr(load.rfind(' ') + 1);
+    if (std::exchange(newest_pid_, newest) == newest) return;
+    processes_.erase(
+        std::remove_if(processes_.begin() + 1, processes_.end(), [](const auto& process) { return process->ended(); }),
+        processes_.end());
+    const std::vector<int> pids = numbered_entries("/proc");
+    for (const int pid : pids) {
+      if (std::binary_search(known_pids_.begin(), known_pids_.end(), pid) || pid == getpid()) continue;
+      const auto stat = process_stat(pid);
+      const auto is_parent = [&](const auto& process) { return process->pid() == stat->parent; };
+      if (stat && std::any_of(processes_.begin(), processes_.end(), is_parent)) {
+        processes_.push_back(std::make_unique<LocalProcess>(pid, there_before, options_, queue_));
+      }
+    }
+    known_pids_ = pids;
+  }
+
+  void watch_frequency(int cpu) {
+    if (now() < next_frequency_check_) return;
+    next_frequency_check_ = now() + kSecond;
+    note_frequency(queue_, read_file(frequency_file(cpu)).value_or(""));
+  }
+
+  LocalOptions local_;
+  CaptureOptions options_;
+  CaptureQueue& queue_;
+  Fd pidfd_;
+  std::vector<std::unique_ptr<LocalProcess>> processes_;
+  std::vector<std::unique_ptr<Stopper>> stoppers_;
+  std::shared_ptr<const CodeFile> described_;
+  Tick last_tick_;
+  bool ended_ = false;
+  bool woken_by_timer_ = false;
+  /// A thread that shares our CPU also loses the time that we need to fall asleep and to wake.
+  std::optional<Nanos> cpu_before_sleep_;
+  bool chosen_policy_ = has_chosen_policy();
+  size_t runnable_ = 0;
+  bool ahead_of_crowd_ = false;
+  int priority_ = 1;
+  int unbeaten_priority_ = 0;
+  std::string newest_pid_;
+  std::vector<int> known_pids_;
+  Nanos next_frequency_check_ = 0;
+  JobPlanner planner_{options_};
+  CpuAvoidance cpus_;
+};
+
+}  // namespace
+
+std::unique_ptr<Target> open_local_target(LocalOptions local, const CaptureOptions& options, CaptureQueue& queue) {
+  return std::make_unique<LocalTarget>(std::move(local), options, queue);
+}
+
+}  // namespace pmp

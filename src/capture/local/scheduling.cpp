@@ -1,0 +1,83 @@
+#include "capture/local/scheduling.h"
+
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cstdint>
+#include <initializer_list>
+
+namespace pmp {
+namespace {
+
+/// The first version of the kernel's struct sched_attr, which glibc 2.36 lacks.
+struct SchedulingAttributes {
+  uint32_t size = sizeof(SchedulingAttributes);
+  uint32_t policy = SCHED_OTHER;
+  uint64_t flags = 0;
+  int32_t nice = 0;
+  uint32_t priority = 0;
+  uint64_t runtime = 0;
+  uint64_t deadline = 0;
+  uint64_t period = 0;
+};
+
+}  // namespace
+
+bool run_in_real_time(int priority, pthread_t thread) {
+  const sched_param parameters{priority};
+  return pthread_setschedparam(thread, SCHED_FIFO | SCHED_RESET_ON_FORK, &parameters) == 0;
+}
+
+bool has_chosen_policy() { return (sched_getscheduler(0) & ~SCHED_RESET_ON_FORK) != SCHED_OTHER; }
+
+void wake_promptly() {
+  prctl(PR_SET_TIMERSLACK, 1);
+  if (!has_chosen_policy()) run_fairly();
+}
+
+void run_fairly() {
+  // Since Linux 6.12 a waking thread preempts one with a longer slice. Earlier kernels ignore the field.
+  constexpr uint64_t kShortestSlice = 100'000;
+  constexpr uint64_t kResetOnFork = 1;
+  SchedulingAttributes attributes;
+  attributes.flags = kResetOnFork;
+  attributes.runtime = kShortestSlice;
+  for (const int nice : {-20, getpriority(PRIO_PROCESS, 0)}) {
+    attributes.nice = nice;
+    if (syscall(SYS_sched_setattr, 0, &attributes, 0) == 0) return;
+  }
+}
+
+Nanos own_cpu_time() { return read_clock(CLOCK_THREAD_CPUTIME_ID); }
+
+bool move_to_cpu(int cpu) {
+  cpu_set_t set{};
+  for (int each = 0; each < CPU_SETSIZE; ++each) {
+    if (cpu < 0 || each == cpu) CPU_SET(each, &set);
+  }
+  return sched_setaffinity(0, sizeof set, &set) == 0;
+}
+
+CpuAvoidance::CpuAvoidance() {
+  sched_getaffinity(0, sizeof allowed_, &allowed_);
+  chosen_ = allowed_;
+}
+
+void CpuAvoidance::avoid(const std::set<int>& cpus) {
+  cpu_set_t wanted = allowed_;
+  for (const int cpu : cpus) CPU_CLR(cpu, &wanted);
+  if (CPU_COUNT(&wanted) == 0) wanted = allowed_;
+  if (CPU_EQUAL(&wanted, &chosen_)) return;
+  chosen_ = wanted;
+  for (const pthread_t thread : threads_) pthread_setaffinity_np(thread, sizeof wanted, &wanted);
+}
+
+void CpuAvoidance::end() {
+  avoid({});
+  threads_.clear();
+}
+
+}  // namespace pmp

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "arch/arch.h"
+#include "base/clock.h"
+#include "memory/memory_map.h"
+#include "memory/stack_memory.h"
+
+namespace pmp {
+
+/// One occasion for sampling every thread.
+struct Tick {
+  uint64_t index = 0;
+  Nanos time = 0;          ///< Since the run began, without pauses.
+  Nanos span = 0;          ///< The stretch of time that it stands for.
+  Nanos next_at = kNever;  ///< When the next is due on the monotonic clock, if that can be foreseen.
+};
+
+/// One thread at one moment: the boundary between capture and analysis.
+struct Snapshot {
+  int pid = 0;
+  int tid = 0;
+  std::string thread_name;
+  Tick tick;
+  Nanos weight = 0;
+  Nanos hold = 0;
+  bool running = true;
+  /// The thread has not run since its last snapshot. There are no registers and no memory.
+  bool reused = false;
+  /// The stop came from another CPU, which favours system calls.
+  bool from_afar = false;
+
+  const Arch* arch = nullptr;
+  Registers registers;
+  std::vector<MemoryCopy> memory;
+  std::shared_ptr<const MemoryMap> map;
+};
+
+/// One time that the target was held.
+struct Hold {
+  enum class Cause : uint8_t { sample, attach, detach, signal };
+  static constexpr int kAllThreads = 0;
+
+  Cause cause = Cause::sample;
+  int tid = kAllThreads;
+  Nanos length = 0;
+  Nanos time = 0;  ///< Since the run began.
+  std::string thread_name;
+  int pid = 0;
+};
+
+}  // namespace pmp

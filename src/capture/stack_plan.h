@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "memory/memory_map.h"
+
+namespace pmp {
+
+/// The most that is copied of one stack.
+constexpr uint64_t kMaxStackCopy = 4 << 20;
+
+/// What unwinding has shown about one thread's stacks.
+struct StackHint {
+  struct Known {
+    Range range;  ///< From the lowest stack pointer seen to the outermost frame.
+    bool for_signals = false;
+  };
+
+  std::vector<Known> stacks;
+  Range home;                    ///< The stack on which the last walk ended.
+  bool needs_registers = false;  ///< It can't be unwound from the stack pointer and the pc alone.
+};
+
+/// Decides which memory to copy, quickly enough to run while a thread is held.
+struct StackPlan {
+  std::shared_ptr<const MemoryMap> map;
+  Address start_stack = 0;  ///< Of the main thread only: where its frames end.
+  uint32_t red_zone = 0;
+  StackHint hint;
+
+  /// The stack at `sp` and, if that may be a signal stack, the one that was interrupted.
+  std::vector<Range> ranges(Address sp) const;
+  /// The mapping of the stack that holds `sp`, grown to reach it if it is the main thread's. Empty if unknown.
+  Range mapping_of(Address sp) const;
+};
+
+/// The unwinder's only way to talk back to a target. Thread-safe.
+class StackHints {
+ public:
+  enum class Result : uint8_t { whole, copy_too_short, registers_missing, other };
+
+  /// `used` are the stretches of stack that a walk went through, innermost first.
+  void learn(int tid, const std::vector<Range>& used, Result result);
+  StackHint of(int tid) const;
+  void forget(int tid);
+
+ private:
+  mutable std::mutex mutex_;
+  std::unordered_map<int, StackHint> hints_;
+};
+
+}  // namespace pmp

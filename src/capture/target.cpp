@@ -1,0 +1,28 @@
+#include "capture/target.h"
+
+#include <fmt/format.h>
+
+namespace pmp {
+
+std::string frequency_file(int cpu) {
+  return fmt::format("/sys/devices/system/cpu/cpu{}/cpufreq/scaling_cur_freq", cpu);
+}
+
+void note_frequency(CaptureQueue& queue, std::string_view content) {
+  const auto kilohertz = parse_integer<int64_t>(trim(content));
+  if (kilohertz > 0)
+    queue.note([&](Facts& facts) { facts.widen(fact::kLowestKilohertz, fact::kHighestKilohertz, *kilohertz); });
+}
+
+void note_real_time(CaptureQueue& queue, const TaskStat& before, const TaskStat& after) {
+  if (after.real_time_priority > before.real_time_priority)
+    queue.include(fact::kRealTime, fmt::format("{} (priority {})", after.name, after.real_time_priority));
+}
+
+void note_thread_end(CaptureQueue& queue, const ThreadWatch& watch) {
+  constexpr uint64_t kFewLooks = 10;
+  if (watch.looks() < kFewLooks && !watch.is_main()) queue.count(fact::kShortLived);
+  queue.hints().forget(watch.tid());
+}
+
+}  // namespace pmp

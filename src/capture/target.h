@@ -1,0 +1,68 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "capture/capture_queue.h"
+#include "capture/thread_watch.h"
+#include "image/elf_head.h"
+
+namespace pmp {
+
+struct CaptureOptions {
+  bool wall = false;
+  /// Names or ids of the threads to sample; empty for all.
+  std::vector<std::string> threads;
+  /// For a single look at each thread: a stop is preferred to a stack that may turn out short.
+  bool once = false;
+};
+
+struct Transfer {
+  std::string name;
+  uint64_t done = 0;
+  uint64_t size = 0;
+};
+
+/// The file in which Linux shows a CPU's frequency, where it scales it.
+std::string frequency_file(int cpu);
+void note_frequency(CaptureQueue& queue, std::string_view content);
+/// Compares two looks at a thread.
+void note_real_time(CaptureQueue& queue, const TaskStat& before, const TaskStat& after);
+void note_thread_end(CaptureQueue& queue, const ThreadWatch& watch);
+
+/// A running program. It is the only code that touches the process; what it captures goes to a CaptureQueue, not
+/// necessarily before the call that asked for it returns. Destroying it lets the program go.
+class Target {
+ public:
+  virtual ~Target() = default;
+
+  /// Both null if the program ended before pmp could look.
+  virtual const Arch* arch() const = 0;
+  virtual std::shared_ptr<const CodeFile> executable() const = 0;
+
+  virtual void sample(const Tick& tick) = 0;
+  /// Serves the target until `time` on the monotonic clock. It may return early, and does within 50 ms.
+  virtual void wait_until(Nanos time) = 0;
+  /// Finishes the samples that are under way. Afterwards no thread is held.
+  virtual void settle() = 0;
+  /// Forgets the time since the last tick, after a pause.
+  virtual void restart_clock() = 0;
+  /// The program has ended, or can't be reached any more. The facts say how.
+  virtual bool ended() const = 0;
+  /// The time since the last call in which the target could not be reached.
+  virtual Nanos take_gap() { return 0; }
+  virtual void release() = 0;
+  /// Keeps one of pmp's threads off the CPUs that the program uses, until release().
+  virtual void keep_out_of_the_way(std::thread& /*thread*/) {}
+
+  /// Brings one of the target's files to this machine. Called from the analysing thread, and served by
+  /// wait_until().
+  virtual Fd fetch(const CodeFile& /*file*/, const std::string& /*build_id*/) { return {}; }
+  virtual bool fetches() const { return false; }
+  /// The fetch that is under way. Any thread may ask.
+  virtual std::optional<Transfer> transfer() const { return std::nullopt; }
+};
+
+}  // namespace pmp

@@ -1,0 +1,88 @@
+#include "linux/proc_text.h"
+
+#include <fmt/format.h>
+#include <sched.h>
+#include <sys/wait.h>
+
+#include "base/text.h"
+
+namespace pmp {
+
+std::optional<TaskStat> TaskStat::parse(std::string_view text) {
+  const size_t open = text.find('(');
+  const size_t close = text.rfind(')');  // The name may have anything in it.
+  if (open == std::string_view::npos || close == std::string_view::npos || close < open) return std::nullopt;
+  const std::vector<std::string_view> fields = split(trim(text.substr(close + 1)), ' ');
+  constexpr size_t kFirst = 3;  // Numbered as in the manual page.
+  if (fields.size() <= 41 - kFirst) return std::nullopt;
+  const auto number = [&](size_t field) { return parse_integer(fields[field - kFirst]).value_or(0); };
+  const auto small = [&](size_t field) { return static_cast<int>(number(field) & 0x7fffffff); };
+
+  TaskStat stat;
+  stat.name = text.substr(open + 1, close - open - 1);
+  stat.state = fields[0][0];
+  stat.parent = small(4);
+  constexpr uint64_t kKernelThreadFlag = 0x200000;
+  stat.kernel_thread = (number(9) & kKernelThreadFlag) != 0;
+  stat.page_faults = number(10) + number(12);
+  stat.cpu_time = (Nanos{small(14)} + small(15)) * 10 * kMillisecond;
+  stat.threads = static_cast<size_t>(small(20));
+  stat.virtual_size = number(23);
+  stat.start_stack = number(28);
+  stat.cpu = small(39);
+  stat.real_time_priority = small(41) == SCHED_DEADLINE ? 100 : small(40);
+  if (fields.size() > 52 - kFirst) stat.wait_status = small(52);
+  return stat;
+}
+
+std::optional<SchedStat> SchedStat::parse(std::string_view text) {
+  const auto [first, rest] = cut(trim(text), ' ');
+  const auto [second, third] = cut(rest, ' ');
+  const auto time = [](std::string_view field) {
+    return static_cast<Nanos>(parse_integer(field).value_or(0) % kNever);
+  };
+  const uint64_t runs = parse_integer(third).value_or(0);
+  return runs == 0 ? std::nullopt : std::optional(SchedStat{time(first), time(second), runs});
+}
+
+std::optional<Sleep> Sleep::parse(std::string_view text) {
+  const std::vector<std::string_view> fields = split(trim(text), ' ');
+  if (fields.size() != 3 && fields.size() != 9) return std::nullopt;
+  const auto hex = [&](size_t i) { return parse_integer(cut(fields[i], 'x').second, 16).value_or(0); };
+  Sleep sleep;
+  sleep.syscall = parse_integer<int64_t>(fields[0]).value_or(-1);
+  for (size_t i = 1; i + 2 < fields.size(); ++i) sleep.arguments[i - 1] = hex(i);
+  sleep.sp = hex(fields.size() - 2);
+  sleep.pc = hex(fields.size() - 1);
+  return sleep.sp == 0 ? std::nullopt : std::optional(sleep);
+}
+
+std::string_view proc_field(std::string_view text, std::string_view name) {
+  for (const std::string_view line : split(text, '\n')) {
+    const auto [key, value] = cut(line, ':');
+    if (key == name) return trim(value);
+  }
+  return {};
+}
+
+uint64_t pending_signals(std::string_view status) {
+  return parse_integer(proc_field(status, "SigPnd"), 16).value_or(0) |
+         parse_integer(proc_field(status, "ShdPnd"), 16).value_or(0);
+}
+
+std::string describe_wait_status(int status) {
+  if (WIFEXITED(status)) return fmt::format("exited with status {}", WEXITSTATUS(status));
+  const std::vector<std::string_view> names = split(
+      "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP TTIN TTOU URG "
+      "XCPU XFSZ VTALRM PROF WINCH IO PWR SYS",
+      ' ');
+  const auto signal = static_cast<size_t>(WTERMSIG(status));
+  return signal <= names.size() ? fmt::format("was killed by SIG{}", names[signal - 1])
+                                : fmt::format("was killed by signal {}", signal);
+}
+
+int exit_code_of(int wait_status) {
+  return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
+}
+
+}  // namespace pmp

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "arch/arch.h"
+#include "base/address.h"
+#include "linux/proc_text.h"
+
+// What a stop does to a thread in a system call, and how to undo it.
+
+namespace pmp {
+
+/// Whether a stop goes unseen by a thread in this sleep. For a read that depends on `file`, which is
+/// what its descriptor links to, or empty if that is not known.
+bool sleep_survives_stop(const Arch& arch, const Sleep& sleep, std::string_view file);
+/// The registers that the kernel shows of a sleeping thread.
+Registers registers_of(const Arch& arch, const Sleep& sleep);
+bool is_read(const Arch& arch, const Sleep& sleep);
+bool is_write(const Arch& arch, const Sleep& sleep);
+
+/// The system call that a stopped thread has just left, as far as its registers tell.
+class StoppedCall {
+ public:
+  /// `block` has the thread's registers, and must outlive this object.
+  StoppedCall(const RegisterLayout& layout, Bytes& block);
+
+  /// The thread is at a system call, and not in the middle of its own code. Always true where that can't be told.
+  bool possible() const { return number_.has_value(); }
+  /// It has failed with EINTR, and would have gone on sleeping.
+  bool interrupted() const;
+  /// It is in one of the calls that do nothing but wait.
+  bool waiting() const;
+  /// It has written only a part of what it was given.
+  bool wrote_partly() const;
+  /// It is a writev or a sendmsg that has written something.
+  bool gathered() const;
+  /// Whether that was only a part of its vector, which `read` gets from the thread's memory.
+  bool gathered_partly(const std::function<Bytes(Range)>& read) const;
+  /// The descriptor of that write, where the registers still have it.
+  std::optional<uint64_t> descriptor() const;
+
+  /// Whether reissue() needs the thread's `syscall` and `status` files, read during this stop.
+  bool needs_proc_files() const { return arch_.reissue == Reissue::rewind; }
+  /// Changes the registers so that the interrupted call starts again, with its whole timeout. False if it can't be.
+  bool reissue(std::string_view syscall_file, std::string_view status_file);
+
+ private:
+  const RegisterLayout& layout_;
+  const Arch& arch_;
+  Bytes& block_;
+  std::optional<uint64_t> number_;
+  int64_t result_;
+};
+
+}  // namespace pmp

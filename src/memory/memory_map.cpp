@@ -1,0 +1,93 @@
+#include "memory/memory_map.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace pmp {
+namespace {
+
+constexpr std::string_view kDeleted = " (deleted)";
+
+std::optional<Mapping> parse_mapping(std::string_view line) {
+  const auto word = [&line] {
+    const auto [first, rest] = cut(line, ' ');
+    line = rest;
+    return first;
+  };
+  const auto [low, high] = cut(word(), '-');
+  const std::string_view permissions = word();
+  const auto start = parse_integer(low, 16);
+  const auto end = parse_integer(high, 16);
+  const auto offset = parse_integer(word(), 16);
+  word();
+  const auto inode = parse_integer(word());
+  if (!start || !end || !offset || !inode || *end <= *start) return std::nullopt;
+
+  line = trim(line);
+  const bool deleted = line.ends_with(kDeleted);
+  if (deleted) line.remove_suffix(kDeleted.size());
+  return Mapping{{*start, *end}, *offset, *inode, contains(permissions, "x"), deleted, std::string(line), nullptr};
+}
+
+bool same_file(const Mapping& a, const Mapping& b) { return a.inode == b.inode && a.path == b.path; }
+
+}  // namespace
+
+CodeFile CodeFile::of(const Mapping& mapping, std::string_view program) {
+  CodeFile file;
+  file.path = mapping.path;
+  if (program.ends_with(kDeleted)) program.remove_suffix(kDeleted.size());
+  file.executable = program == mapping.path;
+  return file;
+}
+
+MemoryMap MemoryMap::parse(std::string_view text) {
+  MemoryMap map;
+  for (const std::string_view line : split(text, '\n')) {
+    auto mapping = parse_mapping(line);
+    if (!mapping) continue;
+    // The file is read in pieces while the process changes it; of overlapping lines, the later is newer.
+    while (!map.mappings.empty() && map.mappings.back().range.end > mapping->range.start) map.mappings.pop_back();
+    map.mappings.push_back(std::move(*mapping));
+  }
+  return map;
+}
+
+const Mapping* MemoryMap::find(Address address) const {
+  const auto at = std::partition_point(mappings.begin(), mappings.end(),
+                                       [&](const Mapping& mapping) { return mapping.range.end <= address; });
+  return at != mappings.end() && at->range.contains(address) ? &*at : nullptr;
+}
+
+Range MemoryMap::head_of(const Mapping& code) const {
+  constexpr uint64_t kMaxVdso = 256 << 10;
+  if (code.is_vdso()) return {code.range.start, code.range.start + std::min(code.range.size(), kMaxVdso)};
+  for (auto index = static_cast<size_t>(&code - mappings.data()) + 1; index-- > 0;) {
+    const Mapping& mapping = mappings[index];
+    if (mapping.offset == 0 && same_file(mapping, code)) {
+      return {mapping.range.start, mapping.range.start + CodeFile::kHeadSize};
+    }
+  }
+  return {};
+}
+
+void MemoryMap::inherit_files(const MemoryMap& earlier) {
+  for (Mapping& mapping : mappings) {
+    const Mapping* old = mapping.has_code_file() ? earlier.find(mapping.range.start) : nullptr;
+    if (old != nullptr && same_file(*old, mapping)) mapping.file = old->file;
+  }
+}
+
+bool MemoryMap::same_code(const MemoryMap& other) const {
+  const auto covers = [](const MemoryMap& a, const MemoryMap& b) {
+    return std::all_of(b.mappings.begin(), b.mappings.end(), [&](const Mapping& mapping) {
+      if (!mapping.executable) return true;
+      const Mapping* twin = a.find(mapping.range.start);
+      return twin != nullptr && twin->executable && twin->range == mapping.range && twin->file == mapping.file;
+    });
+  };
+  return covers(*this, other) && covers(other, *this);
+}
+
+}  // namespace pmp

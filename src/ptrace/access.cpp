@@ -1,0 +1,116 @@
+#include "ptrace/access.h"
+
+#include <sys/ptrace.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <thread>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+
+namespace pmp {
+namespace {
+
+Bytes proc_file(int pid, std::string_view name) {
+  return read_file(fmt::format("/proc/{}/{}", pid, name)).value_or("");
+}
+
+int number_in(std::string_view status, std::string_view field) {
+  return parse_integer<int>(cut(proc_field(status, field), '\t').first).value_or(0);
+}
+
+/// A thread of the process that has not ended; 0 if there is none.
+int live_thread(int pid) {
+  for (const int tid : numbered_entries(fmt::format("/proc/{}/task", pid))) {
+    const auto stat = TaskStat::parse(proc_file(pid, fmt::format("task/{}/stat", tid)));
+    if (stat && !stat->dead()) return tid;
+  }
+  return 0;
+}
+
+/// Seizing does not stop a thread, and the end of the thread that seized it lets it go again.
+bool can_seize(int tid) {
+  bool seized = false;
+  std::thread([&] { seized = ptrace(PTRACE_SEIZE, tid, nullptr, nullptr) == 0; }).join();
+  return seized;
+}
+
+}  // namespace
+
+std::optional<TaskStat> process_stat(int pid) { return TaskStat::parse(proc_file(pid, "stat")); }
+
+bool has_ended(int pid, const std::optional<TaskStat>& stat) {
+  // The leader is a zombie also while the other threads go on, and in the middle of another thread's exec.
+  return stat ? stat->state == 'Z' && stat->threads == 1 : kill(pid, 0) != 0 && errno == ESRCH;
+}
+
+int find_process(const std::string& name) {
+  std::vector<std::string> found;
+  for (const int pid : numbered_entries("/proc")) {
+    const Bytes command = proc_file(pid, "cmdline");
+    const bool matches = trim(proc_file(pid, "comm")) == name || base_name(cut(command, '\0').first) == name;
+    if (matches && pid != getpid() && !has_ended(pid, process_stat(pid))) found.push_back(std::to_string(pid));
+  }
+  if (found.empty()) fail("no process is named '{}'; look for it with ps, and give --pid", name);
+  if (found.size() > 1)
+    fail("{} processes are named '{}' ({}); choose one with --pid", found.size(), name, join(found, ", "));
+  return std::stoi(found[0]);
+}
+
+bool is_ours(int tid) {
+  const int tracer = number_in(proc_file(tid, "status"), "TracerPid");
+  return tracer != 0 && number_in(proc_file(tracer, "status"), "Tgid") == getpid();
+}
+
+std::string explain_refusal(int pid, int tid) {
+  const Bytes status = proc_file(tid, "status");
+  if (const int tracer = number_in(status, "TracerPid"); tracer != 0) {
+    const std::string name(trim(proc_file(tracer, "comm")));
+    const char* cure = name == "gdbserver" ? "use pmp remote with its port, or end it" : "detach that first";
+    return fmt::format("process {} is already traced by {} (pid {}); {}", pid, name, tracer, cure);
+  }
+  const std::string no_permission = fmt::format("no permission to trace process {}", pid);
+  const int scope = parse_integer<int>(trim(read_file("/proc/sys/kernel/yama/ptrace_scope").value_or(""))).value_or(0);
+  if (scope == 3)
+    return no_permission + ": Yama's ptrace_scope is 3, which forbids all tracing; reboot with a lower one";
+  if (geteuid() == 0) {
+    return no_permission +
+           ": root lacks CAP_SYS_PTRACE here, or a filter forbids ptrace; in a container, add --cap-add=SYS_PTRACE";
+  }
+  if (const int owner = number_in(status, "Uid"); static_cast<uid_t>(owner) != getuid()) {
+    return fmt::format("{}: it belongs to user {}; run pmp as that user, or with sudo", no_permission, owner);
+  }
+  if (scope > 0) {
+    return fmt::format("{}: Yama's ptrace_scope is {}; use sudo, pmp run, or sysctl kernel.yama.ptrace_scope=0",
+                       no_permission, scope);
+  }
+  return no_permission +
+         ": it is privileged or not dumpable, or a container forbids ptrace; use sudo, or --cap-add=SYS_PTRACE";
+}
+
+int check_access(int pid) {
+  const Bytes status = proc_file(pid, "status");
+  if (status.empty()) fail("no such process: {}; look for it with ps, or give --name", pid);
+  pid = number_in(status, "Tgid");
+  if (pid == getpid()) fail("process {} is pmp itself; give the id of the program to profile", pid);
+  if (const auto stat = process_stat(pid); stat && stat->kernel_thread) {
+    fail("process {} is a kernel thread, which has no stack that pmp can read; use perf for it", pid);
+  }
+  // One refusal says little: another pmp has a thread for a moment, and threads end, or change their id in an exec.
+  constexpr int kTries = 50;
+  int refused = pid;
+  for (int tries = 0; tries < kTries; ++tries) {
+    if (has_ended(pid, process_stat(pid))) fail("process {} has ended already, and is a zombie; start it again", pid);
+    if (const int tid = live_thread(pid); tid != 0) {
+      if (can_seize(tid)) return pid;
+      refused = tid;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  throw Error(explain_refusal(pid, refused));
+}
+
+}  // namespace pmp

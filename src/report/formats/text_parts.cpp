@@ -1,0 +1,206 @@
+#include "report/formats/text_parts.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/units.h"
+#include "report/model/truncation.h"
+
+namespace pmp {
+namespace {
+
+constexpr size_t kTopicWidth = 9;
+
+std::string histogram_lines(const Histogram& holds) {
+  constexpr double kLongestBar = 40;
+  const std::vector<Histogram::Bar> bars = holds.bars();
+  uint64_t highest = 0;
+  for (const Histogram::Bar& bar : bars) highest = std::max(highest, bar.count);
+  std::string text;
+  for (const Histogram::Bar& bar : bars) {
+    text += fmt::format("{:{}}{:>7} – {:<7} {:>8} ", "", kTopicWidth, format_duration(bar.from),
+                        format_duration(bar.to), with_commas(bar.count));
+    for (auto blocks = static_cast<int>(std::ceil(ratio(bar.count, highest) * kLongestBar)); blocks > 0; --blocks)
+      text += "█";
+    text = std::string(text.substr(0, text.find_last_not_of(' ') + 1)) + "\n";
+  }
+  return text;
+}
+
+std::string stop_lines(const Report& report, const Style& style) {
+  const Summary& summary = report.summary;
+  const Tally& tally = summary.tally;
+  const Catalog& catalog = summary.profile.catalog;
+  if (!tally.longest) return summary.profile.is_ordered() ? topic_line("stops", "0", style) : "";
+  const double held = tally.held_share(summary.duration);
+  // A dump has one moment, and no duration.
+  const std::string of_run =
+      summary.duration > kMicrosecond ? fmt::format(" · {:.{}f}% of the run", held * 100, held < 0.01 ? 2 : 1) : "";
+  std::string text = topic_line(
+      "stops", describe_holds(tally.holds) + of_run + (report.holds_are_estimated() ? " (estimated)" : ""), style);
+  const Stop& longest = *tally.longest;
+  text += topic_line(
+      "",
+      fmt::format("longest: {} of {} at {}", name_of(longest.cause),
+                  longest.thread == Stop::kAllThreads ? "all threads" : thread_title(catalog.threads[longest.thread]),
+                  format_duration(longest.time)),
+      style);
+  if (report.options.histogram) text += histogram_lines(tally.holds);
+  if (!report.options.histogram && !report.options.view.split_threads) return text;
+  for (const auto& [thread, share] : summary.threads) {
+    const Histogram own = tally.of_thread(thread);
+    if (own.count() > 0)
+      text += topic_line("", fmt::format("{}: {}", thread_title(catalog.threads[thread]), describe_holds(own)), style);
+  }
+  return text;
+}
+
+std::string stack_line(const Summary& summary) {
+  std::string text = fmt::format("{} complete", with_commas(summary.complete));
+  if (summary.complete < summary.samples) {
+    text +=
+        fmt::format(", {} truncated ({})", with_commas(summary.samples - summary.complete), truncation_reason(summary));
+  }
+  const auto add = [&](uint64_t count, std::string_view what) {
+    if (count > 0) text += fmt::format(" · {} {}", with_commas(count), what);
+  };
+  add(summary.scanned, "with a frame found by scanning");
+  add(summary.reused, "reused while asleep");
+  add(summary.profile.facts.count(fact::kLost), "lost");
+  return text;
+}
+
+}  // namespace
+
+std::string describe_holds(const Histogram& holds) {
+  return fmt::format("{} · held {} median, {} p99, {} max", with_commas(holds.count()),
+                     format_duration(holds.quantile(0.5)), format_duration(holds.quantile(0.99)),
+                     format_duration(holds.max()));
+}
+
+std::vector<Topic> run_topics(const Summary& summary) {
+  const Facts& facts = summary.profile.facts;
+  std::vector<Topic> topics;
+  const auto add = [&](std::string_view key, std::string name, std::string text) {
+    if (facts.has(key)) topics.push_back({std::move(name), std::move(text)});
+  };
+  if (!summary.profile.has_weights()) topics.push_back({"stacks", stack_line(summary)});
+  add(fact::kStopMethod, "method", fmt::format("{}: {}", facts.text(fact::kStopMethod), facts.text(fact::kStopReason)));
+  if (const std::optional<double> bytes = link_bytes_per_sample(summary.profile))
+    add(fact::kLinkBytes, "link", fmt::format("{} bytes per sample", with_commas(std::llround(*bytes))));
+  for (const std::string& note : facts.list(fact::kStubNotes)) add(fact::kStubNotes, "stub", note);
+  add(fact::kMended, "calls", fmt::format("{} restarted unseen after a stop", with_commas(facts.count(fact::kMended))));
+  add(fact::kInterruptedAtEnds, "calls",
+      fmt::format("{} may have failed with EINTR when gdbserver attached and detached, which stops every thread",
+                  with_commas(facts.count(fact::kInterruptedAtEnds))));
+  add(fact::kGapTime, "gaps",
+      fmt::format("{} without a link, not counted; {}", format_duration(facts.number(fact::kGapTime)),
+                  plural(facts.count(fact::kGaps), "reconnection")));
+  add(fact::kPausedTime, "paused", format_duration(facts.number(fact::kPausedTime)) + ", not counted");
+  add(fact::kEnding, "target", facts.text(fact::kEnding));
+  for (const std::string& note : facts.list(fact::kNote)) add(fact::kNote, "note", note);
+  return topics;
+}
+
+std::string program_of(const Profile& profile) {
+  return profile.facts.has(fact::kProgram) ? printable(profile.facts.text(fact::kProgram)) : "program";
+}
+
+std::vector<std::string> headline_parts(const Summary& summary) {
+  const Profile& profile = summary.profile;
+  const Facts& facts = profile.facts;
+  std::vector<std::string> details;
+  if (facts.has(fact::kPid)) details.push_back("pid " + facts.text(fact::kPid));
+  if (facts.has(fact::kRuns)) details.push_back(plural(facts.count(fact::kRuns), "run"));
+  for (const std::string_view key : {fact::kArch, fact::kAddress}) {
+    if (facts.has(key)) details.push_back(facts.text(key));
+  }
+  for (const std::string& format : facts.list(fact::kImported)) details.push_back(format);
+  std::vector<std::string> parts{printable(join(details, ", "))};
+  if (profile.is_ordered() || facts.has(fact::kMode)) parts.emplace_back(profile.is_wall() ? "wall" : "cpu");
+  if (profile.has_weights()) {
+    const std::string unit = profile.is_timed() ? "" : facts.text(fact::kWeightUnit);
+    parts.push_back(fmt::format("a weight of {}{}{}", format_amount(profile, summary.seconds()),
+                                unit.empty() ? "" : " ", printable(unit)));
+  } else if (!profile.is_ordered()) {
+    parts.push_back(plural(summary.samples, "sample"));
+  } else {
+    parts.push_back(format_duration(summary.duration));
+    parts.push_back(fmt::format("{} at {}, {} effective", plural(summary.samples, "sample"),
+                                format_rate(summary.achieved_rate()), with_commas(std::llround(summary.effective))));
+  }
+  return parts;
+}
+
+std::string headline(const Summary& summary) {
+  std::vector<std::string> parts = headline_parts(summary);
+  parts[0] = fmt::format("{} ({})", program_of(summary.profile), parts[0]);
+  return join(parts, " · ");
+}
+
+std::string topic_line(std::string_view topic, std::string_view text, const Style& style) {
+  const std::string safe = printable(text);
+  std::string result =
+      topic == "warning" ? style.paint("33", padded(topic, kTopicWidth)) : style.dim(padded(topic, kTopicWidth));
+  size_t column = kTopicWidth;
+  for (const std::string_view word : split(safe, ' ')) {
+    if (style.width > 0 && column > kTopicWidth && column + 1 + display_width(word) > style.width) {
+      result += "\n" + std::string(kTopicWidth, ' ');
+      column = kTopicWidth;
+    }
+    if (column++ > kTopicWidth) result += ' ';
+    result += word;
+    column += display_width(word);
+  }
+  return result + "\n";
+}
+
+std::string warning_lines(const std::vector<Warning>& warnings, const Style& style) {
+  std::string text;
+  for (const Warning& warning : warnings)
+    text += topic_line("warning", fmt::format("{} [{}]", warning.message, warning.code), style);
+  return text;
+}
+
+std::string footer(const Report& report, const Style& style) {
+  std::string text = stop_lines(report, style);
+  for (const Topic& topic : run_topics(report.summary)) text += topic_line(topic.name, topic.text, style);
+  return text + warning_lines(report.warnings, style);
+}
+
+std::string format_interval(const Interval& interval) {
+  return fmt::format("{:5.1f} – {:<5}", interval.low * 100, fmt::format("{:4.1f}", interval.high * 100));
+}
+
+std::string format_interval(const Estimate& estimate) {
+  const std::string text = format_interval(estimate.interval);
+  return estimate.has_interval() ? text : padded("", display_width(text));
+}
+
+std::string format_amount(const Profile& profile, double amount) {
+  if (profile.is_timed()) return format_seconds(amount);
+  if (amount < 100) return fmt::format("{:.3g}", amount);
+  if (amount < 1e6) return with_commas(std::llround(amount));
+  constexpr std::string_view kPrefixes = "kMGTPE";
+  size_t prefix = 0;
+  for (amount /= 1000; amount >= 999.5 && prefix + 1 < kPrefixes.size(); amount /= 1000) ++prefix;
+  return fmt::format("{:.3g} {}", amount, kPrefixes[prefix]);
+}
+
+std::string_view amount_title(const Profile& profile) {
+  if (profile.is_timed()) return "time";
+  return profile.has_weights() ? "weight" : "samples";
+}
+
+std::string place_of(const Label& label) {
+  if (label.file.empty()) return label.module;
+  return label.line == 0 ? std::string(base_name(label.file)) : fmt::format("{}:{}", base_name(label.file), label.line);
+}
+
+std::string padded(std::string_view text, size_t width) {
+  return std::string(text) + std::string(width - std::min(width, display_width(text)), ' ');
+}
+
+}  // namespace pmp

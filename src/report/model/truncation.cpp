@@ -1,0 +1,36 @@
+#include "report/model/truncation.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+namespace pmp {
+
+std::pair<StackEnd, std::string> main_truncation(const Summary& summary) {
+  const Catalog& catalog = summary.profile.catalog;
+  std::map<std::pair<StackEnd, std::string>, double> counts;
+  for (const StackTotal& stack : summary.stacks) {
+    if (stack.end == StackEnd::complete) continue;
+    const Id module = catalog.locations[catalog.locations_of(stack.stack)[0]].module;
+    counts[{stack.end, catalog.module_name(module)}] += static_cast<double>(stack.count);
+  }
+  const auto commonest = std::ranges::max_element(counts, {}, &decltype(counts)::value_type::second);
+  return commonest == counts.end() ? std::pair<StackEnd, std::string>() : commonest->first;
+}
+
+std::string_view describe(StackEnd end) {
+  constexpr std::array<std::string_view, 6> kTexts{
+      "complete",     "no unwind rule",          "beyond the copied memory", "a register is unknown without a stop",
+      "unknown code", "deeper than 8,192 frames"};
+  return kTexts[static_cast<size_t>(end)];
+}
+
+std::string truncation_reason(const Summary& summary) {
+  if (!summary.profile.is_ordered()) return "as imported";
+  const auto [end, module] = main_truncation(summary);
+  const bool module_matters = end == StackEnd::no_rule || end == StackEnd::no_register;
+  return fmt::format("{}{}", describe(end), module_matters ? " in " + module : "");
+}
+
+}  // namespace pmp

@@ -1,0 +1,205 @@
+#include "rsp/client/all_stop_session.h"
+
+#include <csignal>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "linux/proc_text.h"
+#include "rsp/client/process_choice.h"
+
+namespace pmp {
+
+AllStopSession::AllStopSession(std::unique_ptr<Stub> stub, const RemoteOptions& options, CaptureQueue& queue)
+    : Session(std::move(stub), queue), options_(options) {
+  stub_->on_event([this](const Reply& event) { handle(event); });
+  if (stub_->offers("QNonStop+")) link_.send("QNonStop:0");
+  const Reply first = link_.call("?");
+  is_process_ = stub_->serves_a_process() || stub_->offers("QPassSignals+");
+  take_first_stop(first, stub_->connected_at());
+  if (!is_process_ || !stub_->offers("QPassSignals+")) return;
+  // Those that stop a job can't have their effect under such a stub, and are left to come to us.
+  std::vector<std::string> numbers;
+  const bool native = stub_->has_native_signals();
+  for (int signal = 1; signal <= (native ? SIGRTMAX : gdb_signal::kHighest); ++signal) {
+    const int linux_signal = native ? signal : gdb_signal::to_linux(signal);
+    if (linux_signal != 0 && linux_signal != SIGTRAP && linux_signal != SIGSTOP && signal != interrupt_signal()) {
+      numbers.push_back(fmt::format("{:02x}", signal));
+    }
+  }
+  link_.send("QPassSignals:" + join(numbers, ";"));
+}
+
+int AllStopSession::interrupt_signal() const { return stub_->has_native_signals() ? SIGSTOP : SIGINT; }
+
+void AllStopSession::take_first_stop(const Reply& reply, Nanos since) {
+  stop_ = StopReply::parse(reply.data).value_or(StopReply{});
+  // A probe may answer `?` in its own way, and has its core all the same.
+  has_target_ = is_process_ ? stop_.thread.tid != 0 : stop_.kind != StopReply::Kind::ended;
+  if (!has_target_) return;
+  begin_hold();
+  held_since_ = since;
+  stop_.signal = 0;
+  qualified_ids_ = stop_.thread.qualified;
+  pid_ = is_process_ ? stop_.thread.pid : 1;
+  if (!is_process_ || stop_.thread.qualified) return;
+  const Bytes status = files().read_now(fmt::format("/proc/{}/status", stop_.thread.tid));
+  pid_ = parse_integer<int>(proc_field(status, "Tgid")).value_or(pid_);
+}
+
+void AllStopSession::attach(int pid) {
+  if (is_process_) check_attachable(*stub_, pid);
+  const Nanos asked = now();
+  const Reply reply = link_.call(fmt::format("vAttach;{:x}", pid));
+  if (!reply.failed()) take_first_stop(reply, asked);
+  attached_ = has_target_;
+  if (has_target_) return;
+  if (is_process_) fail("the stub has no permission to attach to process {}; start it as root", pid);
+  fail("the probe has no target number {}; have it look for one first, as with --monitor swdp_scan", pid);
+}
+
+void AllStopSession::handle(const Reply& event) {
+  if (state_ == State::held) return;
+  if (event.damaged && is_process_) fail<LinkError>("a report of a stop arrived damaged");
+  // Semihosting: the firmware calls on the host's files, and is told that there are none (ENOSYS).
+  if (event.data.starts_with('F')) return link_.send_unanswered("F-1,58");
+  auto stop = StopReply::parse(event.data);
+  if (!stop) return;
+  if (stop->kind == StopReply::Kind::ended) {
+    if (state_ != State::running) end_hold();
+    state_ = State::held;
+    const bool native = stub_->has_native_signals() && event.data[0] == 'X';
+    wait_status_ = native ? stop->signal : stop->wait_status;
+    return;
+  }
+  if (stop->kind == StopReply::Kind::exec) ++programs_;
+  const bool ours = !is_process_ || stop->signal == interrupt_signal();
+  // lldb-server reports a SIGSTOP for an interrupt that came too late, and can't leave a job stopped anyway.
+  if (!is_process_ || stop->kind == StopReply::Kind::exec || (ours && stub_->has_native_signals())) stop->signal = 0;
+  if (state_ == State::running || !ours) return pass_on(*stop);
+  own_stops_in_a_row_ = contains(event.data.substr(0, 3), "05") ? own_stops_in_a_row_ : 0;
+  stop_ = *stop;
+  stop_.signal = 0;
+  held_since_ = std::min(held_since_, event.at);
+  state_ = state_ == State::passing ? State::running : State::held;
+}
+
+void AllStopSession::pass_on(const StopReply& stop) {
+  constexpr int kMostOwnStops = 50;
+  if (!is_process_ && ++own_stops_in_a_row_ > kMostOwnStops) {
+    state_ = State::held;
+    begin_hold();
+    held_since_ = now();
+    fail(
+        "the firmware keeps stopping by itself, as at a breakpoint or a fault that the probe catches; see where with "
+        "gdb");
+  }
+  send_resume(stop);
+  tally(Hold::Cause::signal, Hold::kAllThreads, link_.round_trip());
+  // gdbserver's SIGINT is still to come. lldb-server has taken this stop for the one that was asked for.
+  if (state_ == State::halting && stub_->has_native_signals()) link_.send_byte('\x03');
+}
+
+void AllStopSession::send_resume(const StopReply& stop) {
+  // Not every probe has vCont, and all have this.
+  if (!is_process_) return link_.send_unanswered("c");
+  link_.send_unanswered(stop.signal == 0 ? "vCont;c"
+                                         : fmt::format("vCont;C{:02x}:{};c", stop.signal, stop.thread.text()));
+}
+
+bool AllStopSession::halt() {
+  if (state_ != State::running) return !wait_status_;
+  link_.wait_for_replies();
+  if (wait_status_) return false;
+  begin_hold();
+  state_ = State::halting;
+  // A probe may be slow to report the halt, so the hold is counted from when the request got there.
+  held_since_ = now() + link_.round_trip();
+  const Nanos deadline = now() + link_.timeout();
+  // A second SIGINT would reach a process. For a core, a request that the line has lost can be repeated.
+  const Nanos patience = link_.traits().noisy && !is_process_ ? 500 * kMillisecond : kNever;
+  do {
+    link_.send_byte('\x03');
+    if (link_.wait([this] { return state_ == State::held; }, std::min(deadline, now() + patience))) {
+      return !wait_status_;
+    }
+  } while (now() < deadline);
+  fail<LinkError>("the stub did not stop its target within {} of an interrupt, which some simulators can't do at all",
+                  format_duration(link_.timeout()));
+}
+
+Nanos AllStopSession::resume(Hold::Cause cause) {
+  if (wait_status_) return 0;
+  // The last reply has come the same way as the report of the stop. Without one, the resume is still on its way.
+  const Nanos unseen = link_.is_idle() && !link_.in_lockstep() ? link_.round_trip() : 0;
+  send_resume(stop_);
+  state_ = State::running;
+  link_.wait_for_replies();
+  end_hold();
+  const Nanos hold = std::max(now() - held_since_ + unseen, kMicrosecond);
+  tally(cause, Hold::kAllThreads, hold);
+  return hold;
+}
+
+Nanos AllStopSession::halt_for(const std::function<void()>& queue_requests) {
+  begin_hold();
+  state_ = State::passing;
+  held_since_ = kNever;
+  link_.send_byte('\x03');
+  queue_requests();
+  send_resume(stop_);
+  link_.wait_for_replies();
+  if (wait_status_) return 0;
+  state_ = State::running;
+  end_hold();
+  const Nanos hold = std::max(now() - held_since_, kMicrosecond);
+  tally(Hold::Cause::sample, Hold::kAllThreads, hold);
+  return hold;
+}
+
+void AllStopSession::run_unattended() {
+  // pyOCD answers while the core runs only in non-stop mode.
+  if (!stub_->offers("QNonStop+") || !link_.call("QNonStop:1").ok())
+    return static_cast<void>(resume(Hold::Cause::attach));
+  link_.call("vCont;c");
+  state_ = State::running;
+  end_hold();
+  tally(Hold::Cause::attach, Hold::kAllThreads, now() - held_since_);
+}
+
+std::string AllStopSession::detach_request() const {
+  return is_process_ && qualified_ids_ ? fmt::format("D;{:x}", pid_) : "D";
+}
+
+void AllStopSession::detach() {
+  if (!std::exchange(has_target_, false) || wait_status_) return;
+  // OpenOCD does not resume at a detach, and J-Link may not know it. All leave a running core alone when the client
+  // goes.
+  if (!is_process_ && (!attached_ || options_.no_halt)) {
+    if (state_ != State::held) return;
+    if (!undo_.empty()) link_.send(undo_);
+    return static_cast<void>(resume(Hold::Cause::detach));
+  }
+  if (!halt()) return;
+  files().close_all();
+  link_.call(detach_request());
+  end_hold();
+  tally(Hold::Cause::detach, Hold::kAllThreads, now() - held_since_);
+  pid_ = 0;
+}
+
+void AllStopSession::detach_blindly() {
+  // Any byte would stop some targets that are running.
+  if (!may_hold()) return;
+  if (!undo_.empty()) link_.send_last(undo_);
+  link_.send_last(is_process_ ? detach_request() : "c");
+}
+
+void AllStopSession::list_threads(size_t /*expected*/, std::function<void(const std::vector<int>&)> done) {
+  std::vector<int> tids;
+  for (const std::string& text : stub_->list_threads(kMaxThreads)) {
+    if (const auto id = ThreadId::parse(text)) tids.push_back(id->tid);
+  }
+  done(tids);
+}
+
+}  // namespace pmp

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "arch/arch.h"
+#include "rsp/wire/transport.h"
+
+namespace pmp {
+
+struct RemoteOptions {
+  enum class Method : uint8_t { automatic, batch, thread, interrupt };
+
+  std::string address;
+  TransportOptions transport;
+  const Arch* arch = nullptr;  ///< What the user expects.
+  int pid = 0;
+  std::string name;
+  Method method = Method::automatic;
+  Nanos timeout = 5 * kSecond;
+  bool reconnect = false;
+  std::vector<std::string> monitor;
+  bool trace_packets = false;
+  /// Is given the packets, and what the monitor's commands print, a line at a time.
+  std::function<void(const std::string&)> print;
+
+  // Of firmware.
+  std::string exe;
+  std::vector<Range> ram;
+  bool no_halt = false;
+  bool no_verify = false;
+  /// Tasks that wait are left out even in wall mode.
+  bool only_running_tasks = false;
+};
+
+}  // namespace pmp

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+
+#include "memory/stack_memory.h"
+#include "rsp/client/description.h"
+#include "rsp/client/host_files.h"
+#include "rsp/client/remote_options.h"
+
+namespace pmp {
+
+/// Without xmlRegisters an x86 gdbserver is a little quicker. But it then writes the registers back with
+/// PTRACE_SETFPREGS at each resume, which in some kernels from 5.14 to 5.16 sets vector registers to zero.
+constexpr std::string_view kGreeting = "qSupported:multiprocess+;exec-events+;xmlRegisters=i386";
+
+/// A connection to any stub: what it can do, and the requests that all kinds have in common.
+class Stub {
+ public:
+  /// Connects and greets. Most stubs hold their target from then on.
+  explicit Stub(const RemoteOptions& options);
+
+  Link& link() { return link_; }
+  HostFiles& files() { return *files_; }
+  Nanos connected_at() const { return connected_at_; }
+  /// One of the stub's answers to qSupported, such as "QNonStop+".
+  bool offers(std::string_view feature) const { return features_.contains(feature); }
+  /// It can stop and resume single threads, with no signal that the program sees.
+  bool has_non_stop() const { return offers("QNonStop+") && offers("multiprocess+") && !has_native_signals(); }
+  /// It numbers signals as Linux does, interrupts with SIGSTOP, and answers while the program runs: lldb-server.
+  bool has_native_signals() const { return offers("native-signals+"); }
+  bool serves_a_process() const { return offers("qXfer:auxv:read+"); }
+  /// QEMU: it has stopped by the time that it reads the byte after 0x03, and takes any byte for 0x03.
+  bool is_emulator() const { return step_flags_.has_value(); }
+  /// A single step takes no interrupt.
+  bool steps_in_private() const { return (step_flags_.value_or(0) & 6) == 6; }
+  /// For people.
+  std::string name() const;
+
+  /// Takes the packets that answer no request, but for console output.
+  void on_event(Link::OnReply handler) { on_event_ = std::move(handler); }
+  /// Waits. Throws if the stub refuses one.
+  void run_monitor_commands();
+  /// Waits. Empty if the stub has no such object.
+  Bytes read_object(const std::string& object, const std::string& annex);
+  Description describe(const Arch* expected);
+  /// Gives what could be read without a hole, and calls `done` in any case. `each` sees each reply.
+  void read_memory(Range range, const std::function<void(MemoryCopy)>& done, const Link::OnReply& each = {});
+  /// Waits. Ids as the stub spells them. Throws beyond `most`.
+  std::vector<std::string> list_threads(size_t most);
+
+ private:
+  Bytes greet();
+  void take_features(ByteView list);
+  void take_event(const Reply& event);
+
+  const RemoteOptions& options_;
+  Link link_;
+  Nanos connected_at_ = now();
+  std::set<std::string, std::less<>> features_;
+  size_t packet_size_ = 0;
+  std::optional<uint32_t> step_flags_;
+  std::optional<HostFiles> files_;
+  Link::OnReply on_event_;
+  std::optional<Bytes> console_;
+};
+
+}  // namespace pmp

@@ -1,0 +1,126 @@
+#include "rsp/wire/stub_program.h"
+
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <thread>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "linux/proc_text.h"
+
+namespace pmp {
+namespace {
+
+std::string shell_quoted(std::string_view word) {
+  std::string text = "'";
+  for (const char letter : word) text += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return text + "'";
+}
+
+/// ssh would take a leading dash for an option, and hands these names to a shell if it has a ProxyCommand.
+bool is_plain_name(std::string_view name) {
+  return !name.empty() && name[0] != '-' && std::all_of(name.begin(), name.end(), [](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 || contains("._-:%@", {&letter, 1});
+  });
+}
+
+}  // namespace
+
+std::string ssh_command(const std::string& ssh, const std::string& address) {
+  const auto [authority, path] = cut(std::string_view(address).substr(std::string_view("ssh://").size()), '/');
+  const size_t at = authority.rfind('@');
+  const std::string_view user = at == std::string_view::npos ? "" : authority.substr(0, at);
+  const std::string_view place = authority.substr(at + 1);
+  auto [host, port] = place.starts_with('[') ? cut(place.substr(1), ']') : cut(place, ':');
+  if (place.starts_with('[') && port.starts_with(':')) port.remove_prefix(1);
+  if (!is_plain_name(host) || (at != std::string_view::npos && (!is_plain_name(user) || contains(user, ":"))) ||
+      (!port.empty() && parse_integer<uint16_t>(port).value_or(0) == 0)) {
+    fail<UsageError>("'{}' is not an ssh address; write ssh://[USER@]HOST[:PORT][/PATH-OF-GDBSERVER]",
+                     printable(address));
+  }
+  std::string command = "exec " + ssh + " -T -o ClearAllForwardings=yes -o ConnectTimeout=10";
+  if (!user.empty()) command += " -l " + shell_quoted(user);
+  if (!port.empty()) command += " -p " + shell_quoted(port);
+  // With --once, gdbserver lets its process go and ends as soon as the line closes, whatever has become of pmp.
+  const std::string server = path.empty() ? "gdbserver" : shell_quoted("/" + std::string(path));
+  return fmt::format("{} -- {} {}", command, shell_quoted(host), shell_quoted("exec " + server + " --once --multi -"));
+}
+
+StubProgram::StubProgram(const std::string& command, std::string name) : name_(std::move(name)) {
+  if (trim(command).empty()) fail<UsageError>("give a command after '|', such as '| gdbserver --multi -'");
+  std::array<int, 2> ends{-1, -1};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    fail("cannot make a pipe: {}; close some files", errno_text(errno));
+  }
+  line_ = Fd(ends[0]);
+  const Fd far_end(ends[1]);
+  if (!name_.empty()) errors_ = Fd::in_memory("");
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, far_end.get(), STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, far_end.get(), STDOUT_FILENO);
+  if (errors_) posix_spawn_file_actions_adddup2(&actions, errors_.get(), STDERR_FILENO);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigaddset(&signals, SIGPIPE);
+  sigaddset(&signals, SIGXFSZ);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  // It stays in the terminal's foreground group, to ask for a password, but must outlive Ctrl-C, to carry the detach.
+  std::string script = "trap '' INT QUIT HUP TSTP; " + command;
+  std::string shell = "/bin/sh";
+  std::string option = "-c";
+  const std::array<char*, 4> words{shell.data(), option.data(), script.data(), nullptr};
+  const int error = posix_spawn(&pid_, shell.c_str(), &actions, &attributes, words.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  posix_spawnattr_destroy(&attributes);
+  if (error != 0) fail("cannot start /bin/sh: {}; use an address that needs no command", errno_text(error));
+}
+
+StubProgram::~StubProgram() {
+  for (const int signal : {SIGTERM, SIGKILL}) {
+    if (has_ended(kSecond)) return;
+    // The shell may have started the command as a child of its own.
+    const Bytes children = read_file(fmt::format("/proc/{0}/task/{0}/children", pid_)).value_or("");
+    const bool is_shell = read_link(fmt::format("/proc/{}/exe", pid_)).ends_with("sh") && name_.empty();
+    for (const std::string_view child : split(is_shell ? children : "", ' ')) {
+      if (const auto pid = parse_integer<int>(child); pid > 0) kill(*pid, signal);
+    }
+    kill(pid_, signal);
+  }
+  has_ended(kSecond);
+}
+
+bool StubProgram::has_ended(Nanos patience) {
+  for (const Nanos deadline = now() + patience; !status_ && now() < deadline;) {
+    int status = 0;
+    if (waitpid(pid_, &status, WNOHANG) != 0) {
+      status_ = status;
+    } else {
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    }
+  }
+  return status_.has_value();
+}
+
+std::string StubProgram::describe_end() {
+  constexpr uint64_t kLastWords = 300;
+  const std::string how = has_ended(kSecond) ? describe_wait_status(*status_) : "closed the connection";
+  const uint64_t size = errors_.size().value_or(0);
+  const Bytes errors = errors_.read_at(size - std::min(size, kLastWords), kLastWords);
+  const std::vector<std::string_view> lines = split(errors, '\n');
+  const std::string words = lines.empty() ? "" : fmt::format(" after \"{}\"", printable(trim(lines.back())));
+  return fmt::format("{} {}{}", name_.empty() ? "the command" : name_, how, words);
+}
+
+}  // namespace pmp
