@@ -15,7 +15,7 @@ endforeach()
 
 foreach(name single_step compare_unwinding simulate unwind_speed)
   add_executable(${name} tools/${name}.cpp)
-  target_link_libraries(${name} PRIVATE pmp_capture_local pmp_sampler pmp_report)
+  target_link_libraries(${name} PRIVATE pmp_capture_local pmp_capture_remote pmp_sampler pmp_report)
 endforeach()
 add_library(loopback_only MODULE ../tools/harness/loopback_only.c)
 add_executable(bare_ptrace ../tools/bench/bare_ptrace.c)

@@ -19,19 +19,23 @@ void CaptureQueue::put(Snapshot snapshot) {
 
 void CaptureQueue::put(Hold hold) {
   const std::scoped_lock lock(mutex_);
-  if (hold.cause == Hold::Cause::sample) {
+  if (hold.cause == StopCause::sample) {
     burdens_[hold.tid] += hold.length;
     longest_ = std::max(longest_, hold.length);
   }
   batch_.holds.push_back(std::move(hold));
 }
 
-void CaptureQueue::count(std::string_view key, int64_t amount) {
-  note([&](Facts& facts) { facts.add(key, amount); });
+void CaptureQueue::count(NumberFact fact, int64_t amount) {
+  note([&](Facts& facts) { facts.add(fact, amount); });
 }
 
-void CaptureQueue::include(std::string_view key, std::string_view item) {
-  note([&](Facts& facts) { facts.include(key, item); });
+void CaptureQueue::include(Fact<fact::List> fact, std::string_view item) {
+  note([&](Facts& facts) { facts.include(fact, item); });
+}
+
+void CaptureQueue::include(Fact<Remark> fact, const Remark& remark) {
+  note([&](Facts& facts) { facts.include(fact, remark); });
 }
 
 CaptureQueue::Batch CaptureQueue::take() {

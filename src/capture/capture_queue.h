@@ -36,12 +36,13 @@ class CaptureQueue {
     const std::scoped_lock lock(mutex_);
     change(facts_);
   }
-  void count(std::string_view key, int64_t amount = 1);
-  template <typename Value>
-  void set(std::string_view key, const Value& value) {
-    note([&](Facts& facts) { facts.set(key, value); });
+  void count(NumberFact fact, int64_t amount = 1);
+  template <typename Type, typename... Value>
+  void set(Fact<Type> fact, const Value&... value) {
+    note([&](Facts& facts) { facts.set(fact, value...); });
   }
-  void include(std::string_view key, std::string_view item);
+  void include(Fact<fact::List> fact, std::string_view item);
+  void include(Fact<Remark> fact, const Remark& remark);
 
   void add_cpu_time(Nanos used) { cpu_time_ += used; }
   Nanos cpu_time() const { return cpu_time_; }

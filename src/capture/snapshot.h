@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "memory/memory_map.h"
 #include "memory/stack_memory.h"
+#include "run/kinds.h"
 
 namespace pmp {
 
@@ -41,10 +42,9 @@ struct Snapshot {
 
 /// One time that the target was held.
 struct Hold {
-  enum class Cause : uint8_t { sample, attach, detach, signal };
   static constexpr int kAllThreads = 0;
 
-  Cause cause = Cause::sample;
+  StopCause cause = StopCause::sample;
   int tid = kAllThreads;
   Nanos length = 0;
   Nanos time = 0;  ///< Since the run began.

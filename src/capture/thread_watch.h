@@ -58,7 +58,7 @@ class ThreadWatch {
 
   /// With everything filled in but what needs the target.
   Snapshot snapshot(const Tick& tick, Nanos weight, bool running) const;
-  Hold hold(Hold::Cause cause, Nanos length, Nanos time) const { return {cause, tid_, length, time, stat_.name, pid_}; }
+  Hold hold(StopCause cause, Nanos length, Nanos time) const { return {cause, tid_, length, time, stat_.name, pid_}; }
 
  private:
   struct Reusable {

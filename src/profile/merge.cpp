@@ -49,30 +49,6 @@ Part add_catalog(CatalogBuilder& builder, const Catalog& catalog) {
   return part;
 }
 
-void add_facts(Facts& merged, const Facts& run, bool first) {
-  for (const std::string_view key : {fact::kMode, fact::kUnordered, fact::kWeights, fact::kWeightUnit}) {
-    if (run.has(key)) merged.set(key, run.text(key));
-  }
-  for (const std::string_view key : {fact::kRateMillihertz, fact::kKind, fact::kArch, fact::kProgram, fact::kAddress}) {
-    if (first && run.has(key)) merged.set(key, run.text(key));
-    if (merged.text(key) != run.text(key)) merged.erase(key);
-  }
-  for (const std::string_view key : {fact::kCpuTime, fact::kLost, fact::kShortLived, fact::kMended, fact::kInterrupted,
-                                     fact::kInterruptedAtEnds, fact::kShortWrites, fact::kMissedGuesses, fact::kGaps,
-                                     fact::kGapTime, fact::kBudgetTicks, fact::kUnwatched, fact::kUnstoppable}) {
-    if (run.has(key)) merged.add(key, run.number(key));
-  }
-  for (const std::string_view key : {fact::kNote, fact::kMismatched, fact::kDamaged, fact::kMixed, fact::kImported,
-                                     fact::kImportNotes, fact::kStubNotes, fact::kRisks}) {
-    for (const std::string& item : run.list(key)) merged.include(key, item);
-  }
-  for (const std::string_view key : {fact::kLowestKilohertz, fact::kHighestKilohertz}) {
-    if (run.has(key)) merged.widen(fact::kLowestKilohertz, fact::kHighestKilohertz, run.number(key));
-  }
-  if (run.text(fact::kKind) == "remote" || run.has(fact::kHasRemoteRuns)) merged.set(fact::kHasRemoteRuns, 1);
-  merged.add(fact::kRuns, std::max<int64_t>(run.number(fact::kRuns), 1));
-}
-
 std::string describe_counts(const Profile& profile) {
   if (!profile.has_weights()) return "samples";
   return profile.facts.has(fact::kWeightUnit) ? "weights in " + profile.facts.text(fact::kWeightUnit) : "weights";
@@ -120,6 +96,7 @@ Profile merge_profiles(std::vector<Profile> profiles) {
   all.reserve(profiles.size());
   for (const Profile& profile : profiles) all.push_back(&profile);
   require_same_mode(all);
+  std::vector<const Facts*> facts;
   for (Profile& profile : profiles) {
     if (describe_counts(profile) != describe_counts(profiles[0])) {
       fail("{} has {} and {} has {}, which don't add up; if both count the same thing, say what with --counts",
@@ -127,7 +104,7 @@ Profile merge_profiles(std::vector<Profile> profiles) {
     }
     if (profile.duration > kNever - merged.duration || profile.ticks > INT64_MAX - merged.ticks)
       fail("{} makes the runs longer than any real ones, so one of them is damaged; leave it out", profile.source);
-    add_facts(merged.facts, profile.facts, parts->empty());
+    facts.push_back(&profile.facts);
     Part& part = parts->emplace_back(add_catalog(builder, profile.catalog));
     part.replay = std::move(profile.replay);
     part.time = merged.duration;
@@ -136,6 +113,7 @@ Profile merge_profiles(std::vector<Profile> profiles) {
     merged.ticks += profile.ticks;
     merged.cut_short |= profile.cut_short;
   }
+  merged.facts = Facts::merge(facts);
   weigh_without_times(profiles, *parts, merged.facts);
   merged.catalog = std::move(builder).take();
   merged.facts.set(fact::kDuration, merged.duration);

@@ -10,28 +10,8 @@
 
 namespace pmp {
 
-// The facts of a profile that came from another tool, or was merged with one.
-namespace fact {
-/// The formats that were read.
-constexpr std::string_view kImported = "imported";
-/// What was odd about the files.
-constexpr std::string_view kImportNotes = "import-notes";
-/// The samples have no times, so nothing is known of their correlation.
-constexpr std::string_view kUnordered = "unordered";
-/// The counts are not numbers of samples. The value says how that is known.
-constexpr std::string_view kWeights = "weights";
-/// What the weights measure, such as "bytes".
-constexpr std::string_view kWeightUnit = "weight-unit";
-/// A sample's weight is no time, but the file's number times ten to this power.
-constexpr std::string_view kWeightExponent = "weight-exponent";
-}  // namespace fact
-
-/// Why a stack ends where it does. The numbers are part of the recording format.
-enum class StackEnd : uint8_t { complete, no_rule, short_copy, no_register, unknown_code, too_deep };
 /// In reports and imports, the root of a stack that is not complete.
 constexpr std::string_view kTruncatedRoot = "[truncated]";
-/// The numbers are part of the recording format.
-enum class StopCause : uint8_t { sample, attach, detach, signal };
 
 struct Sample {
   uint64_t tick = 0;
@@ -74,9 +54,9 @@ struct Profile {
   uint64_t ticks = 0;
   std::function<void(const Visitor&)> replay;
 
-  bool is_wall() const { return facts.text(fact::kMode) == "wall"; }
+  bool is_wall() const { return facts.is(fact::kMode, Mode::wall); }
   bool is_ordered() const { return !facts.has(fact::kUnordered) && !has_weights() && is_timed(); }
-  bool is_remote() const { return facts.text(fact::kKind) == "remote"; }
+  bool is_remote() const { return facts.is(fact::kKind, TargetKind::remote); }
   /// Whether its samples tell running threads from blocked ones.
   bool knows_blocked() const { return is_wall() && is_ordered(); }
   double asked_rate() const { return ratio(facts.number(fact::kRateMillihertz), 1000); }

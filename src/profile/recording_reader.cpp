@@ -180,8 +180,8 @@ class Decoder {
     std::vector<std::string> lines;
     for (const std::string_view line : split(in.sized(), '\n')) lines.push_back(printable(line));
     if (loading_ == nullptr) return;
-    used_ += loading_->facts.has(key) ? 0 : kFactCost;
-    loading_->facts.set(key, join(lines, "\n"));
+    used_ += loading_->facts.all().contains(key) ? 0 : kFactCost;
+    loading_->facts.store(key, join(lines, "\n"));
   }
 
   void location(ByteCursor& in) {

@@ -3,6 +3,7 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "profile/recording_format.h"
 
@@ -99,8 +100,8 @@ void RecordingWriter::add(const Stop& stop) {
 
 void RecordingWriter::update(const Facts& facts) {
   for (const auto& [key, value] : facts.all()) {
-    if (written_facts_.has(key) && written_facts_.text(key) == value) continue;
-    written_facts_.set(key, value);
+    const auto [written, fresh] = written_facts_.try_emplace(key, value);
+    if (!fresh && std::exchange(written->second, value) == value) continue;
     put_tag(chunk_, Tag::fact);
     put_text(chunk_, key);
     put_text(chunk_, value);

@@ -27,7 +27,7 @@ class RecordingWriter {
   const Catalog& catalog_;
   std::function<void(ByteView)> sink_;
   Bytes chunk_;
-  Facts written_facts_;
+  Facts::Map written_facts_;
   size_t files_ = 1;
   size_t modules_ = 0;
   size_t functions_ = 0;

@@ -24,7 +24,8 @@ Bytes write_dump_text(const Report& report, const Style& style) {
   const Profile& profile = report.summary.profile;
   const Catalog& catalog = profile.catalog;
   const std::vector<Sample> samples = first_samples(profile);
-  const std::string pid = profile.facts.has(fact::kPid) ? fmt::format("pid {}, ", profile.facts.text(fact::kPid)) : "";
+  const std::string pid =
+      profile.facts.has(fact::kPid) ? fmt::format("pid {}, ", profile.facts.number(fact::kPid)) : "";
   std::string text =
       style.bold(printable(fmt::format("{} ({}{}) · {}", profile.facts.text(fact::kProgram), pid,
                                        profile.facts.text(fact::kArch), plural(samples.size(), "thread")))) +

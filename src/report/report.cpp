@@ -61,15 +61,18 @@ void check_view(const Profile& profile, const ReportOptions& options) {
          format_duration(profile.duration));
   }
   for (const std::string& wanted : view.threads) {
-    Facts known;
+    constexpr size_t kMostListed = 20;
+    std::vector<std::string> known;
     bool found = false;
     for (const Catalog::Thread& thread : profile.catalog.threads) {
       found |= is_chosen({wanted}, thread.tid, thread.name);
-      known.include("threads", thread_title(thread));
+      if (const std::string title = thread_title(thread);
+          known.size() < kMostListed && std::ranges::count(known, title) == 0)
+        known.push_back(title);
     }
     if (!found)
       fail("{} has no thread '{}'; it has {}", profile.source, wanted,
-           known.has("threads") ? join(known.list("threads"), ", ") : "none");
+           known.empty() ? "none" : printable(join(known, ", ")));
   }
 }
 

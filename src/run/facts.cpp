@@ -4,30 +4,69 @@
 
 namespace pmp {
 
-std::vector<std::string> Facts::list(std::string_view key) const {
-  const std::string lines = text(key);
-  const std::vector<std::string_view> items = split(lines, '\n');
+std::string_view Facts::stored(FactKey fact) const {
+  const auto found = values_.find(fact.key);
+  return found == values_.end() ? std::string_view() : found->second;
+}
+
+std::vector<std::string> Facts::lines(FactKey fact) const {
+  const std::vector<std::string_view> items = split(stored(fact), '\n');
   return {items.begin(), items.end()};
 }
 
-void Facts::add(std::string_view key, int64_t amount) {
-  int64_t sum = 0;
-  if (__builtin_add_overflow(number(key), amount, &sum)) sum = amount > 0 ? INT64_MAX : INT64_MIN;
-  set(key, sum);
-}
-
-void Facts::include(std::string_view key, std::string_view item) {
+void Facts::add_line(FactKey fact, std::string_view item) {
   constexpr size_t kLongestList = 20;
-  std::vector<std::string> items = list(key);
+  std::vector<std::string> items = lines(fact);
   const std::string line = printable(item);
-  if (items.size() == kLongestList || std::find(items.begin(), items.end(), line) != items.end()) return;
+  if (items.size() >= kLongestList || std::find(items.begin(), items.end(), line) != items.end()) return;
   items.push_back(line);
-  set(key, join(items, "\n"));
+  store(fact.key, join(items, "\n"));
 }
 
-void Facts::widen(std::string_view low, std::string_view high, int64_t value) {
+void Facts::add(NumberFact fact, int64_t amount) {
+  int64_t sum = 0;
+  if (__builtin_add_overflow(number(fact), amount, &sum)) sum = amount > 0 ? INT64_MAX : INT64_MIN;
+  set(fact, sum);
+}
+
+void Facts::widen(NumberFact low, NumberFact high, int64_t value) {
   if (!has(low) || value < number(low)) set(low, value);
   if (!has(high) || value > number(high)) set(high, value);
+}
+
+void Facts::merge_fact(FactKey fact, const std::vector<const Facts*>& runs) {
+  const NumberFact numeric{fact};
+  for (const Facts* run : runs) {
+    if (fact.merge == Merge::if_same && run->stored(fact) != runs[0]->stored(fact)) return erase(fact);
+    if (fact.merge == Merge::sum_if_all && !run->has(fact)) return erase(fact);
+    if (!run->has(fact)) continue;
+    const int64_t value = run->number(numeric);
+    switch (fact.merge) {
+      case Merge::drop: return;
+      case Merge::last:
+      case Merge::if_same: store(fact.key, run->stored(fact)); break;
+      case Merge::each:
+        for (const std::string& line : run->lines(fact)) add_line(fact, line);
+        break;
+      case Merge::sum:
+      case Merge::sum_if_all: add(numeric, value); break;
+      case Merge::least: set(numeric, has(fact) ? std::min(number(numeric), value) : value); break;
+      case Merge::most: set(numeric, has(fact) ? std::max(number(numeric), value) : value); break;
+    }
+  }
+}
+
+Facts Facts::merge(const std::vector<const Facts*>& runs) {
+  Facts merged;
+#define FACT(name, Type, key, rule) merged.merge_fact(fact::name, runs);
+#include "run/facts.def"
+#undef FACT
+  // A run that is not itself a merged one has neither of these.
+  for (const Facts* run : runs) {
+    if (run->number(fact::kRuns) < 1) merged.add(fact::kRuns);
+    if (run->is(fact::kKind, TargetKind::remote)) merged.set(fact::kHasRemoteRuns);
+  }
+  return merged;
 }
 
 }  // namespace pmp

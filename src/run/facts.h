@@ -1,97 +1,114 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/text.h"
+#include "run/kinds.h"
+#include "run/remark.h"
 
 namespace pmp {
 
-/// What is known about a run apart from its samples. The keys are part of the recording format: see
-/// docs/recording.md.
+/// What becomes of a fact when runs are merged.
+enum class Merge : uint8_t {
+  drop,     ///< It describes one run only.
+  last,     ///< The value of the last run that has it.
+  if_same,  ///< Kept if all runs have the same value.
+  each,     ///< All the different values, one a line.
+  sum,
+  sum_if_all,  ///< The sum, if all runs have it.
+  least,
+  most,
+};
+
+struct FactKey {
+  std::string_view key;
+  Merge merge;
+};
+
+/// The name of one thing that is known about a run apart from its samples. Its type says which members of Facts take
+/// it.
+template <typename Type>
+struct Fact : FactKey {};
+
 namespace fact {
-// What was asked for.
-constexpr std::string_view kMode = "mode";
-constexpr std::string_view kRateMillihertz = "rate-mhz";
-constexpr std::string_view kMaxOverheadPpm = "max-overhead-ppm";
-constexpr std::string_view kNote = "note";
-constexpr std::string_view kSeed = "seed";
-constexpr std::string_view kThreadChoice = "threads";
-// The target.
-constexpr std::string_view kKind = "kind";
-constexpr std::string_view kArch = "arch";
-constexpr std::string_view kProgram = "program";
-constexpr std::string_view kPid = "pid";
-constexpr std::string_view kAddress = "address";
-constexpr std::string_view kStopMethod = "stop-method";
-constexpr std::string_view kStopReason = "stop-reason";
-constexpr std::string_view kStubStays = "stub-stays";
-constexpr std::string_view kRealTime = "real-time";
-constexpr std::string_view kOutranked = "outranked-by-priority";
-constexpr std::string_view kLowestKilohertz = "cpu-khz-min";
-constexpr std::string_view kHighestKilohertz = "cpu-khz-max";
-constexpr std::string_view kStub = "stub";
-constexpr std::string_view kRoundTrip = "round-trip-ns";
-constexpr std::string_view kStubNotes = "stub-notes";
-constexpr std::string_view kRisks = "risks";
-// How it went.
-constexpr std::string_view kLinkBytes = "link-bytes";
-constexpr std::string_view kStartedAt = "started-unix-s";
-constexpr std::string_view kDuration = "duration-ns";
-constexpr std::string_view kTicks = "ticks";
-constexpr std::string_view kBudgetTicks = "ticks-slowed-by-budget";
-constexpr std::string_view kCpuTime = "cpu-ns";
-constexpr std::string_view kLost = "lost";
-constexpr std::string_view kShortLived = "short-lived-threads";
-constexpr std::string_view kUnwatched = "unwatched-threads";
-constexpr std::string_view kMended = "calls-mended";
-constexpr std::string_view kInterrupted = "calls-interrupted";
-constexpr std::string_view kInterruptedAtEnds = "calls-interrupted-at-ends";
-constexpr std::string_view kShortWrites = "writes-cut-short";
-constexpr std::string_view kMissedGuesses = "stack-guesses-missed";
-constexpr std::string_view kUnstoppable = "unstoppable";
-constexpr std::string_view kGaps = "gaps";
-constexpr std::string_view kGapTime = "gap-ns";
-constexpr std::string_view kPausedTime = "paused-ns";
-constexpr std::string_view kMismatched = "mismatched-files";
-constexpr std::string_view kDamaged = "damaged-files";
-constexpr std::string_view kWithoutSymbols = "files-without-symbols";
-constexpr std::string_view kWithoutTables = "files-without-unwind-tables";
-constexpr std::string_view kEnding = "ending";
-constexpr std::string_view kExitStatus = "exit-status";
-constexpr std::string_view kFailure = "failure";
-// Of a merged recording.
-constexpr std::string_view kRuns = "runs";
-constexpr std::string_view kHasRemoteRuns = "has-remote-runs";
-constexpr std::string_view kMixed = "mixed-workloads";
+// The types, besides Remark and the enums of kinds.h.
+struct Number;
+struct Flag;
+struct Text;
+struct List;
+
+#define FACT(name, Type, key, rule) constexpr Fact<Type> name{{key, Merge::rule}};
+#include "run/facts.def"
+#undef FACT
 }  // namespace fact
 
-/// Values are text. A number is in decimal, and a list has one item a line.
+using NumberFact = Fact<fact::Number>;
+
+/// The facts of one run, kept as a recording stores them: a number in decimal, and a list with one item a line.
 class Facts {
  public:
   using Map = std::map<std::string, std::string, std::less<>>;
 
-  const Map& all() const { return values_; }
-  bool has(std::string_view key) const { return values_.contains(key); }
-  std::string text(std::string_view key) const { return has(key) ? values_.find(key)->second : ""; }
-  int64_t number(std::string_view key) const { return parse_integer<int64_t>(text(key)).value_or(0); }
-  /// A number that can't be negative.
-  uint64_t count(std::string_view key) const { return parse_integer<uint64_t>(text(key)).value_or(0); }
-  std::vector<std::string> list(std::string_view key) const;
+  bool has(FactKey fact) const { return values_.contains(fact.key); }
+  void erase(FactKey fact) { values_.erase(std::string(fact.key)); }
 
-  void set(std::string_view key, std::string_view value) { values_[std::string(key)] = value; }
-  void set(std::string_view key, int64_t value) { set(key, std::to_string(value)); }
+  /// 0 if it is missing.
+  int64_t number(NumberFact fact) const { return parse_integer<int64_t>(stored(fact)).value_or(0); }
+  /// A number that can't be negative.
+  uint64_t count(NumberFact fact) const { return parse_integer<uint64_t>(stored(fact)).value_or(0); }
+  void set(NumberFact fact, int64_t value) { store(fact.key, std::to_string(value)); }
   /// Stops at the largest or smallest number, as a file may give any.
-  void add(std::string_view key, int64_t amount = 1);
+  void add(NumberFact fact, int64_t amount = 1);
+  /// Widens the range that two facts hold to take in `value`.
+  void widen(NumberFact low, NumberFact high, int64_t value);
+
+  void set(Fact<fact::Flag> fact) { store(fact.key, "1"); }
+
+  std::string text(Fact<fact::Text> fact) const { return std::string(stored(fact)); }
+  void set(Fact<fact::Text> fact, std::string_view value) { store(fact.key, value); }
+
+  std::vector<std::string> list(Fact<fact::List> fact) const { return lines(fact); }
   /// Adds to a list, unless the item is there or the list is long.
-  void include(std::string_view key, std::string_view item);
-  /// Widens the range that two keys hold to take in `value`.
-  void widen(std::string_view low, std::string_view high, int64_t value);
-  void erase(std::string_view key) { values_.erase(std::string(key)); }
+  void include(Fact<fact::List> fact, std::string_view item) { add_line(fact, item); }
+
+  /// As Remark::encode() gives them.
+  std::vector<std::string> encoded(Fact<Remark> fact) const { return lines(fact); }
+  void set(Fact<Remark> fact, const Remark& remark) { store(fact.key, printable(remark.encode())); }
+  void include(Fact<Remark> fact, const Remark& remark) { add_line(fact, remark.encode()); }
+
+  /// Whether it has this value, in a merged recording perhaps among others.
+  template <NamedEnum Enum>
+  bool is(Fact<Enum> fact, Enum value) const {
+    const std::vector<std::string_view> names = split(stored(fact), '\n');
+    return std::find(names.begin(), names.end(), name_of(value)) != names.end();
+  }
+  /// For display.
+  template <NamedEnum Enum>
+  std::string name(Fact<Enum> fact) const {
+    return join(lines(fact), ", ");
+  }
+  template <NamedEnum Enum>
+  void set(Fact<Enum> fact, Enum value) {
+    store(fact.key, name_of(value));
+  }
+
+  /// The facts of several runs together, each by its own rule.
+  static Facts merge(const std::vector<const Facts*>& runs);
+
+  // For reading and writing recordings, which may have keys that this version does not know.
+  const Map& all() const { return values_; }
+  void store(std::string_view key, std::string_view value) { values_[std::string(key)] = value; }
 
  private:
+  std::string_view stored(FactKey fact) const;
+  std::vector<std::string> lines(FactKey fact) const;
+  void add_line(FactKey fact, std::string_view item);
+  void merge_fact(FactKey fact, const std::vector<const Facts*>& runs);
+
   Map values_;
 };
 

@@ -7,16 +7,13 @@
 namespace pmp {
 namespace {
 
-static_assert(static_cast<int>(Walk::End::too_deep) == static_cast<int>(StackEnd::too_deep));
-static_assert(static_cast<int>(Hold::Cause::signal) == static_cast<int>(StopCause::signal));
-
 StackHints::Result result_of(const Walk& walk) {
   if (walk.lacked_registers) return StackHints::Result::registers_missing;
   // A scan can pass over frames, and so would teach too short a stack.
   const bool scanned =
       std::any_of(walk.frames.begin(), walk.frames.end(), [](const auto& each) { return each.scanned; });
-  if (walk.end == Walk::End::complete) return scanned ? StackHints::Result::other : StackHints::Result::whole;
-  return walk.end == Walk::End::short_copy ? StackHints::Result::copy_too_short : StackHints::Result::other;
+  if (walk.end == StackEnd::complete) return scanned ? StackHints::Result::other : StackHints::Result::whole;
+  return walk.end == StackEnd::short_copy ? StackHints::Result::copy_too_short : StackHints::Result::other;
 }
 
 }  // namespace
@@ -83,7 +80,7 @@ void Analyser::add(const Snapshot& snapshot) {
   if (const auto idle = snapshot.running ? namer_.idle_location(*walk_.frames[0].site) : std::nullopt) {
     sample.stack = builder_.node(sample.stack, *idle);
   }
-  sample.end = static_cast<StackEnd>(walk_.end);
+  sample.end = walk_.end;
   memory.last = sample;
   writer_.add(sample);
 }
@@ -94,7 +91,7 @@ void Analyser::drain() {
   for (const Snapshot& snapshot : batch.snapshots) add(snapshot);
   for (const Hold& hold : batch.holds) {
     const Id held = hold.tid == Hold::kAllThreads ? Stop::kAllThreads : thread(hold.pid, hold.tid, hold.thread_name).id;
-    writer_.add(Stop{hold.time, hold.length, held, static_cast<StopCause>(hold.cause)});
+    writer_.add(Stop{hold.time, hold.length, held, hold.cause});
   }
   if (now() - flushed_at_ > kFlushEvery) flush();
 }

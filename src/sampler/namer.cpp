@@ -74,7 +74,7 @@ void Namer::report_files(Facts& facts) const {
 }
 
 void note_mismatch(Facts& facts, const std::string& file, const std::string& module) {
-  facts.include(fact::kMismatched, fmt::format("{} is another build than the {} that ran", file, base_name(module)));
+  facts.include(fact::kMismatched, {Remark::other_build, {file, std::string(base_name(module))}});
 }
 
 void name_again(Profile& profile, const SearchPaths& paths) {

@@ -45,7 +45,10 @@ class Loop {
     const Nanos due = std::min(tick.time, options_.duration);
     do {
       target_.wait_until(origin_ + due);
-      if (const Nanos gap = target_.take_gap(); gap > 0) skip(gap, fact::kGapTime);
+      if (const Nanos gap = target_.take_gap(); gap > 0) {
+        skip(gap, fact::kGapTime);
+        without_link_ += gap;
+      }
       if (control_.paused || control_.suspend) rest();
       // A link that never comes back must not keep a timed run from ending.
       if (is_over() || without_link_ > options_.duration) return false;
@@ -70,10 +73,9 @@ class Loop {
     return true;
   }
 
-  void skip(Nanos length, std::string_view reason) {
+  void skip(Nanos length, NumberFact reason) {
     origin_ += length;
     queue_.count(reason, length);
-    if (reason == fact::kGapTime) without_link_ += length;
   }
 
   void rest() {

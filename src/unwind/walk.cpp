@@ -8,8 +8,6 @@
 namespace pmp {
 namespace {
 
-using End = Walk::End;
-
 class Walker {
  public:
   Walker(AddressSpace& space, const std::vector<MemoryCopy>& copies, Walk& walk)
@@ -24,11 +22,11 @@ class Walker {
     walk_.frames.assign(1, {&space_.site(registers.pc | (registers.thumb ? 1 : 0), false), false});
     if (arch_.has_thumb() && !registers.has(arch_.link)) correct_mode();
     walk_.used.assign(1, {sp(), sp()});
-    walk_.end = registers.has(arch_.sp) ? End::unknown_code : End::no_register;
+    walk_.end = registers.has(arch_.sp) ? StackEnd::unknown_code : StackEnd::no_register;
     if (walk_.frames[0].site->executable && registers.has(arch_.sp)) walk_.end = follow_rules();
-    walk_.lacked_registers = walk_.end == End::no_register;
-    if (walk_.end == End::no_rule && registers_.exception == cortex_m::kPendSv && leave_switcher()) return;
-    if ((walk_.end == End::no_rule || walk_.end == End::no_register) && !at_exception_) scan();
+    walk_.lacked_registers = walk_.end == StackEnd::no_register;
+    if (walk_.end == StackEnd::no_rule && registers_.exception == cortex_m::kPendSv && leave_switcher()) return;
+    if ((walk_.end == StackEnd::no_rule || walk_.end == StackEnd::no_register) && !at_exception_) scan();
   }
 
  private:
@@ -46,22 +44,22 @@ class Walker {
     }
   }
 
-  End follow_rules() {
+  StackEnd follow_rules() {
     while (walk_.frames.size() < kMaxFrames) {
-      failure_ = End::no_rule;
+      failure_ = StackEnd::no_rule;
       const Outcome outcome = step(*walk_.frames.back().site);
-      if (outcome == Outcome::finished) return End::complete;
-      if (outcome == Outcome::failed) return is_at_root() ? End::complete : failure_;
+      if (outcome == Outcome::finished) return StackEnd::complete;
+      if (outcome == Outcome::failed) return is_at_root() ? StackEnd::complete : failure_;
     }
     const Site& last = *walk_.frames.back().site;
-    return last.table_rule && last.table_rule->outermost ? End::complete : End::too_deep;
+    return last.table_rule && last.table_rule->outermost ? StackEnd::complete : StackEnd::too_deep;
   }
 
   /// Firmware has no common start for its tasks. They begin in a function that never returns, and that either keeps no
   /// return address or was given none.
   bool is_at_root() const {
     const Walk::Frame& last = walk_.frames.back();
-    const bool in_task = registers_.exception == 0 && failure_ != End::short_copy && !last.scanned;
+    const bool in_task = registers_.exception == 0 && failure_ != StackEnd::short_copy && !last.scanned;
     return bare_metal_ && in_task && last.site->module != nullptr && last.site->module->never_returns(last.site->code);
   }
 
@@ -69,11 +67,11 @@ class Walker {
     if (site.table_rule && site.code.in_call && step_plainly(*site.table_rule)) return Outcome::stepped;
     if (site.table_rule) {
       const Outcome outcome = apply(*site.table_rule);
-      if (outcome != Outcome::failed || failure_ == End::short_copy || at_exception_) return outcome;
+      if (outcome != Outcome::failed || failure_ == StackEnd::short_copy || at_exception_) return outcome;
     }
     for (const Rule& rule : site.other_rules()) {
       // If the frame may simply not have been copied, a guess could only find a stale address.
-      if (rule.source == Rule::Source::guess && failure_ == End::short_copy) break;
+      if (rule.source == Rule::Source::guess && failure_ == StackEnd::short_copy) break;
       const Outcome outcome = apply(rule);
       if (outcome != Outcome::failed || at_exception_) return outcome;
     }
@@ -121,7 +119,7 @@ class Walker {
     return apply(rule);
   }
 
-  std::optional<uint64_t> value_of(const Place& place, const Rule& rule, Address cfa, End& failure) const {
+  std::optional<uint64_t> value_of(const Place& place, const Rule& rule, Address cfa, StackEnd& failure) const {
     std::optional<uint64_t> value;
     if (place.kind == Place::Kind::unknown) return value;
     if (place.kind == Place::Kind::expression || place.kind == Place::Kind::expression_memory) {
@@ -129,11 +127,11 @@ class Walker {
     } else if (place.base == kCfa || registers_.has(place.base)) {
       value = offset_by(place.base == kCfa ? cfa : registers_.value[place.base], place.offset) & arch_.word_mask();
     } else if (place.base != arch_.link || !walk_.frames.back().site->code.in_call) {
-      failure = End::no_register;
+      failure = StackEnd::no_register;
     }
     if (!value || place.kind == Place::Kind::value || place.kind == Place::Kind::expression) return value;
     const auto word = memory_.word(*value);
-    if (!word && rule.source != Rule::Source::guess && is_on_stack(*value)) failure = End::short_copy;
+    if (!word && rule.source != Rule::Source::guess && is_on_stack(*value)) failure = StackEnd::short_copy;
     return word;
   }
 
@@ -168,7 +166,7 @@ class Walker {
     Restored restored;
     for (size_t i = 0; i < std::min(rule.saved.size(), restored.size()); ++i) {
       const auto& [reg, place] = rule.saved[i];
-      End ignored{};
+      StackEnd ignored{};
       restored[i] = value_of(place, rule, cfa, ignored);
       if (!restored[i] && exact && place.kind == Place::Kind::memory && registers_.has(reg)) {
         restored[i] = registers_.value[reg];  // Popped already.
@@ -215,15 +213,15 @@ class Walker {
     walk_.used.back().end = sp();
     Address start = sp();
     if (cortex_m::returns_to_process_stack(exc_return)) {
-      failure_ = End::no_register;
+      failure_ = StackEnd::no_register;
       if (!registers_.process_sp) return Outcome::failed;
       start = *std::exchange(registers_.process_sp, std::nullopt);
       walk_.used.push_back({start, start});
     }
-    failure_ = End::short_copy;
+    failure_ = StackEnd::short_copy;
     const auto word = [&](Address address) { return memory_.word(address); };
     if (!cortex_m::unstack(exc_return, start, word, registers_)) return Outcome::failed;
-    failure_ = End::unknown_code;
+    failure_ = StackEnd::unknown_code;
     Site& interrupted = space_.site(registers_.pc | 1, false);
     if (!interrupted.executable) return Outcome::failed;
     walk_.frames.push_back({&interrupted, false});
@@ -243,14 +241,14 @@ class Walker {
       if (leave_exception(exc_return) == Outcome::stepped) {
         walk_.frames.back().scanned = true;
         walk_.end = follow_rules();
-        if (walk_.end == End::complete && walk_.frames.size() > best.frames.size()) best = walk_;
+        if (walk_.end == StackEnd::complete && walk_.frames.size() > best.frames.size()) best = walk_;
       }
       walk_ = failed;
       registers_ = at_failure;
       at_exception_ = false;
     }
     walk_ = std::move(best);
-    return walk_.end == End::complete;
+    return walk_.end == StackEnd::complete;
   }
 
   Outcome finish_at(Address cfa) {
@@ -306,7 +304,7 @@ class Walker {
         registers_.pc = arch_.untagged(space_.unsigned_pointer(*word));
         walk_.frames.push_back({&caller, true});
         walk_.end = follow_rules();
-        if (walk_.end == End::complete) return;
+        if (walk_.end == StackEnd::complete) return;
         walk_ = failed;
         at_exception_ = false;
       }
@@ -321,7 +319,7 @@ class Walker {
   /// The walk has got as far as an exception's frame, and no further. No other rule could do better.
   bool at_exception_ = false;
   Registers registers_;
-  End failure_ = End::no_rule;
+  StackEnd failure_ = StackEnd::no_rule;
 };
 
 }  // namespace

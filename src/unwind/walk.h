@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "memory/stack_memory.h"
+#include "run/kinds.h"
 #include "unwind/address_space.h"
 
 namespace pmp {
@@ -11,22 +12,13 @@ constexpr size_t kMaxFrames = 8192;
 
 /// The result of unwinding one snapshot.
 struct Walk {
-  enum class End : uint8_t {
-    complete,      ///< At the start of the process or the thread.
-    no_rule,       ///< Nothing says how to go on, or what does leads nowhere.
-    short_copy,    ///< The caller's frame is outside the memory that was copied.
-    no_register,   ///< The rule needs a register that can't be read without a stop.
-    unknown_code,  ///< The pc is in no mapping that pmp has seen.
-    too_deep,      ///< kMaxFrames.
-  };
-
   struct Frame {
     Site* site;
     bool scanned;  ///< Found by searching the stack, not by a rule.
   };
 
   std::vector<Frame> frames;  ///< Innermost first.
-  End end = End::no_rule;
+  StackEnd end = StackEnd::no_rule;
   /// The rules were not enough without more registers, though a scan may have got further.
   bool lacked_registers = false;
   /// The stretches of stack that the frames took up: one, and another for each switch of stacks by a signal or

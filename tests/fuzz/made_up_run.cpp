@@ -36,7 +36,7 @@ MadeUpRun::MadeUpRun(uint64_t seed, size_t count) {
     if (below(50) == 0) writer.flush();
   }
   Facts facts;
-  facts.set(fact::kMode, "wall");
+  facts.set(fact::kMode, Mode::wall);
   facts.set(fact::kRateMillihertz, 1'000'000);
   facts.set(fact::kDuration, time + 1);
   facts.set(fact::kTicks, static_cast<int64_t>(count));

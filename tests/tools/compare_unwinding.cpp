@@ -3,6 +3,7 @@
 
 #include <cstdio>
 #include <future>
+#include <map>
 
 #include "base/error.h"
 #include "capture/remote/remote_target.h"
@@ -29,7 +30,7 @@ std::vector<Result> unwind_all(const std::vector<Snapshot>& snapshots, const Sea
   for (const Snapshot& snapshot : snapshots) {
     if (!space || !space->adopt(snapshot.map)) space.emplace(*snapshot.arch, modules, snapshot.map);
     unwind(*space, snapshot.registers, snapshot.memory, walk);
-    Result& result = results.emplace_back(Result{{}, walk.end == Walk::End::complete});
+    Result& result = results.emplace_back(Result{{}, walk.end == StackEnd::complete});
     for (const auto& [site, scanned] : walk.frames) {
       result.frames.emplace_back(site->module == nullptr ? "?" : base_name(site->module->module().path()),
                                  site->code.pointer);
@@ -60,19 +61,19 @@ void run(const std::string& address, int pid, uint64_t samples, const std::strin
   const auto [plain, reference] = both.get();
   target->release();
 
-  Facts counts;
+  std::map<std::string, int> counts;
   for (size_t i = 0; i < plain.size(); ++i) {
     const bool comparable = plain[i].whole && reference[i].whole;
     const bool different = comparable && plain[i].frames != reference[i].frames;
-    counts.add("samples");
-    counts.add("whole", plain[i].whole ? 1 : 0);
-    counts.add("scanned", plain[i].scanned ? 1 : 0);
-    counts.add("comparable", comparable ? 1 : 0);
-    counts.add("different", different ? 1 : 0);
+    ++counts["samples"];
+    counts["whole"] += plain[i].whole ? 1 : 0;
+    counts["scanned"] += plain[i].scanned ? 1 : 0;
+    counts["comparable"] += comparable ? 1 : 0;
+    counts["different"] += different ? 1 : 0;
     if (!plain[i].whole || different || plain[i].scanned) show(plain[i].whole ? "whole" : "truncated", plain[i].frames);
     if (different) show("  with debug packages", reference[i].frames);
   }
-  for (const auto& [key, value] : counts.all()) fmt::print("{}={} ", key, value);
+  for (const auto& [key, value] : counts) fmt::print("{}={} ", key, value);
   fmt::print("\n");
 }
 

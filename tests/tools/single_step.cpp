@@ -36,7 +36,7 @@ class Unwinder {
   void check(const Registers& registers, const std::vector<MemoryCopy>& stack, const std::vector<Address>& shadow) {
     unwind(*space_, registers, stack, walk_);
     const Arch& arch = space_->arch();
-    bool same = walk_.end == Walk::End::complete && walk_.frames.size() == shadow.size() + 1;
+    bool same = walk_.end == StackEnd::complete && walk_.frames.size() == shadow.size() + 1;
     size_t depth = 1;
     for (; depth < std::min(walk_.frames.size(), shadow.size() + 1); ++depth) {
       if (arch.untagged(walk_.frames[depth].site->code.pointer) != shadow[shadow.size() - depth]) break;

@@ -23,7 +23,7 @@ void run(int pid) {
   for (const Snapshot& snapshot : snapshots) {
     unwind(space, snapshot.registers, snapshot.memory, walk);
     frames += walk.frames.size();
-    whole += walk.end == Walk::End::complete ? 1 : 0;
+    whole += walk.end == StackEnd::complete ? 1 : 0;
   }
   constexpr size_t kRounds = 2000;
   const Nanos start = now();

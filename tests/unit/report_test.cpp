@@ -155,7 +155,7 @@ TEST_CASE("the live view's joined samples give the shares and nearly the interva
 TEST_CASE("a merge keeps what its runs could not sample, and its sums don't overflow") {
   Profile profile = profile_of({"main f"}, 200);
   profile.facts.set(fact::kUnwatched, 7);
-  profile.facts.set(fact::kUnstoppable, 1);
+  profile.facts.set(fact::kUnstoppable);
   profile.facts.set(fact::kLost, INT64_MAX);
   const Profile merged = merge_profiles({profile, profile});
   CHECK(merged.facts.number(fact::kLost) == INT64_MAX);
@@ -167,11 +167,14 @@ TEST_CASE("a merge keeps what its runs could not sample, and its sums don't over
 
 TEST_CASE("what a stub says of itself and of its link is reported") {
   Profile profile = profile_of({"main f"}, 200);
-  profile.facts.include(fact::kStubNotes, "no acks");
-  profile.facts.include(fact::kRisks, "Timers stop too.");
+  // Older recordings have sentences in place of codes.
+  profile.facts.store("stub-notes", "no acks");
+  profile.facts.store("risks", "Timers stop too.");
+  profile.facts.include(fact::kStubNotes, {Remark::noisy_line, {"3"}});
   profile.facts.set(fact::kLinkBytes, 300'000);
   const Bytes table = as("table", profile);
   CHECK((contains(table, "1,500 bytes per sample") && contains(table, "no acks")));
+  CHECK(contains(table, "3 packets had to be repeated"));
   CHECK(contains(table, "Timers stop too. [intrusive]"));
   CHECK(contains(as("json", profile), "\"bytes_per_sample\": 1500"));
 }

@@ -17,7 +17,7 @@ namespace pmp {
 namespace {
 
 void note_request(const Arguments& arguments, Facts& facts) {
-  facts.set(fact::kMode, arguments.capture.wall ? "wall" : "cpu");
+  facts.set(fact::kMode, arguments.capture.wall ? Mode::wall : Mode::cpu);
   facts.set(fact::kRateMillihertz, std::llround(arguments.sampling.rate * 1000));
   facts.set(fact::kSeed, static_cast<int64_t>(arguments.sampling.seed));
   facts.set(fact::kStartedAt, std::time(nullptr));

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include "base/file.h"
 #include "base/units.h"
+#include "report/model/remark_text.h"
 
 namespace pmp {
 namespace {
@@ -26,13 +27,14 @@ std::string command_for(const Arguments& arguments, const Facts& facts, bool wai
     if (!value.empty()) command += fmt::format(" {} {}", option, as_shell_word(value));
   };
   add("--name", arguments.name);
-  if (arguments.pid != 0) add("--pid", facts.has(fact::kPid) ? facts.text(fact::kPid) : std::to_string(arguments.pid));
+  if (arguments.pid != 0)
+    add("--pid", facts.has(fact::kPid) ? std::to_string(facts.number(fact::kPid)) : std::to_string(arguments.pid));
   if (remote.transport.baud != TransportOptions::kUsualBaud) add("--baud", std::to_string(remote.transport.baud));
   if (remote.transport.ssh != TransportOptions().ssh) add("--ssh", remote.transport.ssh);
   for (const std::string& each : remote.monitor) add("--monitor", each);
   for (const Range& range : remote.ram) add("--ram", fmt::format("{:#x}:{:#x}", range.start, range.size()));
   if (remote.method != RemoteOptions::Method::automatic && facts.has(fact::kPid)) {
-    add("--stop", facts.text(fact::kStopMethod));
+    add("--stop", facts.name(fact::kStopMethod));
   }
   if (remote.no_halt) command += " --no-halt";
   if (remote.no_verify) command += " --no-verify";
@@ -102,8 +104,8 @@ Diagnosis diagnose(const Report& report, const Arguments& arguments, const std::
   };
   const bool remote = !arguments.remote.address.empty();
   add("stub", remote ? facts.text(fact::kStub) + " at " + arguments.remote.address : "none: ptrace on this machine");
-  add("program",
-      facts.text(fact::kProgram) + (facts.has(fact::kPid) ? ", pid " + facts.text(fact::kPid) : ", on bare metal"));
+  add("program", facts.text(fact::kProgram) +
+                     (facts.has(fact::kPid) ? ", pid " + std::to_string(facts.number(fact::kPid)) : ", on bare metal"));
   add("cpu", facts.text(fact::kArch));
   if (remote) {
     const auto bytes = link_bytes_per_sample(summary.profile);
@@ -111,11 +113,11 @@ Diagnosis diagnose(const Report& report, const Arguments& arguments, const std::
                             bytes ? fmt::format(", {:.0f} bytes a sample", *bytes) : ""));
     diagnosis.figures.emplace_back("round_trip_us", ratio(facts.number(fact::kRoundTrip), kMicrosecond));
   }
-  add("method", facts.has(fact::kStopMethod) ? facts.text(fact::kStopMethod) + ": " + facts.text(fact::kStopReason)
+  add("method", facts.has(fact::kStopMethod) ? facts.name(fact::kStopMethod) + ": " + describe_stop_reason(facts)
                                              : "thread: one running thread at a time");
   const double rate = add_holds(diagnosis, report);
   add_files(diagnosis, summary);
-  for (const std::string& note : facts.list(fact::kStubNotes)) add("note", note);
+  for (const std::string& note : describe_remarks(facts, fact::kStubNotes)) add("note", note);
 
   for (const Warning& warning : report.warnings) {
     // Those that come of the run's being short, or that are said above.

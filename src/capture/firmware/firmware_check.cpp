@@ -9,7 +9,7 @@ namespace pmp {
 void verify_firmware(Firmware& firmware, Stub& stub, const RemoteOptions& options, CaptureQueue& queue) {
   constexpr size_t kPiecesAtOnce = 8;
   constexpr Nanos kBudget = 100 * kMillisecond;
-  if (options.no_verify) return queue.include(fact::kStubNotes, "the ELF file was not compared with the flash");
+  if (options.no_verify) return queue.include(fact::kStubNotes, Remark::flash_not_compared);
   const std::vector<MemoryCopy> pieces = firmware.flash_content(stub.link().traits().noisy ? 64 : 256);
   const Nanos deadline = now() + kBudget;
   const auto found = std::make_shared<std::vector<Bytes>>();
@@ -33,10 +33,7 @@ void verify_firmware(Firmware& firmware, Stub& stub, const RemoteOptions& option
   }
   uint64_t total = 0;
   for (const MemoryCopy& piece : pieces) total += piece.bytes.size();
-  queue.include(fact::kStubNotes,
-                compared == total ? fmt::format("the ELF file matches the flash in all {} of code", format_size(total))
-                                  : fmt::format("the ELF file matches the flash in {} of its {} of code, spread evenly",
-                                                format_size(compared), format_size(total)));
+  queue.include(fact::kStubNotes, {Remark::flash_matches, {std::to_string(compared), std::to_string(total)}});
 }
 
 }  // namespace pmp

@@ -31,7 +31,7 @@ class FirmwareSampler final : public RemoteSampler {
     verify_firmware(firmware_, stub_, remote, queue_);
     if (stub_.is_emulator()) cores_ = tasks_.all();
     find_extra_registers();
-    session_.resume(Hold::Cause::attach);
+    session_.resume(StopCause::attach);
     note_method(false);
   }
 
@@ -96,7 +96,7 @@ class FirmwareSampler final : public RemoteSampler {
     may_need_process_stack_ = has_process_sp || reader_;
     if (reader_ && (!stub_.steps_in_private() || cores_.size() != 1)) {
       reader_.reset();
-      queue_.include(fact::kStubNotes, "the stub has no psp register, so a handler's stack ends before its task's");
+      queue_.include(fact::kStubNotes, Remark::no_psp_register);
     }
   }
 
@@ -133,7 +133,7 @@ class FirmwareSampler final : public RemoteSampler {
     if (!cores_.empty()) return session_.halt_for([&] { request(*cores_[0]); });
     if (!session_.halt()) return 0;
     request(tasks_.with_id(session_.stop().thread_text));
-    return session_.resume(Hold::Cause::sample);
+    return session_.resume(StopCause::sample);
   }
 
   Nanos sample_exactly() {
@@ -159,7 +159,7 @@ class FirmwareSampler final : public RemoteSampler {
       link_.wait_for_replies();
       for (size_t i = 0; i < parts_.size(); ++i) request_stacks(i);
     }
-    return session_.resume(Hold::Cause::sample);
+    return session_.resume(StopCause::sample);
   }
 
   void request_registers(size_t index) {
@@ -217,15 +217,13 @@ class FirmwareSampler final : public RemoteSampler {
     });
     link_.call(undo);
     session_.set_undo("");
-    queue_.include(fact::kStubNotes, "the stub has no psp register, so in handlers pmp steps one mrs and undoes it");
+    queue_.include(fact::kStubNotes, Remark::psp_read_by_stepping);
   }
 
   void request_stack(size_t index, Address sp) {
     const Range range = firmware_stack_at(sp, firmware_, *map_, known_);
     if (range.start == 0) {
-      queue_.include(fact::kStubNotes,
-                     fmt::format("a stack near {:#x} is outside the known RAM, and was not read; give --ram START:SIZE",
-                                 sp & ~uint64_t{0xffff}));
+      queue_.include(fact::kStubNotes, {Remark::stack_outside_ram, {std::to_string(sp & ~uint64_t{0xffff})}});
     }
     request_memory(index, range);
   }
@@ -265,9 +263,8 @@ class FirmwareSampler final : public RemoteSampler {
   void note_method(bool guessed) {
     balance_ += guessed ? 1 : -1;
     if (balance_ > 1 || balance_ < -1) return;
-    queue_.set(fact::kStopMethod, balance_ > 0 ? "halt and batch" : "halt");
-    queue_.set(fact::kStopReason, balance_ > 0 ? "the registers and all known stacks are read in one write"
-                                               : "the registers are read first, then only the stack that is in use");
+    queue_.set(fact::kStopMethod, balance_ > 0 ? StopMethod::halt_and_batch : StopMethod::halt);
+    queue_.set(fact::kStopReason, balance_ > 0 ? Remark::all_stacks_in_one_write : Remark::registers_then_stack);
   }
 
   AllStopSession& session_;

@@ -18,9 +18,9 @@ class PcSampler final : public RemoteSampler {
     session.run_unattended();
     check_register();
     verify_firmware(firmware_, stub_, remote, queue_);
-    queue_.set(fact::kStopMethod, "no-halt");
-    queue_.set(fact::kStopReason, "the core's PC sample register is read while it runs, so there are no callers");
-    queue_.include(fact::kStubNotes, "most stubs halt the core when a client connects, unless they are set up not to");
+    queue_.set(fact::kStopMethod, StopMethod::no_halt);
+    queue_.set(fact::kStopReason, Remark::pc_sample_register);
+    queue_.include(fact::kStubNotes, Remark::connecting_halts_core);
   }
 
   const Arch& arch() const override { return firmware_.arch(); }

@@ -38,23 +38,20 @@ void BatchSampler::watch_first() {
   link.wait_for_replies();
 }
 
-std::string BatchSampler::objection() const {
+std::optional<Remark> BatchSampler::objection() const {
   constexpr uint64_t kLargestGuess = 256 << 10;
   if (process_.threads().size() > kFewThreads)
-    return fmt::format("a batch would stop all {} threads", process_.threads().size());
+    return Remark(Remark::many_threads, {std::to_string(process_.threads().size())});
   for (const auto& [tid, thread] : process_.threads()) {
-    if (thread->fragile) {
-      return fmt::format("thread {} sleeps in a system call that a batch would interrupt", thread->watch.stat().name);
-    }
+    if (thread->fragile) return Remark(Remark::sleeper_at_risk, {thread->watch.stat().name});
   }
   for (const auto& [tid, thread] : process_.threads()) {
-    if (!process_.wants(*thread) && !thread->gone) return "a batch would stop the other threads too";
-    if (thread->safe_looks < kLooksToBeSure) return "the threads were not watched long enough to be sure of a batch";
+    if (!process_.wants(*thread) && !thread->gone) return Remark::other_threads_not_wanted;
+    if (thread->safe_looks < kLooksToBeSure) return Remark::threads_not_known_yet;
   }
-  if (!process_.is_known()) return "threads come and go";
-  if (largest_guess_ > kLargestGuess || misses_ > 4 + samples_ / 50)
-    return "the stack is too deep or moves too much for a batch";
-  return {};
+  if (!process_.is_known()) return Remark::threads_come_and_go;
+  if (largest_guess_ > kLargestGuess || misses_ > 4 + samples_ / 50) return Remark::stack_too_deep_for_batch;
+  return std::nullopt;
 }
 
 std::vector<Range> BatchSampler::guess(RemoteThread& thread) {
@@ -139,7 +136,7 @@ void BatchSampler::finish(Batch& batch, Nanos resumed_at) {
   --in_flight_;
   session.end_hold();
   const Nanos hold = std::max(resumed_at - batch.began_at, kMicrosecond);
-  process_.queue().put(Hold{Hold::Cause::sample, Hold::kAllThreads, hold, batch.tick.time, "", session.pid()});
+  process_.queue().put(Hold{StopCause::sample, Hold::kAllThreads, hold, batch.tick.time, "", session.pid()});
   if (batch.program != session.programs()) return;
 
   for (Batch::Part& part : batch.parts) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <string>
+#include <optional>
 
 #include "capture/gdbserver/remote_process.h"
 
@@ -16,8 +16,8 @@ class BatchSampler {
 
   /// Looks at the threads for a moment, with no stop, so that objection() has something to go by.
   void watch_first();
-  /// Why the batch might harm the program or do worse than stopping one thread at a time; empty if it would not.
-  std::string objection() const;
+  /// Why the batch might harm the program or do worse than stopping one thread at a time, if it might.
+  std::optional<Remark> objection() const;
   /// Returns when the batch is on its way. It waits only while too many are.
   void sample(const Tick& tick);
 

@@ -92,17 +92,13 @@ class InterruptSampler final : public RemoteSampler {
         answers_while_running_(session.stub().has_native_signals()) {
     if (!session.stub().has_native_signals()) {
       guard_.emplace(process_);
-      queue.include(fact::kRisks,
-                    "Each stop was a SIGINT to the process's whole group. pmp checks at each that nothing else would "
-                    "get it, but a child started, or SIGINT blocked, since the stop before is not safe. Use a "
-                    "gdbserver with non-stop mode, and --stop auto.");
+      queue.include(fact::kRisks, Remark::stops_by_sigint);
     }
-    queue.set(fact::kStopMethod, "interrupt");
-    queue.set(fact::kStopReason, remote.method == RemoteOptions::Method::interrupt
-                                     ? "as asked"
-                                     : "the stub can only stop all threads at once");
+    queue.set(fact::kStopMethod, StopMethod::interrupt);
+    queue.set(fact::kStopReason,
+              remote.method == RemoteOptions::Method::interrupt ? Remark::as_asked : Remark::stub_stops_all_threads);
     link_.wait_for_replies();
-    session_.resume(Hold::Cause::attach);
+    session_.resume(StopCause::attach);
   }
 
   ~InterruptSampler() override { process_.memory().release_waiting(); }
@@ -131,7 +127,7 @@ class InterruptSampler final : public RemoteSampler {
     link_.wait_for_replies();
     if (guard_) guard_->check();
     for (size_t i = 0; i < parts_.size(); ++i) request_stack(i);
-    const Nanos hold = session_.resume(Hold::Cause::sample);
+    const Nanos hold = session_.resume(StopCause::sample);
     for (Part& part : parts_) submit(part, tick, hold);
   }
 
@@ -144,8 +140,8 @@ class InterruptSampler final : public RemoteSampler {
       for (const Nanos end = now() + kLongestHold; now() < end && downloader_.pump(session_);) link_.wait_for_replies();
       link_.wait_for_replies();
       guard_->check();
-      next_download_ = now() + 4 * session_.resume(Hold::Cause::attach);
-      queue_.include(fact::kStubNotes, "files can be downloaded only while the program is held; --sysroot saves that");
+      next_download_ = now() + 4 * session_.resume(StopCause::attach);
+      queue_.include(fact::kStubNotes, Remark::downloads_hold_target);
     }
     link_.poll(deadline);
   }

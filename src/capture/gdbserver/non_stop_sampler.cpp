@@ -12,14 +12,10 @@ class NonStopSampler final : public RemoteSampler {
                  const CaptureOptions& options, CaptureQueue& queue)
       : session_(session), downloader_(downloader), queue_(queue), method_(method) {
     reads_stop_ = session.find_whether_reads_stop();
-    if (reads_stop_) {
-      queue.include(fact::kStubNotes,
-                    "this gdbserver (before version 13) stops all threads for each read of memory; "
-                    "those stops are in the tally");
-    }
-    tally_reads(Hold::Cause::attach);
+    if (reads_stop_) queue.include(fact::kStubNotes, Remark::reads_stop_all_threads);
+    tally_reads(StopCause::attach);
     process_.emplace(session, options, queue);
-    tally_reads(Hold::Cause::sample);
+    tally_reads(StopCause::sample);
     batch_.emplace(*process_);
     if (method == RemoteOptions::Method::automatic && !session.link().in_lockstep()) batch_->watch_first();
   }
@@ -32,17 +28,16 @@ class NonStopSampler final : public RemoteSampler {
 
   void sample(const Tick& tick) override {
     process_->keep_up();
-    std::string objection;
+    std::optional<Remark> objection;
     if (method_ == RemoteOptions::Method::automatic) {
-      objection = session_.link().in_lockstep() ? "on a serial line bytes are hold time, and a batch reads more"
-                                                : batch_->objection();
+      objection = session_.link().in_lockstep() ? Remark::serial_line : batch_->objection();
     }
-    const bool batches = method_ != RemoteOptions::Method::thread && objection.empty();
+    const bool batches = method_ != RemoteOptions::Method::thread && !objection;
     note_method(batches, objection);
     if (!batches) return sample_thread_by_thread(session_, *process_, tick);
     session_.on_read({});  // A batch has stopped all threads already.
     batch_->sample(tick);
-    tally_reads(Hold::Cause::sample);
+    tally_reads(StopCause::sample);
   }
 
   void serve(Nanos deadline) override {
@@ -68,7 +63,7 @@ class NonStopSampler final : public RemoteSampler {
   }
 
  private:
-  void tally_reads(Hold::Cause cause) {
+  void tally_reads(StopCause cause) {
     if (!reads_stop_) return;
     session_.on_read([this, cause](const Reply& reply) {
       if (process_ && process_->threads().size() == 1 && session_.may_hold()) return;
@@ -76,28 +71,23 @@ class NonStopSampler final : public RemoteSampler {
       const Link& link = session_.link();
       const Nanos on_line = static_cast<Nanos>(reply.data.size()) * link.traits().byte_time;
       session_.tally(cause, Hold::kAllThreads, link.service_time() - on_line);
-      if (cause != Hold::Cause::sample) return;
+      if (cause != StopCause::sample) return;
       for (const auto& [tid, thread] : process_->threads()) {
         if (!thread->at_risk || !thread->fragile) continue;
         queue_.count(fact::kInterrupted);
-        queue_.include(fact::kRisks,
-                       "Each read of memory by this old gdbserver breaks the other threads' sleeps in "
-                       "epoll_wait and the like, whatever --thread says. Use gdbserver 13 or later.");
+        queue_.include(fact::kRisks, Remark::reads_interrupt_sleeps);
       }
     });
   }
 
-  void note_method(bool batches, const std::string& objection) {
+  void note_method(bool batches, const std::optional<Remark>& objection) {
     balance_ += batches ? 1 : -1;
     // The report names the way in which most of the run was sampled.
-    if (batches != (balance_ > 0) || objection == noted_objection_) return;
-    noted_objection_ = objection;
-    queue_.set(fact::kStopMethod, batches ? "batch" : "thread");
-    if (method_ != RemoteOptions::Method::automatic) {
-      noted_objection_.reset();
-      return queue_.set(fact::kStopReason, "as asked");
-    }
-    queue_.set(fact::kStopReason, batches ? "no thread sleeps in a call that a stop would break" : objection);
+    const Remark reason =
+        method_ == RemoteOptions::Method::automatic ? objection.value_or(Remark::no_sleeper_at_risk) : Remark::as_asked;
+    if (batches != (balance_ > 0) || std::exchange(noted_reason_, reason) == reason) return;
+    queue_.set(fact::kStopMethod, batches ? StopMethod::batch : StopMethod::thread);
+    queue_.set(fact::kStopReason, reason);
   }
 
   NonStopSession& session_;
@@ -108,7 +98,7 @@ class NonStopSampler final : public RemoteSampler {
   std::optional<RemoteProcess> process_;
   std::optional<BatchSampler> batch_;
   int64_t balance_ = 0;
-  std::optional<std::string> noted_objection_;
+  std::optional<Remark> noted_reason_;
 };
 
 }  // namespace

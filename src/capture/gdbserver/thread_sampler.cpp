@@ -48,7 +48,7 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
     }
     if (!stopped_) {
       session_.abandon_stop(tid);
-      if (!thread_->gone && !settled()) process_.queue().set(fact::kUnstoppable, 1);
+      if (!thread_->gone && !settled()) process_.queue().set(fact::kUnstoppable);
       return;
     }
     session_.link().wait([this] { return resumed_; });
@@ -137,11 +137,11 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
     resumed_ = true;
     // The two replies have come the same way, so they are as far apart as the stop and the resume were.
     snapshot_.hold = std::max(at - asked_at_, kMicrosecond);
-    process_.queue().put(thread_->watch.hold(Hold::Cause::sample, snapshot_.hold, snapshot_.tick.time));
+    process_.queue().put(thread_->watch.hold(StopCause::sample, snapshot_.hold, snapshot_.tick.time));
     const auto registers = expedited_ ? expedited_ : process_.description().layout.decode(block_);
     if (!registers) return process_.queue().count(fact::kLost);
     if (mended_) {
-      process_.queue().count(fact::kMended);
+      process_.queue().count(fact::kRestarted);
     } else if (stop_.signal == 0 && !expedited_) {
       process_.count_harm(*thread_, block_);
     }

@@ -247,7 +247,7 @@ void LocalProcess::put_in_write(LocalThread& thread, const Tick& tick, Nanos spa
 }
 
 void LocalProcess::count_harm(const StopOrder& order) {
-  if (order.mended) queue_.count(fact::kMended);
+  if (order.mended) queue_.count(fact::kRestarted);
   if (order.interrupted) queue_.count(fact::kInterrupted);
   if (!order.partly_written) return;
   // A descriptor that does not block writes partly without our help.
@@ -285,7 +285,7 @@ void LocalProcess::finish(StopOrder& order) {
     return sleep ? peek(thread, *sleep, thread.watch.snapshot(snapshot.tick, order.span, false))
                  : queue_.count(fact::kLost);
   }
-  if (snapshot.hold > 0) queue_.put(thread.watch.hold(Hold::Cause::sample, snapshot.hold, snapshot.tick.time));
+  if (snapshot.hold > 0) queue_.put(thread.watch.hold(StopCause::sample, snapshot.hold, snapshot.tick.time));
   thread.watch.excuse_wait(snapshot.hold);
   // In a crowd, the end of the run can come before the thread's turn on a CPU.
   if (order.outcome == Outcome::given_up && crowded_) queue_.count(fact::kLost);

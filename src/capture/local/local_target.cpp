@@ -55,7 +55,7 @@ class LocalTarget final : public Target {
     pidfd_ = Fd(static_cast<int>(syscall(SYS_pidfd_open, local_.pid, 0)));
     processes_.push_back(local_.launched ? std::make_unique<LocalProcess>(local_.pid, false, options_, queue_)
                                          : attach());
-    queue_.set(fact::kKind, "local");
+    queue_.set(fact::kKind, TargetKind::local);
     queue_.set(fact::kPid, local_.pid);
     describe_program();
     keep_ahead_of(processes_[0]->runnable());
@@ -215,7 +215,7 @@ class LocalTarget final : public Target {
     for (const auto& stopper : stoppers_) {
       if (stopper->is_busy() && now() - stopper->busy_since() > patience) {
         stopper->cancel();
-        queue_.set(fact::kUnstoppable, 1);
+        queue_.set(fact::kUnstoppable);
       }
       if (!stopper->is_done()) continue;
       StopJob job = stopper->take_job();

@@ -16,7 +16,7 @@ class RemoteTarget final : public Target {
  public:
   RemoteTarget(RemoteOptions remote, CaptureOptions options, CaptureQueue& queue)
       : remote_(std::move(remote)), options_(std::move(options)), queue_(queue) {
-    queue_.set(fact::kKind, "remote");
+    queue_.set(fact::kKind, TargetKind::remote);
     queue_.set(fact::kAddress, remote_.address);
     try {
       connect();
@@ -88,7 +88,7 @@ class RemoteTarget final : public Target {
   void connect() {
     auto stub = std::make_unique<Stub>(remote_);
     queue_.set(fact::kStub, stub->name());
-    if (stub->link().traits().spawned) queue_.set(fact::kStubStays, 1);  // The next run starts it again.
+    if (stub->link().traits().spawned) queue_.set(fact::kStubStays);  // The next run starts it again.
     if (stub->has_non_stop() && remote_.method != RemoteOptions::Method::interrupt) {
       auto& session = adopt(std::make_unique<NonStopSession>(std::move(stub), remote_.address, queue_));
       choose_process();
@@ -140,7 +140,7 @@ class RemoteTarget final : public Target {
       session.keep_stub();
       session.attach(std::max(remote_.pid, 1));
     }
-    queue_.set(fact::kStubStays, 1);
+    queue_.set(fact::kStubStays);
     queue_.set(fact::kProgram, base_name(remote_.exe));
     sampler_ = remote_.no_halt ? sample_firmware_running(session, remote_, queue_)
                                : sample_firmware(session, remote_, options_, queue_);
@@ -150,7 +150,7 @@ class RemoteTarget final : public Target {
     if (remote_.no_halt) fail("--no-halt is for firmware, and {} serves a process; leave it out", remote_.address);
     if (session_->pid() == 0) {
       session_->keep_stub();
-      queue_.set(fact::kStubStays, 1);
+      queue_.set(fact::kStubStays);
     }
     if (session_->pid() == 0 || remote_.pid != 0 || !remote_.name.empty()) {
       int wanted = pid_ != 0 ? pid_ : remote_.pid;
@@ -176,8 +176,7 @@ class RemoteTarget final : public Target {
 
   void disconnect() {
     if (const uint64_t repeated = session_ ? session_->link().repetitions() : 0; repeated > 0) {
-      queue_.include(fact::kStubNotes,
-                     fmt::format("the line is noisy: {} had to be repeated", plural(repeated, "packet")));
+      queue_.include(fact::kStubNotes, {Remark::noisy_line, {std::to_string(repeated)}});
     }
     downloader_.restart();
     counted_bytes_.reset();

@@ -109,8 +109,8 @@ class BacktraceReader {
   BacktraceReader(std::string_view text, Import& import) : lines_(text), import_(import) {}
 
   void run() {
-    import_.facts.set(fact::kImported, "backtraces");
-    import_.facts.set(fact::kMode, "wall");
+    import_.facts.include(fact::kImported, "backtraces");
+    import_.facts.set(fact::kMode, Mode::wall);
     while (lines_.next()) {
       const std::string_view line = lines_.text();
       if (const std::optional<FrameLine> frame = frame_line(line)) {

@@ -142,7 +142,7 @@ Profile Import::finish(const std::string& source, Counts counts) && {
   if (total.count > kLargestSum || total.nanoseconds > kLargestSum)
     fail<FormatError>("its numbers add up to over 10^18, the limit; scale them down");
   if (!timed) facts.set(fact::kWeightExponent, weight_exponent_for(total.count));
-  facts.set(fact::kUnordered, 1);
+  facts.set(fact::kUnordered);
   if (!facts.has(fact::kProgram)) facts.set(fact::kProgram, printable(base_name(source)));
 
   Profile profile{source, std::move(builder_).take(), std::move(facts)};

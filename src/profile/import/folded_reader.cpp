@@ -88,7 +88,7 @@ class FoldedReader {
   void run() {
     const size_t stacks = std::max(survey_.count_last, survey_.count_first);
     if (stacks == 0 || (!survey_.has_semicolons && survey_.others > stacks)) refuse_unknown_format();
-    import_.facts.set(fact::kImported, "folded stacks");
+    import_.facts.include(fact::kImported, "folded stacks");
     import_.module("");
     import_.thread(0, "");
     while (lines_.next()) {

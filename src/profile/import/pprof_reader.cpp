@@ -73,7 +73,7 @@ class PprofReader {
   PprofReader(ByteView bytes, Import& import) : bytes_(bytes), import_(import) {}
 
   void run() {
-    import_.facts.set(fact::kImported, "pprof");
+    import_.facts.include(fact::kImported, "pprof");
     each(pprof::profile::kString, [this](ByteView text) { strings_.push_back(text); });
     choose_values();
     each(pprof::profile::kMapping, [this](ByteView message) { add_mapping(numbers_of(message)); });
@@ -139,7 +139,7 @@ class PprofReader {
                                             printable(unit.substr(0, kLongestTypeName))));
       facts.set(fact::kWeightUnit, printable(unit.substr(0, kLongestTypeName)));
     }
-    if (type == "cpu" || type == "wall") facts.set(fact::kMode, type);
+    if (type == "cpu" || type == "wall") facts.set(fact::kMode, type == "cpu" ? Mode::cpu : Mode::wall);
     if (const auto duration = static_cast<int64_t>(header[pprof::profile::kDuration]); duration > 0)
       facts.set(fact::kDuration, std::min(duration, kLongestImportedRun));
   }

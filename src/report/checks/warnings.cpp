@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/units.h"
+#include "report/model/remark_text.h"
 #include "report/model/truncation.h"
 
 namespace pmp {
@@ -243,7 +244,7 @@ class Checks {
                : "Give an unstripped copy with --exe or --sysroot, or debug files with --debug-dir or --debuginfod; "
                  "pmp report takes them too.");
     }
-    for (const std::string& line : facts_.list(fact::kMismatched)) {
+    for (const std::string& line : describe_remarks(facts_, fact::kMismatched)) {
       warn("build-mismatch", "{}, and was not used. Give the files of the build that runs.", line);
     }
     for (const std::string& path : facts_.list(fact::kDamaged)) {
@@ -254,9 +255,9 @@ class Checks {
 
   void check_stacks() {
     const double share = ratio(summary_.samples - summary_.complete, summary_.samples);
-    const std::string method = facts_.text(fact::kStopMethod);
+    const auto sampled_by = [&](StopMethod method) { return facts_.is(fact::kStopMethod, method); };
     // Without a halt there is only the pc, and the profile is flat by choice.
-    if (share <= kMostTruncatedShare || method == "no-halt") return;
+    if (share <= kMostTruncatedShare || sampled_by(StopMethod::no_halt)) return;
     const auto [end, module] = main_truncation(summary_);
     std::string cure = fmt::format(
         "Give debug files for {} with --debug-dir, or build it with -g or -fasynchronous-unwind-tables.", module);
@@ -268,7 +269,8 @@ class Checks {
       cure = facts_.has(fact::kMissedGuesses) ? "The batch has to guess the stack's depth; --stop thread does not."
                                               : "pmp copies at most 4 MiB of a stack.";
     }
-    if (method.starts_with("halt") && (end == StackEnd::short_copy || end == StackEnd::no_register))
+    if ((sampled_by(StopMethod::halt) || sampled_by(StopMethod::halt_and_batch)) &&
+        (end == StackEnd::short_copy || end == StackEnd::no_register))
       cure = "See the notes on the stub; --ram START:SIZE names RAM that the ELF file does not.";
     warn("truncated-stacks", "{} of the stacks are truncated ({}), so their callers' totals are too low. {}",
          format_percent(share), truncation_reason(summary_), cure);
@@ -285,8 +287,8 @@ class Checks {
            "{} of the running time is at system calls, and stops that come from another CPU overstate those, up to "
            "twofold. Pin the program and {} with taskset.",
            format_percent(share),
-           facts_.text(fact::kKind) == "local" ? "pmp to the same CPU"
-                                               : "gdbserver to the CPU that takes the link's interrupts");
+           facts_.is(fact::kKind, TargetKind::local) ? "pmp to the same CPU"
+                                                     : "gdbserver to the CPU that takes the link's interrupts");
     }
     if (facts_.count(fact::kShortLived) >= kManyShortLived) {
       warn("short-lived-threads",
@@ -329,10 +331,10 @@ class Checks {
   }
 
   void check_harm() {
-    for (const std::string& risk : facts_.list(fact::kRisks)) warn("intrusive", "{}", risk);
+    for (const std::string& risk : describe_remarks(facts_, fact::kRisks)) warn("intrusive", "{}", risk);
     if (facts_.has(fact::kInterrupted)) {
       warn("intrusive", "Stops made {} fail with EINTR. {}", plural(facts_.count(fact::kInterrupted), "system call"),
-           facts_.text(fact::kStopMethod) == "batch"
+           facts_.is(fact::kStopMethod, StopMethod::batch)
                ? "Use --stop thread, which leaves sleepers alone."
                : "If the program does not retry them, leave such threads out with --thread.");
     }

@@ -31,14 +31,14 @@ std::vector<Warning> warnings_between(const std::vector<const Summary*>& runs, b
   for (const Summary* run : runs) {
     const Profile& first = runs[0]->profile;
     const Facts& facts = run->profile.facts;
-    for (const std::string_view key : {fact::kLowestKilohertz, fact::kHighestKilohertz}) {
+    for (const NumberFact key : {fact::kLowestKilohertz, fact::kHighestKilohertz}) {
       if (facts.has(key)) range.widen(fact::kLowestKilohertz, fact::kHighestKilohertz, facts.number(key));
     }
     if (!expect_same_workload || !warnings.empty()) continue;
     const double apart = distance(*runs[0], *run);
     std::string evidence;
     if (facts.has(fact::kNote) && first.facts.has(fact::kNote) &&
-        facts.text(fact::kNote) != first.facts.text(fact::kNote)) {
+        facts.list(fact::kNote) != first.facts.list(fact::kNote)) {
       evidence = "their notes differ";
     }
     if (apart > kLargestDistance)

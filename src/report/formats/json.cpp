@@ -6,6 +6,7 @@
 #include "report/diff.h"
 #include "report/dump.h"
 #include "report/formats/formats.h"
+#include "report/model/remark_text.h"
 #include "report/model/truncation.h"
 #include "report/plan.h"
 
@@ -78,11 +79,11 @@ Json rows_of(const Report& report, const Summary& summary) {
 
 Json target_of(const Facts& facts) {
   const char* other_kind = facts.has(fact::kRuns) ? "merged" : "imported";
-  Json target{{"kind", facts.has(fact::kKind) ? facts.text(fact::kKind) : other_kind},
+  Json target{{"kind", facts.has(fact::kKind) ? facts.name(fact::kKind) : other_kind},
               {"arch", facts.text(fact::kArch)}};
-  if (facts.has(fact::kStubNotes)) target["notes"] = facts.list(fact::kStubNotes);
-  for (const std::string_view key : {fact::kProgram, fact::kAddress, fact::kEnding, fact::kStub}) {
-    if (facts.has(key)) target[std::string(key)] = facts.text(key);
+  if (facts.has(fact::kStubNotes)) target["notes"] = describe_remarks(facts, fact::kStubNotes);
+  for (const auto each : {fact::kProgram, fact::kAddress, fact::kEnding, fact::kStub}) {
+    if (facts.has(each)) target[std::string(each.key)] = facts.text(each);
   }
   if (facts.has(fact::kPid)) target["pid"] = facts.number(fact::kPid);
   if (facts.has(fact::kExitStatus)) target["exit_status"] = facts.number(fact::kExitStatus);
@@ -117,11 +118,11 @@ Json stops_of(const Report& report) {
          longest->thread == Stop::kAllThreads ? Json() : json_of(summary.profile.catalog.threads[longest->thread])}};
   }
   if (facts.has(fact::kStopMethod)) {
-    stops["method"] = facts.text(fact::kStopMethod);
-    stops["reason"] = facts.text(fact::kStopReason);
+    stops["method"] = facts.name(fact::kStopMethod);
+    stops["reason"] = describe_stop_reason(facts);
   }
   if (const auto bytes = link_bytes_per_sample(summary.profile)) stops["bytes_per_sample"] = *bytes;
-  stops["calls"] = {{"restarted", facts.count(fact::kMended)},
+  stops["calls"] = {{"restarted", facts.count(fact::kRestarted)},
                     {"interrupted", facts.count(fact::kInterrupted)},
                     {"interrupted_at_attach_or_detach", facts.count(fact::kInterruptedAtEnds)},
                     {"short_writes", facts.count(fact::kShortWrites)}};
@@ -192,7 +193,7 @@ Bytes write_json(Report& report, const Style& /*style*/) {
                             {"counts", profile.has_weights() ? "weights" : "samples"}};
     if (facts.has(fact::kWeightUnit)) document["imported"]["unit"] = facts.text(fact::kWeightUnit);
   }
-  if (facts.has(fact::kNote)) document["note"] = facts.text(fact::kNote);
+  if (facts.has(fact::kNote)) document["note"] = join(facts.list(fact::kNote), "\n");
   if (facts.has(fact::kFailure)) document["failure"] = facts.text(fact::kFailure);
   document["warnings"] = json_of(report.warnings);
   return text_of(document);

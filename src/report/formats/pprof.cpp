@@ -54,7 +54,7 @@ class PprofWriter {
       put(out_, field, {{pprof::value_type::kType, text(name)}, {pprof::value_type::kUnit, text(unit)}});
     };
     const Facts& facts = profile_.facts;
-    const std::string mode = facts.has(fact::kMode) ? facts.text(fact::kMode) : "time";
+    const std::string mode = facts.has(fact::kMode) ? facts.name(fact::kMode) : "time";
     if (!profile_.has_weights()) type(pprof::profile::kSampleType, "samples", "count");
     if (profile_.is_timed()) {
       type(pprof::profile::kSampleType, mode, "nanoseconds");

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/units.h"
+#include "report/model/remark_text.h"
 #include "report/model/truncation.h"
 
 namespace pmp {
@@ -83,15 +84,16 @@ std::string describe_holds(const Histogram& holds) {
 std::vector<Topic> run_topics(const Summary& summary) {
   const Facts& facts = summary.profile.facts;
   std::vector<Topic> topics;
-  const auto add = [&](std::string_view key, std::string name, std::string text) {
+  const auto add = [&](FactKey key, std::string name, std::string text) {
     if (facts.has(key)) topics.push_back({std::move(name), std::move(text)});
   };
   if (!summary.profile.has_weights()) topics.push_back({"stacks", stack_line(summary)});
-  add(fact::kStopMethod, "method", fmt::format("{}: {}", facts.text(fact::kStopMethod), facts.text(fact::kStopReason)));
+  add(fact::kStopMethod, "method", fmt::format("{}: {}", facts.name(fact::kStopMethod), describe_stop_reason(facts)));
   if (const std::optional<double> bytes = link_bytes_per_sample(summary.profile))
     add(fact::kLinkBytes, "link", fmt::format("{} bytes per sample", with_commas(std::llround(*bytes))));
-  for (const std::string& note : facts.list(fact::kStubNotes)) add(fact::kStubNotes, "stub", note);
-  add(fact::kMended, "calls", fmt::format("{} restarted unseen after a stop", with_commas(facts.count(fact::kMended))));
+  for (const std::string& note : describe_remarks(facts, fact::kStubNotes)) add(fact::kStubNotes, "stub", note);
+  add(fact::kRestarted, "calls",
+      fmt::format("{} restarted unseen after a stop", with_commas(facts.count(fact::kRestarted))));
   add(fact::kInterruptedAtEnds, "calls",
       fmt::format("{} may have failed with EINTR when gdbserver attached and detached, which stops every thread",
                   with_commas(facts.count(fact::kInterruptedAtEnds))));
@@ -112,9 +114,9 @@ std::vector<std::string> headline_parts(const Summary& summary) {
   const Profile& profile = summary.profile;
   const Facts& facts = profile.facts;
   std::vector<std::string> details;
-  if (facts.has(fact::kPid)) details.push_back("pid " + facts.text(fact::kPid));
+  if (facts.has(fact::kPid)) details.push_back("pid " + std::to_string(facts.number(fact::kPid)));
   if (facts.has(fact::kRuns)) details.push_back(plural(facts.count(fact::kRuns), "run"));
-  for (const std::string_view key : {fact::kArch, fact::kAddress}) {
+  for (const auto key : {fact::kArch, fact::kAddress}) {
     if (facts.has(key)) details.push_back(facts.text(key));
   }
   for (const std::string& format : facts.list(fact::kImported)) details.push_back(format);

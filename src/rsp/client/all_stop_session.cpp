@@ -94,7 +94,7 @@ void AllStopSession::pass_on(const StopReply& stop) {
         "gdb");
   }
   send_resume(stop);
-  tally(Hold::Cause::signal, Hold::kAllThreads, link_.round_trip());
+  tally(StopCause::signal, Hold::kAllThreads, link_.round_trip());
   // gdbserver's SIGINT is still to come. lldb-server has taken this stop for the one that was asked for.
   if (state_ == State::halting && stub_->has_native_signals()) link_.send_byte('\x03');
 }
@@ -127,7 +127,7 @@ bool AllStopSession::halt() {
                   format_duration(link_.timeout()));
 }
 
-Nanos AllStopSession::resume(Hold::Cause cause) {
+Nanos AllStopSession::resume(StopCause cause) {
   if (wait_status_) return 0;
   // The last reply has come the same way as the report of the stop. Without one, the resume is still on its way.
   const Nanos unseen = link_.is_idle() && !link_.in_lockstep() ? link_.round_trip() : 0;
@@ -152,18 +152,18 @@ Nanos AllStopSession::halt_for(const std::function<void()>& queue_requests) {
   state_ = State::running;
   end_hold();
   const Nanos hold = std::max(now() - held_since_, kMicrosecond);
-  tally(Hold::Cause::sample, Hold::kAllThreads, hold);
+  tally(StopCause::sample, Hold::kAllThreads, hold);
   return hold;
 }
 
 void AllStopSession::run_unattended() {
   // pyOCD answers while the core runs only in non-stop mode.
   if (!stub_->offers("QNonStop+") || !link_.call("QNonStop:1").ok())
-    return static_cast<void>(resume(Hold::Cause::attach));
+    return static_cast<void>(resume(StopCause::attach));
   link_.call("vCont;c");
   state_ = State::running;
   end_hold();
-  tally(Hold::Cause::attach, Hold::kAllThreads, now() - held_since_);
+  tally(StopCause::attach, Hold::kAllThreads, now() - held_since_);
 }
 
 std::string AllStopSession::detach_request() const {
@@ -177,13 +177,13 @@ void AllStopSession::detach() {
   if (!is_process_ && (!attached_ || options_.no_halt)) {
     if (state_ != State::held) return;
     if (!undo_.empty()) link_.send(undo_);
-    return static_cast<void>(resume(Hold::Cause::detach));
+    return static_cast<void>(resume(StopCause::detach));
   }
   if (!halt()) return;
   files().close_all();
   link_.call(detach_request());
   end_hold();
-  tally(Hold::Cause::detach, Hold::kAllThreads, now() - held_since_);
+  tally(StopCause::detach, Hold::kAllThreads, now() - held_since_);
   pid_ = 0;
 }
 

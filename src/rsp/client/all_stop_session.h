@@ -18,7 +18,7 @@ class AllStopSession final : public Session {
   /// Waits until the target is held. False if it has ended.
   bool halt();
   /// Queues the resume behind what is queued, and waits for that. Tallies the hold, and gives it.
-  Nanos resume(Hold::Cause cause);
+  Nanos resume(StopCause cause);
   /// For a stub that stops at once: sends 0x03, what `queue_requests` queues, and the resume in one write.
   Nanos halt_for(const std::function<void()>& queue_requests);
   /// Lets the target run from the start, in a way in which the stub goes on answering if it can.

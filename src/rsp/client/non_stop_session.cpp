@@ -47,7 +47,7 @@ void NonStopSession::resume_at_start(Nanos connected) {
   link_.wait_for_replies();
   starting_ = false;
   // gdbserver --attach has held the program since it started, for a time that we can't know.
-  if (found_stopped_) tally(Hold::Cause::attach, Hold::kAllThreads, now() - connected);
+  if (found_stopped_) tally(StopCause::attach, Hold::kAllThreads, now() - connected);
   pid_ = present_process(*stub_);
 }
 
@@ -68,7 +68,7 @@ void NonStopSession::recover_lost_report() {
   asking_again_ = true;
   ask_for_all_stops([this, since = now()](const Reply& reply) {
     asking_again_ = false;
-    tally(Hold::Cause::signal, Hold::kAllThreads, reply.at - since);
+    tally(StopCause::signal, Hold::kAllThreads, reply.at - since);
     handle(reply);
   });
 }
@@ -91,7 +91,7 @@ bool NonStopSession::find_whether_reads_stop() {
   return !state->second;
 }
 
-Reply NonStopSession::call_and_tally(const std::string& request, Hold::Cause cause) {
+Reply NonStopSession::call_and_tally(const std::string& request, StopCause cause) {
   link_.wait_for_replies();
   const Nanos asked = now();
   begin_hold();
@@ -105,7 +105,7 @@ void NonStopSession::attach(int pid) {
   check_attachable(*stub_, pid);
   pid_ = pid;
   attaching_ = true;
-  if (call_and_tally(fmt::format("vAttach;{:x}", pid), Hold::Cause::attach).failed()) {
+  if (call_and_tally(fmt::format("vAttach;{:x}", pid), StopCause::attach).failed()) {
     pid_ = 0;
     fail("gdbserver has no permission to attach to process {}; start it as root, or as that process's user", pid);
   }
@@ -147,7 +147,7 @@ void NonStopSession::let_go() {
     clean = (*report)->signal == 0 && (pending_signals(status) >> (SIGSTOP - 1) & 1) == 0;
     clean ? leave_stopped(**report) : resume(**report, {});
   }
-  call_and_tally(fmt::format("D;{:x}", pid_), Hold::Cause::detach);
+  call_and_tally(fmt::format("D;{:x}", pid_), StopCause::detach);
 }
 
 void NonStopSession::detach_blindly() { link_.send_last(fmt::format("D;{:x}", pid_)); }
@@ -197,7 +197,7 @@ void NonStopSession::pass_on(const StopReply& stop, Nanos at) {
     return waiter.mapped()(stop, at);
   }
   resume(stop, [this, tid = stop.thread.tid, at, counted = starting_](const Reply& reply) {
-    if (!counted) tally(Hold::Cause::signal, tid, reply.at - at);
+    if (!counted) tally(StopCause::signal, tid, reply.at - at);
   });
 }
 

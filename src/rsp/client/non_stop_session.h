@@ -59,7 +59,7 @@ class NonStopSession final : public Session {
   /// To the sampler that waits for it, or else straight back to the program.
   void pass_on(const StopReply& stop, Nanos at);
   /// Runs a request that stops every thread for as long as it takes.
-  Reply call_and_tally(const std::string& request, Hold::Cause cause);
+  Reply call_and_tally(const std::string& request, StopCause cause);
 
   std::map<int, OnStop> awaited_;
   /// Threads that were asked to stop and have not reported, whether or not anyone still waits.

@@ -4,7 +4,7 @@
 
 namespace pmp {
 
-void Session::tally(Hold::Cause cause, int tid, Nanos length) {
+void Session::tally(StopCause cause, int tid, Nanos length) {
   queue_.put(Hold{cause, tid, std::max(length, kMicrosecond), time_, "", pid_});
 }
 

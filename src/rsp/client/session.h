@@ -60,7 +60,7 @@ class Session {
   /// Brackets a stop that its own request ends.
   void begin_hold() { ++holding_; }
   void end_hold() { --holding_; }
-  void tally(Hold::Cause cause, int tid, Nanos length);
+  void tally(StopCause cause, int tid, Nanos length);
 
  protected:
   Session(std::unique_ptr<Stub> stub, CaptureQueue& queue)

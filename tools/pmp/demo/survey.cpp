@@ -39,7 +39,7 @@ std::unique_ptr<Target> open_subject(const Subject& subject, const Survey::Plan&
 Survey::Survey(const Subject& subject, const Plan& plan) {
   Control& control = control_by_signals();
   CaptureQueue queue(plan.samples);
-  queue.set(fact::kMode, plan.wall ? "wall" : "cpu");
+  queue.set(fact::kMode, plan.wall ? Mode::wall : Mode::cpu);
   queue.set(fact::kRateMillihertz, std::llround(plan.rate * 1000));
   const CaptureOptions options{plan.wall, {std::string(Subject::kThread)}};
   const std::unique_ptr<Target> target = open_subject(subject, plan, options, queue);
