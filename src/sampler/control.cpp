@@ -13,31 +13,43 @@ Control& the_control() {
   return control;
 }
 
-void on_signal(int signal) {
-  Control& control = the_control();
-  if (signal == SIGUSR1) {
-    control.paused = !control.paused;
-  } else if (signal == SIGTSTP) {
-    control.suspend = true;
-  } else if (signal != SIGPIPE && signal != SIGXFSZ) {
-    ++control.quits;
-  }
+void request_quit(int /*signal*/) { ++the_control().quits; }
+void toggle_pause(int /*signal*/) { the_control().paused = !the_control().paused; }
+void request_suspend(int /*signal*/) { the_control().suspend = true; }
+/// Unlike SIG_IGN, a handler is not passed on to a program that pmp starts.
+void do_nothing(int /*signal*/) {}
+
+void set_handler(int signal, void (*handler)(int)) {
+  struct sigaction action {};
+  action.sa_handler = handler;
+  action.sa_flags = SA_RESTART;
+  sigaction(signal, &action, nullptr);
+}
+
+/// A signal that pmp was started to ignore, as by nohup, stays ignored.
+void set_handler_unless_ignored(int signal, void (*handler)(int)) {
+  struct sigaction before {};
+  sigaction(signal, nullptr, &before);
+  if (before.sa_handler != SIG_IGN) set_handler(signal, handler);
 }
 
 }  // namespace
 
 Control& control_by_signals() {
-  // Handlers, unlike ignored signals, are not passed on to a program that pmp starts.
-  struct sigaction action {};
-  action.sa_handler = on_signal;
-  action.sa_flags = SA_RESTART;
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGTSTP, SIGPIPE, SIGXFSZ}) {
-    struct sigaction before {};
-    sigaction(signal, nullptr, &before);
-    const bool left_ignored =
-        before.sa_handler == SIG_IGN && (signal == SIGHUP || signal == SIGPIPE || signal == SIGXFSZ);
-    if (!left_ignored) sigaction(signal, &action, nullptr);
-  }
+  for (const int signal : {SIGINT, SIGTERM, SIGQUIT}) set_handler(signal, request_quit);
+  set_handler_unless_ignored(SIGHUP, request_quit);
+  set_handler(SIGUSR1, toggle_pause);
+  set_handler(SIGTSTP, request_suspend);
+  for (const int signal : {SIGPIPE, SIGXFSZ}) set_handler_unless_ignored(signal, do_nothing);
+  return the_control();
+}
+
+Control& quit_on_any_signal() {
+  control_by_signals();
+  for (const int signal :
+       {SIGUSR1, SIGUSR2, SIGALRM, SIGVTALRM, SIGPROF, SIGXCPU, SIGIO, SIGPWR, SIGSTKFLT, SIGABRT, SIGSYS})
+    set_handler_unless_ignored(signal, request_quit);
+  for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) set_handler_unless_ignored(signal, request_quit);
   return the_control();
 }
 

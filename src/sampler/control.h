@@ -23,6 +23,10 @@ struct Control {
 /// error of the write.
 Control& control_by_signals();
 
+/// Like control_by_signals(), but nothing pauses the run. USR1 ends it, as does every other signal that would end
+/// pmp and that does not report a crash.
+Control& quit_on_any_signal();
+
 /// Stops pmp as Ctrl-Z would have, and returns when it is continued.
 void suspend_self();
 
