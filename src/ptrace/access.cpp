@@ -1,6 +1,5 @@
 #include "ptrace/access.h"
 
-#include <sys/ptrace.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -10,6 +9,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "ptrace/tracee.h"
 
 namespace pmp {
 namespace {
@@ -25,7 +25,7 @@ int number_in(std::string_view status, std::string_view field) {
 /// A thread of the process that has not ended; 0 if there is none.
 int live_thread(int pid) {
   for (const int tid : numbered_entries(fmt::format("/proc/{}/task", pid))) {
-    const auto stat = TaskStat::parse(proc_file(pid, fmt::format("task/{}/stat", tid)));
+    const auto stat = TaskStat::parse(thread_file(tid, "stat"));
     if (stat && !stat->dead()) return tid;
   }
   return 0;
@@ -34,11 +34,19 @@ int live_thread(int pid) {
 /// Seizing does not stop a thread, and the end of the thread that seized it lets it go again.
 bool can_seize(int tid) {
   bool seized = false;
-  std::thread([&] { seized = ptrace(PTRACE_SEIZE, tid, nullptr, nullptr) == 0; }).join();
+  std::thread([&] { seized = Tracee(tid).seize() == Tracee::Seize::done; }).join();
   return seized;
 }
 
 }  // namespace
+
+Bytes thread_file(int tid, std::string_view name) { return proc_file(tid, fmt::format("task/{}/{}", tid, name)); }
+
+int process_of(int tid) { return number_in(thread_file(tid, "status"), "Tgid"); }
+
+std::optional<int> tracer_of(int tid) {
+  return parse_integer<int>(proc_field(thread_file(tid, "status"), "TracerPid"));
+}
 
 std::optional<TaskStat> process_stat(int pid) { return TaskStat::parse(proc_file(pid, "stat")); }
 
@@ -61,8 +69,8 @@ int find_process(const std::string& name) {
 }
 
 bool is_ours(int tid) {
-  const int tracer = number_in(proc_file(tid, "status"), "TracerPid");
-  return tracer != 0 && number_in(proc_file(tracer, "status"), "Tgid") == getpid();
+  const int tracer = tracer_of(tid).value_or(0);
+  return tracer != 0 && process_of(tracer) == getpid();
 }
 
 std::string explain_refusal(int pid, int tid) {
@@ -99,7 +107,7 @@ int check_access(int pid) {
   if (const auto stat = process_stat(pid); stat && stat->kernel_thread) {
     fail("process {} is a kernel thread, which has no stack that pmp can read; use perf for it", pid);
   }
-  // One refusal says little: another pmp has a thread for a moment, and threads end, or change their id in an exec.
+  // One refusal proves little: another pmp may be sampling the thread, or it may end or change its id in an exec.
   constexpr int kTries = 50;
   int refused = pid;
   for (int tries = 0; tries < kTries; ++tries) {

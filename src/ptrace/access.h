@@ -3,11 +3,19 @@
 #include <optional>
 #include <string>
 
+#include "base/bytes.h"
 #include "linux/proc_text.h"
 
 // Finding a local process, and saying why it can't be traced.
 
 namespace pmp {
+
+/// A file in the /proc directory of one thread. Empty if it can't be read.
+Bytes thread_file(int tid, std::string_view name);
+/// The process that a thread belongs to. 0 if the thread is gone.
+int process_of(int tid);
+/// The thread that traces this one, or 0. Nothing if this one is gone.
+std::optional<int> tracer_of(int tid);
 
 std::optional<TaskStat> process_stat(int pid);
 
@@ -21,7 +29,7 @@ int find_process(const std::string& name);
 /// which differs from `pid` if that is a thread's. It does not touch the process.
 int check_access(int pid);
 
-/// One of pmp's own threads traces it.
+/// Whether one of pmp's own threads traces it.
 bool is_ours(int tid);
 
 /// Why the kernel may have refused to let us trace a thread.

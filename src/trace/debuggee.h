@@ -1,6 +1,5 @@
 #pragma once
 
-#include <csignal>
 #include <memory>
 #include <optional>
 #include <string>
@@ -13,6 +12,8 @@
 #include "rsp/client/stop_reply.h"
 
 namespace pmp {
+
+class LaunchedProgram;
 
 /// Something that holds a thread until the tracer has dealt with it.
 struct TraceEvent {
@@ -73,6 +74,8 @@ class Debuggee {
   std::optional<int> wait_status;
   /// Stops that were no events, for the tally to take. `thread` is a thread's id, and `time` is on the clock.
   std::vector<Stop> other_stops;
+  /// Threads that have been seen to end, for the tracer to take. A later thread with the same id is another.
+  std::vector<int> ended_threads;
 
  protected:
   void note_stop(StopCause cause, Id thread, Nanos since) {
@@ -86,13 +89,8 @@ bool change_registers(const RegisterLayout& layout, const Registers& registers, 
 // A local debuggee belongs to the thread that opened it, and lets its sleeping threads go only when that thread ends.
 // SIGCHLD must be blocked in all threads.
 
-struct Launch {
-  std::vector<std::string> command;
-  sigset_t signal_mask{};
-  bool keep = false;
-  bool divert_output = false;
-};
-std::unique_ptr<Debuggee> launch_debuggee(const Launch& launch);
+/// `program` waits to be traced, and must outlive the result.
+std::unique_ptr<Debuggee> launch_debuggee(LaunchedProgram& program);
 std::unique_ptr<Debuggee> attach_debuggee(int pid);
 std::unique_ptr<Debuggee> connect_debuggee(const RemoteOptions& remote);
 

@@ -1,39 +1,28 @@
 #include <elf.h>
-#include <fcntl.h>
-#include <sys/ptrace.h>
-#include <sys/socket.h>
-#include <sys/uio.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
+#include <csignal>
 #include <deque>
 #include <map>
 #include <set>
 
 #include "base/error.h"
-#include "linux/syscall_harm.h"
 #include "ptrace/access.h"
+#include "ptrace/launched_program.h"
+#include "ptrace/memory.h"
+#include "ptrace/register_block.h"
+#include "ptrace/tracee.h"
 #include "trace/debuggee.h"
 
 namespace pmp {
 namespace {
-
-constexpr long kTraceOptions = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC;
-
-Bytes thread_file(int tid, std::string_view name) {
-  return read_file(fmt::format("/proc/{0}/task/{0}/{1}", tid, name)).value_or("");
-}
 
 /// `states` are letters of proc(5). A thread that is gone is in X.
 bool is_in_state(int tid, std::string_view states) {
   const auto stat = TaskStat::parse(thread_file(tid, "stat"));
   return states.find(stat ? stat->state : 'X') != std::string_view::npos;
 }
-
-/// 0 if the thread is gone.
-int process_of(int tid) { return parse_integer<int>(proc_field(thread_file(tid, "status"), "Tgid")).value_or(0); }
 
 /// A stop can come between a breakpoint and the report of its signal.
 bool has_trap_pending(int tid) {
@@ -50,35 +39,13 @@ class LocalDebuggee final : public Debuggee {
     if (const std::string refusal = read_arch(); !refusal.empty()) throw Error(refusal);
   }
 
-  explicit LocalDebuggee(const Launch& launch) : program_(launch.command[0]) {
-    std::vector<char*> words;
-    words.reserve(launch.command.size() + 1);
-    for (const std::string& word : launch.command) words.push_back(const_cast<char*>(word.c_str()));
-    words.push_back(nullptr);
-    // The child waits for a byte, which says that it is traced. If its exec fails, it sends back why.
-    std::array<int, 2> ends{};
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0 || (pid_ = fork()) < 0)
-      fail("cannot start {}: {}; end some processes and try again", program_, errno_text(errno));
-    if (pid_ == 0) {
-      close(ends[0]);
-      char byte = 0;
-      if (::read(ends[1], &byte, 1) != 1) _exit(127);
-      if (launch.divert_output) dup2(STDERR_FILENO, STDOUT_FILENO);
-      if (launch.keep) setsid();
-      sigprocmask(SIG_SETMASK, &launch.signal_mask, nullptr);
-      execvp(words[0], words.data());
-      byte = static_cast<char>(errno);
-      _exit(::write(ends[1], &byte, 1) == 1 ? 127 : 126);
-    }
-    close(ends[1]);
-    launching_ = Fd(ends[0]);
-    if (ptrace(PTRACE_SEIZE, pid_, nullptr, kTraceOptions) != 0) throw Error(explain_refusal(pid_, pid_));
+  explicit LocalDebuggee(LaunchedProgram& program) : pid_(program.pid()), launched_(&program), before_exec_(true) {
+    program.start_traced();
     threads_[pid_] = pid_;
-    launching_.write_all("!");
   }
 
   int pid() const override { return pid_; }
-  const Arch& arch() const override { return layout_->arch(); }
+  const Arch& arch() const override { return registers_->layout().arch(); }
 
   std::optional<TraceEvent> next(Nanos deadline) override {
     if (statuses_.empty()) collect(deadline);
@@ -87,26 +54,27 @@ class LocalDebuggee final : public Debuggee {
       statuses_.pop_front();
       if (auto event = interpret()) return event;
     }
-    if (!detaching_ || !owing_.empty() || newborn_.empty()) return std::nullopt;
+    if (!detaching_ || !awaited_.empty() || new_children_.empty()) return std::nullopt;
     // Its parent was killed before it could report it.
     current_ = {};
-    return TraceEvent{TraceEvent::Kind::child, {pid_, pid_}, now(), {}, 0, *newborn_.begin()};
+    return TraceEvent{TraceEvent::Kind::child, {pid_, pid_}, now(), {}, 0, *new_children_.begin()};
   }
 
   void resume(const Registers* registers, bool deliver) override {
     if (current_.tid == 0) return;
-    if (registers != nullptr && change_registers(*layout_, *registers, block_)) store_registers();
-    go_on(current_.tid, deliver ? WSTOPSIG(current_.status) : 0);
+    if (registers != nullptr && change_registers(registers_->layout(), *registers, registers_->bytes()))
+      registers_->store();
+    go_on(current_.tid, deliver ? current_.status.signal_to_deliver() : 0);
   }
 
   void resume_child(int child, bool follow) override {
-    if (newborn_.erase(child) == 0) return;
+    if (new_children_.erase(child) == 0) return;
     if (follow) {
       threads_[child] = child;
       return go_on(child, 0);
     }
     memories_.erase(child);
-    ptrace(PTRACE_DETACH, child, nullptr, nullptr);
+    Tracee(child).detach(0);
   }
 
   bool follows(int child) const override { return threads_.contains(child); }
@@ -114,16 +82,13 @@ class LocalDebuggee final : public Debuggee {
   std::vector<Bytes> read(int process, const std::vector<Range>& ranges) override {
     std::vector<Bytes> contents;
     contents.reserve(ranges.size());
-    for (const Range& range : ranges) contents.push_back(memory_of(process).read_at(range.start, range.size()));
+    for (const Range& range : ranges) contents.push_back(memory_of(process).read(range));
     return contents;
   }
 
   bool write(int process, const std::vector<std::pair<Address, Bytes>>& changes) override {
     bool all = true;
-    for (const auto& [address, bytes] : changes) {
-      all &= pwrite(memory_of(process).get(), bytes.data(), bytes.size(), static_cast<off_t>(address)) ==
-             static_cast<ssize_t>(bytes.size());
-    }
+    for (const auto& [address, bytes] : changes) all &= memory_of(process).write(address, bytes);
     return all;
   }
 
@@ -136,10 +101,10 @@ class LocalDebuggee final : public Debuggee {
   }
 
   bool settled() override {
-    // One that sleeps uninterruptibly may never stop, and is neither in a fork nor at a breakpoint for that long.
-    if (now() > patient_until_) std::erase_if(owing_, [](int tid) { return !is_in_state(tid, "Rt"); });
-    if (launching_ || !owing_.empty() || !statuses_.empty()) return false;
-    return detaching_ ? newborn_.empty() : !program_.empty() || !seize_new_threads();
+    // A thread in an uninterruptible sleep may never stop. After this long, it is neither forking nor at a breakpoint.
+    if (now() > await_until_) std::erase_if(awaited_, [](int tid) { return !is_in_state(tid, "Rt"); });
+    if (before_exec_ || !awaited_.empty() || !statuses_.empty()) return false;
+    return detaching_ ? new_children_.empty() : launched_ != nullptr || !seize_new_threads();
   }
 
   void begin_detach() override {
@@ -148,7 +113,7 @@ class LocalDebuggee final : public Debuggee {
   }
 
   void cancel_launch() override {
-    if (!program_.empty() && !wait_status) kill(pid_, SIGKILL);
+    if (launched_ != nullptr && !wait_status) kill(pid_, SIGKILL);
   }
 
   void detach() override { memories_.clear(); }
@@ -156,7 +121,7 @@ class LocalDebuggee final : public Debuggee {
  private:
   struct Status {
     int tid = 0;
-    int status = 0;
+    WaitStatus status;
     Nanos at = 0;
   };
 
@@ -167,27 +132,27 @@ class LocalDebuggee final : public Debuggee {
     return process;
   }
 
-  const Fd& memory_of(int process) {
-    Fd& memory = memories_[process];
-    if (!memory) memory = Fd(open(fmt::format("/proc/{}/mem", live_thread(process)).c_str(), O_RDWR | O_CLOEXEC));
+  const MemoryFile& memory_of(int process) {
+    MemoryFile& memory = memories_[process];
+    if (!memory) memory = MemoryFile(live_thread(process));
     return memory;
   }
 
-  /// Says why not, if it can't.
+  /// Finds out which CPU the program is for. Gives the reason if that fails.
   std::string read_arch() {
     const Arch* arch =
         arch_for_elf(Fd::open(fmt::format("/proc/{}/exe", live_thread(pid_))).read_at(0, sizeof(Elf64_Ehdr)));
     if (arch == nullptr)
       return fmt::format("cannot read which CPU process {} is built for; check that its program can be read", pid_);
-    layout_.emplace(*arch, arch->ptrace_registers);
+    registers_.emplace(ptrace_layout(*arch));
     return "";
   }
 
   /// A thread in an interruptible sleep is neither making another nor on its way from a breakpoint, and a stop could
   /// break its call.
   void interrupt_unless_asleep(int tid) {
-    patient_until_ = now() + kSecond;
-    if (!is_in_state(tid, "SZX") && ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr) == 0) owing_.insert(tid);
+    await_until_ = now() + kSecond;
+    if (!is_in_state(tid, "SZX") && Tracee(tid).interrupt()) awaited_.insert(tid);
   }
 
   /// A clone that began before its thread was seized makes a thread that is not traced, and would die at the first
@@ -196,8 +161,8 @@ class LocalDebuggee final : public Debuggee {
     bool found = false;
     for (const int tid : numbered_entries(fmt::format("/proc/{}/task", pid_))) {
       if (threads_.contains(tid)) continue;
-      if (ptrace(PTRACE_SEIZE, tid, nullptr, kTraceOptions) != 0) {
-        const auto tracer = parse_integer<int>(proc_field(thread_file(tid, "status"), "TracerPid"));
+      if (Tracee(tid).seize(Tracee::Follow::new_tasks) != Tracee::Seize::done) {
+        const auto tracer = tracer_of(tid);
         if (!tracer || tracer == gettid() || is_in_state(tid, "ZX")) continue;
         throw Error(explain_refusal(pid_, tid));
       }
@@ -208,103 +173,81 @@ class LocalDebuggee final : public Debuggee {
     return found;
   }
 
-  /// Takes all that is ready. Taking one at a time would favour the threads that the kernel lists first.
+  /// Takes all events that are ready. Taking one at a time would favour the threads that the kernel lists first.
   void collect(Nanos deadline) {
-    sigset_t children;
-    sigemptyset(&children);
-    sigaddset(&children, SIGCHLD);
     for (;;) {
-      int status = 0;
-      for (int tid = 0; (tid = waitpid(-1, &status, __WALL | __WNOTHREAD | WNOHANG)) > 0;)
-        statuses_.push_back({tid, status, now()});
+      while (const auto event = take_event()) statuses_.push_back({event->tid, event->status, now()});
       const Nanos left = deadline - now();
       if (!statuses_.empty() || left <= 0) return;
-      const timespec patience = to_timespec(left);
-      sigtimedwait(&children, nullptr, &patience);
+      await_event(left);
     }
   }
 
+  /// Resumes a thread or, at the end of the trace, detaches it.
   void go_on(int tid, int signal) {
-    const auto data = static_cast<long>(signal);
-    if (detaching_ && has_trap_pending(tid)) {
-      owing_.insert(tid);
-      ptrace(PTRACE_CONT, tid, nullptr, data);
-    } else if (ptrace(detaching_ ? PTRACE_DETACH : PTRACE_CONT, tid, nullptr, data) == 0 && detaching_) {
+    if (!detaching_) {
+      Tracee(tid).resume(signal);
+    } else if (has_trap_pending(tid)) {
+      awaited_.insert(tid);
+      Tracee(tid).resume(signal);
+    } else if (Tracee(tid).detach(signal)) {
       threads_.erase(tid);
     }
   }
 
-  bool load_registers() {
-    constexpr size_t kLargestRegisterSet = 512;
-    block_.resize(kLargestRegisterSet);
-    iovec wanted{block_.data(), block_.size()};
-    if (!layout_ || ptrace(PTRACE_GETREGSET, current_.tid, NT_PRSTATUS, &wanted) != 0) return false;
-    block_.resize(wanted.iov_len);
-    return true;
-  }
+  bool load_registers() { return registers_ && registers_->load(current_.tid); }
 
-  void store_registers() {
-    iovec changed{block_.data(), block_.size()};
-    ptrace(PTRACE_SETREGSET, current_.tid, NT_PRSTATUS, &changed);
-  }
-
+  /// Handles the current status, unless it is one for the tracer.
   std::optional<TraceEvent> interpret() {
     const auto [tid, status, at] = current_;
-    const bool owed = owing_.erase(tid) != 0;
-    if (!WIFSTOPPED(status)) return note_end(), std::nullopt;
+    const bool awaited = awaited_.erase(tid) != 0;
+    if (status.ended()) return note_end(), std::nullopt;
     if (!threads_.contains(tid)) {
-      // A new thread or process can stop before its maker says so.
+      // A new thread or process can stop before its parent reports having made it.
       const int process = process_of(tid);
-      if (process == tid) return newborn_.insert(tid), std::nullopt;
+      if (process == tid) return new_children_.insert(tid), std::nullopt;
       threads_[tid] = process;
     }
-    TraceEvent event{TraceEvent::Kind::exec, {threads_[tid], tid}, at};
-    switch (status >> 16) {
-      case 0: return signal_event(event);
-      case PTRACE_EVENT_EXEC: return exec_event(event);
-      case PTRACE_EVENT_STOP: leave_stop(owed); return std::nullopt;
-      default: return clone_event(event);
+    const TraceEvent event{TraceEvent::Kind::exec, {threads_[tid], tid}, at};
+    switch (status.kind()) {
+      case WaitStatus::Kind::signal: return signal_event(event);
+      case WaitStatus::Kind::exec: return exec_event(event);
+      case WaitStatus::Kind::new_task: return clone_event(event);
+      default: leave_stop(awaited); return std::nullopt;
     }
   }
 
   void note_end() {
     threads_.erase(current_.tid);
-    newborn_.erase(current_.tid);
+    new_children_.erase(current_.tid);
     memories_.erase(current_.tid);
+    ended_threads.push_back(current_.tid);
     if (current_.tid != pid_) return;
-    wait_status = current_.status;
-    if (!launching_) return;
-    const Bytes code = std::exchange(launching_, Fd()).read_rest(1).value_or("");
-    if (code.empty()) fail("{} {} before it began; try again", program_, describe_wait_status(current_.status));
-    fail(
-        "cannot run {}: {}; check that it is an executable program for this CPU, and write ./NAME for one in this "
-        "directory",
-        program_, errno_text(code[0]));
+    wait_status = current_.status.raw();
+    if (std::exchange(before_exec_, false)) launched_->fail_to_start(current_.status);
   }
 
+  /// For an interrupt or a job stop.
   void leave_stop(bool asked_for) {
     const int tid = current_.tid;
-    if (WSTOPSIG(current_.status) != SIGTRAP && !detaching_) {
-      ptrace(PTRACE_LISTEN, tid, nullptr, nullptr);  // A job stop, which lasts until SIGCONT.
+    const bool job_stop = current_.status.kind() == WaitStatus::Kind::job_stop;
+    if (job_stop && !detaching_) {
+      Tracee(tid).await_continue();
       return;
     }
-    if (asked_for && WSTOPSIG(current_.status) == SIGTRAP && load_registers()) {
-      StoppedCall call(*layout_, block_);
-      if (call.interrupted() && call.reissue(thread_file(tid, "syscall"), thread_file(tid, "status")))
-        store_registers();
-    }
+    if (asked_for && !job_stop && load_registers()) registers_->restart_interrupted_call();
     go_on(tid, 0);
     note_stop(!asked_for ? StopCause::signal : detaching_ ? StopCause::detach : StopCause::attach, tid, current_.at);
   }
 
   std::optional<TraceEvent> signal_event(TraceEvent event) {
-    const int signal = WSTOPSIG(current_.status);
-    siginfo_t info{};
-    const bool from_the_cpu =
-        (signal == SIGTRAP || signal == SIGILL || signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE) &&
-        ptrace(PTRACE_GETSIGINFO, current_.tid, nullptr, &info) == 0 && info.si_code > 0;
-    const auto registers = from_the_cpu && load_registers() ? layout_->decode(block_) : std::nullopt;
-    if (!registers || (signal == SIGTRAP && info.si_code != (arch().is_x86() ? int{SI_KERNEL} : int{TRAP_BRKPT}))) {
+    const int signal = current_.status.signal();
+    const bool may_be_fault =
+        signal == SIGTRAP || signal == SIGILL || signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE;
+    // The code is positive only if the kernel has raised the signal, and not a process.
+    const int code = may_be_fault ? Tracee(current_.tid).signal_code().value_or(0) : 0;
+    const auto registers = code > 0 && load_registers() ? registers_->decode() : std::nullopt;
+    if (!registers || (signal == SIGTRAP && code != (arch().is_x86() ? int{SI_KERNEL} : int{TRAP_BRKPT}))) {
       go_on(current_.tid, signal);
       note_stop(StopCause::signal, current_.tid, current_.at);
       return std::nullopt;
@@ -314,8 +257,9 @@ class LocalDebuggee final : public Debuggee {
                  : signal == SIGILL ? TraceEvent::Kind::illegal
                                     : TraceEvent::Kind::fault;
     if (signal == SIGTRAP && arch().is_x86()) {
-      --event.registers.pc;  // int3 leaves it behind itself.
-      const Bytes top = memory_of(event.thread.pid).read_at(registers->value[arch().sp], arch().word_size);
+      --event.registers.pc;  // After an int3, the pc points behind it.
+      const Address sp = registers->value[arch().sp];
+      const Bytes top = memory_of(event.thread.pid).read({sp, sp + arch().word_size});
       event.top_of_stack = load_number(top.data(), top.size());
     }
     return event;
@@ -323,25 +267,23 @@ class LocalDebuggee final : public Debuggee {
 
   std::optional<TraceEvent> exec_event(TraceEvent event) {
     const int process = current_.tid;
-    std::erase_if(owing_, [&](int tid) { return threads_.contains(tid) && threads_[tid] == process; });
+    std::erase_if(awaited_, [&](int tid) { return threads_.contains(tid) && threads_[tid] == process; });
     std::erase_if(threads_, [&](const auto& thread) { return thread.second == process; });
     memories_.erase(process);
     if (process != pid_) {
-      ptrace(PTRACE_DETACH, process, nullptr, nullptr);
+      Tracee(process).detach(0);
       return std::nullopt;
     }
     threads_[pid_] = pid_;
-    launching_ = Fd();
+    before_exec_ = false;
     event.refusal = read_arch();
     return event;
   }
 
   std::optional<TraceEvent> clone_event(TraceEvent event) {
-    unsigned long message = 0;
-    ptrace(PTRACE_GETEVENTMSG, current_.tid, nullptr, &message);
-    const auto made = static_cast<int>(message);
+    const int made = Tracee(current_.tid).new_task();
     const int process = made == 0 ? 0 : process_of(made);
-    if (process == made && made != 0 && await_birth(made)) {
+    if (process == made && made != 0 && await_first_stop(made)) {
       event.kind = TraceEvent::Kind::child;
       event.child = made;
       return event;
@@ -352,38 +294,33 @@ class LocalDebuggee final : public Debuggee {
     return std::nullopt;
   }
 
-  bool await_birth(int child) {
-    if (newborn_.contains(child)) return true;
+  /// Waits for a new process's first stop. False if it has been killed before that.
+  bool await_first_stop(int child) {
+    if (new_children_.contains(child)) return true;
     const auto queued =
         std::find_if(statuses_.begin(), statuses_.end(), [&](const Status& each) { return each.tid == child; });
-    int status = 0;
-    if (queued != statuses_.end()) {
-      status = queued->status;
-      statuses_.erase(queued);
-    } else if (waitpid(child, &status, __WALL | __WNOTHREAD) != child) {
-      return false;
-    }
-    return WIFSTOPPED(status) && newborn_.insert(child).second;
+    const auto status = queued == statuses_.end() ? Tracee(child).wait() : queued->status;
+    if (queued != statuses_.end()) statuses_.erase(queued);
+    return status && !status->ended() && new_children_.insert(child).second;
   }
 
   int pid_ = 0;
-  std::string program_;  ///< If pmp has started it.
-  Fd launching_;
-  std::optional<RegisterLayout> layout_;
-  std::map<int, int> threads_;  ///< With their processes.
-  std::map<int, Fd> memories_;
-  std::set<int> newborn_;
-  std::set<int> owing_;  ///< Threads whose next stop we wait for.
-  Nanos patient_until_ = kNever;
+  LaunchedProgram* launched_ = nullptr;  ///< Null if pmp has attached.
+  bool before_exec_ = false;             ///< The launched program has not reached its first instruction.
   bool detaching_ = false;
+  std::optional<RegisterBlock> registers_;  ///< Of the current status's thread. Nothing until the CPU is known.
+  std::map<int, int> threads_;              ///< The process of each traced thread.
+  std::map<int, MemoryFile> memories_;
+  std::set<int> new_children_;  ///< Processes at their first stop, which wait for resume_child().
+  std::set<int> awaited_;       ///< Threads whose next stop must be handled before settled().
+  Nanos await_until_ = kNever;
   std::deque<Status> statuses_;
   Status current_;
-  Bytes block_;
 };
 
 }  // namespace
 
-std::unique_ptr<Debuggee> launch_debuggee(const Launch& launch) { return std::make_unique<LocalDebuggee>(launch); }
+std::unique_ptr<Debuggee> launch_debuggee(LaunchedProgram& program) { return std::make_unique<LocalDebuggee>(program); }
 std::unique_ptr<Debuggee> attach_debuggee(int pid) { return std::make_unique<LocalDebuggee>(pid); }
 
 }  // namespace pmp

@@ -1,13 +1,11 @@
 #include "pmp/browser.h"
 
 #include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <filesystem>
 
 #include "base/cache_series.h"
+#include "base/child.h"
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -17,9 +15,8 @@ namespace pmp {
 namespace {
 
 /// False if it can't be started, or fails at once, as xdg-open does where there is no desktop.
-bool start_browser(std::string_view command, const std::string& path) {
-  constexpr int kPatienceMs = 400;
-  constexpr int kStepMs = 5;
+bool start_browser(std::string_view command, const std::string& path) try {
+  constexpr Nanos kPatience = 400 * kMillisecond;
   std::vector<std::string> words;
   for (const std::string_view word : split(command, ' ')) {
     std::string& added = words.emplace_back(word);
@@ -27,28 +24,16 @@ bool start_browser(std::string_view command, const std::string& path) {
   }
   if (words.empty()) return false;
   if (!contains(command, "%s")) words.push_back(path);
-  std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
 
   // It outlives pmp, so it must hold neither the terminal nor a pipe.
-  posix_spawn_file_actions_t streams;
-  posix_spawn_file_actions_init(&streams);
-  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
-    posix_spawn_file_actions_addopen(&streams, fd, "/dev/null", O_RDWR, 0);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-  pid_t pid = 0;
-  const int error = posix_spawnp(&pid, arguments[0], &streams, &attributes, arguments.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&streams);
-  if (error != 0) return false;
-  int status = 0;
-  for (int waited = 0; waited < kPatienceMs && waitpid(pid, &status, WNOHANG) == 0; waited += kStepMs)
-    usleep(kStepMs * 1000);
-  return status == 0;
+  const Fd null(open("/dev/null", O_RDWR | O_CLOEXEC));
+  Child browser(words, {.input = null.get(), .output = null.get(), .errors = null.get(), .own_session = true});
+  browser.leave_running();
+  if (browser.exec_error() != 0) return false;
+  browser.wait(kPatience);
+  return browser.wait_status().value_or(0) == 0;
+} catch (const Error&) {
+  return false;
 }
 
 }  // namespace

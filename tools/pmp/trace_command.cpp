@@ -1,6 +1,4 @@
-#include <sys/wait.h>
-#include <unistd.h>
-
+#include <csignal>
 #include <future>
 
 #include "base/error.h"
@@ -10,6 +8,7 @@
 #include "pmp/outputs.h"
 #include "pmp/terminal.h"
 #include "ptrace/access.h"
+#include "ptrace/launched_program.h"
 #include "sampler/control.h"
 #include "trace/trace_report.h"
 
@@ -22,45 +21,22 @@ struct TraceArguments {
   bool allow_breakpoints = false;
 };
 
-/// Every signal that would end pmp with the breakpoints in place ends the trace instead.
-Control& catch_all_endings() {
-  Control& control = control_by_signals();
-  struct sigaction quit {};
-  sigaction(SIGTERM, nullptr, &quit);
-  std::vector<int> signals{SIGUSR1, SIGUSR2, SIGALRM, SIGVTALRM, SIGPROF, SIGXCPU, SIGIO, SIGPWR, SIGSTKFLT, SIGABRT};
-  for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) signals.push_back(signal);
-  for (const int signal : signals) {
-    struct sigaction before {};
-    sigaction(signal, nullptr, &before);
-    if (before.sa_handler != SIG_IGN) sigaction(signal, &quit, nullptr);
-  }
-  std::signal(SIGCHLD, SIG_DFL);  // If it is ignored, it is not sent.
-  return control;
-}
-
-/// As pmp run does it.
-void end_program(int pid) {
-  constexpr int kGraceMs = 2000;
-  for (const int signal : {SIGTERM, SIGKILL}) {
-    kill(pid, signal);
-    for (int waited = 0; waited < kGraceMs; ++waited) {
-      if (waitpid(pid, nullptr, WNOHANG) != 0) return;
-      usleep(1000);
-    }
-  }
-}
-
 CallTrace run_trace(const Arguments& arguments, const TraceOptions& options, const Outputs& outputs) {
   if (!arguments.remote.address.empty()) return trace_calls(*connect_debuggee(arguments.remote), options);
-  Launch launch{arguments.program, {}, arguments.keep, outputs.has_data_on_standard_output()};
+  std::signal(SIGCHLD, SIG_DFL);  // If it is ignored, it is not sent.
+  std::optional<LaunchedProgram> program;
+  if (!arguments.program.empty()) {
+    program.emplace(arguments.program, LaunchedProgram::Options{arguments.keep, outputs.has_data_on_standard_output(),
+                                                                LaunchedProgram::Start::when_traced});
+  }
   sigset_t children;
   sigemptyset(&children);
   sigaddset(&children, SIGCHLD);
-  pthread_sigmask(SIG_BLOCK, &children, &launch.signal_mask);
+  pthread_sigmask(SIG_BLOCK, &children, nullptr);
   const int pid = arguments.name.empty() ? arguments.pid : find_process(arguments.name);
   const auto work = [&] {
     block_signals_here();
-    return trace_calls(*(pid == 0 ? launch_debuggee(launch) : attach_debuggee(pid)), options);
+    return trace_calls(*(program ? launch_debuggee(*program) : attach_debuggee(pid)), options);
   };
   // A thread of its own, whose end lets sleeping threads go without a stop.
   return std::async(std::launch::async, work).get();
@@ -71,7 +47,8 @@ int trace_program(const Arguments& arguments, TraceArguments& own) {
   outputs.check();
   arguments.paths.check();
   const bool launched = !arguments.program.empty();
-  Control& control = catch_all_endings();
+  // pmp must not die with its breakpoints in place.
+  Control& control = quit_on_any_signal();
   TraceOptions& options = own.options;
   options.paths = arguments.paths;
   options.times = !own.no_times;
@@ -87,7 +64,6 @@ int trace_program(const Arguments& arguments, TraceArguments& own) {
   };
 
   const CallTrace trace = run_trace(arguments, options, outputs);
-  if (launched && !arguments.keep && !trace.wait_status) end_program(trace.pid);
   const TraceReport report(trace, options, !arguments.remote.address.empty() ? "remote" : "local",
                            arguments.remote.address);
   const std::optional<size_t> limit = arguments.report.limit;

@@ -1,14 +1,11 @@
 #include "rsp/wire/stub_program.h"
 
-#include <spawn.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <csignal>
-#include <thread>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -47,7 +44,7 @@ std::string ssh_command(const std::string& ssh, const std::string& address) {
   std::string command = "exec " + ssh + " -T -o ClearAllForwardings=yes -o ConnectTimeout=10";
   if (!user.empty()) command += " -l " + shell_quoted(user);
   if (!port.empty()) command += " -p " + shell_quoted(port);
-  // With --once, gdbserver lets its process go and ends as soon as the line closes, whatever has become of pmp.
+  // With --once, gdbserver lets its process go and ends as soon as the connection closes, whatever has become of pmp.
   const std::string server = path.empty() ? "gdbserver" : shell_quoted("/" + std::string(path));
   return fmt::format("{} -- {} {}", command, shell_quoted(host), shell_quoted("exec " + server + " --once --multi -"));
 }
@@ -62,60 +59,31 @@ StubProgram::StubProgram(const std::string& command, std::string name) : name_(s
   const Fd far_end(ends[1]);
   if (!name_.empty()) errors_ = Fd::in_memory("");
 
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, far_end.get(), STDIN_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, far_end.get(), STDOUT_FILENO);
-  if (errors_) posix_spawn_file_actions_adddup2(&actions, errors_.get(), STDERR_FILENO);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t signals;
-  sigemptyset(&signals);
-  posix_spawnattr_setsigmask(&attributes, &signals);
-  sigaddset(&signals, SIGPIPE);
-  sigaddset(&signals, SIGXFSZ);
-  posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
   // It stays in the terminal's foreground group, to ask for a password, but must outlive Ctrl-C, to carry the detach.
-  std::string script = "trap '' INT QUIT HUP TSTP; " + command;
-  std::string shell = "/bin/sh";
-  std::string option = "-c";
-  const std::array<char*, 4> words{shell.data(), option.data(), script.data(), nullptr};
-  const int error = posix_spawn(&pid_, shell.c_str(), &actions, &attributes, words.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  posix_spawnattr_destroy(&attributes);
-  if (error != 0) fail("cannot start /bin/sh: {}; use an address that needs no command", errno_text(error));
+  shell_.emplace(
+      std::vector<std::string>{"/bin/sh", "-c", "trap '' INT QUIT HUP TSTP; " + command},
+      Child::Setup{.input = far_end.get(), .output = far_end.get(), .errors = errors_.get(), .default_signals = true});
+  if (const int error = shell_->exec_error(); error != 0)
+    fail("cannot start /bin/sh: {}; use an address that needs no command", errno_text(error));
 }
 
 StubProgram::~StubProgram() {
-  for (const int signal : {SIGTERM, SIGKILL}) {
-    if (has_ended(kSecond)) return;
-    // The shell may have started the command as a child of its own.
-    const Bytes children = read_file(fmt::format("/proc/{0}/task/{0}/children", pid_)).value_or("");
-    const bool is_shell = read_link(fmt::format("/proc/{}/exe", pid_)).ends_with("sh") && name_.empty();
-    for (const std::string_view child : split(is_shell ? children : "", ' ')) {
+  if (shell_->wait(kSecond)) return;
+  // The shell may have started the command as a child of its own.
+  shell_->end(kSecond, [this](int signal) {
+    if (!name_.empty() || !read_link(fmt::format("/proc/{}/exe", shell_->pid())).ends_with("sh")) return;
+    const Bytes children = read_file(fmt::format("/proc/{0}/task/{0}/children", shell_->pid())).value_or("");
+    for (const std::string_view child : split(children, ' ')) {
       if (const auto pid = parse_integer<int>(child); pid > 0) kill(*pid, signal);
     }
-    kill(pid_, signal);
-  }
-  has_ended(kSecond);
-}
-
-bool StubProgram::has_ended(Nanos patience) {
-  for (const Nanos deadline = now() + patience; !status_ && now() < deadline;) {
-    int status = 0;
-    if (waitpid(pid_, &status, WNOHANG) != 0) {
-      status_ = status;
-    } else {
-      std::this_thread::sleep_for(std::chrono::milliseconds(2));
-    }
-  }
-  return status_.has_value();
+  });
 }
 
 std::string StubProgram::describe_end() {
   constexpr uint64_t kLastWords = 300;
-  const std::string how = has_ended(kSecond) ? describe_wait_status(*status_) : "closed the connection";
+  shell_->wait(kSecond);
+  const std::optional<int> status = shell_->wait_status();
+  const std::string how = status ? describe_wait_status(*status) : "closed the connection";
   const uint64_t size = errors_.size().value_or(0);
   const Bytes errors = errors_.read_at(size - std::min(size, kLastWords), kLastWords);
   const std::vector<std::string_view> lines = split(errors, '\n');

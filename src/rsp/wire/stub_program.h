@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "base/clock.h"
+#include "base/child.h"
 #include "base/file.h"
 
 namespace pmp {
@@ -15,21 +15,18 @@ class StubProgram {
   StubProgram(const std::string& command, std::string name);
   StubProgram(const StubProgram&) = delete;
   StubProgram& operator=(const StubProgram&) = delete;
-  /// Gives it a moment to end, as it should once the line is closed, and then ends it.
+  /// Gives it a moment to end, as it should once the connection is closed, and then ends it.
   ~StubProgram();
 
   Fd take_line() { return std::move(line_); }
-  /// Why the line has closed.
+  /// Why the connection has closed.
   std::string describe_end();
 
  private:
-  bool has_ended(Nanos patience);
-
   std::string name_;
   Fd line_;
   Fd errors_;
-  int pid_ = 0;
-  std::optional<int> status_;
+  std::optional<Child> shell_;
 };
 
 /// The shell command that has `ssh` start gdbserver at an ssh:// address. No part of that is read by a shell.

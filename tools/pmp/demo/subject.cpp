@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -117,7 +116,7 @@ std::vector<subject::Task> tasks_of(Subject::Script script) {
   return {};
 }
 
-[[noreturn]] void become_subject(subject::Work& work, int parent) {
+void become_subject(subject::Work& work, int parent) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   prctl(PR_SET_PTRACER, parent);  // Under Yama, this lets a gdbserver that pmp has started attach.
   prctl(PR_SET_NAME, "pmp-demo");
@@ -125,7 +124,6 @@ std::vector<subject::Task> tasks_of(Subject::Script script) {
   pthread_t thread{};
   if (getppid() == parent && pthread_create(&thread, nullptr, subject::main_loop, &work) == 0)
     pthread_join(thread, nullptr);
-  _exit(1);
 }
 
 }  // namespace
@@ -139,16 +137,13 @@ Subject::Subject(Script script) {
   work.ledger = ledger_ = new (page) Ledger{};
   work.begun = ends[1];
   const int parent = getpid();
-  pid_ = fork();
-  if (pid_ == 0) become_subject(work, parent);
-  if (pid_ < 0) fail("cannot start the demo's process: {}; end some processes and try again", errno_text(errno));
+  child_.emplace("the demo's process", [&] { become_subject(work, parent); });
   close(ends[1]);
   Fd(ends[0]).read_rest(1);
 }
 
 Subject::~Subject() {
-  kill(pid_, SIGKILL);
-  waitpid(pid_, nullptr, 0);
+  child_->kill();  // It has pmp's handler for SIGTERM.
   munmap(ledger_, sizeof(Ledger));
 }
 

@@ -2,9 +2,11 @@
 
 #include <array>
 #include <atomic>
+#include <optional>
 #include <string_view>
 #include <vector>
 
+#include "base/child.h"
 #include "base/clock.h"
 
 namespace pmp {
@@ -49,7 +51,7 @@ class Subject {
   Subject& operator=(const Subject&) = delete;
   ~Subject();
 
-  int pid() const { return pid_; }
+  int pid() const { return child_->pid(); }
   const std::vector<std::string_view>& tasks() const { return tasks_; }
   Notes notes() const;
 
@@ -64,7 +66,7 @@ class Subject {
  private:
   std::vector<std::string_view> tasks_;
   Ledger* ledger_ = nullptr;
-  int pid_ = 0;
+  std::optional<Child> child_;
 };
 
 }  // namespace pmp
