@@ -98,6 +98,12 @@ void ThreadWatch::remember_sleep(const std::optional<Sleep>& sleep, bool stopped
   if (sched_) reusable_ = {sleep ? sleep->sp : 0, sleep ? sleep->pc : 0, sched_->runs + (stopped ? 2 : 0)};
 }
 
+Snapshot ThreadWatch::reused_snapshot(const Tick& tick, Nanos weight) const {
+  Snapshot reused = snapshot(tick, weight, false);
+  reused.reused = true;
+  return reused;
+}
+
 Snapshot ThreadWatch::snapshot(const Tick& tick, Nanos weight, bool running) const {
   Snapshot snapshot;
   snapshot.pid = pid_;

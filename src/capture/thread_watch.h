@@ -58,6 +58,8 @@ class ThreadWatch {
 
   /// With everything filled in but what needs the target.
   Snapshot snapshot(const Tick& tick, Nanos weight, bool running) const;
+  /// Of a sleeper whose last stack is still its stack.
+  Snapshot reused_snapshot(const Tick& tick, Nanos weight) const;
   Hold hold(StopCause cause, Nanos length, Nanos time) const { return {cause, tid_, length, time, stat_.name, pid_}; }
 
  private:

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "capture/local/proc_file.h"
+#include "ptrace/memory.h"
 
 namespace pmp {
 namespace {
@@ -15,7 +15,7 @@ Fd rebuild_from_memory(int tid, const MemoryMap& map, const Mapping& code) {
   for (const Mapping& mapping : map.mappings) {
     if (mapping.inode != code.inode || mapping.path != code.path || mapping.offset + mapping.range.size() > kLargest)
       continue;
-    const Bytes part = std::move(copy_memory(tid, {mapping.range})[0].bytes);
+    const Bytes part = read_memory(tid, mapping.range);
     if (content.size() < mapping.offset + part.size()) content.resize(mapping.offset + part.size());
     content.replace(mapping.offset, part.size(), part);
   }
@@ -27,7 +27,7 @@ Fd rebuild_from_memory(int tid, const MemoryMap& map, const Mapping& code) {
 std::shared_ptr<const CodeFile> LocalMemory::open_file(int tid, const MemoryMap& map, const Mapping& mapping,
                                                        const std::string& executable) const {
   auto file = std::make_shared<CodeFile>(CodeFile::of(mapping, executable));
-  file->head = std::move(copy_memory(tid, {map.head_of(mapping)})[0].bytes);
+  file->head = read_memory(tid, map.head_of(mapping));
   if (mapping.is_vdso()) {
     file->content = Fd::in_memory(file->head);
     return file;

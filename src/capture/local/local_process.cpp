@@ -6,26 +6,13 @@
 #include "base/thread_choice.h"
 #include "linux/syscall_harm.h"
 #include "ptrace/access.h"
+#include "ptrace/register_block.h"
 
 namespace pmp {
 namespace {
 
-using Outcome = StopOrder::Outcome;
-
-/// Until a thread has been looked at this often, it may be anything, such as a writer to a full pipe.
+/// Until a thread has been polled this often, it may be anything, such as a writer to a full pipe.
 constexpr uint64_t kYoung = 24;
-
-const RegisterLayout* ptrace_layout(const Arch* arch) {
-  static const std::vector<RegisterLayout> layouts = [] {
-    std::vector<RegisterLayout> all;
-    for (const Arch* each : all_archs()) all.emplace_back(*each, each->ptrace_registers);
-    return all;
-  }();
-  for (const RegisterLayout& layout : layouts) {
-    if (&layout.arch() == arch) return &layout;
-  }
-  return nullptr;
-}
 
 std::string writes_done(const LocalThread& thread) {
   ProcFile::Buffer buffer;
@@ -62,7 +49,7 @@ void LocalProcess::refresh_memory(int tid, bool at_once) {
   if (memory_.executable() == known_executable_) return;
   known_executable_ = memory_.executable();
   const Arch* arch = arch_for_elf(known_executable_->head);
-  if (arch != nullptr) layout_ = ptrace_layout(arch);
+  if (arch != nullptr) layout_ = &ptrace_layout(*arch);
   for (const auto& [id, thread] : threads_) queue_.hints().forget(id);
 }
 
@@ -74,11 +61,11 @@ bool LocalProcess::observe(const Tick& tick, LocalThread& thread, bool& woke) {
   if (!woke && reported_threads_ != 0) return true;
   thread.ran_lately = !sched || sched != thread.watch.sched();
   // stat costs several times as much, and has nothing new for a thread that is still waiting for a CPU.
-  if (crowded_ && !thread.ran_lately && thread.watch.stat().runnable() && reported_threads_ != 0) {
+  if (many_runnable_ && !thread.ran_lately && thread.watch.stat().runnable() && reported_threads_ != 0) {
     thread.watch.observe(tick, thread.watch.stat(), sched);
     return true;
   }
-  if (thread.watch.looks() > 0 && woke && !thread.ordered) {
+  if (thread.watch.looks() > 0 && woke && !thread.stop_pending) {
     thread.stat.keep_open();
     thread.syscall.keep_open();
   }
@@ -99,13 +86,13 @@ bool LocalProcess::observe(const Tick& tick, LocalThread& thread, bool& woke) {
   return true;
 }
 
-void LocalProcess::look(const Tick& tick, std::vector<StopOrder>& orders) {
+void LocalProcess::poll(const Tick& tick, std::vector<StopRequest>& requests) {
   const size_t parked = std::exchange(parked_, 0);
-  crowded_ = std::exchange(runnable_, 0) > kCrowd;
+  many_runnable_ = std::exchange(runnable_, 0) > kManyRunnable;
   reported_threads_ = 0;
   for (auto at = threads_.begin(); at != threads_.end();) {
     const Thread& thread = at->second;
-    if (thread->watch.is_due(tick, options_.once ? 0 : parked) && !look_at(tick, thread, orders)) {
+    if (thread->watch.is_due(tick, options_.once ? 0 : parked) && !poll_thread(tick, thread, requests)) {
       note_thread_end(queue_, thread->watch);
       at = threads_.erase(at);
       continue;
@@ -117,7 +104,7 @@ void LocalProcess::look(const Tick& tick, std::vector<StopOrder>& orders) {
   if (!threads_.empty() && reported_threads_ == threads_.size() + (leader_gone_ ? 1 : 0)) return;
   for (const Thread& thread : find_new_threads(false)) {
     thread->watch.is_due(tick, 0);
-    if (!look_at(tick, thread, orders)) threads_.erase(thread->watch.tid());
+    if (!poll_thread(tick, thread, requests)) threads_.erase(thread->watch.tid());
   }
   if (threads_.empty()) check_alive();
 }
@@ -128,74 +115,83 @@ void LocalProcess::check_alive() {
   if (ended_ && stat && !wait_status_) wait_status_ = stat->wait_status;
 }
 
-bool LocalProcess::look_at(const Tick& tick, const Thread& thread, std::vector<StopOrder>& orders) {
+bool LocalProcess::poll_thread(const Tick& tick, const Thread& thread, std::vector<StopRequest>& requests) {
   ThreadWatch& watch = thread->watch;
   bool woke = false;
   if (!observe(tick, *thread, woke)) return false;
   const Nanos span = watch.take_span();
   if (!is_chosen(options_.threads, watch.tid(), watch.stat().name)) return true;
-  if (thread->ordered) {
-    thread->time_while_ordered += span;
-    if (watch.stat().state == 'D') thread->blocked_while_ordered = true;
+  if (thread->stop_pending) {
+    thread->time_while_pending += span;
+    if (watch.stat().state == 'D') thread->blocked_while_pending = true;
     return true;
   }
   // A program that has just started maps its libraries, and no stack is whole without them.
   if (woke || options_.wall) refresh_memory(watch.tid(), watch.is_main() && watch.looks() < kYoung);
   if (layout_ == nullptr) return true;
-  if (!watch.stat().runnable()) {
-    look_at_sleeper(tick, thread, span, woke, orders);
-  } else if (thread->write_site && !thread->writes_done.empty() && writes_done(*thread) == thread->writes_done) {
-    put_in_write(*thread, tick, span);
-  } else {
+  if (thread->write_site && watch.stat().runnable()) {
+    if (!thread->writes_done.empty() && writes_done(*thread) == thread->writes_done) {
+      sample_in_write(*thread, tick, span);
+      return true;
+    }
     thread->writes_done.clear();
-    orders.push_back(order_for(tick, thread, span));
+  }
+
+  const bool sleeps_on = !woke && watch.looks() > 2;
+  if (sleeps_on && !options_.wall) return true;
+  std::optional<Sleep> sleep;
+  switch (choose_action(state_of(*thread, sleeps_on, sleep), options_, Reaction::immediate)) {
+    case ThreadAction::skip: break;
+    case ThreadAction::postpone: watch.keep_span(span); break;
+    case ThreadAction::lose: queue_.count(fact::kLost); break;
+    case ThreadAction::reuse: queue_.put(watch.reused_snapshot(tick, span)); break;
+    case ThreadAction::stop_running: requests.push_back(request_for(tick, thread, span)); break;
+    case ThreadAction::stop_asleep:
+      requests.emplace_back(request_for(tick, thread, span)).condition = StopRequest::Condition::none;
+      watch.remember_sleep(sleep, true);
+      break;
+    case ThreadAction::read_asleep: {
+      read_without_stop(*thread, *sleep, watch.snapshot(tick, span, false));
+      ProcFile::Buffer buffer;
+      if (SchedStat::parse(thread->schedstat.read(buffer)) == watch.sched()) watch.remember_sleep(sleep, false);
+    }
   }
   return true;
 }
 
-void LocalProcess::look_at_sleeper(const Tick& tick, const Thread& thread, Nanos span, bool woke,
-                                   std::vector<StopOrder>& orders) {
-  ThreadWatch& watch = thread->watch;
-  const bool known = !woke && watch.looks() > 2;
-  if (known && !options_.wall) return;
+ThreadState LocalProcess::state_of(LocalThread& thread, bool sleeps_on, std::optional<Sleep>& sleep) {
+  ThreadWatch& watch = thread.watch;
+  ThreadState state{.busy = watch.busy()};
+  if (watch.stat().runnable()) return state;
   ProcFile::Buffer buffer;
-  const auto sleep = known && watch.can_reuse(std::nullopt) ? std::nullopt : Sleep::parse(thread->syscall.read(buffer));
+  if (!sleeps_on || !watch.can_reuse(std::nullopt)) sleep = Sleep::parse(thread.syscall.read(buffer));
+  state.activity = activity_in(thread, sleep);
+  state.sleep_is_known = sleep.has_value();
+  if (!options_.wall) return state;
+  state.stack_is_unchanged = watch.can_reuse(sleep);
+  state.needs_all_registers = !state.stack_is_unchanged && needs_all_registers(*arch(), queue_.hints().of(watch.tid()));
+  return state;
+}
+
+ThreadState::Activity LocalProcess::activity_in(LocalThread& thread, const std::optional<Sleep>& sleep) {
+  const TaskStat& stat = thread.watch.stat();
   const bool writing = sleep && is_write(*arch(), *sleep);
   if (writing) {
-    thread->writes_in_bulk = true;
-    thread->write_site = sleep;
+    thread.writes_in_bulk = true;
+    thread.write_site = sleep;
     // The kernel counts only write() and writev(), so only for them does an unchanged count mean the same call.
     const bool counted =
         sleep->syscall == arch()->syscalls.writing[0] || sleep->syscall == arch()->syscalls.gathering[0];
-    thread->writes_done = counted ? writes_done(*thread) : "";
+    thread.writes_done = counted ? writes_done(thread) : "";
   }
-  if (!options_.wall) {
-    // It may be running again when the stopper gets there. Without this, the start of each burst would be missed.
-    if (watch.busy() && !watch.stat().job_stopped() && !writing) orders.push_back(order_for(tick, thread, span));
-    return;
-  }
-
-  Snapshot snapshot = watch.snapshot(tick, span, false);
-  snapshot.reused = watch.can_reuse(sleep);
-  const auto file = sleep && is_read(*arch(), *sleep)
-                        ? read_link(fmt::format("/proc/{}/fd/{}", watch.tid(), sleep->arguments[0]))
+  if (stat.job_stopped()) return ThreadState::Activity::job_stopped;
+  if (writing) return ThreadState::Activity::blocked_write;
+  // In cpu mode no sleeper is stopped, so it is not worth a system call to find out what a read is of.
+  const auto file = options_.wall && sleep && is_read(*arch(), *sleep)
+                        ? read_link(fmt::format("/proc/{}/fd/{}", thread.watch.tid(), sleep->arguments[0]))
                         : "";
-  const bool may_stop = sleep && (watch.stat().job_stopped() ||
-                                  (watch.stat().state == 'S' && sleep_survives_stop(*arch(), *sleep, file)));
-  if (snapshot.reused) {
-    queue_.put(std::move(snapshot));
-  } else if (!sleep) {
-    orders.push_back(order_for(tick, thread, span));  // It has just woken.
-  } else if (may_stop &&
-             (options_.once || arch()->link != kNoRegister || queue_.hints().of(watch.tid()).needs_registers)) {
-    orders.push_back(order_for(tick, thread, span));
-    orders.back().even_if_asleep = true;
-    orders.back().snapshot.running = false;
-    watch.remember_sleep(sleep, true);
-  } else {
-    peek(*thread, *sleep, std::move(snapshot));
-    if (SchedStat::parse(thread->schedstat.read(buffer)) == watch.sched()) watch.remember_sleep(sleep, false);
-  }
+  return sleep && stat.state == 'S' && sleep_survives_stop(*arch(), *sleep, file) ? ThreadState::Activity::safe_sleep
+                                                                                  : ThreadState::Activity::unsafe_sleep;
 }
 
 StackPlan LocalProcess::plan_for(const LocalThread& thread) const {
@@ -203,33 +199,36 @@ StackPlan LocalProcess::plan_for(const LocalThread& thread) const {
           queue_.hints().of(thread.watch.tid())};
 }
 
-StopOrder LocalProcess::order_for(const Tick& tick, const Thread& thread, Nanos span) {
+StopRequest LocalProcess::request_for(const Tick& tick, const Thread& thread, Nanos span) {
   constexpr double kUncontended = 0.9;
+  constexpr uint64_t kStopsToBeSure = 48;
   const ThreadWatch& watch = thread->watch;
   // A new thread has a new stack.
   if (watch.looks() == 1) refresh_memory(watch.tid(), true);
   thread->watch.forget_sleep();
   const bool may_be_writing = thread->writes_in_bulk || watch.looks() < kYoung;
-  may_be_writing && !crowded_ && watch.looks() > 2 ? thread->kernel_stack.keep_open() : thread->kernel_stack.close();
-  thread->ordered = true;
-  thread->blocked_while_ordered = false;
-  thread->time_while_ordered = 0;
-  StopOrder order;
-  order.thread = thread;
-  order.layout = layout_;
-  order.plan = plan_for(*thread);
-  order.snapshot = watch.snapshot(tick, span, true);
-  order.span = span;
-  order.cpu = watch.stat().cpu;
-  order.last_sp = thread->last_sp;
-  order.ran_lately = thread->ran_lately;
-  order.sched = watch.sched();
-  order.only_if_on_cpu = !options_.wall && (watch.served() < kUncontended || watch.looks() < kYoung);
-  order.check_for_write = may_be_writing;
-  return order;
+  may_be_writing && !many_runnable_ && watch.looks() > 2 ? thread->kernel_stack.keep_open()
+                                                         : thread->kernel_stack.close();
+  thread->stop_pending = true;
+  thread->blocked_while_pending = false;
+  thread->time_while_pending = 0;
+  StopRequest request{thread, layout_, plan_for(*thread), tick, span};
+  if (!options_.wall && (watch.served() < kUncontended || watch.looks() < kYoung))
+    request.condition = StopRequest::Condition::on_cpu;
+  request.habit = watch.busy() ? StopRequest::Habit::busy : StopRequest::Habit::rare_bursts;
+  if (watch.steady()) {
+    const bool computing = thread->stops_since_syscall >= kStopsToBeSure && !may_be_writing;
+    request.habit = computing ? StopRequest::Habit::computing : StopRequest::Habit::steady;
+  }
+  request.cpu = watch.stat().cpu;
+  request.last_sp = thread->last_sp;
+  request.ran_lately = thread->ran_lately;
+  request.may_be_writing = may_be_writing;
+  request.sched = watch.sched();
+  return request;
 }
 
-void LocalProcess::peek(LocalThread& thread, const Sleep& sleep, Snapshot snapshot) {
+void LocalProcess::read_without_stop(LocalThread& thread, const Sleep& sleep, Snapshot snapshot) {
   if (plan_for(thread).mapping_of(sleep.sp).empty()) refresh_memory(thread.watch.tid(), true);
   thread.watch.forget_sleep();
   snapshot.arch = arch();
@@ -239,31 +238,30 @@ void LocalProcess::peek(LocalThread& thread, const Sleep& sleep, Snapshot snapsh
   queue_.put(std::move(snapshot));
 }
 
-void LocalProcess::put_in_write(LocalThread& thread, const Tick& tick, Nanos span) {
+void LocalProcess::sample_in_write(LocalThread& thread, const Tick& tick, Nanos span) {
   if (!thread.write_site) return queue_.count(fact::kLost);
-  const auto running = static_cast<Nanos>(static_cast<double>(span) * thread.watch.served());
-  peek(thread, *thread.write_site,
-       thread.watch.snapshot(tick, options_.wall ? span : thread.watch.cpu_weight(running), true));
+  read_without_stop(thread, *thread.write_site,
+                    thread.watch.snapshot(tick, take_weight(thread.watch, options_, span), true));
 }
 
-void LocalProcess::count_harm(const StopOrder& order) {
-  if (order.mended) queue_.count(fact::kRestarted);
-  if (order.interrupted) queue_.count(fact::kInterrupted);
-  if (!order.partly_written) return;
+void LocalProcess::count_harm(LocalThread& thread, const StopResult& result) {
+  if (result.call == StopResult::Call::restarted) queue_.count(fact::kRestarted);
+  if (result.call == StopResult::Call::interrupted) queue_.count(fact::kInterrupted);
+  if (result.call != StopResult::Call::cut_short || !result.descriptor) return;
   // A descriptor that does not block writes partly without our help.
-  const Bytes info = read_file(fmt::format("/proc/{}/fdinfo/{}", pid_, *order.partly_written)).value_or("");
+  const Bytes info = read_file(fmt::format("/proc/{}/fdinfo/{}", pid_, *result.descriptor)).value_or("");
   if ((parse_integer(proc_field(info, "flags"), 8).value_or(O_NONBLOCK) & O_NONBLOCK) != 0) return;
   queue_.count(fact::kShortWrites);
-  order.thread->writes_in_bulk = true;
+  thread.writes_in_bulk = true;
 }
 
-void LocalProcess::check_refusal(const StopOrder& order) {
+void LocalProcess::check_refusal(const LocalThread& thread) {
   // Another pmp has a thread until that gets a CPU on which to stop, and at a high rate that is many ticks.
   constexpr int kMaxInARow = 20;
   constexpr Nanos kPatience = kSecond;
-  const int tid = order.thread->watch.tid();
+  const int tid = thread.watch.tid();
   ProcFile::Buffer buffer;
-  const auto stat = TaskStat::parse(order.thread->stat.read(buffer));
+  const auto stat = TaskStat::parse(thread.stat.read(buffer));
   // The kernel also refuses a thread that is ending. And after an exec, a stopper may have this one under its old id.
   if (!stat || stat->dead() || is_ours(tid)) return;
   queue_.count(fact::kLost);
@@ -272,35 +270,43 @@ void LocalProcess::check_refusal(const StopOrder& order) {
     throw Error(explain_refusal(pid_, tid));
 }
 
-void LocalProcess::finish(StopOrder& order) {
-  LocalThread& thread = *order.thread;
-  Snapshot& snapshot = order.snapshot;
-  thread.ordered = false;
-  if (order.wait_status && thread.watch.tid() == pid_) wait_status_ = order.wait_status;
-  if (order.outcome == Outcome::refused) return check_refusal(order);
-  if (order.outcome == Outcome::in_write) return put_in_write(thread, snapshot.tick, order.span);
-  if (order.outcome == Outcome::not_running && options_.wall) {
+void LocalProcess::finish(const StopRequest& request, StopResult result) {
+  using Outcome = StopResult::Outcome;
+  LocalThread& thread = *request.thread;
+  thread.stop_pending = false;
+  if (result.wait_status && thread.watch.tid() == pid_) wait_status_ = result.wait_status;
+  if (result.outcome == Outcome::refused) return check_refusal(thread);
+  if (result.outcome == Outcome::in_write) return sample_in_write(thread, request.tick, request.span);
+  if (result.outcome == Outcome::not_running && options_.wall) {
     ProcFile::Buffer buffer;  // It fell asleep just before the stop.
     const auto sleep = Sleep::parse(thread.syscall.read(buffer));
-    return sleep ? peek(thread, *sleep, thread.watch.snapshot(snapshot.tick, order.span, false))
+    return sleep ? read_without_stop(thread, *sleep, thread.watch.snapshot(request.tick, request.span, false))
                  : queue_.count(fact::kLost);
   }
-  if (snapshot.hold > 0) queue_.put(thread.watch.hold(StopCause::sample, snapshot.hold, snapshot.tick.time));
-  thread.watch.excuse_wait(snapshot.hold);
-  // In a crowd, the end of the run can come before the thread's turn on a CPU.
-  if (order.outcome == Outcome::given_up && crowded_) queue_.count(fact::kLost);
-  if (order.outcome != Outcome::sampled) return;
+  if (result.hold > 0) queue_.put(thread.watch.hold(StopCause::sample, result.hold, request.tick.time));
+  thread.watch.excuse_wait(result.hold);
+  // Among very many runnable threads, the end of the run can come before this one's turn on a CPU.
+  if (result.outcome == Outcome::given_up && many_runnable_) queue_.count(fact::kLost);
+  if (result.outcome == Outcome::sampled) submit(request, std::move(result));
+}
 
+void LocalProcess::submit(const StopRequest& request, StopResult result) {
+  LocalThread& thread = *request.thread;
   refusals_ = 0;
-  count_harm(order);
-  thread.stops_since_syscall = order.at_syscall ? 0 : thread.stops_since_syscall + 1;
-  thread.last_sp = snapshot.registers.value[order.layout->arch().sp];
-  const double on_cpu = order.only_if_on_cpu && order.sched ? 1 : thread.watch.served();
-  snapshot.weight = options_.wall
-                        ? order.span + thread.time_while_ordered
-                        : thread.watch.cpu_weight(static_cast<Nanos>(static_cast<double>(order.span) * on_cpu));
-  snapshot.arch = &order.layout->arch();
-  snapshot.map = order.plan.map;
+  count_harm(thread, result);
+  thread.stops_since_syscall = result.call == StopResult::Call::none ? thread.stops_since_syscall + 1 : 0;
+  thread.last_sp = result.registers.value[request.layout->arch().sp];
+  const bool was_on_cpu = request.condition == StopRequest::Condition::on_cpu && request.sched;
+  const Nanos weight =
+      take_weight(thread.watch, options_, request.span + (options_.wall ? thread.time_while_pending : 0),
+                  was_on_cpu ? Presence::on_cpu : Presence::runnable);
+  Snapshot snapshot = thread.watch.snapshot(request.tick, weight, request.condition != StopRequest::Condition::none);
+  snapshot.hold = result.hold;
+  snapshot.from_afar = result.from_other_cpu;
+  snapshot.arch = &request.layout->arch();
+  snapshot.registers = result.registers;
+  snapshot.memory = std::move(result.memory);
+  snapshot.map = request.plan.map;
   const Mapping* code = snapshot.map->find(snapshot.registers.pc);
   if (code == nullptr || !code->executable) {
     refresh_memory(thread.watch.tid(), true);
@@ -315,8 +321,7 @@ void LocalProcess::restart_clock() {
 
 void LocalProcess::flush(const Tick& tick) {
   for (const auto& [tid, thread] : threads_) {
-    Snapshot snapshot = thread->watch.snapshot(tick, thread->watch.take_span(), false);
-    snapshot.reused = true;
+    Snapshot snapshot = thread->watch.reused_snapshot(tick, thread->watch.take_span());
     if (options_.wall && snapshot.weight > 0 && thread->watch.can_reuse(std::nullopt)) queue_.put(std::move(snapshot));
   }
 }

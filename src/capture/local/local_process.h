@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "capture/local/local_memory.h"
-#include "capture/local/stop_order.h"
-#include "capture/target.h"
+#include "capture/local/stop_request.h"
+#include "capture/policy.h"
 
 namespace pmp {
 
@@ -22,13 +22,13 @@ class LocalProcess {
   /// If this object happened to see it.
   std::optional<int> wait_status() const { return wait_status_; }
   int highest_priority() const { return highest_priority_; }
-  /// Threads, at the last look.
+  /// Threads, at the last tick.
   size_t runnable() const { return runnable_; }
 
-  /// Looks at the threads. What can be had without a stop goes to the queue, and the rest to `orders`.
-  void look(const Tick& tick, std::vector<StopOrder>& orders);
-  /// Takes the result of an order. Throws if the process can't be traced any more.
-  void finish(StopOrder& order);
+  /// Reads the threads' states. What can be had without a stop goes to the queue, and the rest to `requests`.
+  void poll(const Tick& tick, std::vector<StopRequest>& requests);
+  /// Takes the result of a request. Throws if the process can't be traced any more.
+  void finish(const StopRequest& request, StopResult result);
   /// Notices the end of the process between ticks.
   void check_alive();
   void restart_clock();
@@ -41,14 +41,18 @@ class LocalProcess {
   std::vector<Thread> find_new_threads(bool there_before);
   /// False if the thread is gone.
   bool observe(const Tick& tick, LocalThread& thread, bool& woke);
-  bool look_at(const Tick& tick, const Thread& thread, std::vector<StopOrder>& orders);
-  void look_at_sleeper(const Tick& tick, const Thread& thread, Nanos span, bool woke, std::vector<StopOrder>& orders);
-  StopOrder order_for(const Tick& tick, const Thread& thread, Nanos span);
+  bool poll_thread(const Tick& tick, const Thread& thread, std::vector<StopRequest>& requests);
+  /// `sleeps_on`: it has not woken since the last tick. `sleep` is set if the thread's `syscall` file had to be read,
+  /// and shows one.
+  ThreadState state_of(LocalThread& thread, bool sleeps_on, std::optional<Sleep>& sleep);
+  ThreadState::Activity activity_in(LocalThread& thread, const std::optional<Sleep>& sleep);
+  StopRequest request_for(const Tick& tick, const Thread& thread, Nanos span);
   /// Takes a snapshot with no stop, from the stack pointer and the pc that the kernel shows.
-  void peek(LocalThread& thread, const Sleep& sleep, Snapshot snapshot);
-  void put_in_write(LocalThread& thread, const Tick& tick, Nanos span);
-  void count_harm(const StopOrder& order);
-  void check_refusal(const StopOrder& order);
+  void read_without_stop(LocalThread& thread, const Sleep& sleep, Snapshot snapshot);
+  void sample_in_write(LocalThread& thread, const Tick& tick, Nanos span);
+  void submit(const StopRequest& request, StopResult result);
+  void count_harm(LocalThread& thread, const StopResult& result);
+  void check_refusal(const LocalThread& thread);
   void refresh_memory(int tid, bool at_once);
   StackPlan plan_for(const LocalThread& thread) const;
 
@@ -61,7 +65,7 @@ class LocalProcess {
   std::map<int, Thread> threads_;
   size_t parked_ = 0;
   size_t runnable_ = 0;
-  bool crowded_ = false;
+  bool many_runnable_ = false;
   size_t reported_threads_ = 0;
   bool ended_ = false;
   bool leader_gone_ = false;

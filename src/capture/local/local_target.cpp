@@ -13,9 +13,10 @@
 #include <thread>
 
 #include "base/error.h"
-#include "capture/local/job_planner.h"
 #include "capture/local/local_process.h"
+#include "capture/local/preemptor.h"
 #include "capture/local/scheduling.h"
+#include "capture/local/stop_planner.h"
 #include "capture/local/stopper.h"
 #include "ptrace/access.h"
 
@@ -80,26 +81,27 @@ class LocalTarget final : public Target {
     last_tick_ = tick;
     collect();
     if (local_.subprocesses) find_subprocesses(false);
-    std::vector<StopOrder> orders;
+    std::vector<StopRequest> requests;
     runnable_ = 0;
     for (const auto& process : processes_) {
-      process->look(tick, orders);
+      process->poll(tick, requests);
       outrank(process->highest_priority());
       runnable_ += process->runnable();
     }
     keep_ahead_of(runnable_);
-    const bool real_time = priority_ > 1 || unbeaten_priority_ > 0;
+    const StopPlanner::RealTime real_time = real_time_threads();
     // A real-time thread could come to the only CPU that is left to us.
-    const std::set<int> busy_cpus = real_time ? std::set<int>() : steadily_used_cpus(orders);
+    const std::set<int> busy_cpus =
+        real_time == StopPlanner::RealTime::none ? steadily_used_cpus(requests) : std::set<int>();
     // Not by the clock: while we waited for our CPU, the target had it.
     const Nanos spent = own_cpu_time() - cpu_before;
-    std::vector<StopJob> jobs =
-        planner_.plan(std::move(orders), {tick, sched_getcpu(), spent, by_timer, real_time, unbeaten_priority_ > 0});
-    const int first_cpu = jobs.empty() ? StopJob::kAnyCpu : jobs[0].orders[0].cpu;
+    std::vector<StopJob> jobs = planner_.plan(std::move(requests), {tick, sched_getcpu(), spent, by_timer, real_time});
+    const int first_cpu = jobs.empty() ? StopJob::kAnyCpu : jobs[0].stops[0].request.cpu;
     Stopper* previous = nullptr;
     for (StopJob& job : jobs) {
       if (previous != nullptr) previous->wait_until_done(now() + kTurn);
       if (stoppers_.size() >= kManyStoppers) collect();
+      if (job.strategy == StopJob::Strategy::preemptor) job.preemptor = &preemptors_.at(job.stops[0].request.cpu);
       previous = &free_stopper(job.cpu);
       previous->start(std::move(job));
     }
@@ -161,7 +163,7 @@ class LocalTarget final : public Target {
     wake_promptly();
   }
 
-  /// In the middle of an exec a process has no program to look at, and on a busy CPU that can last.
+  /// In the middle of an exec a process has no program, and on a busy CPU that can last.
   std::unique_ptr<LocalProcess> attach() {
     constexpr Nanos kLongestExec = 2 * kSecond;
     for (const Nanos deadline = now() + kLongestExec; now() < deadline;) {
@@ -182,6 +184,11 @@ class LocalTarget final : public Target {
     if (arch() != nullptr) queue_.set(fact::kArch, arch()->name);
   }
 
+  StopPlanner::RealTime real_time_threads() const {
+    if (unbeaten_priority_ > 0) return StopPlanner::RealTime::above_pmp;
+    return priority_ > 1 ? StopPlanner::RealTime::below_pmp : StopPlanner::RealTime::none;
+  }
+
   /// A real-time thread would starve a stopper on its CPU, perhaps while that holds another thread.
   void outrank(int priority) {
     if (priority < priority_ || priority <= unbeaten_priority_) return;
@@ -194,12 +201,12 @@ class LocalTarget final : public Target {
     }
   }
 
-  /// Among very many runnable threads, a fair share of a CPU is too little to look at them. At other times real-time
+  /// Among very many runnable threads, a fair share of a CPU is too little to poll them. At other times real-time
   /// priority is worse: it wakes pmp where it last ran, and not on an idle CPU.
   void keep_ahead_of(size_t runnable) {
-    const bool crowded = runnable > (ahead_of_crowd_ ? kCrowd / 2 : kCrowd);
-    if (priority_ > 1 || chosen_policy_ || std::exchange(ahead_of_crowd_, crowded) == crowded) return;
-    crowded ? void(run_in_real_time(1)) : run_fairly();
+    const bool many = runnable > (in_real_time_for_many_ ? kManyRunnable / 2 : kManyRunnable);
+    if (priority_ > 1 || chosen_policy_ || std::exchange(in_real_time_for_many_, many) == many) return;
+    many ? void(run_in_real_time(1)) : run_fairly();
   }
 
   Stopper& free_stopper(int cpu) {
@@ -219,11 +226,11 @@ class LocalTarget final : public Target {
       }
       if (!stopper->is_done()) continue;
       StopJob job = stopper->take_job();
-      for (StopOrder& order : job.orders) {
-        if (order.snapshot.hold > 0) order.snapshot.hold += std::exchange(job.overhead, 0);
-        for (const auto& process : processes_) {
-          if (process->pid() == order.thread->pid) process->finish(order);
-        }
+      for (auto& [request, result] : job.stops) {
+        if (result.hold > 0) result.hold += std::exchange(job.overhead, 0);
+        const auto is_its_process = [pid = request.thread->pid](const auto& process) { return process->pid() == pid; };
+        const auto process = std::find_if(processes_.begin(), processes_.end(), is_its_process);
+        if (process != processes_.end()) (*process)->finish(request, std::move(result));
       }
     }
     describe_program();
@@ -271,6 +278,7 @@ class LocalTarget final : public Target {
   CaptureQueue& queue_;
   Fd pidfd_;
   std::vector<std::unique_ptr<LocalProcess>> processes_;
+  std::map<int, Preemptor> preemptors_;
   std::vector<std::unique_ptr<Stopper>> stoppers_;
   std::shared_ptr<const CodeFile> described_;
   Tick last_tick_;
@@ -280,13 +288,14 @@ class LocalTarget final : public Target {
   std::optional<Nanos> cpu_before_sleep_;
   bool chosen_policy_ = has_chosen_policy();
   size_t runnable_ = 0;
-  bool ahead_of_crowd_ = false;
+  bool in_real_time_for_many_ = false;
   int priority_ = 1;
   int unbeaten_priority_ = 0;
   std::string newest_pid_;
   std::vector<int> known_pids_;
   Nanos next_frequency_check_ = 0;
-  JobPlanner planner_{options_};
+  StopPlanner planner_{options_, [this](int cpu) { return preemptors_.try_emplace(cpu, cpu).first->second.claim(); },
+                       static_cast<uint32_t>(now())};
   CpuAvoidance cpus_;
 };
 

@@ -17,7 +17,7 @@ namespace pmp {
 /// moves the thread to an idle CPU: that doubles the hold, and costs the thread its caches.
 class Preemptor {
  public:
-  /// The time from a tick to its alarm, in which the threads are looked at.
+  /// The time from a tick to its alarm, in which the threads are polled.
   static constexpr Nanos kAlarmLead = 170 * kMicrosecond;
 
   explicit Preemptor(int cpu);

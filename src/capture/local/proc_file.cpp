@@ -1,8 +1,9 @@
 #include "capture/local/proc_file.h"
 
+#include "ptrace/memory.h"
+
 #include <fmt/format.h>
 #include <sys/resource.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -29,13 +30,7 @@ std::string_view ProcFile::read(Buffer& buffer) const {
 std::vector<MemoryCopy> copy_memory(int tid, const std::vector<Range>& ranges) {
   std::vector<MemoryCopy> copies;
   copies.reserve(ranges.size());
-  for (const Range& range : ranges) {
-    MemoryCopy& copy = copies.emplace_back(MemoryCopy{range.start, Bytes(range.empty() ? 0 : range.size(), '\0')});
-    const iovec here{copy.bytes.data(), copy.bytes.size()};
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel takes the target's address as a pointer.
-    const iovec there{reinterpret_cast<void*>(static_cast<uintptr_t>(range.start)), copy.bytes.size()};
-    copy.bytes.resize(static_cast<size_t>(std::max<ssize_t>(process_vm_readv(tid, &here, 1, &there, 1, 0), 0)));
-  }
+  for (const Range& range : ranges) copies.push_back({range.start, read_memory(tid, range)});
   return copies;
 }
 

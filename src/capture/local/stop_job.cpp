@@ -1,50 +1,21 @@
 #include "capture/local/stop_job.h"
 
-#include <elf.h>
-#include <fmt/format.h>
-#include <sys/ptrace.h>
-#include <sys/uio.h>
-#include <sys/wait.h>
-
 #include <algorithm>
-#include <cerrno>
 
 #include "base/text.h"
+#include "capture/local/preemptor.h"
 #include "capture/local/scheduling.h"
-#include "linux/syscall_harm.h"
+#include "ptrace/memory.h"
+#include "ptrace/register_block.h"
+#include "ptrace/tracee.h"
 
 namespace pmp {
 namespace {
 
-using Outcome = StopOrder::Outcome;
+using Outcome = StopResult::Outcome;
 
 /// A stop that takes longer than this was waiting for something else than us.
 constexpr Nanos kPrompt = 150 * kMicrosecond;
-
-/// Collects a traced thread that has ended, which passes the news on to its real parent.
-int reap(int tid) {
-  int status = 0;
-  waitpid(tid, &status, __WALL | __WNOTHREAD);
-  return status;
-}
-
-/// Lets a stopped thread go, on every path, with the signal that it was about to get.
-class HeldThread {
- public:
-  HeldThread(const siginfo_t& stop, StopOrder& order)
-      : tid_(stop.si_pid), signal_(stop.si_status >> 8 != 0 ? 0 : stop.si_status), order_(order) {}
-  HeldThread(const HeldThread&) = delete;
-  HeldThread& operator=(const HeldThread&) = delete;
-  ~HeldThread() {
-    // It fails only for a thread that is being killed, whose parent can't see its end until we have.
-    if (ptrace(PTRACE_DETACH, tid_, nullptr, static_cast<long>(signal_)) != 0) order_.wait_status = reap(tid_);
-  }
-
- private:
-  int tid_;
-  int signal_;
-  StopOrder& order_;
-};
 
 bool is_running(const LocalThread& thread) {
   ProcFile::Buffer buffer;
@@ -67,59 +38,128 @@ std::optional<SchedStat> read_sched(const LocalThread& thread) {
   return SchedStat::parse(thread.schedstat.read(buffer));
 }
 
-bool seize(StopOrder& order) {
-  const LocalThread& thread = *order.thread;
-  if (!order.even_if_asleep && !is_running(thread)) return false;
-  if (order.check_for_write && is_in_write(thread)) {
-    order.outcome = Outcome::in_write;
-    return false;
+/// Whether the thread has had a CPU since the last call, or else since the tick. Taking its CPU from it has brought its
+/// times up to date.
+bool has_run(StopRequest& request) {
+  const auto sched = read_sched(*request.thread);
+  return std::exchange(request.sched, sched) != sched;
+}
+
+bool must_be_on_cpu(const StopRequest& request) {
+  return request.condition == StopRequest::Condition::on_cpu && request.sched;
+}
+
+/// One stop of one thread, step by step.
+class PtraceStop {
+ public:
+  PtraceStop(ThreadStopTask& task, const std::atomic<bool>& cancelled)
+      : request_(task.request),
+        result_(task.result),
+        thread_(*request_.thread),
+        tid_(thread_.watch.tid()),
+        cancelled_(cancelled),
+        registers_(*request_.layout) {}
+
+  /// Goes through the work while the thread still runs on another CPU. With cold caches it takes twice as long.
+  void warm_caches() {
+    registers_.decode();
+    registers_.call().interrupted();
+    if (request_.last_sp != 0) copy_memory(tid_, request_.plan.ranges(request_.last_sp));
+    if (request_.may_be_writing) is_in_write(thread_);
+    if (must_be_on_cpu(request_)) has_run(request_);
+    is_running(thread_);
   }
-  if (ptrace(PTRACE_SEIZE, thread.watch.tid(), nullptr, nullptr) != 0) {
-    order.outcome = errno == ESRCH ? Outcome::gone : Outcome::refused;
-    return false;
+
+  /// False if the thread is to be left alone, or can't be traced.
+  bool seize() {
+    if (cancelled_ || (request_.condition != StopRequest::Condition::none && !is_running(thread_))) return false;
+    if (request_.may_be_writing && is_in_write(thread_)) {
+      result_.outcome = Outcome::in_write;
+      return false;
+    }
+    const Tracee::Seize seized = Tracee(tid_).seize();
+    result_.outcome = seized == Tracee::Seize::refused ? Outcome::refused : Outcome::gone;
+    return seized == Tracee::Seize::done;
   }
-  order.outcome = Outcome::gone;
-  return true;
-}
 
-void mend(StopOrder& order, int tid, Bytes& block) {
-  StoppedCall call(*order.layout, block);
-  order.at_syscall = call.possible();
-  const auto read = [tid](Range range) { return std::move(copy_memory(tid, {range})[0].bytes); };
-  if (call.wrote_partly() || call.gathered_partly(read)) order.partly_written = call.descriptor();
-  if (!call.interrupted()) return;
-  const auto proc_file = [&](std::string_view name) {
-    return call.needs_proc_files() ? read_file(fmt::format("/proc/{}/{}", tid, name)).value_or("") : "";
-  };
-  iovec registers{block.data(), block.size()};
-  order.mended = call.reissue(proc_file("syscall"), proc_file("status")) &&
-                 ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, &registers) == 0;
-  order.interrupted = !order.mended;
-}
+  void interrupt() const {
+    // Seizing waits for an exec to finish, after which the thread has the id of its process.
+    if (!Tracee(tid_).interrupt()) Tracee(thread_.pid).interrupt();
+  }
 
-void serve(StopOrder& order, const siginfo_t& stop, Bytes& block) {
-  const HeldThread held(stop, order);
-  iovec wanted{block.data(), block.size()};
-  if (stop.si_pid != order.thread->watch.tid() || ptrace(PTRACE_GETREGSET, stop.si_pid, NT_PRSTATUS, &wanted) != 0)
-    return;
-  block.resize(wanted.iov_len);
-  // The size tells a 32-bit process from a 64-bit one, and it differs from ours after an exec of the other kind.
-  constexpr size_t kLargest32BitSet = 128;
-  const Arch& arch = order.layout->arch();
-  const auto registers = order.layout->decode(block);
-  if (!registers || (block.size() <= kLargest32BitSet) != (arch.word_size == 4)) return;
-  order.snapshot.registers = *registers;
-  order.snapshot.memory = copy_memory(stop.si_pid, order.plan.ranges(registers->value[arch.sp]));
-  order.outcome = Outcome::sampled;
-  if (stop.si_status == (PTRACE_EVENT_STOP << 8 | SIGTRAP)) mend(order, stop.si_pid, block);
-}
+  /// Waits for the stop, copies the thread and lets it go. It has been held since `start`.
+  void finish(Nanos start, bool runs_elsewhere) {
+    const Nanos interrupted = now();
+    const std::optional<TraceeEvent> stop = await_stop(runs_elsewhere);
+    if (!stop) return;
+    const Nanos noticed = now();
+    if (stop->status.ended()) {
+      result_.wait_status = Tracee(stop->tid).wait().value_or(stop->status).raw();
+      return;
+    }
+    copy(*stop);
+    const Nanos end = now();
+    // The news of its release takes about as long to reach another CPU as that of its stop took to come from there.
+    const Nanos way_back = runs_elsewhere ? switching_cost(noticed - interrupted) / 2 : 0;
+    result_.hold = noticed - interrupted < kPrompt ? end - start + way_back : late_hold(end - start, end - noticed);
+  }
 
-/// The time in which a thread that stopped late could have run but for us.
-Nanos late_hold(const StopOrder& order, Nanos elapsed, Nanos serving) {
-  const auto sched = read_sched(*order.thread);
-  if (order.thread->blocked_while_ordered) return serving;
-  return sched && order.sched ? std::max(elapsed - (sched->waited - order.sched->waited), serving) : elapsed;
-}
+ private:
+  std::optional<TraceeEvent> await_stop(bool runs_elsewhere) {
+    PeekedEvent peeked;
+    const auto is_awaited = [&] { return peeked.result == PeekedEvent::Result::nothing_yet; };
+    // A thread on another CPU stops sooner than ours would wake from idle.
+    for (const Nanos until = now() + kPrompt / 2; runs_elsewhere && is_awaited() && now() < until;) {
+      peeked = peek_event(PeekedEvent::Wait::no);
+    }
+    while (is_awaited()) {
+      peeked = peek_event(PeekedEvent::Wait::yes);
+      if (!is_awaited() || !cancelled_) continue;
+      result_.outcome = Outcome::given_up;
+      break;
+    }
+    return peeked.result == PeekedEvent::Result::event ? std::optional(peeked.event) : std::nullopt;
+  }
+
+  void copy(const TraceeEvent& stop) {
+    const HeldThread held(stop, result_.wait_status);
+    const auto registers = stop.tid == tid_ && registers_.load(tid_) ? registers_.decode() : std::nullopt;
+    if (!registers) return;
+    result_.registers = *registers;
+    result_.memory = copy_memory(tid_, request_.plan.ranges(registers->value[request_.layout->arch().sp]));
+    result_.outcome = Outcome::sampled;
+    if (stop.status.kind() == WaitStatus::Kind::interrupt) result_.call = repair_call();
+  }
+
+  StopResult::Call repair_call() {
+    const StoppedCall call = registers_.call();
+    if (!call.possible()) return StopResult::Call::none;
+    if (call.wrote_partly() || call.gathered_partly([this](Range range) { return read_memory(tid_, range); })) {
+      result_.descriptor = call.descriptor();
+      return StopResult::Call::cut_short;
+    }
+    switch (registers_.restart_interrupted_call()) {
+      case RegisterBlock::Restart::done: return StopResult::Call::restarted;
+      case RegisterBlock::Restart::failed: return StopResult::Call::interrupted;
+      case RegisterBlock::Restart::not_needed: break;
+    }
+    return StopResult::Call::unaffected;
+  }
+
+  /// The time in which a thread that stopped late could have run but for us.
+  Nanos late_hold(Nanos elapsed, Nanos copying) const {
+    const auto sched = read_sched(thread_);
+    if (thread_.blocked_while_pending) return copying;
+    return sched && request_.sched ? std::max(elapsed - (sched->waited - request_.sched->waited), copying) : elapsed;
+  }
+
+  StopRequest& request_;
+  StopResult& result_;
+  const LocalThread& thread_;
+  int tid_;
+  const std::atomic<bool>& cancelled_;
+  RegisterBlock registers_;
+};
 
 /// Sleeps on this CPU, and gives the time at which its timer took it back from whatever ran meanwhile.
 Nanos sleep_here(StopJob& job, Nanos arrived) {
@@ -132,117 +172,68 @@ Nanos sleep_here(StopJob& job, Nanos arrived) {
   return back;
 }
 
-/// Since the last call, or else the last look. Having taken the CPU, we have brought its threads' times up to date.
-bool has_run(StopOrder& order) {
-  const auto sched = read_sched(*order.thread);
-  return std::exchange(order.sched, sched) != sched;
-}
-
 /// Lets a timer on this CPU pick the moment, which it gives, and marks the threads that were waiting for the CPU then.
+/// The one that had the CPU is found by comparing each one's `schedstat` before and after the sleep.
 Nanos pick_moment(StopJob& job, Nanos arrived) {
   job.delay = settling_time(job.delay, arrived - job.issued_at);
-  // Of a crowd, the one that has the CPU is as a rule among those that had it lately.
-  const bool crowd = job.orders.size() > kCrowd;
-  for (bool again = false;; again = true) {
-    std::vector<StopOrder*> watched;
-    for (StopOrder& order : job.orders) {
-      order.waiting_for_cpu = order.only_if_on_cpu && order.sched;
-      if (!order.waiting_for_cpu || (crowd && !again && !order.ran_lately)) continue;
-      if (has_run(order) || !again) watched.push_back(&order);
+  // Of very many, the one that has the CPU is as a rule among those that had it lately. Those are tried first.
+  const bool many = job.stops.size() > kManyRunnable;
+  for (bool second_try = false;; second_try = true) {
+    std::vector<ThreadStopTask*> watched;
+    for (ThreadStopTask& stop : job.stops) {
+      if (!must_be_on_cpu(stop.request)) continue;
+      stop.result.outcome = Outcome::waiting_for_cpu;
+      if (many && !second_try && !stop.request.ran_lately) continue;
+      if (has_run(stop.request) || !second_try) watched.push_back(&stop);
     }
-    if (again && watched.empty()) return arrived;
+    if (second_try && watched.empty()) return arrived;
     arrived = sleep_here(job, arrived);
     bool found = false;
-    for (StopOrder* order : watched) {
-      order->waiting_for_cpu = !has_run(*order);
-      found |= !order->waiting_for_cpu;
+    for (ThreadStopTask* stop : watched) {
+      if (!has_run(stop->request)) continue;
+      stop->result.outcome = Outcome::not_running;
+      found = true;
     }
-    if (found || again || !crowd) return arrived;
+    if (found || second_try || !many) return arrived;
   }
 }
 
-Bytes empty_registers() {
-  constexpr size_t kLargestRegisterSet = 512;
-  return Bytes(kLargestRegisterSet, '\0');
-}
-
-/// Goes through a stop's work while the thread still runs on another CPU. With cold caches it takes twice as long.
-void rehearse(StopOrder& order) {
-  Bytes block = empty_registers();
-  order.layout->decode(block);
-  StoppedCall(*order.layout, block).interrupted();
-  if (order.last_sp != 0) copy_memory(order.thread->watch.tid(), order.plan.ranges(order.last_sp));
-  if (order.check_for_write) is_in_write(*order.thread);
-  if (order.only_if_on_cpu) has_run(order);
-  is_running(*order.thread);
-}
-
-void interrupt(const LocalThread& thread) {
-  // Seizing waits for an exec to finish, after which the thread has the id of its process.
-  if (ptrace(PTRACE_INTERRUPT, thread.watch.tid(), nullptr, nullptr) != 0)
-    ptrace(PTRACE_INTERRUPT, thread.pid, nullptr, nullptr);
-}
-
-/// Serves the stop of a thread that has been interrupted, and has been held since `start`.
-void copy_when_stopped(StopOrder& order, Nanos start, bool elsewhere, const std::atomic<bool>& cancelled) {
-  Bytes block = empty_registers();
-  const Nanos interrupted = now();
-  // WNOWAIT leaves a signal with the kernel, which then delivers it even if we are killed before we detach.
-  constexpr int kEvents = WEXITED | WSTOPPED | WNOWAIT | __WALL | __WNOTHREAD;
-  siginfo_t stop{};
-  // A thread on another CPU stops sooner than ours would wake from idle.
-  for (const Nanos until = now() + kPrompt / 2; elsewhere && stop.si_pid == 0 && now() < until;) {
-    if (waitid(P_ALL, 0, &stop, kEvents | WNOHANG) != 0) break;
-  }
-  while (stop.si_pid == 0 && waitid(P_ALL, 0, &stop, kEvents) != 0) {
-    if (errno != EINTR) return;
-    if (!cancelled) continue;
-    order.outcome = Outcome::given_up;
-    return;
-  }
-  const Nanos noticed = now();
-  if (stop.si_code != CLD_TRAPPED && stop.si_code != CLD_STOPPED) {
-    order.wait_status = reap(stop.si_pid);
-    return;
-  }
-  serve(order, stop, block);
-  const Nanos end = now();
-  // The news of its release takes about as long to reach another CPU as that of its stop took to come from there.
-  const Nanos way_back = elsewhere ? switching_cost(noticed - interrupted) / 2 : 0;
-  order.snapshot.hold =
-      noticed - interrupted < kPrompt ? end - start + way_back : late_hold(order, end - start, end - noticed);
-}
-
-void stop_from_afar(StopJob& job, StopOrder& order, const std::atomic<bool>& cancelled) {
-  rehearse(order);
-  const auto preempted = job.preemptor ? job.preemptor->take_cpu(job.delay, job.next_alarm) : std::nullopt;
-  const bool was_on_cpu = !preempted || !order.only_if_on_cpu || !order.sched || has_run(order);
-  const bool seized = was_on_cpu && !cancelled && seize(order);
+void stop_from_other_cpu(StopJob& job, const std::atomic<bool>& cancelled) {
+  ThreadStopTask& task = job.stops[0];
+  PtraceStop stop(task, cancelled);
+  stop.warm_caches();
+  const auto preempted = job.preemptor != nullptr ? job.preemptor->take_cpu(job.delay, job.next_alarm) : std::nullopt;
+  const bool was_on_cpu = !preempted || !must_be_on_cpu(task.request) || has_run(task.request);
+  const bool seized = was_on_cpu && stop.seize();
   const Nanos start = preempted.value_or(now());
-  if (seized) interrupt(*order.thread);
-  if (job.preemptor && job.preemptor->give_back()) order.snapshot.from_afar = false;
-  if (seized) copy_when_stopped(order, start, true, cancelled);
+  if (seized) stop.interrupt();
+  if (job.preemptor != nullptr && job.preemptor->give_back()) task.result.from_other_cpu = false;
+  if (seized) stop.finish(start, true);
 }
 
 }  // namespace
 
 void carry_out(StopJob& job, const std::atomic<bool>& cancelled) {
-  StopOrder& first = job.orders[0];
-  if (job.preemptor || (job.orders.size() == 1 && first.snapshot.from_afar && !first.even_if_asleep && job.delay == 0))
-    return stop_from_afar(job, first, cancelled);
+  const auto runs_elsewhere = [](const ThreadStopTask& task) {
+    return task.result.from_other_cpu && task.request.condition != StopRequest::Condition::none;
+  };
+  if (job.preemptor != nullptr || (job.stops.size() == 1 && job.delay == 0 && runs_elsewhere(job.stops[0])))
+    return stop_from_other_cpu(job, cancelled);
   Nanos start = now();
-  if (!first.snapshot.from_afar) job.overhead += switching_cost(start - job.issued_at);
+  if (!job.stops[0].result.from_other_cpu) job.overhead += switching_cost(start - job.issued_at);
   if (job.delay > 0 && !cancelled) start = pick_moment(job, start);
   // The one that is stopped may have to wait long for a CPU, and the next tick needs the others.
-  std::erase_if(job.orders, [](const StopOrder& order) {
-    if (order.waiting_for_cpu) order.thread->ordered = false;
-    return order.waiting_for_cpu;
+  std::erase_if(job.stops, [](const ThreadStopTask& task) {
+    const bool waiting = task.result.outcome == Outcome::waiting_for_cpu;
+    if (waiting) task.request.thread->stop_pending = false;
+    return waiting;
   });
   // Never two at once: an exec waits for us to collect the one, while seizing the other would wait for the exec.
-  for (StopOrder& order : job.orders) {
-    if (cancelled || !seize(order)) continue;
-    interrupt(*order.thread);
-    copy_when_stopped(order, start, order.snapshot.from_afar && !order.even_if_asleep, cancelled);
+  for (ThreadStopTask& task : job.stops) {
+    PtraceStop stop(task, cancelled);
+    if (!stop.seize()) continue;
+    stop.interrupt();
+    stop.finish(start, runs_elsewhere(task));
     start = now();
   }
 }

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "capture/local/stop_order.h"
+#include "capture/local/stop_request.h"
 
 namespace pmp {
 

@@ -37,9 +37,11 @@ void Stopper::run(int priority) {
     changed_.wait(lock, [this] { return state_ == State::busy || cancelled_; });
     if (state_ != State::busy) return;
     lock.unlock();
-    for (StopOrder& order : job_.orders) {
-      order.snapshot.from_afar = !in_place || order.cpu != cpu_;
-      order.only_if_on_cpu &= in_place || job_.preemptor;
+    for (auto& [request, result] : job_.stops) {
+      result.from_other_cpu = !in_place || request.cpu != cpu_;
+      // From another CPU, there is no telling which thread has that one.
+      if (request.condition == StopRequest::Condition::on_cpu && !in_place && job_.preemptor == nullptr)
+        request.condition = StopRequest::Condition::runnable;
     }
     carry_out(job_, cancelled_);
     lock.lock();

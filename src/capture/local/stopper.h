@@ -6,7 +6,7 @@
 #include <optional>
 #include <thread>
 
-#include "capture/local/stop_order.h"
+#include "capture/local/stop_request.h"
 
 namespace pmp {
 

@@ -1,0 +1,89 @@
+#include "capture/local/stop_planner.h"
+
+#include <algorithm>
+
+#include "capture/local/preemptor.h"
+
+namespace pmp {
+
+using Condition = StopRequest::Condition;
+using Habit = StopRequest::Habit;
+using Strategy = StopJob::Strategy;
+
+std::vector<StopJob> StopPlanner::group(std::vector<StopRequest> requests, const Situation& situation) const {
+  std::vector<StopJob> jobs;
+  for (StopRequest& request : requests) {
+    const bool asleep = request.condition == Condition::none;
+    // A real-time thread that outranks a stopper would starve it on its own CPU.
+    const int cpu = asleep || situation.real_time == RealTime::above_pmp ? StopJob::kAnyCpu : request.cpu;
+    const auto shared = std::find_if(jobs.begin(), jobs.end(), [&](const StopJob& job) {
+      return job.cpu == cpu && (!options_.wall || (asleep && job.stops[0].request.condition == Condition::none));
+    });
+    (shared != jobs.end() ? *shared : jobs.emplace_back(StopJob{cpu})).stops.push_back({std::move(request)});
+  }
+  // On our own CPU, the timer of this tick has picked the moment already. That lasts until we wait for another job.
+  std::stable_partition(jobs.begin(), jobs.end(), [&](const StopJob& job) { return job.cpu == situation.here; });
+  return jobs;
+}
+
+/// Waking a stopper from another CPU has the same bias as a stop from there. That does not matter to a lone thread that
+/// makes no system calls, or whose bursts are so rare that the delay would lose them.
+bool StopPlanner::needs_timer(const StopJob& job) const {
+  const StopRequest& first = job.stops[0].request;
+  if (options_.once || job.cpu == StopJob::kAnyCpu) return false;
+  if (job.stops.size() > 1 || first.condition == Condition::on_cpu) return true;
+  return first.habit == Habit::busy || first.habit == Habit::steady;
+}
+
+Strategy StopPlanner::choose(const StopJob& job, const Situation& situation, bool is_first, bool here_is_free) {
+  const bool alone = job.stops.size() == 1;
+  if (is_first && alone && situation.woken_by_timer && job.cpu == situation.here) return Strategy::tick_timer;
+  if (needs_timer(job)) {
+    const bool can_preempt = alone && here_is_free && situation.real_time == RealTime::none;
+    return can_preempt && claim_(job.cpu) ? Strategy::preemptor : Strategy::own_timer;
+  }
+  // Where the bias does not matter, the hold is shortest from a CPU that the target is not using.
+  return here_is_free && job.stops[0].request.habit == Habit::computing ? Strategy::free_cpu : Strategy::at_once;
+}
+
+std::vector<StopJob> StopPlanner::plan(std::vector<StopRequest> requests, Situation situation) {
+  const Tick& tick = situation.tick;
+  const bool here_is_free = std::none_of(requests.begin(), requests.end(),
+                                         [&](const StopRequest& request) { return request.cpu == situation.here; });
+  std::vector<StopJob> jobs = group(std::move(requests), situation);
+  for (StopJob& job : jobs) {
+    const bool is_first = &job == jobs.data();
+    if (job.cpu == situation.here) job.overhead = std::exchange(situation.spent_here, 0);
+    job.strategy = choose(job, situation, is_first, here_is_free);
+
+    const bool timed = job.strategy == Strategy::own_timer || job.strategy == Strategy::preemptor;
+    if (timed) {
+      // At the highest rates, the whole job has to fit into a slot.
+      const Nanos longest = std::clamp(tick.span / 8, 10 * kMicrosecond, 50 * kMicrosecond);
+      job.delay = std::uniform_int_distribution<Nanos>(longest * 2 / 5, longest)(random_);
+    }
+    // Only a sleep on the thread's CPU can show which thread has that CPU.
+    for (auto& [request, result] : job.stops) {
+      if (request.condition == Condition::on_cpu && !timed) request.condition = Condition::runnable;
+      if (timed && !options_.wall && job.stops.size() > 1) request.condition = Condition::on_cpu;
+    }
+    if (job.strategy == Strategy::free_cpu || job.strategy == Strategy::preemptor) job.cpu = situation.here;
+    // An alarm that no stop follows interrupts the thread all the same. And later jobs wait for their turn, whose time
+    // is unknown.
+    if (job.strategy == Strategy::preemptor && is_first && job.stops[0].request.is_steady() && tick.next_at != kNever &&
+        tick.span > 4 * Preemptor::kAlarmLead) {
+      job.next_alarm = tick.next_at + Preemptor::kAlarmLead;
+    }
+  }
+  return jobs;
+}
+
+std::set<int> steadily_used_cpus(const std::vector<StopRequest>& requests) {
+  std::set<int> cpus;
+  for (const StopRequest& request : requests) {
+    if (request.is_steady()) cpus.insert(request.cpu);
+  }
+  return cpus;
+}
+
+}  // namespace pmp

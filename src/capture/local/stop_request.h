@@ -1,0 +1,107 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "capture/local/local_thread.h"
+#include "capture/stack_plan.h"
+
+namespace pmp {
+
+class Preemptor;
+
+/// More runnable threads than this are worth special means to find those that are on a CPU.
+constexpr size_t kManyRunnable = 16;
+
+/// A request to stop one thread and copy its stack.
+struct StopRequest {
+  /// The thread is left alone unless this holds at the moment of the stop.
+  enum class Condition : uint8_t { on_cpu, runnable, none };
+  /// What the thread has been doing, which decides how carefully the moment has to be picked.
+  enum class Habit : uint8_t {
+    rare_bursts,
+    busy,
+    steady,     ///< Runnable at every tick.
+    computing,  ///< Steady, and never found at a system call.
+  };
+
+  std::shared_ptr<LocalThread> thread;
+  const RegisterLayout* layout = nullptr;
+  StackPlan plan;
+  Tick tick;
+  Nanos span = 0;  ///< The time that the sample stands for.
+  Condition condition = Condition::runnable;
+  Habit habit = Habit::busy;
+
+  // The thread as it was at the tick. The sampling thread may change `thread` while a stopper reads these.
+  int cpu = 0;
+  Address last_sp = 0;
+  bool ran_lately = true;
+  bool may_be_writing = false;
+  std::optional<SchedStat> sched;
+
+  bool is_steady() const { return habit == Habit::steady || habit == Habit::computing; }
+};
+
+struct StopResult {
+  enum class Outcome : uint8_t {
+    not_running,      ///< Left alone.
+    waiting_for_cpu,  ///< Left alone.
+    in_write,         ///< Left alone, as a stop would cut its write short.
+    sampled,
+    gone,
+    given_up,  ///< It had not stopped when the job was cancelled.
+    refused,
+  };
+  /// What the stop did to the thread's system call.
+  enum class Call : uint8_t {
+    none,  ///< It was in its own code.
+    unaffected,
+    restarted,    ///< It failed with EINTR, and pmp has had it issued again.
+    interrupted,  ///< It failed with EINTR.
+    cut_short,    ///< It has written only a part, perhaps because of the stop.
+  };
+
+  Outcome outcome = Outcome::not_running;
+  Call call = Call::none;
+  std::optional<uint64_t> descriptor;  ///< Of a write that was cut short, where the registers show it.
+  Registers registers;
+  std::vector<MemoryCopy> memory;
+  Nanos hold = 0;
+  /// Such a stop is pulled toward system calls.
+  bool from_other_cpu = false;
+  std::optional<int> wait_status;  ///< If it ended while pmp traced it.
+};
+
+struct ThreadStopTask {
+  StopRequest request;
+  StopResult result;
+};
+
+/// The stops for one CPU in one tick.
+struct StopJob {
+  static constexpr int kAnyCpu = -1;
+
+  /// Where the stopper runs, and what picks the moment of the stop.
+  enum class Strategy : uint8_t {
+    at_once,     ///< On the thread's CPU, or on any, as soon as it wakes.
+    free_cpu,    ///< On a CPU that the target is not using, as soon as it wakes.
+    preemptor,   ///< On such a CPU, when the timer of a Preemptor has taken the thread's CPU.
+    tick_timer,  ///< On the thread's CPU, which the timer of the tick has taken already.
+    own_timer,   ///< On the thread's CPU, after a sleep of its own.
+  };
+
+  int cpu = kAnyCpu;  ///< Where the stopper runs.
+  Strategy strategy = Strategy::at_once;
+  /// How long the stopper or the preemptor sleeps, so that a timer, and nothing the thread does, picks the moment.
+  Nanos delay = 0;
+  Preemptor* preemptor = nullptr;
+  Nanos next_alarm = kNever;  ///< For the preemptor.
+  Nanos issued_at = 0;
+  /// What the job's preparation and arrival cost the thread on that CPU.
+  Nanos overhead = 0;
+  std::vector<ThreadStopTask> stops;
+};
+
+}  // namespace pmp
