@@ -5,20 +5,61 @@
 #include "base/text.h"
 
 namespace pmp {
+namespace {
 
-Reg Arch::register_named(std::string_view wanted) const {
-  Reg reg = 0;
-  for (const std::string_view spellings : split(register_names, ' ')) {
-    const auto [first, second] = cut(spellings, '/');
-    if (wanted == first || (!second.empty() && wanted == second)) return reg;
-    ++reg;
+struct ElfIdentity {
+  uint64_t machine;
+  unsigned word_size;
+  ByteOrder byte_order;
+};
+
+std::optional<ElfIdentity> identity_of(ByteView header) {
+  constexpr size_t kMachineOffset = offsetof(Elf32_Ehdr, e_machine);
+  if (header.size() < kMachineOffset + 2 || !header.starts_with(ELFMAG) ||
+      (header[EI_DATA] != ELFDATA2LSB && header[EI_DATA] != ELFDATA2MSB)) {
+    return std::nullopt;
   }
-  return kNoRegister;
+  const ByteOrder order = header[EI_DATA] == ELFDATA2MSB ? ByteOrder::big : ByteOrder::little;
+  return ElfIdentity{load_number(&header[kMachineOffset], 2, order), header[EI_CLASS] == ELFCLASS64 ? 8U : 4U, order};
 }
 
+std::string machine_name(uint64_t machine) {
+  switch (machine) {
+    case EM_386:
+    case EM_X86_64: return "x86";
+    case EM_ARM:
+    case EM_AARCH64: return "ARM";
+    case EM_RISCV: return "RISC-V";
+    case EM_MIPS: return "MIPS";
+    case EM_PPC:
+    case EM_PPC64: return "PowerPC";
+    case EM_S390: return "s390";
+    case EM_SPARC:
+    case EM_SPARCV9: return "SPARC";
+    case EM_68K: return "m68k";
+    case EM_SH: return "SuperH";
+    case EM_AVR: return "AVR";
+    case EM_XTENSA: return "Xtensa";
+    default: return "ELF machine " + std::to_string(machine);
+  }
+}
+
+const Arch* arch_for_architecture(std::string_view architecture, const Arch* expected) {
+  for (const Arch* arch : all_archs()) {
+    if (architecture.empty() || architecture == arch->stub.family) return expected;
+    for (const std::string_view prefix : split(arch->stub.architectures, ' ')) {
+      if (architecture.starts_with(prefix)) return arch;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
 const std::vector<const Arch*>& all_archs() {
-  static const std::vector<const Arch*> archs{&arch_x86_64(),  &arch_i386(),    &arch_armhf(),   &arch_aarch64(),
-                                              &arch_riscv64(), &arch_riscv32(), &arch_cortex_m()};
+#define PMP_ADDRESS_OF_ARCH(name) &arch_##name(),
+  static const std::vector<const Arch*> archs{PMP_FOR_EACH_CPU(PMP_ADDRESS_OF_ARCH)};
+#undef PMP_ADDRESS_OF_ARCH
   return archs;
 }
 
@@ -35,25 +76,42 @@ const Arch* arch_named(std::string_view name) {
   return nullptr;
 }
 
-const Arch* arch_for_gdb(std::string_view architecture) {
+const Arch* arch_for_stub(std::string_view architecture, const std::function<bool(std::string_view)>& has_register,
+                          const Arch* expected) {
+  const Arch* named = arch_for_architecture(architecture, expected);
   for (const Arch* arch : all_archs()) {
-    for (const std::string_view prefix : split(arch->gdb_names, ' ')) {
-      if (architecture.starts_with(prefix)) return arch;
+    const ArchVariant& variant = arch->variant;
+    if (variant.of == nullptr) continue;
+    const bool confirmed = variant.of == named && arch == expected && has_register(variant.confirming_register);
+    if (confirmed || has_register(variant.certain_register)) return arch;
+  }
+  return named;
+}
+
+const Arch* arch_for_elf(ByteView header) {
+  const auto file = identity_of(header);
+  if (!file) return nullptr;
+  for (const Arch* arch : all_archs()) {
+    if (arch->elf_machine == file->machine && arch->word_size == file->word_size &&
+        arch->byte_order == file->byte_order) {
+      return arch;
     }
   }
   return nullptr;
 }
 
-const Arch* arch_for_elf(ByteView header) {
-  constexpr size_t kMachineOffset = offsetof(Elf32_Ehdr, e_machine);
-  if (header.size() < kMachineOffset + 2 || !header.starts_with(ELFMAG) || header[EI_DATA] != ELFDATA2LSB) {
-    return nullptr;
+const Arch& variant_for_elf(const Arch& arch, const std::function<ByteView(std::string_view)>& section) {
+  for (const Arch* each : all_archs()) {
+    if (each->variant.of == &arch && each->variant.is_marked(section(each->variant.section))) return *each;
   }
-  const unsigned word_size = header[EI_CLASS] == ELFCLASS64 ? 8 : 4;
-  for (const Arch* arch : all_archs()) {
-    if (arch->elf_machine == load_number(&header[kMachineOffset], 2) && arch->word_size == word_size) return arch;
-  }
-  return nullptr;
+  return arch;
+}
+
+std::string describe_elf_cpu(ByteView header) {
+  const auto file = identity_of(header);
+  if (!file) return "";
+  return std::string(file->byte_order == ByteOrder::big ? "big" : "little") + "-endian " +
+         (file->word_size == 8 ? "64" : "32") + "-bit " + machine_name(file->machine);
 }
 
 }  // namespace pmp

@@ -1,91 +1,113 @@
 #pragma once
 
-#include <memory>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "arch/instruction.h"
+#include "arch/bare_metal.h"
+#include "arch/cpus.h"
+#include "arch/linux_abi.h"
 #include "arch/registers.h"
+#include "base/byte_order.h"
 
 namespace pmp {
 
-/// Where the kernel keeps the interrupted registers while a signal handler runs.
-struct SignalFrame {
-  uint32_t sigreturn;  ///< The system call that ends this kind of frame.
-  uint32_t offset;     ///< Of the registers, from the stack pointer at that call.
+/// How debugger stubs speak of a CPU.
+struct StubNames {
+  std::string_view architectures;  ///< What <architecture> can start with in a target description.
+  std::string_view family;         ///< An <architecture> that leaves open which of several CPUs it is.
+  /// The reply to `g`, as gdb assumes it of a stub with no description. Empty if that can't be relied on.
+  std::string_view usual_registers;
 };
 
-/// Linux system call numbers, by what a stop does to a thread that sleeps in them. See signal(7).
-struct SyscallTable {
-  std::vector<uint32_t> restarting;  ///< Go on unseen, with the time that was left.
-  std::vector<uint32_t> reissuable;  ///< Can fail with EINTR having done nothing, so may be issued again.
-  std::vector<uint32_t> writing;     ///< Can return after a part of the bytes: (fd, buffer, count).
-  std::vector<uint32_t> gathering;   ///< Likewise, with the bytes in a vector.
-  uint32_t read;
-  uint32_t exit;
+/// How a CPU is told from another, with which it shares its ELF machine and its name in target descriptions.
+struct ArchVariant {
+  const Arch* of = nullptr;
+  std::string_view section;                       ///< The ELF section that tells.
+  bool (*is_marked)(ByteView section) = nullptr;  ///< Whether that section says that the file is for the variant.
+  std::string_view certain_register;              ///< A stub that has this register is for the variant.
+  std::string_view confirming_register;           ///< So is one with this, if the variant was expected.
 };
 
-/// How a call that failed with EINTR because of a stop is issued again.
-enum class Reissue : uint8_t {
-  impossible,    ///< The first argument is overwritten, and the kernel does not show it.
-  restart_code,  ///< The kernel decides on a restart after the stop, by the result register.
-  rewind,        ///< The kernel has decided already: put back the pc and the first argument.
+/// Where code that keeps a frame pointer has its caller's values, in words from that pointer.
+struct FrameRecord {
+  int8_t caller_sp;
+  int8_t return_address;
+  int8_t caller_fp;
 };
 
-/// All that pmp knows about a CPU. To add one: fill in a table, write its decoder, and list it in all_archs().
+/// All that pmp knows about a CPU, except how to read its instructions, which is in decoder.h. Code outside arch/
+/// asks for a property, and never which CPU it is. docs/architecture.md says how to add one.
 struct Arch {
   std::string_view name;
   uint16_t elf_machine;
   uint8_t word_size;
-  std::string_view gdb_names;  ///< What <architecture> can start with in a target description.
+  ByteOrder byte_order = ByteOrder::little;
+  StubNames stub;
+  ArchVariant variant;
 
-  std::string_view register_names;  ///< In DWARF order, as a target description spells them.
+  // Registers.
+  RegisterNames register_names;
   Reg sp;
   Reg link = kNoRegister;
+  Reg trap_pc = kNoRegister;   ///< Holds the address to which a trap handler returns.
+  Reg dwarf_pc = kNoRegister;  ///< The pc's number in DWARF expressions.
   std::vector<Reg> frame_pointers;
   RegisterSet callee_saved;
-  uint32_t red_zone = 0;  ///< Bytes below the stack pointer at which unwind tables may still point.
-  uint32_t thumb_status_bit = 0;
+  /// The bit of a code pointer that selects a second instruction set, such as Thumb, or 0.
+  uint8_t mode_bit = 0;
+  uint32_t thumb_status_bit = 0;  ///< The bit of the status register that does so.
+  bool always_thumb = false;
 
+  // Frames.
+  uint32_t red_zone = 0;                    ///< Bytes below the stack pointer at which unwind tables may still point.
+  std::optional<FrameRecord> frame_record;  ///< Nothing if compilers don't agree on one.
+  /// At most how many words below its caller's stack pointer a function saves its return address.
+  uint8_t return_address_depth = 1;
+  bool signs_return_addresses = false;  ///< With the bits above the highest address.
+  bool eh_frame_is_usual = true;        ///< Compilers emit .eh_frame for all code by default.
+  bool uses_exidx = false;              ///< C++ exceptions are unwound with the tables of ARM's EHABI.
+
+  // Linux. Lists of registers are as RegisterLayout takes them.
   std::string_view ptrace_registers;  ///< NT_PRSTATUS.
   std::string_view signal_registers;
   std::vector<SignalFrame> signal_frames;
-
+  SignalTable signals;
   SyscallTable syscalls;
   Reg syscall_number;
   Reg syscall_result;
   std::vector<Reg> syscall_arguments;  ///< The first three.
   Reissue reissue = Reissue::impossible;
+  BreakpointTable breakpoint;
 
-  std::unique_ptr<Decoder> (*make_decoder)();
-  uint8_t instruction_alignment;
-  std::vector<uint8_t> call_sizes;
-  /// Adds where the bytes in `code` would call to, if they were instructions. Fast, and sometimes wrong.
-  void (*find_call_targets)(ByteView code, uint64_t address, std::vector<uint64_t>& targets);
+  BareMetalTable bare_metal;
 
-  /// Its calls push the return address, where the others put it in the link register.
-  bool is_x86() const { return link == kNoRegister; }
+  /// Otherwise a call puts it in the link register, and a stack can't be unwound from the stack pointer and pc alone.
+  bool call_pushes_return_address() const { return link == kNoRegister; }
   /// The bytes that a call puts on the stack.
-  int64_t pushed_by_call() const { return is_x86() ? word_size : 0; }
-  bool is_cortex_m() const { return name == "cortex-m"; }
-  bool is_riscv() const { return name.starts_with("riscv"); }
-  bool has_thumb() const { return thumb_status_bit != 0; }
+  int64_t pushed_by_call() const { return call_pushes_return_address() ? word_size : 0; }
   uint64_t word_mask() const { return word_size == 8 ? ~uint64_t{0} : 0xffffffffU; }
   int64_t to_signed(uint64_t word) const { return sign_extend(word, word_size * 8U); }
-  /// The address of the first byte of code at a pointer that may have the Thumb bit.
-  uint64_t untagged(uint64_t pointer) const { return has_thumb() ? pointer & ~uint64_t{1} : pointer; }
-  Reg register_named(std::string_view wanted) const;
+  /// The address of the first byte of code at a pointer that may have the mode bit.
+  uint64_t untagged(uint64_t pointer) const { return pointer & ~uint64_t{mode_bit}; }
+  /// Whether ELF headers are the same for both, as they are for a variant and its base.
+  bool runs_files_of(const Arch& other) const {
+    return elf_machine == other.elf_machine && word_size == other.word_size && byte_order == other.byte_order;
+  }
+  /// The number in at most 8 bytes of the target's.
+  uint64_t load(ByteView bytes) const { return load_number(bytes.data(), bytes.size(), byte_order); }
+  Bytes encode(uint64_t value, size_t size) const { return encode_number(value, size, byte_order); }
+
+  bool is_x86() const { return link == kNoRegister; }
+  bool has_thumb() const { return thumb_status_bit != 0; }
 };
 
-const Arch& arch_x86_64();
-const Arch& arch_i386();
-const Arch& arch_armhf();
-const Arch& arch_aarch64();
-const Arch& arch_riscv64();
-const Arch& arch_riscv32();
-const Arch& arch_cortex_m();
+#define PMP_DECLARE_ARCH(name) const Arch& arch_##name();
+PMP_FOR_EACH_CPU(PMP_DECLARE_ARCH)
+#undef PMP_DECLARE_ARCH
+
 const std::vector<const Arch*>& all_archs();
 
 /// "x86_64, i386, ...".
@@ -93,8 +115,16 @@ std::string arch_names();
 
 // These give null for a CPU that pmp does not know.
 const Arch* arch_named(std::string_view name);
-const Arch* arch_for_gdb(std::string_view architecture);
-/// By the first bytes of an ELF file, which do not tell cortex-m from armhf.
+/// By a stub's target description: its <architecture> and its registers. `expected` settles what those leave open.
+const Arch* arch_for_stub(std::string_view architecture, const std::function<bool(std::string_view)>& has_register,
+                          const Arch* expected);
+/// By the first bytes of an ELF file, which do not tell a variant from its base.
 const Arch* arch_for_elf(ByteView header);
+
+/// `arch`, or the variant of it that the sections of an ELF file call for.
+const Arch& variant_for_elf(const Arch& arch, const std::function<ByteView(std::string_view)>& section);
+
+/// Names the CPU of any ELF file for an error message: "big-endian 32-bit MIPS". Empty if this is no ELF header.
+std::string describe_elf_cpu(ByteView header);
 
 }  // namespace pmp

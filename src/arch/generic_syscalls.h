@@ -1,6 +1,6 @@
 #pragma once
 
-#include "arch/arch.h"
+#include "arch/linux_abi.h"
 
 namespace pmp {
 

@@ -6,7 +6,6 @@
 
 #include "arch/registers.h"
 #include "base/address.h"
-#include "base/bytes.h"
 
 namespace pmp {
 
@@ -81,15 +80,6 @@ struct Instruction {
   void store(Reg reg, Reg base, int64_t offset) {
     effects.push_back({Effect::Kind::store, reg, base, kNoRegister, offset});
   }
-};
-
-/// Turns bytes into instructions. Not thread-safe.
-class Decoder {
- public:
-  virtual ~Decoder() = default;
-  /// `code` runs on well beyond the instruction, so that literals and tables behind it can be read.
-  /// `before` has the few bytes that precede it, where a switch checks its bound.
-  virtual std::optional<Instruction> decode(ByteView before, ByteView code, uint64_t address) = 0;
 };
 
 }  // namespace pmp

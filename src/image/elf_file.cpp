@@ -49,7 +49,8 @@ ElfFile::ElfFile(Fd fd, std::string path, ElfHead head)
                          (row.sh_flags & SHF_EXECINSTR) != 0, Range{row.sh_addr, row.sh_addr + row.sh_size}});
   }
   damaged_ |= header.e_shnum != 0 && sections_.empty();
-  if (head_.build_id.empty()) head_.build_id = build_id_in_notes(section(".note.gnu.build-id"));
+  // libelf gives the headers of notes in the host's byte order.
+  if (head_.build_id.empty()) head_.build_id = build_id_in_notes(section(".note.gnu.build-id"), ByteOrder::little);
 }
 
 ElfFile::~ElfFile() {

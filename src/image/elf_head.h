@@ -25,15 +25,19 @@ struct ElfHead {
   const Arch* arch = nullptr;  ///< Null unless this is an ELF file for a CPU that pmp knows.
   uint64_t entry = 0;
   std::vector<Segment> segments;
-  std::string build_id;  ///< In hex; may be empty.
+  std::string build_id;     ///< In hex; may be empty.
+  std::string unknown_cpu;  ///< The CPU's name, if this is an ELF file for one that pmp does not know.
 
-  static ElfHead parse(ByteView bytes);
+  static ElfHead parse(ByteView bytes) { return parse(bytes, arch_for_elf(bytes)); }
+  static ElfHead parse(ByteView bytes, const Arch* arch);
 
+  /// Throws if there is an `unknown_cpu`. `what` names the file.
+  void refuse_unknown_cpu(std::string_view what) const;
   /// False when the two are known to be different builds. Without build IDs, the layout is the evidence.
   bool could_be(const ElfHead& other) const;
 };
 
 /// The build ID in hex, from the content of a note section or segment.
-std::string build_id_in_notes(ByteView notes);
+std::string build_id_in_notes(ByteView notes, ByteOrder order);
 
 }  // namespace pmp

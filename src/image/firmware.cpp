@@ -18,15 +18,6 @@ constexpr unsigned kRegionBits = 28;
 /// The size that is assumed for a stack that has its RAM to itself.
 constexpr uint64_t kLoneStack = 64 << 10;
 
-/// Tag_CPU_arch is followed by Tag_CPU_arch_profile.
-bool is_for_m_profile(const ElfFile& elf) {
-  const ByteView attributes = elf.section(".ARM.attributes");
-  for (size_t at = 0; at + 4 <= attributes.size(); ++at) {
-    if (attributes[at] == 6 && attributes.substr(at + 2, 2) == "\7M") return true;
-  }
-  return false;
-}
-
 /// The names that linker scripts give to the initial stack pointer.
 bool names_stack_top(std::string_view symbol) {
   std::string name;
@@ -62,7 +53,7 @@ Firmware::Firmware(const std::string& path) {
   if (!elf_ || !elf_->has_code() || elf_->code_ranges().empty() || elf_->head().segments.empty()) {
     fail("--exe {} has no linked code; give the ELF file that was flashed, not an object or a debug file", path);
   }
-  arch_ = elf_->head().arch == &arch_armhf() && is_for_m_profile(*elf_) ? &arch_cortex_m() : elf_->head().arch;
+  arch_ = &variant_for_elf(*elf_->head().arch, [this](std::string_view name) { return elf_->section(name); });
   CodeFile file{std::filesystem::absolute(path).lexically_normal(), {}, Fd::open(path), "", true, true};
   file.head = file.content.read_at(0, CodeFile::kHeadSize);
   file_ = std::make_shared<CodeFile>(std::move(file));
@@ -78,12 +69,10 @@ void Firmware::find_stack_tops() {
     if (symbol.size != 0) variables_.push_back({symbol.address, symbol.address + symbol.size});
     if (symbol.size == 0 && names_stack_top(symbol.name)) stack_tops_.push_back(symbol.address);
   }
-  // A vector table opens a segment with the initial stack pointer and the reset handler.
+  const auto initial_sp = arch_->bare_metal.initial_sp;
   for (const Segment& segment : elf_->head().segments) {
-    const ByteView start = arch_->is_cortex_m() && segment.type == PT_LOAD ? elf_->bytes_at({segment.address}) : "";
-    if (start.size() >= 8 && load_number(&start[4], 4) == (elf_->head().entry | 1)) {
-      stack_tops_.assign(1, load_number(start.data(), 4));
-    }
+    if (initial_sp == nullptr || segment.type != PT_LOAD) continue;
+    if (const auto top = initial_sp(elf_->bytes_at({segment.address}), elf_->head().entry)) stack_tops_.assign(1, *top);
   }
   std::sort(stack_tops_.begin(), stack_tops_.end());
   sort_by_start(variables_);
@@ -195,16 +184,15 @@ std::optional<Address> Firmware::first_difference(const MemoryCopy& expected, By
   return std::nullopt;
 }
 
-std::optional<std::pair<Address, Reg>> Firmware::process_sp_reader() {
-  constexpr Reg kHighestPlain = 12;
-  constexpr uint32_t kMrsFromPsp = 0x8009f3ef;
+std::optional<ProcessSpReader> Firmware::process_sp_reader() {
+  const auto find = arch_->bare_metal.find_process_sp_reader;
+  if (find == nullptr) return std::nullopt;
   for (const Range& range : flashed_code()) {
-    for (Address at = range.start; at + 4 <= range.end; at += 2) {
-      const ByteView bytes = elf_->bytes_at({at});
-      if (bytes.size() < 4) break;
-      const uint64_t word = load_number(bytes.data(), 4);
-      const auto reg = static_cast<Reg>(word >> 24 & 15);
-      if ((word & 0xf0ffffffU) == kMrsFromPsp && reg <= kHighestPlain) return std::pair(at, reg);
+    constexpr uint64_t kPiece = 8 << 10;  // Half of what bytes_at() gives at least, so that pieces overlap.
+    for (Address at = range.start; at < range.end; at += kPiece) {
+      const ByteView code = elf_->bytes_at({at}).substr(0, std::min(2 * kPiece, range.end - at));
+      if (code.empty()) break;
+      if (const auto reader = find(code, at)) return reader;
     }
   }
   return std::nullopt;

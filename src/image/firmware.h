@@ -31,8 +31,7 @@ class Firmware {
   std::vector<MemoryCopy> flash_content(size_t size);
   /// The first place where `found` differs from `expected`, other than in what flashing tools patch.
   std::optional<Address> first_difference(const MemoryCopy& expected, ByteView found) const;
-  /// The address of an instruction `mrs rN, psp`, and N.
-  std::optional<std::pair<Address, Reg>> process_sp_reader();
+  std::optional<ProcessSpReader> process_sp_reader();
 
  private:
   void find_stack_tops();

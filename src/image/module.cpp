@@ -37,8 +37,9 @@ void Module::move_dropped_lines() {
   const ByteView table = debug()->section(".debug_line");
   const uint8_t word = debug()->head().arch->word_size;
   const Bytes at_zero = Bytes{'\0', static_cast<char>(word + 1), DW_LNE_set_address} + Bytes(word, '\0');
+  const Bytes far_away = debug()->head().arch->encode(uint64_t{0xf0} << (8 * (word - 1)), word);
   for (size_t at = table.find(at_zero); at != ByteView::npos; at = table.find(at_zero, at + at_zero.size())) {
-    const_cast<char&>(table[at + at_zero.size() - 1]) = '\xf0';
+    far_away.copy(const_cast<char*>(&table[at + at_zero.size() - word]), word);
   }
 }
 

@@ -96,7 +96,7 @@ ModuleFinder::File ModuleFinder::find_debug(const CodeFile& file, const ElfHead&
       File found = matching(ElfFile::open(path), file, running);
       if (!found || (!found->has_debug_info() && !found->has_section(".symtab"))) continue;
       const bool by_checksum = running.build_id.empty() && link.size() > 4 && !found->has_code();
-      if (!by_checksum || found->checksum() == load_number(&link[link.size() - 4], 4)) return found;
+      if (!by_checksum || found->checksum() == found->head().arch->load(link.substr(link.size() - 4))) return found;
       mismatch_(path, file.path);
     }
   }

@@ -1,5 +1,7 @@
 #include "image/search_paths.h"
 
+#include <elf.h>
+
 #include <cerrno>
 #include <cstdlib>
 
@@ -15,6 +17,7 @@ void SearchPaths::check() const {
     fail("cannot read --exe {}: {}; give the path of the program's copy on this machine", exe, errno_text(errno));
   }
   if (!exe.empty() && !ElfFile::open(exe)) {
+    ElfHead::parse(Fd::open(exe).read_at(0, sizeof(Elf64_Ehdr))).refuse_unknown_cpu("--exe " + exe);
     fail("--exe {} is not an ELF program for a CPU that pmp knows; give the linked binary, or leave --exe out", exe);
   }
   if (!sysroot.empty() && !is_directory(sysroot)) {
@@ -32,6 +35,7 @@ void SearchPaths::check() const {
 }
 
 void SearchPaths::check_executable(const std::string& path, const ElfHead& running) const {
+  running.refuse_unknown_cpu(path);
   const auto given = exe.empty() ? nullptr : ElfFile::open(exe);
   if (!given || given->head().could_be(running)) return;
   if (given->head().arch != running.arch) {

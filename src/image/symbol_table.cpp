@@ -28,8 +28,8 @@ SymbolTable::SymbolTable(std::vector<ElfSymbol> symbols, const Arch& arch, const
     if (!symbols_.empty() && symbols_.back().range.start == start) {
       symbols_.back().range.end = std::max(symbols_.back().range.end, start + symbol.size);
     } else if (symbol.size != 0 || symbols_.empty() || !symbols_.back().range.contains(start)) {
-      // A label does not say whether it is ARM or Thumb code, so it can't serve as a function's start there.
-      if (symbol.untyped && arch.has_thumb()) continue;
+      // A label does not say which instruction set its code is in, so where there are two it can't start a function.
+      if (symbol.untyped && arch.mode_bit != 0) continue;
       symbols_.push_back({{start, start + symbol.size}, start != symbol.address, symbol.name});
     }
   }

@@ -19,7 +19,7 @@ Registers registers_of(const Arch& arch, const Sleep& sleep) {
   registers.set(arch.sp, sleep.sp);
   registers.pc = sleep.pc;
   // The mode is not shown. The unwinder corrects this guess by the instruction before the pc.
-  registers.thumb = arch.has_thumb();
+  registers.thumb = arch.mode_bit != 0;
   return registers;
 }
 
@@ -69,7 +69,7 @@ bool StoppedCall::gathered_partly(const std::function<Bytes(Range)>& read) const
     Bytes bytes = read({start, start + count * word});
     bytes.resize(count * word);
     std::vector<uint64_t> values;
-    for (size_t at = 0; at < bytes.size(); at += word) values.push_back(load_number(&bytes[at], word));
+    for (size_t at = 0; at < bytes.size(); at += word) values.push_back(arch_.load(ByteView(bytes).substr(at, word)));
     return values;
   };
   Address vector = layout_.read(block_, arch_.syscall_arguments[1]).value_or(0);

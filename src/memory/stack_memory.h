@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/address.h"
-#include "base/bytes.h"
+#include "base/byte_order.h"
 
 namespace pmp {
 
@@ -19,14 +19,16 @@ struct MemoryCopy {
 /// Reads words from the copies in a snapshot.
 class StackMemory {
  public:
-  StackMemory(const std::vector<MemoryCopy>& copies, size_t word_size) : copies_(copies), word_size_(word_size) {}
+  StackMemory(const std::vector<MemoryCopy>& copies, size_t word_size, ByteOrder order)
+      : copies_(copies), word_size_(word_size), order_(order) {}
 
   /// Out of line, GCC passes the result through memory in a way that stalls the CPU.
   [[gnu::always_inline]] std::optional<uint64_t> word(Address address) const {
     for (const MemoryCopy& copy : copies_) {
       const uint64_t offset = address - copy.start;
       if (offset < copy.bytes.size() && copy.bytes.size() - offset >= word_size_) {
-        return word_size_ == 8 ? load_number(&copy.bytes[offset], 8) : load_number(&copy.bytes[offset], 4);
+        return word_size_ == 8 ? load_number(&copy.bytes[offset], 8, order_)
+                               : load_number(&copy.bytes[offset], 4, order_);
       }
     }
     return std::nullopt;
@@ -41,6 +43,7 @@ class StackMemory {
  private:
   const std::vector<MemoryCopy>& copies_;
   size_t word_size_;
+  ByteOrder order_;
 };
 
 }  // namespace pmp

@@ -63,7 +63,7 @@ void Namer::report_files(Facts& facts) const {
       facts.include(fact::kWithoutSymbols, base_name(module.path()));
     }
     // Where tables are not the rule, the sections are there all the same, and next to empty.
-    const bool tables_are_usual = !rules->code().arch().has_thumb() && !rules->code().arch().is_riscv();
+    const bool tables_are_usual = rules->code().arch().eh_frame_is_usual;
     if (!has(".debug_frame") && !(tables_are_usual && has(".eh_frame"))) {
       facts.include(fact::kWithoutTables, base_name(module.path()));
     }

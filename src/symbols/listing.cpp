@@ -17,7 +17,7 @@ std::vector<ListedInstruction> list_instructions(Code& code, const SymbolTable::
     const CodePointer pointer = address | (function.thumb ? 1 : 0);
     const Instruction* instruction = code.at(pointer);
     if (instruction == nullptr) {
-      address += code.arch().instruction_alignment;
+      address += code.instruction_set().alignment;
       continue;
     }
     listing.push_back({pointer, *instruction});

@@ -2,8 +2,6 @@
 
 #include <elf.h>
 
-#include "linux/proc_text.h"
-
 namespace pmp {
 namespace {
 
@@ -25,22 +23,15 @@ void Breakpoint::get_past(Registers& registers) const {
   registers.pc = copy;
 }
 
-bool Breakpoints::has_shadow_stack() {
-  return contains(proc_field(debuggee_.proc_file(0, "status"), "x86_Thread_features"), "shstk");
-}
-
 std::pair<Breakpoint*, std::string_view> Breakpoints::prepare(LoadedModule& module, CodePointer pointer) {
   const Address address = arch_.untagged(pointer) + module.bias;
   if (Breakpoint* known = at(address)) return {known, ""};
   Code& code = module.rules->code();
   if (has_text_relocations(*module.rules->module().binary()))
     return {nullptr, "the loader changes its module's code; build that with -fPIC"};
-  const Instruction* instruction = code.at(pointer);
-  const bool calls = instruction != nullptr && instruction->flow == Instruction::Flow::call;
   const ByteView bytes = code.bytes_at(arch_.untagged(pointer));
   auto detour = plan_detour(arch_, bytes, pointer + module.bias);
-  // A copied call pushes its return address by hand.
-  if (!detour || (calls && &arch_ == &arch_x86_64() && has_shadow_stack()))
+  if (!detour || (detour->is_ruled_out != nullptr && detour->is_ruled_out(debuggee_.proc_file(0, "status"))))
     return {nullptr, "its first instruction can't be run anywhere else; trace its callers"};
   Breakpoint point{&module, address, breakpoint_instruction(arch_, address != pointer + module.bias),
                    Bytes(bytes.substr(0, detour->size)), std::move(*detour)};
@@ -66,8 +57,7 @@ bool Breakpoints::holds(const Breakpoint& point, Bytes found, bool armed) const 
 }
 
 bool Breakpoints::change(int process, const std::vector<Breakpoint*>& points, bool armed) {
-  // The kernel copies an aligned word in one piece, so that a running thread never sees half of a breakpoint.
-  const uint64_t unit = arch_.is_x86() ? 1 : 4;
+  const uint64_t unit = arch_.breakpoint.write_unit;
   std::vector<Range> ranges;
   ranges.reserve(points.size());
   for (const Breakpoint* point : points)

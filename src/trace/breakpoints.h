@@ -59,7 +59,6 @@ class Breakpoints {
  private:
   bool change(int process, const std::vector<Breakpoint*>& points, bool armed);
   bool holds(const Breakpoint& point, Bytes found, bool armed) const;
-  bool has_shadow_stack();
 
   Debuggee& debuggee_;
   const Arch& arch_;

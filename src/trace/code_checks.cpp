@@ -21,8 +21,8 @@ bool is_instruction_after_call(ModuleRules& rules, CodePointer return_address) {
     return false;
   const SymbolTable::Symbol* caller = rules.module().symbols().covering({address - 1});
   if (caller != nullptr && !caller->range.contains(address)) return false;
-  if (!code.arch().has_thumb()) return true;
-  // ARM keeps constants among its code. Whatever could be a load of one counts, which errs on the safe side.
+  if (!code.instruction_set().constants_among_code) return true;
+  // Whatever could be the load of a constant from there counts, which errs on the safe side.
   constexpr uint64_t kReach = 4096;
   const uint64_t step = address == return_address ? 4 : 2;
   const Range near{std::max(address - std::min(address, kReach), caller == nullptr ? 0 : caller->range.start),

@@ -33,7 +33,8 @@ std::vector<Range> slack_of(const LoadedModule& module) {
   return slack;
 }
 
-std::optional<std::pair<Address, Bytes>> take_room(Range& room, const Detour& detour, uint64_t alignment) {
+std::optional<std::pair<Address, Bytes>> take_room(Range& room, const Detour& detour) {
+  const uint64_t alignment = detour.alignment;
   const Address place = (room.start + alignment - 1) & -alignment;
   Bytes code = place < room.end ? detour.copy(place) : "";
   if (code.empty() || code.size() > room.end - place) return std::nullopt;
@@ -84,13 +85,13 @@ ModuleRules* LoadedCode::open(LoadedModule& module) {
   return rules;
 }
 
-/// Adds the padding behind one more function. Only x86 has enough of it.
+/// Adds the padding behind one more function.
 bool LoadedCode::mine_padding(LoadedModule& module) {
   constexpr uint64_t kLeast = 6;
   constexpr uint64_t kMost = 63;
   Code& code = module.rules->code();
   const std::vector<SymbolTable::Symbol>& symbols = module.rules->module().symbols().all();
-  while (code.arch().is_x86() && module.symbols_mined + 1 < symbols.size()) {
+  while (module.symbols_mined + 1 < symbols.size()) {
     const SymbolTable::Symbol& function = symbols[module.symbols_mined++];
     const Range gap{function.range.end, symbols[module.symbols_mined].range.start};
     if (gap.empty() || gap.size() < kLeast || gap.size() > kMost ||
@@ -117,16 +118,15 @@ bool LoadedCode::mine_padding(LoadedModule& module) {
 }
 
 std::optional<std::pair<Address, Bytes>> LoadedCode::place(LoadedModule& module, const Detour& detour) {
-  const uint64_t alignment = debuggee_.arch().is_x86() ? 1 : 4;
   const auto within = [&](LoadedModule& host) -> std::optional<std::pair<Address, Bytes>> {
-    for (size_t i = 0; i < host.room.size() || (&host == &module && mine_padding(host)); ++i) {
-      if (auto taken = take_room(host.room[i], detour, alignment)) return taken;
+    for (size_t i = 0; i < host.room.size() || (&host == &module && detour.fits_in_padding && mine_padding(host));
+         ++i) {
+      if (auto taken = take_room(host.room[i], detour)) return taken;
     }
     return std::nullopt;
   };
   if (auto taken = within(module)) return taken;
-  // On AArch64, another module's pages may check branch targets where this one's don't.
-  if (&debuggee_.arch() == &arch_aarch64()) return std::nullopt;
+  if (detour.same_module_only) return std::nullopt;
   for (LoadedModule& host : modules_) {
     const bool stays = host.is_program() || host.is_loader() || host.name().starts_with("libc.so");
     if (&host == &module || !stays || host.unloaded || open(host) == nullptr) continue;

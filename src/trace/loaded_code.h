@@ -3,8 +3,8 @@
 #include <deque>
 #include <map>
 
+#include "arch/detour.h"
 #include "trace/debuggee.h"
-#include "trace/detour.h"
 #include "unwind/address_space.h"
 
 namespace pmp {

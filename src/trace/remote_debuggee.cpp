@@ -5,12 +5,12 @@
 #include <set>
 #include <thread>
 
+#include "arch/detour.h"
 #include "base/text.h"
 #include "linux/proc_text.h"
 #include "rsp/client/process_choice.h"
 #include "rsp/client/signal_info.h"
 #include "trace/debuggee.h"
-#include "trace/detour.h"
 #include "trace/stub_connection.h"
 
 namespace pmp {

@@ -185,7 +185,8 @@ Breakpoint* TracedProgram::watch_return(ReturnPlace& place) {
 
 CallCounter::Entry TracedProgram::entry_at(Breakpoint& start, const TraceEvent& event) {
   const Address sp = event.registers.value[arch_.sp];
-  ReturnPlace& place = return_place(arch_.is_x86() ? event.top_of_stack : event.registers.value[arch_.link]);
+  ReturnPlace& place =
+      return_place(arch_.call_pushes_return_address() ? event.top_of_stack : event.registers.value[arch_.link]);
   CallCounter::Entry entry{&start, nullptr, {}, false, offset_by(sp, arch_.pushed_by_call())};
   if (place.module == nullptr) return entry;
   entry.caller = {place.module->rules, arch_.untagged(place.pointer) - 1};

@@ -19,7 +19,7 @@ ModuleRules* ModuleCache::get(const std::shared_ptr<const CodeFile>& file, const
 
 AddressSpace::AddressSpace(const Arch& arch, ModuleCache& modules, std::shared_ptr<const MemoryMap> map)
     : arch_(arch), modules_(modules), map_(std::move(map)), pointer_mask_(arch.word_mask()) {
-  if (&arch == &arch_aarch64() && !map_->mappings.empty() && !map_->bare_metal) {
+  if (arch.signs_return_addresses && !map_->mappings.empty() && !map_->bare_metal) {
     pointer_mask_ = ~uint64_t{0} >> std::countl_zero((map_->mappings.back().range.end - 1) | 1);
   }
 }

@@ -55,7 +55,7 @@ class AddressSpace {
   /// Goes over to another generation of the map. False if the code differs, so that the cache would be wrong.
   bool adopt(const std::shared_ptr<const MemoryMap>& map);
 
-  /// `pointer` has the Thumb bit. The site lives as long as this object.
+  /// `pointer` has the mode bit. The site lives as long as this object.
   Site& site(Address pointer, bool in_call) {
     constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15U;  // Fibonacci hashing.
     const uint64_t key = pointer << 1 | (in_call ? 1 : 0);
@@ -64,7 +64,7 @@ class AddressSpace {
     return *recent.site;
   }
 
-  /// Removes what AArch64 signs return addresses with: the bits above the highest mapping.
+  /// Removes the signature from a return address, on a CPU that signs them: the bits above the highest mapping.
   Address unsigned_pointer(uint64_t word) const { return word & pointer_mask_; }
 
  private:

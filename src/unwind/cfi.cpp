@@ -63,11 +63,11 @@ std::optional<Rule> translate(const Row& row, const Arch& arch) {
   const auto return_address = place_of(row.get(), return_column, rule, undefined);
   rule.return_address = return_address.value_or(Place::value(general_register(static_cast<uint64_t>(return_column))));
   // Hand-written code may return through a register that libdw takes as undefined merely for not being mentioned.
-  rule.outermost = undefined && (arch.is_x86() || return_column == arch.link);
+  rule.outermost = undefined && (arch.call_pushes_return_address() || return_column == arch.link);
 
   // libdw 0.188's defaults call rbx and r9 undefined, so "undefined" is believed only of the return address.
   const RegisterSet wanted = rule.interrupted ? ~RegisterSet{0} : arch.callee_saved | bit(arch.sp);
-  for (Reg reg = 0; reg < kRegisterCount; ++reg) {
+  for (Reg reg = 0; reg < arch.register_names.count(); ++reg) {
     if ((wanted & bit(reg)) == 0) continue;
     const auto place = place_of(row.get(), reg, rule, undefined);
     if (place && (reg != arch.sp || *place != Place::value(kCfa))) rule.saved.push_back({reg, *place});
@@ -100,12 +100,13 @@ void CfiTables::void_dropped_entries(const ElfFile& debug) {
   const ByteView table = debug.section(debug.has_section(".debug_frame") ? ".debug_frame" : ".zdebug_frame");
   const SymbolTable::Symbol* at_zero = module_.symbols().starting_at({0});
   const size_t word = arch_.word_size;
-  for (uint64_t at = 0; at + 8 + 2 * word <= table.size(); at += 4 + load_number(&table[at], 4)) {
-    const bool is_entry = load_number(&table[at + 4], 4) != UINT32_MAX && load_number(&table[at], 4) >= 4 + 2 * word;
-    const char* size = &table[at + 8 + word];
-    const bool real = at_zero != nullptr && at_zero->range.end == load_number(size, word);
-    if (is_entry && arch_.untagged(load_number(&table[at + 8], word)) == 0 && !real) {
-      std::memset(const_cast<char*>(size), 0, word);
+  const auto number = [&](uint64_t at, size_t size) { return arch_.load(table.substr(at, size)); };
+  for (uint64_t at = 0; at + 8 + 2 * word <= table.size(); at += 4 + number(at, 4)) {
+    const bool is_entry = number(at + 4, 4) != UINT32_MAX && number(at, 4) >= 4 + 2 * word;
+    const uint64_t size_at = at + 8 + word;
+    const bool real = at_zero != nullptr && at_zero->range.end == number(size_at, word);
+    if (is_entry && arch_.untagged(number(at + 8, word)) == 0 && !real) {
+      std::memset(const_cast<char*>(&table[size_at]), 0, word);
     }
   }
 }
@@ -122,7 +123,7 @@ const std::vector<uint64_t>& CfiTables::function_starts() {
     for (uint64_t at = 12; at + 8 <= segment.file_size; at += 8) {
       const ByteView pair = binary->bytes_at({segment.address + at});
       if (pair.size() < 8) break;
-      starts.push_back(offset_by(segment.address, sign_extend(load_number(pair.data(), 4), 32)));
+      starts.push_back(offset_by(segment.address, sign_extend(arch_.load(pair.substr(0, 4)), 32)));
     }
   }
   std::sort(starts.begin(), starts.end());

@@ -75,7 +75,9 @@ class ExidxMachine {
   std::array<Place, 16> places_{};
 };
 
-uint32_t word_at(ElfFile& binary, uint64_t address) { return ByteCursor(binary.bytes_at({address})).u32(); }
+uint32_t word_at(ElfFile& binary, uint64_t address) {
+  return static_cast<uint32_t>(binary.head().arch->load(ByteCursor(binary.bytes_at({address})).take(4)));
+}
 
 uint64_t prel31_at(ElfFile& binary, uint64_t address) {
   return offset_by(address, sign_extend(word_at(binary, address), 31));
@@ -132,7 +134,7 @@ std::optional<Rule> translate_exidx(ByteView opcodes) {
 }
 
 std::optional<Rule> exidx_rule(ElfFile& binary, FileAddress address) {
-  if (binary.head().arch->elf_machine != EM_ARM) return std::nullopt;
+  if (!binary.head().arch->uses_exidx) return std::nullopt;
   try {
     for (const Segment& segment : binary.head().segments) {
       if (segment.type == PT_ARM_EXIDX) return look_up(binary, segment, address);

@@ -27,8 +27,7 @@ std::optional<uint64_t> apply_operator(uint8_t code, uint64_t a, uint64_t b) {
 }
 
 std::optional<uint64_t> register_plus(const Arch& arch, const Registers& registers, uint64_t number, uint64_t offset) {
-  // The pc has the number after the general registers: 16 on x86-64, 8 on i386.
-  if (arch.is_x86() && number == arch.word_size * uint64_t{2}) return registers.pc + offset;
+  if (arch.dwarf_pc != kNoRegister && number == arch.dwarf_pc) return registers.pc + offset;
   if (number >= kRegisterCount || !registers.has(static_cast<Reg>(number))) return std::nullopt;
   return registers.value[number] + offset;
 }

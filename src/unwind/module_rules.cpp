@@ -19,7 +19,7 @@ std::optional<Rule> ModuleRules::signal_rule(CodePointer pointer) {
   int64_t moved = machine ? machine->sp().amount : 0;
   // On the system call itself, the number was loaded by the instruction before.
   if (code_.at(pointer) != nullptr && code_.at(pointer)->flow == Instruction::Flow::syscall) {
-    for (const uint8_t size : arch_.call_sizes) {
+    for (const uint8_t size : code_.instruction_set().call_sizes) {
       const Instruction* before = code_.at(pointer - size);
       if (before == nullptr || before->size != size || before->effects.size() != 1) continue;
       machine->execute(*before);
@@ -35,9 +35,9 @@ std::optional<Rule> ModuleRules::signal_rule(CodePointer pointer) {
     const RegisterLayout layout(arch_, arch_.signal_registers);
     for (const RegisterLayout::Field& field : layout.fields()) {
       if (field.role == RegisterLayout::kPc) {
-        rule.return_address = Place::memory(kCfa, field.offset);
+        rule.return_address = Place::memory(kCfa, layout.word_offset(field));
       } else {
-        rule.saved.push_back({field.role, Place::memory(kCfa, field.offset)});
+        rule.saved.push_back({field.role, Place::memory(kCfa, layout.word_offset(field))});
       }
     }
     return rule;
@@ -138,13 +138,15 @@ std::vector<Rule> ModuleRules::derived_rules(const CodeSite& site) {
 std::optional<std::pair<uint64_t, std::string_view>> ModuleRules::plt_entry(FileAddress address) {
   constexpr uint64_t kLongestEntry = 16;
   if (!code_.in_plt(address.value)) return std::nullopt;
-  const uint64_t step = arch_.is_x86() ? 8 : 4;
+  const PltShape& plt = code_.instruction_set().plt;
+  const uint64_t step = plt.alignment;
   for (uint64_t start = address.value & ~(step - 1); address.value - start < kLongestEntry; start -= step) {
     const std::string_view name = code_.import_at(start);
     if (!name.empty()) return std::pair(start, name);
     // An entry for a function that is chosen at load time has no name; the one before is not ours.
     const Instruction* before = code_.at(start - step);
-    if (arch_.is_x86() ? start % 16 == 0 : before == nullptr || before->flow != Instruction::Flow::next) {
+    if (plt.entry_size != 0 ? start % plt.entry_size == 0
+                            : before == nullptr || before->flow != Instruction::Flow::next) {
       return std::pair(start, "");
     }
   }

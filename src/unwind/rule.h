@@ -16,7 +16,7 @@ struct Operation {
 using Expression = std::vector<Operation>;
 
 /// Stands for the canonical frame address: the caller's stack pointer.
-constexpr Reg kCfa = 64;
+constexpr Reg kCfa = 128;
 
 /// How to get one of the caller's values from the callee's registers and stack.
 struct Place {

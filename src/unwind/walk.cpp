@@ -1,8 +1,10 @@
 #include "unwind/walk.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <utility>
 
-#include "arch/cortex_m.h"
 #include "unwind/expression.h"
 
 namespace pmp {
@@ -13,34 +15,47 @@ class Walker {
   Walker(AddressSpace& space, const std::vector<MemoryCopy>& copies, Walk& walk)
       : space_(space),
         arch_(space.arch()),
-        memory_(copies, arch_.word_size),
+        exceptions_(arch_.bare_metal.exceptions),
+        memory_(copies, arch_.word_size, arch_.byte_order),
         walk_(walk),
         bare_metal_(space.map().bare_metal) {}
 
   void run(const Registers& registers) {
     registers_ = registers;
-    walk_.frames.assign(1, {&space_.site(registers.pc | (registers.thumb ? 1 : 0), false), false});
-    if (arch_.has_thumb() && !registers.has(arch_.link)) correct_mode();
+    walk_.frames.assign(1, {&site_at_pc(), false});
+    if (arch_.mode_bit != 0 && !registers.has(arch_.link)) correct_mode();
     walk_.used.assign(1, {sp(), sp()});
     walk_.end = registers.has(arch_.sp) ? StackEnd::unknown_code : StackEnd::no_register;
     if (walk_.frames[0].site->executable && registers.has(arch_.sp)) walk_.end = follow_rules();
     walk_.lacked_registers = walk_.end == StackEnd::no_register;
-    if (walk_.end == StackEnd::no_rule && registers_.exception == cortex_m::kPendSv && leave_switcher()) return;
+    if (walk_.end == StackEnd::no_rule && is_in_task_switch() && leave_task_switch()) return;
     if ((walk_.end == StackEnd::no_rule || walk_.end == StackEnd::no_register) && !at_exception_) scan();
   }
 
  private:
   enum class Outcome : uint8_t { stepped, finished, failed };
-  /// The values of a rule's saved registers.
-  using Restored = std::array<std::optional<uint64_t>, kRegisterCount + 2>;
+
+  /// The caller's values of the registers that a rule lists.
+  struct Restored {
+    std::array<uint64_t, kRegisterCount> value{};
+    RegisterSet listed = 0;
+    RegisterSet found = 0;
+    bool thumb = false;  ///< A saved status register says so.
+  };
 
   Address sp() const { return registers_.value[arch_.sp]; }
+  Site& site_at_pc() { return space_.site(registers_.pc | (registers_.thumb ? arch_.mode_bit : 0), false); }
+  /// The current frame's pc is where it was stopped or interrupted, and not a return address.
+  bool has_exact_pc() const { return !walk_.frames.back().site->code.in_call; }
+  bool is_in_handler() const { return registers_.exception != 0; }
+  bool is_in_task_switch() const { return exceptions_ && registers_.exception == exceptions_->task_switch; }
+  bool is_exception_return(uint64_t word) const { return exceptions_ && exceptions_->is_exception_return(word); }
 
   /// A thread that was read without a stop is just behind a system call, in a mode that the kernel does not show.
   void correct_mode() {
     Site*& site = walk_.frames[0].site;
-    if (site->module != nullptr && site->module->is_at_syscall(site->code.pointer ^ 1)) {
-      site = &space_.site(registers_.pc | (registers_.thumb ? 0 : 1), false);
+    if (site->module != nullptr && site->module->is_at_syscall(site->code.pointer ^ arch_.mode_bit)) {
+      site = &space_.site(registers_.pc | (registers_.thumb ? 0 : arch_.mode_bit), false);
     }
   }
 
@@ -49,7 +64,7 @@ class Walker {
       failure_ = StackEnd::no_rule;
       const Outcome outcome = step(*walk_.frames.back().site);
       if (outcome == Outcome::finished) return StackEnd::complete;
-      if (outcome == Outcome::failed) return is_at_root() ? StackEnd::complete : failure_;
+      if (outcome == Outcome::failed) return is_at_task_entry() ? StackEnd::complete : failure_;
     }
     const Site& last = *walk_.frames.back().site;
     return last.table_rule && last.table_rule->outermost ? StackEnd::complete : StackEnd::too_deep;
@@ -57,14 +72,14 @@ class Walker {
 
   /// Firmware has no common start for its tasks. They begin in a function that never returns, and that either keeps no
   /// return address or was given none.
-  bool is_at_root() const {
+  bool is_at_task_entry() const {
     const Walk::Frame& last = walk_.frames.back();
-    const bool in_task = registers_.exception == 0 && failure_ != StackEnd::short_copy && !last.scanned;
+    const bool in_task = !is_in_handler() && failure_ != StackEnd::short_copy && !last.scanned;
     return bare_metal_ && in_task && last.site->module != nullptr && last.site->module->never_returns(last.site->code);
   }
 
   Outcome step(Site& site) {
-    if (site.table_rule && site.code.in_call && step_plainly(*site.table_rule)) return Outcome::stepped;
+    if (site.table_rule && site.code.in_call && take_common_step(*site.table_rule)) return Outcome::stepped;
     if (site.table_rule) {
       const Outcome outcome = apply(*site.table_rule);
       if (outcome != Outcome::failed || failure_ == StackEnd::short_copy || at_exception_) return outcome;
@@ -81,7 +96,7 @@ class Walker {
 
   /// What apply() does, several times faster, for the rule that nearly every call has: a register plus an offset, and
   /// slots from there. False, with nothing changed, if anything is out of the ordinary.
-  bool step_plainly(const Rule& rule) {
+  bool take_common_step(const Rule& rule) {
     const auto is_slot = [](const Place& place) { return place.kind == Place::Kind::memory && place.base == kCfa; };
     if (rule.outermost || rule.interrupted || bare_metal_ || rule.cfa.kind != Place::Kind::value ||
         rule.cfa.base == kCfa || !registers_.has(rule.cfa.base) || !is_slot(rule.return_address) ||
@@ -107,15 +122,16 @@ class Walker {
     return true;
   }
 
-  /// For code that we can't read. ARM's compilers agree on no frame record, so there it is of no use.
+  /// For code that we can't read.
   Outcome follow_frame_pointer() {
-    if (arch_.has_thumb()) return Outcome::failed;
+    if (!arch_.frame_record) return Outcome::failed;
+    const auto [caller_sp, return_address, caller_fp] = *arch_.frame_record;
     const int64_t word = arch_.word_size;
     const Reg fp = arch_.frame_pointers[0];
     Rule rule;
-    rule.cfa = Place::value(fp, arch_.is_riscv() ? 0 : 2 * word);
-    rule.return_address = Place::memory(kCfa, -word);
-    rule.saved = {{fp, Place::memory(kCfa, -2 * word)}};
+    rule.cfa = Place::value(fp, caller_sp * word);
+    rule.return_address = Place::memory(kCfa, (return_address - caller_sp) * word);
+    rule.saved = {{fp, Place::memory(kCfa, (caller_fp - caller_sp) * word)}};
     return apply(rule);
   }
 
@@ -126,7 +142,7 @@ class Walker {
       value = evaluate(rule.expressions[static_cast<size_t>(place.offset)], arch_, registers_, cfa, memory_);
     } else if (place.base == kCfa || registers_.has(place.base)) {
       value = offset_by(place.base == kCfa ? cfa : registers_.value[place.base], place.offset) & arch_.word_mask();
-    } else if (place.base != arch_.link || !walk_.frames.back().site->code.in_call) {
+    } else if (place.base != arch_.link || has_exact_pc()) {
       failure = StackEnd::no_register;
     }
     if (!value || place.kind == Place::Kind::value || place.kind == Place::Kind::expression) return value;
@@ -140,79 +156,118 @@ class Walker {
     return address >= sp() && (mapping == nullptr || mapping->range.contains(address));
   }
 
+  /// Steps to the caller by `rule`.
   Outcome apply(const Rule& rule) {
     if (rule.outermost) return Outcome::finished;
-    const auto base = value_of(rule.cfa, rule, 0, failure_);
-    if (!base) return Outcome::failed;
-    const Address cfa = offset_by(*base, rule.cfa_addend);
-    const bool exact = !walk_.frames.back().site->code.in_call;
-    if (!rule.interrupted && (cfa < sp() || (cfa == sp() && !exact))) return Outcome::failed;
-    auto word = value_of(rule.return_address, rule, cfa, failure_);
-    // In an epilogue the tables may still name the slot that the link register was just popped from.
-    if (!word && exact && rule.return_address.kind == Place::Kind::memory && registers_.has(arch_.link) &&
-        rule.return_address.base == kCfa && offset_by(cfa, rule.return_address.offset) < sp()) {
-      word = registers_.value[arch_.link];
-    }
-    if (!word) return Outcome::failed;
-    Address pointer = space_.unsigned_pointer(*word);
-    const bool sure = rule.source != Rule::Source::guess;
-    const bool may_end = sure && registers_.exception == 0 && !(bare_metal_ && rule.interrupted);
-    // OpenOCD gives zeros for a read that has failed, and those are no end.
-    // A core comes out of reset with all ones in lr, and some switchers start their tasks with an EXC_RETURN there.
-    const bool special = arch_.is_cortex_m() && cortex_m::is_exception_return(pointer);
-    if (may_end && (special || (pointer == 0 && (bare_metal_ ? !memory_.has_blank_copy() : !exact))))
-      return finish_at(cfa);
+    const auto cfa = cfa_by(rule);
+    const auto return_address = cfa ? return_address_by(rule, *cfa) : std::nullopt;
+    if (!return_address) return Outcome::failed;
+    if (marks_end_of_stack(rule, *return_address)) return finish_at(*cfa);
 
-    Restored restored;
-    for (size_t i = 0; i < std::min(rule.saved.size(), restored.size()); ++i) {
-      const auto& [reg, place] = rule.saved[i];
-      StackEnd ignored{};
-      restored[i] = value_of(place, rule, cfa, ignored);
-      if (!restored[i] && exact && place.kind == Place::Kind::memory && registers_.has(reg)) {
-        restored[i] = registers_.value[reg];  // Popped already.
-      }
-      if (reg == RegisterLayout::kStatus && (restored[i].value_or(0) & arch_.thumb_status_bit) != 0) pointer |= 1;
+    const Restored restored = saved_registers_by(rule, *cfa);
+    if (is_in_handler() && is_exception_return(*return_address)) {
+      restore(restored, *cfa);
+      return leave_exception(*return_address);
     }
-    if (special && registers_.exception != 0) {
-      restore(rule, restored, cfa);
-      return leave_exception(pointer);
-    }
-
+    const Address pointer = *return_address | (restored.thumb ? arch_.mode_bit : 0);
     Site& caller = space_.site(pointer, !rule.interrupted);
-    // What a switcher gives a task to return to may happen to lie behind a call that never returns.
-    const bool made_up = bare_metal_ && may_end && !rule.interrupted && caller.plausible && caller.starts_function &&
-                         !could_call(caller, *walk_.frames.back().site);
-    if (!caller.plausible || made_up) {
-      // makecontext() has a coroutine "return" to the start of a function, and so do task switchers.
-      const bool coroutine = (bare_metal_ ? may_end : rule.source == Rule::Source::cfi) && caller.module != nullptr &&
-                             caller.module->starts_function(caller.code.pointer);
-      return coroutine ? finish_at(cfa) : Outcome::failed;
+    if (!caller.plausible || is_made_up_by_rtos(rule, caller)) {
+      return starts_coroutine(rule, caller) ? finish_at(*cfa) : Outcome::failed;
     }
     const Address callee_sp = sp();
-    restore(rule, restored, cfa);
+    restore(restored, *cfa);
     registers_.pc = arch_.untagged(pointer);
     walk_.frames.push_back({&caller, false});
-    note_use(rule, cfa, callee_sp);
+    note_stack_use(rule, *cfa, callee_sp);
     return Outcome::stepped;
   }
 
-  void restore(const Rule& rule, const Restored& restored, Address cfa) {
+  /// The stack pointer must rise, except out of a leaf function, and into interrupted code on another stack.
+  std::optional<Address> cfa_by(const Rule& rule) {
+    const auto base = value_of(rule.cfa, rule, 0, failure_);
+    if (!base) return std::nullopt;
+    const Address cfa = offset_by(*base, rule.cfa_addend);
+    return rule.interrupted || cfa > sp() || (cfa == sp() && has_exact_pc()) ? std::optional(cfa) : std::nullopt;
+  }
+
+  std::optional<Address> return_address_by(const Rule& rule, Address cfa) {
+    auto word = value_of(rule.return_address, rule, cfa, failure_);
+    if (!word && was_just_popped(rule.return_address, cfa) && registers_.has(arch_.link)) {
+      word = registers_.value[arch_.link];
+    }
+    return word ? std::optional(space_.unsigned_pointer(*word)) : std::nullopt;
+  }
+
+  /// In an epilogue the tables may still name a slot that is below the stack pointer by now.
+  bool was_just_popped(const Place& slot, Address cfa) const {
+    return has_exact_pc() && slot.kind == Place::Kind::memory && slot.base == kCfa &&
+           offset_by(cfa, slot.offset) < sp();
+  }
+
+  Restored saved_registers_by(const Rule& rule, Address cfa) const {
+    Restored restored;
+    for (const auto& [reg, place] : rule.saved) {
+      StackEnd ignored{};
+      auto value = value_of(place, rule, cfa, ignored);
+      if (!value && has_exact_pc() && place.kind == Place::Kind::memory && registers_.has(reg)) {
+        value = registers_.value[reg];  // Popped already.
+      }
+      if (reg == RegisterLayout::kStatus) restored.thumb = (value.value_or(0) & arch_.thumb_status_bit) != 0;
+      if (reg >= kRegisterCount) continue;
+      restored.listed |= bit(reg);
+      restored.found = value ? restored.found | bit(reg) : restored.found & ~bit(reg);
+      restored.value[reg] = value.value_or(0);
+    }
+    return restored;
+  }
+
+  void restore(const Restored& restored, Address cfa) {
     registers_.known &= arch_.callee_saved;
     registers_.set(arch_.sp, cfa);
-    for (size_t i = 0; i < std::min(rule.saved.size(), restored.size()); ++i) {
-      const Reg reg = rule.saved[i].reg;
-      if (reg >= kRegisterCount) continue;
-      registers_.known &= ~bit(reg);
-      if (restored[i]) registers_.set(reg, *restored[i]);
+    registers_.known &= ~restored.listed;
+    for (RegisterSet rest = restored.found; rest != 0; rest &= rest - 1) {
+      const auto reg = static_cast<Reg>(std::countr_zero(rest));
+      registers_.set(reg, restored.value[reg]);
     }
   }
 
-  /// Does what a Cortex-M does on a jump to `exc_return`: pops the frame that it pushed on entry.
-  Outcome leave_exception(uint64_t exc_return) {
+  // Where stacks end without a rule that says so.
+
+  /// A guess is no evidence for an end, and in firmware a handler has always interrupted something.
+  bool may_be_outermost(const Rule& rule) const {
+    return rule.source != Rule::Source::guess && !is_in_handler() && !(bare_metal_ && rule.interrupted);
+  }
+
+  bool marks_end_of_stack(const Rule& rule, Address return_address) const {
+    if (!may_be_outermost(rule)) return false;
+    // A core comes out of reset with an exception return in its link register, and some RTOSs start tasks so.
+    if (is_exception_return(return_address)) return true;
+    return return_address == 0 && (bare_metal_ ? !may_have_failed_read() : !has_exact_pc());
+  }
+
+  /// OpenOCD gives zeros for memory that it could not read.
+  bool may_have_failed_read() const { return memory_.has_blank_copy(); }
+
+  /// An RTOS gives a new task a function to return to, which may happen to lie behind a call that never returns.
+  bool is_made_up_by_rtos(const Rule& rule, const Site& caller) const {
+    return bare_metal_ && may_be_outermost(rule) && caller.starts_function &&
+           !could_call(caller, *walk_.frames.back().site);
+  }
+
+  /// makecontext() has a coroutine "return" to the start of a function, and an RTOS does the same with a task.
+  bool starts_coroutine(const Rule& rule, const Site& caller) const {
+    const bool trusted = bare_metal_ ? may_be_outermost(rule) : rule.source == Rule::Source::cfi;
+    return trusted && caller.module != nullptr && caller.module->starts_function(caller.code.pointer);
+  }
+
+  // Frames that the CPU has pushed by itself.
+
+  /// Does what the CPU does on a jump to `exception_return`: pops the frame that it pushed on entry.
+  Outcome leave_exception(uint64_t exception_return) {
     at_exception_ = true;
     walk_.used.back().end = sp();
     Address start = sp();
-    if (cortex_m::returns_to_process_stack(exc_return)) {
+    if (exceptions_->is_on_process_stack(exception_return)) {
       failure_ = StackEnd::no_register;
       if (!registers_.process_sp) return Outcome::failed;
       start = *std::exchange(registers_.process_sp, std::nullopt);
@@ -220,9 +275,9 @@ class Walker {
     }
     failure_ = StackEnd::short_copy;
     const auto word = [&](Address address) { return memory_.word(address); };
-    if (!cortex_m::unstack(exc_return, start, word, registers_)) return Outcome::failed;
+    if (!exceptions_->unstack(exception_return, start, word, registers_)) return Outcome::failed;
     failure_ = StackEnd::unknown_code;
-    Site& interrupted = space_.site(registers_.pc | 1, false);
+    Site& interrupted = site_at_pc();
     if (!interrupted.executable) return Outcome::failed;
     walk_.frames.push_back({&interrupted, false});
     walk_.used.back().end = sp();
@@ -230,15 +285,15 @@ class Walker {
     return Outcome::stepped;
   }
 
-  /// A switcher may keep its EXC_RETURN with the task's registers, out of reach. It has interrupted a task, though.
-  /// Of the frames without and with floating-point state, the one that leads further is taken.
-  bool leave_switcher() {
+  /// The handler that switches tasks may keep its exception return with the task's registers, out of reach. It has
+  /// interrupted a task, though. So each shape of a task's frame is tried, and the one that leads furthest is taken.
+  bool leave_task_switch() {
     const Walk failed = walk_;
     const Registers at_failure = registers_;
     Walk best = failed;
-    for (const uint64_t exc_return : {cortex_m::kReturnToTask, cortex_m::kReturnToTaskWithFloats}) {
+    for (const uint64_t exception_return : exceptions_->returns_to_task) {
       registers_.known = bit(arch_.sp);
-      if (leave_exception(exc_return) == Outcome::stepped) {
+      if (leave_exception(exception_return) == Outcome::stepped) {
         walk_.frames.back().scanned = true;
         walk_.end = follow_rules();
         if (walk_.end == StackEnd::complete && walk_.frames.size() > best.frames.size()) best = walk_;
@@ -256,7 +311,7 @@ class Walker {
     return Outcome::finished;
   }
 
-  void note_use(const Rule& rule, Address cfa, Address callee_sp) {
+  void note_stack_use(const Rule& rule, Address cfa, Address callee_sp) {
     constexpr uint64_t kSignalContext = 512;
     constexpr uint64_t kLargestSignalFrame = 16 << 10;
     if (rule.interrupted && sp() - callee_sp > kLargestSignalFrame) {
@@ -295,9 +350,8 @@ class Walker {
       if (!word) break;
       Site& caller = space_.site(space_.unsigned_pointer(*word), true);
       if (!caller.plausible || !could_call(caller, *failed.frames.back().site)) continue;
-      // AArch64 keeps the return address at the bottom of the frame, the others at its top.
-      const uint64_t slack = &arch_ == &arch_aarch64() ? 32 : 1;
-      for (uint64_t above = 1; above <= slack; above += 2) {
+      // Frames are a multiple of two words long.
+      for (uint64_t above = 1; above <= arch_.return_address_depth; above += 2) {
         registers_ = at_failure;
         registers_.known = 0;
         registers_.set(arch_.sp, slot + above * arch_.word_size);
@@ -313,6 +367,7 @@ class Walker {
 
   AddressSpace& space_;
   const Arch& arch_;
+  const std::optional<ExceptionFrames>& exceptions_;
   StackMemory memory_;
   Walk& walk_;
   bool bare_metal_;

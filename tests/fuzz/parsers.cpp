@@ -115,7 +115,7 @@ void read_expression(ByteView input) {
   Expression expression;
   for (; input.size() >= 17; input.remove_prefix(17))
     expression.push_back({static_cast<uint8_t>(input[0]), load_number(&input[1], 8), load_number(&input[9], 8)});
-  evaluate(expression, arch, registers, 0x1010, StackMemory(stack, arch.word_size));
+  evaluate(expression, arch, registers, 0x1010, StackMemory(stack, arch.word_size, arch.byte_order));
 }
 
 std::vector<Bytes> expression_seeds() {

@@ -143,7 +143,7 @@ void run(const std::string& socket, uint64_t most_steps, const std::string& with
     const Bytes fresh =
         from_hex(link.call(fmt::format("m{:x},{:x}", start, std::min<uint64_t>(2040, top - start))).data).value();
     stack[0].bytes.replace(start - stack[0].start, fresh.size(), fresh);
-    shadow.step(before, registers, StackMemory(stack, arch.word_size));
+    shadow.step(before, registers, StackMemory(stack, arch.word_size, arch.byte_order));
     places.insert(registers.pc);
     full.check(registers, stack, shadow.returns);
     bare.check(registers, stack, shadow.returns);

@@ -1,6 +1,5 @@
 #include <doctest/doctest.h>
 
-#include "arch/cortex_m.h"
 #include "rsp/client/description.h"
 #include "rsp/wire/acknowledger.h"
 #include "rsp/wire/stub_program.h"
@@ -95,7 +94,7 @@ TEST_CASE("a memory map that calls everything RAM is not believed") {
 TEST_CASE("the size of a Cortex-M's exception frame") {
   const auto sp_after = [](uint64_t exc_return, uint64_t xpsr) {
     Registers registers;
-    REQUIRE(cortex_m::unstack(
+    REQUIRE(arch_cortex_m().bare_metal.exceptions->unstack(
         exc_return, 0x1000, [&](Address /*any*/) { return std::optional(xpsr | 1 << 24); }, registers));
     return registers.value[arch_cortex_m().sp] - 0x1000;
   };

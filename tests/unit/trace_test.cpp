@@ -1,6 +1,6 @@
 #include <doctest/doctest.h>
 
-#include "trace/detour.h"
+#include "arch/detour.h"
 #include "trace/function_choice.h"
 
 namespace pmp {

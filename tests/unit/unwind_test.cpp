@@ -96,10 +96,10 @@ TEST_CASE("the DWARF expression of an x86-64 PLT") {
   registers.set(7, 0x1000);
   for (const auto& [pc, cfa] : {std::pair(0x406U, 0x1008U), std::pair(0x40bU, 0x1010U)}) {
     registers.pc = pc;
-    CHECK(evaluate(plt, arch_x86_64(), registers, 0, {none, 8}) == cfa);
+    CHECK(evaluate(plt, arch_x86_64(), registers, 0, {none, 8, ByteOrder::little}) == cfa);
   }
-  CHECK_FALSE(evaluate({{DW_OP_plus}}, arch_x86_64(), registers, 0, {none, 8}));
-  CHECK_FALSE(evaluate({{DW_OP_breg7}, {DW_OP_deref}}, arch_x86_64(), registers, 0, {none, 8}));
+  CHECK_FALSE(evaluate({{DW_OP_plus}}, arch_x86_64(), registers, 0, {none, 8, ByteOrder::little}));
+  CHECK_FALSE(evaluate({{DW_OP_breg7}, {DW_OP_deref}}, arch_x86_64(), registers, 0, {none, 8, ByteOrder::little}));
 }
 
 }  // namespace pmp

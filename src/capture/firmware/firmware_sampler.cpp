@@ -23,7 +23,7 @@ class FirmwareSampler final : public RemoteSampler {
         queue_(queue),
         firmware_(remote.exe),
         description_(stub_.describe(remote.arch != nullptr ? remote.arch : &firmware_.arch())) {
-    if (arch().elf_machine != firmware_.arch().elf_machine || arch().word_size != firmware_.arch().word_size) {
+    if (!arch().runs_files_of(firmware_.arch())) {
       fail("--exe {} is built for {}, but the target is {}; give the ELF file that was flashed", remote.exe,
            firmware_.arch().name, arch().name);
     }
@@ -67,9 +67,9 @@ class FirmwareSampler final : public RemoteSampler {
     std::vector<Range> ram = remote_.ram;
     if (!stub_.offers("qXfer:memory-map:read+")) return ram;
     for (const Range& range : ram_in_memory_map(stub_.read_object("memory-map", ""))) {
-      // ARM fixes where the peripherals are.
-      const bool device = (range.end > 0x40000000 && range.start < 0x60000000) || range.end > 0xa0000000;
-      if (!device || !arch().is_cortex_m()) ram.push_back(range);
+      const std::vector<Range>& peripherals = arch().bare_metal.peripherals;
+      const auto overlaps = [&](const Range& other) { return range.end > other.start && range.start < other.end; };
+      if (std::none_of(peripherals.begin(), peripherals.end(), overlaps)) ram.push_back(range);
     }
     return ram;
   }
@@ -85,12 +85,11 @@ class FirmwareSampler final : public RemoteSampler {
   void find_extra_registers() {
     const Bytes block = block_in(link_.call("g"));
     if (!description_.layout.decode(block)) fail("the stub gives no registers; check that it can halt this core");
-    for (const Reg role : std::array<Reg, 3>{RegisterLayout::kStatus, RegisterLayout::kProcessSp, kTrapPc}) {
-      if (!(role == kTrapPc ? arch().is_riscv() : arch().is_cortex_m())) continue;
+    for (const Reg role : arch().bare_metal.system_registers) {
       const auto number = description_.number_of(role);
       if (number && !description_.layout.read(block, role)) extras_.emplace_back(role, *number);
     }
-    if (!arch().is_cortex_m()) return;
+    if (!arch().bare_metal.exceptions) return;
     const bool has_process_sp = description_.number_of(RegisterLayout::kProcessSp).has_value();
     if (!has_process_sp) reader_ = firmware_.process_sp_reader();
     may_need_process_stack_ = has_process_sp || reader_;
@@ -169,7 +168,7 @@ class FirmwareSampler final : public RemoteSampler {
       link_.send(fmt::format("p{:x}", number), [this, index, role = role](const Reply& reply) {
         const Bytes value = block_in(reply);
         if (value.size() == arch().word_size) {
-          parts_[index].extras.emplace_back(role, load_number(value.data(), value.size()));
+          parts_[index].extras.emplace_back(role, arch().load(value));
         }
       });
     }
@@ -201,19 +200,17 @@ class FirmwareSampler final : public RemoteSampler {
   /// QEMU before version 8 does not show psp. So its core is made to run one instruction of the firmware's own that
   /// reads it, with interrupts held off, and all registers are put back.
   void borrow_process_sp(Part& part) {
-    constexpr uint64_t kIfThenState = 0x0600fc00;
     const RegisterLayout& layout = description_.layout;
-    if ((layout.read(part.block, RegisterLayout::kStatus).value_or(0) & kIfThenState) != 0) return;
-    const auto [address, reg] = *reader_;
+    if ((layout.read(part.block, RegisterLayout::kStatus).value_or(0) & reader_->unsafe_status) != 0) return;
     const std::string undo = "G" + to_hex(part.block);
     Bytes changed = part.block;
-    layout.write(changed, RegisterLayout::kPc, address);
+    layout.write(changed, RegisterLayout::kPc, reader_->address);
     session_.set_undo(undo);
     const bool stepped = link_.call("G" + to_hex(changed)).ok() && !link_.call("s").failed();
-    link_.send("g", [&part, &layout, stepped, address = address, reg = reg](const Reply& reply) {
+    link_.send("g", [&part, &layout, stepped, reader = *reader_](const Reply& reply) {
       const auto after = layout.decode(block_in(reply));
-      if (stepped && after && after->pc == address + 4)
-        part.extras.emplace_back(RegisterLayout::kProcessSp, after->value[reg]);
+      if (stepped && after && after->pc == reader.address + reader.size)
+        part.extras.emplace_back(RegisterLayout::kProcessSp, after->value[reader.destination]);
     });
     link_.call(undo);
     session_.set_undo("");
@@ -280,7 +277,7 @@ class FirmwareSampler final : public RemoteSampler {
   /// An emulator's threads are its cores, and all of them run.
   std::vector<const Task*> cores_;
   std::vector<std::pair<Reg, uint32_t>> extras_;
-  std::optional<std::pair<Address, Reg>> reader_;
+  std::optional<ProcessSpReader> reader_;
   bool may_need_process_stack_ = false;
 
   std::vector<Part> parts_;

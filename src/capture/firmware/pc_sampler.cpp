@@ -1,4 +1,3 @@
-#include "arch/cortex_m.h"
 #include "base/text.h"
 #include "capture/firmware/firmware_check.h"
 #include "capture/firmware/firmware_sampler.h"
@@ -10,7 +9,7 @@ class PcSampler final : public RemoteSampler {
  public:
   PcSampler(AllStopSession& session, const RemoteOptions& remote, CaptureQueue& queue)
       : stub_(session.stub()), queue_(queue), firmware_(remote.exe), map_(firmware_.map({})) {
-    if (!firmware_.arch().is_cortex_m()) {
+    if (!firmware_.arch().bare_metal.pc_sample_register) {
       fail("--no-halt needs the PC sample register of a Cortex-M, and --exe is for {}; leave --no-halt out",
            firmware_.arch().name);
     }
@@ -32,8 +31,8 @@ class PcSampler final : public RemoteSampler {
     // All ones: the core is halted, or in code that may not be debugged.
     if (!pc || *pc == UINT32_MAX) return queue_.count(fact::kLost);
     Snapshot snapshot{.tid = 1, .thread_name = "core", .tick = tick, .weight = tick.span, .arch = &arch(), .map = map_};
-    snapshot.registers.pc = *pc & ~uint64_t{1};
-    snapshot.registers.thumb = true;
+    snapshot.registers.pc = arch().untagged(*pc);
+    snapshot.registers.thumb = arch().always_thumb;
     queue_.add_cpu_time(tick.span);
     queue_.put(std::move(snapshot));
   }
@@ -46,9 +45,9 @@ class PcSampler final : public RemoteSampler {
   }
 
   std::optional<uint64_t> read_pc() {
-    const Reply reply = stub_.link().call(fmt::format("m{:x},4", cortex_m::kPcSampleRegister));
+    const Reply reply = stub_.link().call(fmt::format("m{:x},4", arch().bare_metal.pc_sample_register.value_or(0)));
     const Bytes word = from_hex(reply.data).value_or("");
-    return word.size() == 4 ? std::optional(load_number(word.data(), 4)) : std::nullopt;
+    return word.size() == 4 ? std::optional(arch().load(word)) : std::nullopt;
   }
 
   void check_register() {

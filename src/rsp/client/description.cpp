@@ -81,9 +81,7 @@ Description Description::load(const std::function<Bytes(const std::string&)>& re
     return std::any_of(reader.registers.begin(), reader.registers.end(),
                        [&](const DescriptionReader::Register& reg) { return reg.name == name; });
   };
-  const bool vague = reader.architecture.empty() || reader.architecture == "riscv";
-  const Arch* arch = vague ? expected : arch_for_gdb(reader.architecture);
-  if (has("xpsr") || (arch == &arch_armhf() && expected == &arch_cortex_m() && has("psp"))) arch = &arch_cortex_m();
+  const Arch* arch = arch_for_stub(reader.architecture, has, expected);
   if (arch == nullptr) {
     fail("the target's CPU is '{}', which pmp does not know; it knows {}", printable(reader.architecture.substr(0, 40)),
          arch_names());
@@ -103,16 +101,8 @@ Description Description::load(const std::function<Bytes(const std::string&)>& re
 }
 
 Description Description::usual(const Arch& arch) {
-  std::string_view names = arch.ptrace_registers;
-  if (arch.has_thumb()) names = "r0 r1 r2 r3 r4 r5 r6 r7 r8 r9 r10 r11 r12 sp lr pc";
-  if (&arch == &arch_x86_64()) names = "rax rbx rcx rdx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip";
-  if (&arch == &arch_i386()) names = "eax ecx edx ebx esp ebp esi edi eip";
-  std::vector<std::string_view> list = split(names, ' ');
-  if (arch.is_cortex_m()) list.emplace_back("xpsr");
-  if (&arch == &arch_armhf()) {
-    fail("the stub does not describe its registers; use one that was built with XML descriptions");
-  }
-  if (arch.is_riscv()) list.push_back(std::exchange(list[0], "zero"));
+  const std::vector<std::string_view> list = split(arch.stub.usual_registers, ' ');
+  if (list.empty()) fail("the stub does not describe its registers; use one that was built with XML descriptions");
   Description description{RegisterLayout(arch)};
   for (size_t i = 0; i < list.size(); ++i) description.add(list[i], static_cast<uint32_t>(i), arch.word_size);
   return description;

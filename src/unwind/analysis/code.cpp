@@ -34,7 +34,8 @@ uint8_t advance_if_then(uint8_t state) {
 
 }  // namespace
 
-Code::Code(Module& module, const Arch& arch) : module_(module), arch_(arch), decoder_(arch.make_decoder()) {
+Code::Code(Module& module, const Arch& arch)
+    : module_(module), arch_(arch), set_(instruction_set_of(arch)), decoder_(set_.make_decoder()) {
   if (module.binary() == nullptr) return;
   ranges_ = module.binary()->code_ranges();
   plts_ = module.binary()->code_ranges("plt");
@@ -50,8 +51,8 @@ const Instruction* Code::at(CodePointer address) {
   const auto [entry, fresh] = instructions_.try_emplace(address);
   if (fresh) {
     const ByteView bytes = bytes_at(arch_.untagged(address));
-    constexpr uint64_t kLookBack = 12;
-    const ByteView before = arch_.has_thumb() ? bytes_at(arch_.untagged(address) - kLookBack).substr(0, kLookBack) : "";
+    const ByteView before =
+        set_.look_back == 0 ? "" : bytes_at(arch_.untagged(address) - set_.look_back).substr(0, set_.look_back);
     if (!bytes.empty()) entry->second = decoder_->decode(before, bytes, address);
   }
   return entry->second ? &*entry->second : nullptr;
@@ -112,7 +113,7 @@ void Code::add_taken(const Position& next, const Instruction& instruction, Machi
 }
 
 std::optional<CodePointer> Code::call_before(CodePointer return_address) {
-  for (const uint8_t size : arch_.call_sizes) {
+  for (const uint8_t size : set_.call_sizes) {
     const Instruction* instruction = at(return_address - size);
     if (instruction == nullptr || instruction->flow != Flow::call || instruction->size != size) continue;
     if (!instruction->target || any_contains(ranges_, *instruction->target)) return return_address - size;
@@ -136,11 +137,9 @@ std::string_view Code::import_at(CodePointer address) {
   constexpr int kLongestEntry = 6;
   if (!in_plt(address)) return {};
   Machine machine(arch_);
-  // i386's position-independent entries expect the table's address in ebx.
   const auto table = module_.binary()->section_address(".got.plt");
   const uint64_t base = table.value_or(module_.binary()->section_address(".got").value_or(0));
-  if (&arch_ == &arch_i386())
-    machine.set(arch_.register_named("ebx"), {Symbolic::Kind::constant, kNoRegister, 0, static_cast<int64_t>(base)});
+  machine.set(set_.plt.got_register, {Symbolic::Kind::constant, kNoRegister, 0, static_cast<int64_t>(base)});
   for (int i = 0; i < kLongestEntry; ++i) {
     const Instruction* instruction = at(address);
     if (instruction == nullptr) break;
@@ -208,8 +207,8 @@ std::optional<Machine> Code::run_to_syscall(CodePointer address, int limit) {
     const Instruction* instruction = at(address);
     if (instruction != nullptr && instruction->flow == Flow::syscall) return machine;
     if (instruction == nullptr) break;
-    // i386 enters the kernel through a pointer to the vDSO.
-    if (i > 0 && &arch_ == &arch_i386() && bytes_at(address).starts_with("\x65\xff\x15\x10")) return machine;
+    const ByteView vdso_call = set_.syscall_through_vdso;
+    if (i > 0 && !vdso_call.empty() && bytes_at(address).starts_with(vdso_call)) return machine;
     if (instruction->flow != Flow::next) break;
     machine.execute(*instruction);
     address += instruction->size;

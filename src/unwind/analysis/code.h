@@ -5,12 +5,13 @@
 #include <optional>
 #include <unordered_map>
 
+#include "arch/decoder.h"
 #include "image/module.h"
 #include "unwind/analysis/machine.h"
 
 namespace pmp {
 
-/// An address of code in a file. On ARM, bit 0 is set for Thumb.
+/// An address of code in a file. It has the mode bit: on ARM, bit 0 is set for Thumb.
 using CodePointer = uint64_t;
 
 /// A place on a path through the code, with what is assumed there about ARM's condition flags.
@@ -43,6 +44,7 @@ class Code {
   Code(Module& module, const Arch& arch);
 
   const Arch& arch() const { return arch_; }
+  const InstructionSet& instruction_set() const { return set_; }
   const std::vector<Range>& ranges() const { return ranges_; }
   ByteView bytes_at(uint64_t address) const;
   bool in_plt(CodePointer address) const;
@@ -74,6 +76,7 @@ class Code {
 
   Module& module_;
   const Arch& arch_;
+  const InstructionSet& set_;
   std::unique_ptr<Decoder> decoder_;
   std::vector<Range> ranges_;
   std::vector<Range> plts_;

@@ -2,18 +2,12 @@
 
 #include <algorithm>
 
-#include "base/text.h"
-
 namespace pmp {
 
-/// Where any byte can begin an instruction, false calls are many. A function there is aligned, or comes right after
-/// a return, a jump, a call or padding.
 bool Functions::could_start(CodePointer address) {
-  if (!arch_.is_x86() || address % 16 == 0) return true;
-  const ByteView before = code_.bytes_at(address - 5).substr(0, 5);
-  return before.size() == 5 &&
-         (contains({"\xc3\x90\xcc\xf4\0", 5}, before.substr(4)) || contains("\xe8\xe9", before.substr(0, 1)) ||
-          before[3] == '\xeb' || before[3] == '\xff' || before[2] == '\xc2');
+  constexpr size_t kBefore = InstructionSet::kBeforeFunction;
+  return set_.could_start_function == nullptr ||
+         set_.could_start_function(code_.bytes_at(address - kBefore).substr(0, kBefore), address);
 }
 
 const std::vector<CodePointer>& Functions::starts() {
@@ -24,7 +18,7 @@ const std::vector<CodePointer>& Functions::starts() {
     for (uint64_t address = range.start; address + kOverlap < range.end;) {
       const ByteView bytes = code_.bytes_at(address).substr(0, range.end - address);
       if (bytes.size() <= kOverlap) break;
-      arch_.find_call_targets(bytes, address, found);
+      set_.find_call_targets(bytes, address, found);
       address += bytes.size() - kOverlap;
     }
   }
@@ -36,12 +30,14 @@ const std::vector<CodePointer>& Functions::starts() {
   for (const SymbolTable::Symbol& symbol : module_.symbols().all()) {
     found.push_back(symbol.pointer());
   }
-  if (!arch_.has_thumb()) found.insert(found.end(), cfi_.function_starts().begin(), cfi_.function_starts().end());
+  // The tables do not say which instruction set a function is in.
+  if (arch_.mode_bit == 0) found.insert(found.end(), cfi_.function_starts().begin(), cfi_.function_starts().end());
   // main() often opens its section, and nothing calls it directly.
   for (const Range& range : code_.ranges()) {
-    const bool thumb =
-        arch_.has_thumb() && Trace(code_, range.start | 1, range.end, [](CodePointer) { return false; }).confirmed();
-    found.push_back(range.start | (thumb ? 1 : 0));
+    const bool thumb = arch_.mode_bit != 0 && Trace(code_, range.start | arch_.mode_bit, range.end, [](CodePointer) {
+                                                return false;
+                                              }).confirmed();
+    found.push_back(range.start | (thumb ? arch_.mode_bit : 0));
   }
   if (module_.head().entry != 0) found.push_back(module_.head().entry);
   std::sort(found.begin(), found.end());
@@ -71,22 +67,23 @@ uint64_t Functions::skip_known(const Stretch& stretch, uint64_t address) {
       if ((*traces)[i]->skip(address) != address) return (*traces)[i]->skip(address);
     }
   }
-  const ByteView unit = code_.bytes_at(address).substr(0, arch_.instruction_alignment);
+  const ByteView unit = code_.bytes_at(address).substr(0, set_.alignment);
   const Instruction* instruction = unit.empty() ? nullptr : code_.at(in_mode_of(*stretch.functions.back(), address));
   if (instruction != nullptr && instruction->padding) return address + instruction->size;
-  return unit.find_first_not_of('\0') == ByteView::npos ? address + arch_.instruction_alignment : address;
+  return unit.find_first_not_of('\0') == ByteView::npos ? address + set_.alignment : address;
 }
 
 /// Whether `candidate` is more of `function` and not the next one.
 bool Functions::continues(const Trace& function, const Trace& candidate, uint64_t limit) const {
   if (candidate.contradicted()) return true;
-  if (candidate.confirmed() && !arch_.is_x86() && !function.has_blind_jump()) return false;
+  // A path that saves the link register is a function of its own. One that merely returns proves less.
+  if (candidate.confirmed() && !arch_.call_pushes_return_address() && !function.has_blind_jump()) return false;
   // A case of a switch joins the code around it.
   constexpr uint64_t kReach = 64 << 10;
   const uint64_t first = arch_.untagged(function.start());
   const uint64_t end = std::min(limit, arch_.untagged(candidate.start()) + kReach);
   for (uint64_t address = function.skip(first); address < end;
-       address = std::max(function.skip(address), address + arch_.instruction_alignment)) {
+       address = std::max(function.skip(address), address + set_.alignment)) {
     if (function.instruction_covering(address) && candidate.instruction_covering(address) &&
         !candidate.instruction_covering(first)) {
       return true;
@@ -101,13 +98,13 @@ void Functions::sweep(Stretch& stretch, uint64_t until) {
     const uint64_t address = stretch.swept;
     stretch.swept = skip_known(stretch, address);
     if (stretch.swept != address) continue;
-    stretch.swept += arch_.instruction_alignment;
+    stretch.swept += set_.alignment;
 
     const Trace& current = *stretch.functions.back();
     const CodePointer same_mode = in_mode_of(current, address);
     auto candidate = trace(same_mode, stretch.limit);
-    if (arch_.has_thumb() && !candidate->confirmed() && address % 4 == 0) {
-      auto other_mode = trace(same_mode ^ 1, stretch.limit);
+    if (arch_.mode_bit != 0 && !candidate->confirmed() && address % 4 == 0) {
+      auto other_mode = trace(same_mode ^ arch_.mode_bit, stretch.limit);
       if (other_mode->confirmed() && !other_mode->contradicted() && !current.has_blind_jump()) {
         candidate = std::move(other_mode);
       }
@@ -138,7 +135,7 @@ const Trace* Functions::around(uint64_t address) {
   if (const SymbolTable::Symbol* symbol = module_.symbols().covering({address})) {
     return stretch_from(symbol->pointer(), symbol->range.end).functions[0].get();
   }
-  const auto after = std::upper_bound(starts().begin(), starts().end(), arch_.has_thumb() ? address | 1 : address);
+  const auto after = std::upper_bound(starts().begin(), starts().end(), address | arch_.mode_bit);
   const uint64_t limit = after == starts().end() ? UINT64_MAX : arch_.untagged(*after);
   // Data can look like a call. So a start that its own code contradicts is passed over, and one that its code does
   // not confirm gives way to an earlier function that runs through here.

@@ -17,7 +17,8 @@ namespace pmp {
 /// only reached through a pointer is found as the first code that its predecessor does not account for.
 class Functions {
  public:
-  Functions(Module& module, Code& code, CfiTables& cfi) : module_(module), code_(code), cfi_(cfi), arch_(code.arch()) {}
+  Functions(Module& module, Code& code, CfiTables& cfi)
+      : module_(module), code_(code), cfi_(cfi), arch_(code.arch()), set_(code.instruction_set()) {}
 
   /// Null if nothing is known. The trace need not reach `address` itself.
   const Trace* around(uint64_t address);
@@ -51,6 +52,7 @@ class Functions {
   Code& code_;
   CfiTables& cfi_;
   const Arch& arch_;
+  const InstructionSet& set_;
   std::optional<std::vector<CodePointer>> starts_;
   std::map<CodePointer, Stretch> stretches_;
 };

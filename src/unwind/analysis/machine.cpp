@@ -6,18 +6,19 @@ namespace pmp {
 
 using Kind = Symbolic::Kind;
 
-Machine::Machine(const Arch& arch) : arch_(&arch) {
-  for (Reg reg = 0; reg < kRegisterCount; ++reg) registers_[reg] = Symbolic::initial(reg);
+Machine::Machine(const Arch& arch) : arch_(&arch), registers_(arch.register_names.count()) {
+  for (Reg reg = 0; reg < arch.register_names.count(); ++reg) registers_[reg] = Symbolic::initial(reg);
 }
 
 void Machine::set(Reg reg, const Symbolic& value) {
-  if (reg > kBranchTarget) return;
+  if (reg == kNoRegister) return;
+  Symbolic& held = reg == kBranchTarget ? branch_target_ : registers_[reg];
   const RegisterSet preserved = arch_->callee_saved | bit(arch_->link);
   const auto matters = [&](const Symbolic& content) {
     return content.kind == Kind::relative && (content.base == arch_->sp || (preserved & bit(content.base)) != 0);
   };
-  if (reg == arch_->sp || matters(registers_[reg]) || matters(value)) ++revision_;
-  registers_[reg] = value;
+  if (reg == arch_->sp || matters(held) || matters(value)) ++revision_;
+  held = value;
 }
 
 Symbolic Machine::plus(Symbolic value, int64_t amount) const {
@@ -28,7 +29,7 @@ Symbolic Machine::plus(Symbolic value, int64_t amount) const {
 }
 
 Symbolic Machine::address_of(const Effect& effect) const {
-  return plus(effect.base > kBranchTarget ? Symbolic{Kind::constant} : registers_[effect.base], effect.amount);
+  return plus(effect.base == kNoRegister ? Symbolic{Kind::constant} : (*this)[effect.base], effect.amount);
 }
 
 Symbolic Machine::load(const Symbolic& address) const {
@@ -61,8 +62,10 @@ void Machine::store(const Symbolic& address, const Symbolic& content) {
 
 Symbolic Machine::result_of(const Effect& effect) const {
   const Symbolic zero{Kind::constant};
-  const Symbolic& first = effect.base > kBranchTarget ? zero : registers_[effect.base];
-  const Symbolic& second = effect.other > kBranchTarget ? zero : registers_[effect.other];
+  const Symbolic& first = effect.base == kNoRegister ? zero : (*this)[effect.base];
+  // Of set_bits, `other` is a shift.
+  const bool has_second = effect.other != kNoRegister && effect.kind != Effect::Kind::set_bits;
+  const Symbolic& second = has_second ? (*this)[effect.other] : zero;
   switch (effect.kind) {
     case Effect::Kind::add: return address_of(effect);
     case Effect::Kind::load: return load(address_of(effect));
@@ -93,13 +96,15 @@ void Machine::execute(const Instruction& instruction) {
 }
 
 void Machine::return_from_call(uint16_t popped) {
-  for (Reg reg = 0; reg < kRegisterCount; ++reg) {
+  for (Reg reg = 0; reg < arch_->register_names.count(); ++reg) {
     if (((arch_->callee_saved | bit(arch_->sp)) & bit(reg)) == 0) set(reg, {});
   }
   set(arch_->link, {Kind::stale});
   if (popped != 0) set(arch_->sp, plus(sp(), popped));
 }
 
-Symbolic Machine::pending_return_address() const { return arch_->is_x86() ? load(sp()) : registers_[arch_->link]; }
+Symbolic Machine::pending_return_address() const {
+  return arch_->call_pushes_return_address() ? load(sp()) : registers_[arch_->link];
+}
 
 }  // namespace pmp

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <array>
 #include <optional>
 #include <vector>
 
 #include "arch/arch.h"
+#include "arch/instruction.h"
 
 namespace pmp {
 
@@ -38,7 +38,8 @@ class Machine {
 
   explicit Machine(const Arch& arch);
 
-  const Symbolic& operator[](Reg reg) const { return registers_[reg]; }
+  /// `reg` is one of the CPU's general registers, or kBranchTarget.
+  const Symbolic& operator[](Reg reg) const { return reg == kBranchTarget ? branch_target_ : registers_[reg]; }
   const Symbolic& sp() const { return registers_[arch_->sp]; }
   const std::vector<Slot>& slots() const { return slots_; }
 
@@ -63,7 +64,8 @@ class Machine {
   Symbolic result_of(const Effect& effect) const;
 
   const Arch* arch_;
-  std::array<Symbolic, kRegisterCount + 1> registers_;
+  std::vector<Symbolic> registers_;
+  Symbolic branch_target_;
   std::vector<Slot> slots_;
   uint32_t revision_ = 0;
   bool strayed_ = false;

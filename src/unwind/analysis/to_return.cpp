@@ -21,7 +21,7 @@ std::optional<Rule> rule_at_exit(const Arch& arch, const Machine& machine, bool 
   Rule rule;
   rule.source = Rule::Source::to_return;
   Symbolic sp = machine.sp();
-  if (arch.is_x86() && !by_return) sp.amount += arch.word_size;
+  if (!by_return) sp.amount += arch.pushed_by_call();
   if (sp.kind == Kind::loaded) {
     rule.cfa_addend = static_cast<int32_t>(sp.amount);
     sp.amount = 0;
@@ -30,7 +30,7 @@ std::optional<Rule> rule_at_exit(const Arch& arch, const Machine& machine, bool 
   // The caller's frame is never below ours.
   if (rule.cfa.kind == Place::Kind::unknown || (sp.is_relative_to(arch.sp) && sp.amount < 0)) return std::nullopt;
 
-  if (arch.is_x86()) {
+  if (arch.call_pushes_return_address()) {
     if (sp.is_relative_to(arch.sp) && sp.amount < arch.word_size) return std::nullopt;
     rule.return_address = Place::memory(kCfa, -arch.word_size);
   } else {
@@ -42,7 +42,7 @@ std::optional<Rule> rule_at_exit(const Arch& arch, const Machine& machine, bool 
       return std::nullopt;
     }
   }
-  for (Reg reg = 0; reg < kRegisterCount; ++reg) {
+  for (Reg reg = 0; reg < arch.register_names.count(); ++reg) {
     if ((arch.callee_saved & bit(reg)) != 0 && machine[reg] != Symbolic::initial(reg)) {
       rule.saved.push_back({reg, place_of(machine[reg])});
     }
@@ -119,8 +119,8 @@ class ReturnSearch {
   void leave_indirectly(const Machine& machine, CodePointer from) {
     auto rule = rule_at_exit(arch_, machine, false);
     if (!rule) return;
-    const bool restored_link =
-        !arch_.is_x86() && machine[arch_.link].kind == Kind::loaded && machine.sp() != Symbolic::initial(arch_.sp);
+    const bool restored_link = !arch_.call_pushes_return_address() && machine[arch_.link].kind == Kind::loaded &&
+                               machine.sp() != Symbolic::initial(arch_.sp);
     if (restored_link || code_.in_plt(from)) {
       if (!found_) found_ = std::move(rule);
     } else if (!doubtful_) {

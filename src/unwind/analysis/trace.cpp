@@ -55,7 +55,7 @@ class Trace::Explorer {
 
   bool is_balanced(const Machine& machine) const {
     return machine.sp() == Symbolic::initial(arch_.sp) &&
-           (arch_.is_x86() || machine[arch_.link] == Symbolic::initial(arch_.link));
+           (arch_.call_pushes_return_address() || machine[arch_.link] == Symbolic::initial(arch_.link));
   }
 
   bool leaves(const Move& move) {
@@ -93,7 +93,8 @@ class Trace::Explorer {
       item.frame = static_cast<uint32_t>(trace_.frames_.size());
       trace_.frames_.push_back(trace_.frame_of(machine));
       trace_.variable_frame_ |= !sp;
-      trace_.confirmed_ |= !arch_.is_x86() && trace_.frames_.back().return_address.kind == Place::Kind::memory;
+      trace_.confirmed_ |=
+          !arch_.call_pushes_return_address() && trace_.frames_.back().return_address.kind == Place::Kind::memory;
     }
     if (trace_.visits_.try_emplace(address, Visit{item.frame, instruction->size, address != position.address}).second) {
       visited_.push_back(address);
@@ -129,8 +130,9 @@ class Trace::Explorer {
     if (!machine.sp().is_relative_to(arch_.sp)) return true;
     const int64_t expected = arch_.pushed_by_call();
     popped_too_much_ = machine.sp().amount > expected;
-    // An i386 callee behind a pointer may have popped an argument that we know nothing of.
-    if (machine.sp().amount != expected) return trace_.variable_frame_ || (&arch_ == &arch_i386() && !popped_too_much_);
+    // A callee behind a pointer may have popped an argument that we know nothing of.
+    if (machine.sp().amount != expected)
+      return trace_.variable_frame_ || (code_.instruction_set().callee_may_pop_arguments && !popped_too_much_);
     if (machine[kBranchTarget].kind == Symbolic::Kind::stale) return false;
     trace_.confirmed_ = true;
     return true;
@@ -179,7 +181,7 @@ Place Trace::whereabouts(const Machine& machine, Reg reg, const Frame& frame) co
     }
   }
   if (machine[reg] == original) return Place::value(reg);
-  for (Reg other = 0; other < kRegisterCount; ++other) {
+  for (Reg other = 0; other < arch_.register_names.count(); ++other) {
     if (machine[other] == original) return Place::value(other);
   }
   return {};
@@ -194,9 +196,9 @@ Trace::Frame Trace::frame_of(const Machine& machine) const {
       frame.fp_offset = machine[reg].amount;
     }
   }
-  frame.return_address =
-      arch_.is_x86() ? Place::memory(kCfa, -arch_.word_size) : whereabouts(machine, arch_.link, frame);
-  for (Reg reg = 0; reg < kRegisterCount; ++reg) {
+  frame.return_address = arch_.call_pushes_return_address() ? Place::memory(kCfa, -arch_.word_size)
+                                                            : whereabouts(machine, arch_.link, frame);
+  for (Reg reg = 0; reg < arch_.register_names.count(); ++reg) {
     if ((arch_.callee_saved & bit(reg)) == 0) continue;
     const Place place = whereabouts(machine, reg, frame);
     if (place != Place::value(reg)) frame.saved.push_back({reg, place});
@@ -214,9 +216,9 @@ std::vector<Rule> Trace::rules_of(const Frame& frame, Rule::Source source) const
     rule.saved = frame.saved;
     if (!handles_trap_) return;
     rule.interrupted = true;
-    rule.return_address = Place::value(kTrapPc);
+    rule.return_address = Place::value(arch_.trap_pc);
     for (const auto& [reg, place] : frame.saved) {
-      if (reg == kTrapPc) rule.return_address = place;
+      if (reg == arch_.trap_pc) rule.return_address = place;
     }
     rule.saved.push_back({arch_.link, frame.return_address});
   };

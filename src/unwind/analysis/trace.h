@@ -33,7 +33,7 @@ class Trace {
   /// It takes room on the stack before it calls or dispatches.
   bool has_frame() const { return body_ && frames_[*body_].sp != 0; }
 
-  /// The instruction that covers `address`, as its start with the Thumb bit.
+  /// The instruction that covers `address`, as its start with the mode bit.
   std::optional<CodePointer> instruction_covering(uint64_t address) const;
   /// The end of the instruction or literal that covers `address`, or else `address`.
   uint64_t skip(uint64_t address) const;

@@ -1,7 +1,6 @@
-#include <elf.h>
+#include "arch/decoder.h"
 
-#include "arch/arch.h"
-#include "arch/generic_syscalls.h"
+#include "arch/riscv/table.h"
 
 namespace pmp {
 namespace {
@@ -61,11 +60,11 @@ class RiscvTranslation {
     out_.ends_trap = word_ == 0x30200073;
     if (out_.ends_trap) {
       out_.flow = Flow::ret;
-      out_.add(kBranchTarget, kTrapPc, 0);
+      out_.add(kBranchTarget, kRiscvTrapPc, 0);
     }
     const bool of_trap_pc = field(20, 12) == kMepc;
-    if (of_trap_pc && function == 2 && reg(15) == kNoRegister) return out_.add(reg(7), kTrapPc, 0);
-    if (of_trap_pc && function == 1) out_.add(kTrapPc, reg(15), 0);
+    if (of_trap_pc && function == 2 && reg(15) == kNoRegister) return out_.add(reg(7), kRiscvTrapPc, 0);
+    if (of_trap_pc && function == 1) out_.add(kRiscvTrapPc, reg(15), 0);
     out_.forget(reg(7));
   }
 
@@ -226,46 +225,23 @@ void find_riscv_calls(ByteView code, uint64_t address, std::vector<uint64_t>& ta
 
 }  // namespace
 
-const Arch& arch_riscv64() {
-  constexpr std::string_view kSaved =
-      "pc ra sp gp tp t0 t1 t2 fp s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 s3 s4 s5 s6 s7 s8 s9 s10 s11 t3 t4 t5 t6";
-  static const Arch arch{
-      .name = "riscv64",
-      .elf_machine = EM_RISCV,
-      .word_size = 8,
-      .gdb_names = "riscv:rv64 riscv64",
-      .register_names =
-          "mepc ra sp gp tp t0 t1 t2 fp/s0 s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 s3 s4 s5 s6 s7 s8 s9 s10 s11 t3 t4 t5 t6",
-      .sp = 2,
-      .link = 1,
-      .frame_pointers = {8},
-      .callee_saved = bit(kTrapPc) | bits(8, 9) | bits(18, 27),
-      .ptrace_registers = kSaved,
-      .signal_registers = kSaved,
-      .signal_frames = {{139, 0x130}},
-      .syscalls = generic_syscalls(),
-      .syscall_number = 17,
-      .syscall_result = 10,
-      .syscall_arguments = {10, 11, 12},
+const InstructionSet& instruction_set_riscv64() {
+  static const InstructionSet set{
       .make_decoder = []() -> std::unique_ptr<Decoder> { return std::make_unique<RiscvDecoder>(true); },
-      .instruction_alignment = 2,
+      .alignment = 2,
       .call_sizes = {4, 2},
       .find_call_targets = find_riscv_calls,
   };
-  return arch;
+  return set;
 }
 
-const Arch& arch_riscv32() {
-  static const Arch arch = [] {
-    Arch table = arch_riscv64();
-    table.name = "riscv32";
-    table.word_size = 4;
-    table.gdb_names = "riscv:rv32 riscv32";
-    table.signal_frames.clear();  // It is known only on bare metal.
-    table.make_decoder = []() -> std::unique_ptr<Decoder> { return std::make_unique<RiscvDecoder>(false); };
-    return table;
+const InstructionSet& instruction_set_riscv32() {
+  static const InstructionSet set = [] {
+    InstructionSet narrow = instruction_set_riscv64();
+    narrow.make_decoder = []() -> std::unique_ptr<Decoder> { return std::make_unique<RiscvDecoder>(false); };
+    return narrow;
   }();
-  return arch;
+  return set;
 }
 
 }  // namespace pmp

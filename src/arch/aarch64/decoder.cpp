@@ -1,7 +1,6 @@
-#include <elf.h>
+#include "arch/decoder.h"
 
-#include "arch/arch.h"
-#include "arch/generic_syscalls.h"
+#include "arch/aarch64/detour.h"
 
 namespace pmp {
 namespace {
@@ -162,33 +161,15 @@ void find_a64_calls(ByteView code, uint64_t address, std::vector<uint64_t>& targ
 
 }  // namespace
 
-const Arch& arch_aarch64() {
-  constexpr std::string_view kRegisters =
-      "x0 x1 x2 x3 x4 x5 x6 x7 x8 x9 x10 x11 x12 x13 x14 x15 x16 x17 x18 x19 x20 x21 x22 x23 x24 x25 x26 x27 x28 "
-      "x29 x30 sp pc";
-  static const Arch arch{
-      .name = "aarch64",
-      .elf_machine = EM_AARCH64,
-      .word_size = 8,
-      .gdb_names = "aarch64",
-      .register_names = kRegisters.substr(0, kRegisters.rfind(' ')),
-      .sp = 31,
-      .link = 30,
-      .frame_pointers = {29},
-      .callee_saved = bits(19, 29),
-      .ptrace_registers = kRegisters,
-      .signal_registers = kRegisters,
-      .signal_frames = {{139, 0x138}},
-      .syscalls = generic_syscalls(),
-      .syscall_number = 8,
-      .syscall_result = 0,
-      .syscall_arguments = {0, 1, 2},
+const InstructionSet& instruction_set_aarch64() {
+  static const InstructionSet set{
       .make_decoder = []() -> std::unique_ptr<Decoder> { return std::make_unique<A64Decoder>(); },
-      .instruction_alignment = 4,
+      .alignment = 4,
       .call_sizes = {4},
       .find_call_targets = find_a64_calls,
+      .plan_detour = plan_aarch64_detour,
   };
-  return arch;
+  return set;
 }
 
 }  // namespace pmp

@@ -1,9 +1,10 @@
-#include <elf.h>
+#include "arch/decoder.h"
 
 #include <array>
 
-#include "arch/arch.h"
 #include "arch/disassembler.h"
+#include "arch/x86/detour.h"
+#include "base/text.h"
 
 namespace pmp {
 namespace {
@@ -227,83 +228,43 @@ void find_x86_calls(ByteView code, uint64_t address, std::vector<uint64_t>& targ
   }
 }
 
-}  // namespace
-
-const Arch& arch_x86_64() {
-  static const Arch arch{
-      .name = "x86_64",
-      .elf_machine = EM_X86_64,
-      .word_size = 8,
-      .gdb_names = "i386:x86-64 x86_64",
-      .register_names = "rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15",
-      .sp = 7,
-      .frame_pointers = {6},
-      .callee_saved = bit(3) | bit(6) | bits(12, 15),
-      .red_zone = 128,
-      .ptrace_registers = "r15 r14 r13 r12 rbp rbx r11 r10 r9 r8 rax rcx rdx rsi rdi orig_rax rip cs eflags rsp",
-      .signal_registers = "r8 r9 r10 r11 r12 r13 r14 r15 rdi rsi rbp rbx rdx rax rcx rsp rip",
-      .signal_frames = {{15, 0x28}},
-      .syscalls =
-          {
-              // poll select pause nanosleep wait4 msgrcv flock rt_sigsuspend futex restart_syscall clock_nanosleep
-              // mq_timedreceive waitid pselect6 ppoll
-              .restarting = {7, 23, 34, 35, 61, 70, 73, 130, 202, 219, 230, 243, 247, 270, 271},
-              // read write readv writev accept sendto recvfrom sendmsg recvmsg semop rt_sigtimedwait io_getevents
-              // semtimedop epoll_wait epoll_pwait accept4 recvmmsg epoll_pwait2
-              .reissuable = {0, 1, 19, 20, 43, 44, 45, 46, 47, 65, 128, 208, 220, 232, 281, 288, 299, 441},
-              .writing = {1, 44},
-              .gathering = {20, 46},
-              .read = 0,
-              .exit = 60,
-          },
-      .syscall_number = 0,
-      .syscall_result = 0,
-      .syscall_arguments = {5, 4, 1},
-      .reissue = Reissue::restart_code,
-      .make_decoder = []() -> std::unique_ptr<Decoder> { return std::make_unique<X86Decoder>(arch_x86_64()); },
-      .instruction_alignment = 1,
-      .call_sizes = {5, 2, 3, 6, 4, 7, 8},
-      .find_call_targets = find_x86_calls,
-  };
-  return arch;
+/// Any byte can begin an instruction, so false calls are many. A function is aligned, or comes right after a return,
+/// a jump, a call or padding.
+bool could_start_x86_function(ByteView before, uint64_t address) {
+  if (address % 16 == 0) return true;
+  return before.size() == InstructionSet::kBeforeFunction &&
+         (contains({"\xc3\x90\xcc\xf4\0", 5}, before.substr(4)) || contains("\xe8\xe9", before.substr(0, 1)) ||
+          before[3] == '\xeb' || before[3] == '\xff' || before[2] == '\xc2');
 }
 
-const Arch& arch_i386() {
-  static const Arch arch{
-      .name = "i386",
-      .elf_machine = EM_386,
-      .word_size = 4,
-      .gdb_names = "i386",
-      .register_names = "eax ecx edx ebx esp ebp esi edi",
-      .sp = 4,
-      .frame_pointers = {5},
-      .callee_saved = bit(3) | bits(5, 7),
-      .ptrace_registers = "ebx ecx edx esi edi ebp eax ds es fs gs orig_eax eip cs eflags esp",
-      .signal_registers = "gs fs es ds edi esi ebp esp ebx edx ecx eax trapno err eip",
-      .signal_frames = {{119, 0}, {173, 160}},
-      .syscalls =
-          {
-              // restart_syscall waitpid pause wait4 select flock nanosleep poll rt_sigsuspend futex clock_nanosleep
-              // waitid pselect6 ppoll, and the last four again with 64-bit times
-              .restarting = {0, 7, 29, 114, 142, 143, 162, 168, 179, 240, 267, 284, 308, 309, 407, 413, 414, 422},
-              // read write readv writev rt_sigtimedwait io_getevents epoll_wait epoll_pwait recvmmsg accept4 sendto
-              // sendmsg recvfrom recvmsg semtimedop_time64 rt_sigtimedwait_time64 epoll_pwait2
-              .reissuable = {3, 4, 145, 146, 177, 247, 256, 319, 337, 364, 369, 370, 371, 372, 420, 421, 441},
-              .writing = {4, 369},
-              .gathering = {146, 370},
-              .read = 3,
-              .exit = 1,
-          },
-      .syscall_number = 0,
-      .syscall_result = 0,
-      .syscall_arguments = {3, 1, 2},
-      .reissue = Reissue::restart_code,
+}  // namespace
+
+const InstructionSet& instruction_set_x86_64() {
+  static const InstructionSet set{
+      .make_decoder = []() -> std::unique_ptr<Decoder> { return std::make_unique<X86Decoder>(arch_x86_64()); },
+      .alignment = 1,
+      .call_sizes = {5, 2, 3, 6, 4, 7, 8},
+      .find_call_targets = find_x86_calls,
+      .could_start_function = could_start_x86_function,
+      .plt = {.alignment = 8, .entry_size = 16},
+      .plan_detour = plan_x86_detour,
+  };
+  return set;
+}
+
+const InstructionSet& instruction_set_i386() {
+  static const InstructionSet set{
       .make_decoder = []() -> std::unique_ptr<Decoder> { return std::make_unique<X86Decoder>(arch_i386()); },
-      .instruction_alignment = 1,
+      .alignment = 1,
       .call_sizes = {5, 2, 3, 6, 4, 7},
       .find_call_targets = find_x86_calls,
+      .could_start_function = could_start_x86_function,
+      .callee_may_pop_arguments = true,
+      .syscall_through_vdso = "\x65\xff\x15\x10",  // call *%gs:0x10
+      .plt = {.alignment = 8, .entry_size = 16, .got_register = arch_i386().register_names.role_of("ebx")},
+      .plan_detour = plan_x86_detour,
   };
-  return arch;
+  return set;
 }
 
 }  // namespace pmp

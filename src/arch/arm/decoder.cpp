@@ -1,9 +1,9 @@
-#include <elf.h>
+#include "arch/arm/decoder.h"
 
 #include <algorithm>
+#include <bit>
 
-#include "arch/arch.h"
-#include "arch/cortex_m.h"
+#include "arch/arm/detour.h"
 #include "arch/disassembler.h"
 
 namespace pmp {
@@ -320,58 +320,21 @@ void find_arm_calls(ByteView code, uint64_t address, std::vector<uint64_t>& targ
 
 }  // namespace
 
-const Arch& arch_armhf() {
-  static const Arch arch{
-      .name = "armhf",
-      .elf_machine = EM_ARM,
-      .word_size = 4,
-      .gdb_names = "arm",
-      .register_names = "r0 r1 r2 r3 r4 r5 r6 r7 r8 r9 r10 r11 r12 sp/r13 lr/r14",
-      .sp = kArmSp,
-      .link = kArmLr,
-      .frame_pointers = {7, 11},
-      .callee_saved = bits(4, 11),
-      .thumb_status_bit = 1U << 5,
-      .ptrace_registers = "r0 r1 r2 r3 r4 r5 r6 r7 r8 r9 r10 r11 r12 sp lr pc cpsr orig_r0",
-      .signal_registers = "r0 r1 r2 r3 r4 r5 r6 r7 r8 r9 r10 r11 r12 sp lr pc cpsr",
-      .signal_frames = {{119, 0x20}, {173, 0xa0}},
-      .syscalls =
-          {
-              // restart_syscall pause wait4 select flock nanosleep poll rt_sigsuspend futex clock_nanosleep waitid
-              // msgrcv pselect6 ppoll, and four of them again with 64-bit times
-              .restarting = {0, 29, 114, 142, 143, 162, 168, 179, 240, 265, 280, 302, 335, 336, 407, 413, 414, 422},
-              // read write readv writev rt_sigtimedwait io_getevents epoll_wait accept send sendto recv recvfrom
-              // sendmsg recvmsg semop semtimedop epoll_pwait recvmmsg accept4, two with 64-bit times, epoll_pwait2
-              .reissuable = {3,   4,   145, 146, 177, 245, 252, 285, 289, 290, 291,
-                             292, 296, 297, 298, 312, 346, 365, 366, 420, 421, 441},
-              .writing = {4, 289, 290},
-              .gathering = {146, 296},
-              .read = 3,
-              .exit = 1,
-          },
-      .syscall_number = 7,
-      .syscall_result = 0,
-      .syscall_arguments = {0, 1, 2},
-      .reissue = Reissue::rewind,
-      .make_decoder = []() -> std::unique_ptr<Decoder> { return std::make_unique<ArmDecoder>(false); },
-      .instruction_alignment = 2,
-      .call_sizes = {4, 2},
-      .find_call_targets = find_arm_calls,
-  };
-  return arch;
+std::unique_ptr<Decoder> make_arm_decoder(bool microcontroller) {
+  return std::make_unique<ArmDecoder>(microcontroller);
 }
 
-const Arch& arch_cortex_m() {
-  static const Arch arch = [] {
-    Arch table = arch_armhf();
-    table.name = "cortex-m";
-    table.gdb_names = "";  // Stubs call it arm, and tell it by its registers.
-    table.thumb_status_bit = cortex_m::kThumbBit;
-    table.signal_frames.clear();
-    table.make_decoder = []() -> std::unique_ptr<Decoder> { return std::make_unique<ArmDecoder>(true); };
-    return table;
-  }();
-  return arch;
+const InstructionSet& instruction_set_armhf() {
+  static const InstructionSet set{
+      .make_decoder = [] { return make_arm_decoder(false); },
+      .alignment = 2,
+      .call_sizes = {4, 2},
+      .find_call_targets = find_arm_calls,
+      .look_back = 12,  // To where a switch checks its bound.
+      .constants_among_code = true,
+      .plan_detour = plan_arm_detour,
+  };
+  return set;
 }
 
 }  // namespace pmp

@@ -1,0 +1,94 @@
+#include <elf.h>
+
+#include "arch/arch.h"
+#include "base/text.h"
+
+namespace pmp {
+namespace {
+
+constexpr BreakpointTable kInt3{
+    .instruction = "\xcc", .write_unit = 1, .pc_advance = 1, .signal_code = BreakpointTable::kFromKernel};
+
+}  // namespace
+
+const Arch& arch_x86_64() {
+  static const Arch arch{
+      .name = "x86_64",
+      .elf_machine = EM_X86_64,
+      .word_size = 8,
+      .stub = {.architectures = "i386:x86-64 x86_64",
+               .usual_registers = "rax rbx rcx rdx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip"},
+      .register_names = {.general = split("rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15", ' '),
+                         .pc = "rip/pc",
+                         .syscall_entry = "orig_rax"},
+      .sp = 7,
+      .dwarf_pc = 16,
+      .frame_pointers = {6},
+      .callee_saved = bit(3) | bit(6) | bits(12, 15),
+      .red_zone = 128,
+      .frame_record = FrameRecord{.caller_sp = 2, .return_address = 1, .caller_fp = 0},
+      .ptrace_registers = "r15 r14 r13 r12 rbp rbx r11 r10 r9 r8 rax rcx rdx rsi rdi orig_rax rip cs eflags rsp",
+      .signal_registers = "r8 r9 r10 r11 r12 r13 r14 r15 rdi rsi rbp rbx rdx rax rcx rsp rip",
+      .signal_frames = {{15, 0x28}},
+      .syscalls =
+          {
+              // poll select pause nanosleep wait4 msgrcv flock rt_sigsuspend futex restart_syscall clock_nanosleep
+              // mq_timedreceive waitid pselect6 ppoll
+              .restarting = {7, 23, 34, 35, 61, 70, 73, 130, 202, 219, 230, 243, 247, 270, 271},
+              // read write readv writev accept sendto recvfrom sendmsg recvmsg semop rt_sigtimedwait io_getevents
+              // semtimedop epoll_wait epoll_pwait accept4 recvmmsg epoll_pwait2
+              .reissuable = {0, 1, 19, 20, 43, 44, 45, 46, 47, 65, 128, 208, 220, 232, 281, 288, 299, 441},
+              .writing = {1, 44},
+              .gathering = {20, 46},
+              .read = 0,
+              .exit = 60,
+          },
+      .syscall_number = 0,
+      .syscall_result = 0,
+      .syscall_arguments = {5, 4, 1},
+      .reissue = Reissue::restart_code,
+      .breakpoint = kInt3,
+  };
+  return arch;
+}
+
+const Arch& arch_i386() {
+  static const Arch arch{
+      .name = "i386",
+      .elf_machine = EM_386,
+      .word_size = 4,
+      .stub = {.architectures = "i386", .usual_registers = "eax ecx edx ebx esp ebp esi edi eip"},
+      .register_names = {.general = split("eax ecx edx ebx esp ebp esi edi", ' '),
+                         .pc = "eip/pc",
+                         .syscall_entry = "orig_eax"},
+      .sp = 4,
+      .dwarf_pc = 8,
+      .frame_pointers = {5},
+      .callee_saved = bit(3) | bits(5, 7),
+      .frame_record = FrameRecord{.caller_sp = 2, .return_address = 1, .caller_fp = 0},
+      .ptrace_registers = "ebx ecx edx esi edi ebp eax ds es fs gs orig_eax eip cs eflags esp",
+      .signal_registers = "gs fs es ds edi esi ebp esp ebx edx ecx eax trapno err eip",
+      .signal_frames = {{119, 0}, {173, 160}},
+      .syscalls =
+          {
+              // restart_syscall waitpid pause wait4 select flock nanosleep poll rt_sigsuspend futex clock_nanosleep
+              // waitid pselect6 ppoll, and the last four again with 64-bit times
+              .restarting = {0, 7, 29, 114, 142, 143, 162, 168, 179, 240, 267, 284, 308, 309, 407, 413, 414, 422},
+              // read write readv writev rt_sigtimedwait io_getevents epoll_wait epoll_pwait recvmmsg accept4 sendto
+              // sendmsg recvfrom recvmsg semtimedop_time64 rt_sigtimedwait_time64 epoll_pwait2
+              .reissuable = {3, 4, 145, 146, 177, 247, 256, 319, 337, 364, 369, 370, 371, 372, 420, 421, 441},
+              .writing = {4, 369},
+              .gathering = {146, 370},
+              .read = 3,
+              .exit = 1,
+          },
+      .syscall_number = 0,
+      .syscall_result = 0,
+      .syscall_arguments = {3, 1, 2},
+      .reissue = Reissue::restart_code,
+      .breakpoint = kInt3,
+  };
+  return arch;
+}
+
+}  // namespace pmp
