@@ -6,11 +6,9 @@
 #include <vector>
 
 #include "memory/memory_map.h"
+#include "run/limits.h"
 
 namespace pmp {
-
-/// The most that is copied of one stack.
-constexpr uint64_t kMaxStackCopy = 4 << 20;
 
 /// What unwinding has shown about one thread's stacks.
 struct StackHint {

@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "feedback/fingerprints.h"
 #include "feedback/sha256.h"
+#include "report/checks/codes.h"
 
 namespace pmp {
 namespace {
@@ -92,7 +93,7 @@ class ProfileMaker {
       } catch (const Error& error) {
         // A shell that started the program counts as a program too.
         if (&module == modules.data()) throw;
-        warn("unknown-frames", "Left out of the profile: {}.", error.what());
+        warn(warning::kUnknownFrames, "Left out of the profile: {}.", error.what());
       }
     }
     Manifest& manifest = result_.manifest;
@@ -116,7 +117,7 @@ class ProfileMaker {
 
  private:
   template <typename... Args>
-  void warn(const char* code, fmt::format_string<Args...> format, Args&&... args) {
+  void warn(WarningCode code, fmt::format_string<Args...> format, Args&&... args) {
     result_.warnings.push_back({code, fmt::format(format, std::forward<Args>(args)...)});
   }
 
@@ -210,8 +211,9 @@ class ProfileMaker {
     const uint64_t address = sampled.samples.own.begin()->first;
     const std::string producer = binary->dwarf()->producer_at({address});
     if (!producer.empty() && contains(producer, "clang") != (compiler_ == Compiler::clang)) {
-      warn("other-compiler", "{} was built by another compiler than this profile is for, so less of it will fit. {}",
-           module, compiler_ == Compiler::clang ? "For GCC, write FILE.afdo." : "For clang, write FILE.prof.");
+      warn(warning::kOtherCompiler,
+           "{} was built by another compiler than this profile is for, so less of it will fit. {}", module,
+           compiler_ == Compiler::clang ? "For GCC, write FILE.afdo." : "For clang, write FILE.prof.");
     }
   }
 
@@ -219,11 +221,12 @@ class ProfileMaker {
     const uint64_t used = result_.manifest.samples;
     const auto worth = static_cast<uint64_t>(std::llround(summary_.independent * ratio(used, summary_.samples)));
     if (worth < kEnoughForCompiler) {
-      warn("few-samples", "The compiler's profile rests on {}, so it will take lukewarm code for cold. Aim for {}.",
+      warn(warning::kFewSamples,
+           "The compiler's profile rests on {}, so it will take lukewarm code for cold. Aim for {}.",
            plural(worth, "independent sample"), with_commas(10 * kEnoughForCompiler));
     }
     if (used < summary_.samples / 2) {
-      warn("mostly-elsewhere",
+      warn(warning::kMostlyElsewhere,
            "Only {} of the samples are in the compiler's profile. To optimise a library, name it with --include.",
            format_percent(ratio(used, summary_.samples)));
     }

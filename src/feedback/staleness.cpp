@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "feedback/fingerprints.h"
 #include "feedback/sha256.h"
+#include "report/checks/codes.h"
 
 namespace pmp {
 namespace {
@@ -89,10 +90,11 @@ Staleness::Staleness(std::string profile_path, const SearchPaths& paths)
   }
   if (by_lines > 0 && !same_build) {
     warnings.push_back(
-        {"no-source", fmt::format("For {} of the samples the source was missing or newer than the binary, now or when "
-                                  "the profile was written. They were judged by line tables, which miss small edits "
-                                  "and vary with the compiler's flags. Run pmp where the program is built.",
-                                  format_percent(ratio(by_lines, samples)))});
+        {warning::kNoSource,
+         fmt::format("For {} of the samples the source was missing or newer than the binary, now or when "
+                     "the profile was written. They were judged by line tables, which miss small edits "
+                     "and vary with the compiler's flags. Run pmp where the program is built.",
+                     format_percent(ratio(by_lines, samples)))});
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "feedback/binary.h"
 #include "feedback/manifest.h"
+#include "report/formats/formats.h"
 #include "report/report.h"
 
 namespace pmp {
@@ -31,7 +32,11 @@ struct Staleness {
   std::vector<Warning> warnings;
 };
 
-Bytes write_staleness_text(const Staleness& staleness, std::optional<size_t> limit, const Style& style);
-Bytes write_staleness_json(const Staleness& staleness, std::optional<size_t> limit);
+struct StalenessReport {
+  const Staleness& staleness;
+  std::optional<size_t> limit;  ///< Of the stale functions that are listed.
+};
+
+const Writers<const StalenessReport>& staleness_writers();
 
 }  // namespace pmp

@@ -1,8 +1,8 @@
 #include <array>
-#include <nlohmann/json.hpp>
 
 #include "base/units.h"
 #include "feedback/staleness.h"
+#include "report/formats/json_parts.h"
 #include "report/formats/text_parts.h"
 
 namespace pmp {
@@ -15,9 +15,8 @@ std::string_view word_for(Verdict verdict) {
   return kWords[static_cast<size_t>(verdict)];
 }
 
-}  // namespace
-
-Bytes write_staleness_text(const Staleness& staleness, std::optional<size_t> limit, const Style& style) {
+Bytes write_staleness_text(const StalenessReport& report, const Style& style) {
+  const auto& [staleness, limit] = report;
   constexpr size_t kShown = 10;
   std::string rows;
   size_t stale = 0;
@@ -40,9 +39,9 @@ Bytes write_staleness_text(const Staleness& staleness, std::optional<size_t> lim
   return text + warning_lines(staleness.warnings, style);
 }
 
-Bytes write_staleness_json(const Staleness& staleness, std::optional<size_t> limit) {
-  using Json = nlohmann::ordered_json;
-  Json json{{"format_version", 1},
+Bytes write_staleness_json(const StalenessReport& report, const Style& /*style*/) {
+  const auto& [staleness, limit] = report;
+  Json json{{"format_version", kJsonVersion},
             {"profile", staleness.profile},
             {"exe", staleness.exe},
             {"same_build", staleness.same_build},
@@ -50,7 +49,7 @@ Bytes write_staleness_json(const Staleness& staleness, std::optional<size_t> lim
             {"samples", {{"total", staleness.samples}, {"matching", staleness.matching}}},
             {"functions", staleness.functions.size()},
             {"stale", Json::array()},
-            {"warnings", Json::array()}};
+            {"warnings", json_of(staleness.warnings)}};
   for (const auto& [function, verdict, by_source] : staleness.functions) {
     if (verdict == Verdict::matches || json["stale"].size() == limit) continue;
     json["stale"].push_back({{"name", function.name},
@@ -61,9 +60,17 @@ Bytes write_staleness_json(const Staleness& staleness, std::optional<size_t> lim
                              {"state", word_for(verdict)},
                              {"judged_by", by_source ? "source" : "line-tables"}});
   }
-  for (const Warning& warning : staleness.warnings)
-    json["warnings"].push_back({{"code", warning.code}, {"message", warning.message}});
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return text_of(json);
+}
+
+}  // namespace
+
+const Writers<const StalenessReport>& staleness_writers() {
+  static const Writers<const StalenessReport> writers{
+      {formats::kTable, write_staleness_text},
+      {formats::kJson, write_staleness_json},
+  };
+  return writers;
 }
 
 }  // namespace pmp

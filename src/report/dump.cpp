@@ -3,11 +3,16 @@
 #include <fmt/format.h>
 
 #include "base/units.h"
+#include "report/checks/codes.h"
+#include "report/formats/json_parts.h"
+#include "report/formats/profile_formats.h"
 #include "report/formats/text_parts.h"
 #include "report/model/truncation.h"
 
 namespace pmp {
+namespace {
 
+/// The first sample of each thread, by process and thread id.
 std::vector<Sample> first_samples(const Profile& profile) {
   std::map<std::pair<int, int>, Sample> by_thread;
   profile.replay({[&](const Sample& sample) {
@@ -20,7 +25,7 @@ std::vector<Sample> first_samples(const Profile& profile) {
   return samples;
 }
 
-Bytes write_dump_text(const Report& report, const Style& style) {
+Bytes write_dump_text(Report& report, const Style& style) {
   const Profile& profile = report.summary.profile;
   const Catalog& catalog = profile.catalog;
   const std::vector<Sample> samples = first_samples(profile);
@@ -49,6 +54,52 @@ Bytes write_dump_text(const Report& report, const Style& style) {
     if (sample.end != StackEnd::complete) text += fmt::format("  {}  {}\n", kTruncatedRoot, describe(sample.end));
   }
   return text + "\n" + footer(report, style);
+}
+
+Bytes write_dump_json(Report& report, const Style& /*style*/) {
+  const Profile& profile = report.summary.profile;
+  const Catalog& catalog = profile.catalog;
+  Json threads = Json::array();
+  for (const Sample& sample : first_samples(profile)) {
+    Json thread = json_of(catalog.threads[sample.thread]);
+    thread["running"] = sample.running;
+    thread["complete"] = sample.end == StackEnd::complete;
+    thread["end"] = describe(sample.end);
+    for (Id node = sample.stack; node != 0; node = catalog.nodes[node].parent) {
+      const Catalog::Location& location = catalog.locations[catalog.nodes[node].location];
+      for (const Catalog::Frame& frame : location.frames) {
+        Json json = json_of(Label{catalog.functions[frame.function].name, catalog.module_name(location.module),
+                                  catalog.files[frame.file], frame.line});
+        json.update({{"address", location.address},
+                     {"inlined", &frame != &location.frames.back()},
+                     {"scanned", location.scanned}});
+        thread["frames"].push_back(std::move(json));
+      }
+    }
+    threads.push_back(std::move(thread));
+  }
+  return text_of({{"format_version", kJsonVersion},
+                  {"target", target_of(profile.facts)},
+                  {"threads", std::move(threads)},
+                  {"stops", stops_of(report)},
+                  {"warnings", json_of(report.warnings)}});
+}
+
+}  // namespace
+
+void drop_statistical_warnings(Report& report) {
+  std::erase_if(report.warnings, [](const Warning& warning) {
+    return warning.is_one_of({warning::kFewSamples, warning::kSyscallBias, warning::kUnknownFrames});
+  });
+}
+
+const Writers<Report>& dump_writers() {
+  static const Writers<Report> writers{
+      {formats::kTable, write_dump_text},
+      {formats::kJson, write_dump_json},
+      {formats::kFolded, write_folded},
+  };
+  return writers;
 }
 
 }  // namespace pmp

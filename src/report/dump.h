@@ -1,15 +1,13 @@
 #pragma once
 
-#include <vector>
-
+#include "report/formats/formats.h"
 #include "report/report.h"
 
 namespace pmp {
 
-/// The first sample of each thread, by process and thread id.
-std::vector<Sample> first_samples(const Profile& profile);
+/// A dump has one sample of each thread, so those warnings do not apply to it.
+void drop_statistical_warnings(Report& report);
 
-Bytes write_dump_text(const Report& report, const Style& style);
-Bytes write_dump_json(const Report& report);
+const Writers<Report>& dump_writers();
 
 }  // namespace pmp

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/bytes.h"
+#include "report/formats/formats.h"
 #include "stats/interval.h"
 
 namespace pmp {
@@ -18,7 +18,6 @@ struct Plan {
   double seconds;
 };
 
-Bytes write_plan_text(const Plan& plan);
-Bytes write_plan_json(const Plan& plan);
+const Writers<const Plan>& plan_writers();
 
 }  // namespace pmp

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/thread_choice.h"
 #include "base/units.h"
+#include "report/checks/warnings.h"
 
 namespace pmp {
 

@@ -4,7 +4,8 @@
 #include <vector>
 
 #include <algorithm>
-#include "report/checks/warnings.h"
+#include "report/checks/warning.h"
+#include "report/formats/style.h"
 #include "report/model/summary.h"
 
 namespace pmp {
@@ -26,18 +27,6 @@ struct ReportOptions {
   size_t rows_shown(size_t rows) const {
     constexpr size_t kUsual = 25;
     return std::min(rows, limit.value_or(kUsual));
-  }
-};
-
-/// How text is to look where it is going.
-struct Style {
-  bool colour = false;
-  size_t width = 0;  ///< 0 for a file.
-
-  std::string bold(std::string_view text) const { return paint("1", text); }
-  std::string dim(std::string_view text) const { return paint("2", text); }
-  std::string paint(std::string_view code, std::string_view text) const {
-    return colour ? "\x1b[" + std::string(code) + "m" + std::string(text) + "\x1b[0m" : std::string(text);
   }
 };
 

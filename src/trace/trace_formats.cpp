@@ -1,11 +1,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "base/units.h"
 #include "linux/proc_text.h"
+#include "report/formats/json_parts.h"
 #include "report/formats/text_parts.h"
 #include "report/model/call_graph.h"
 #include "trace/trace_report.h"
@@ -13,7 +12,6 @@
 namespace pmp {
 namespace {
 
-using TraceJson = nlohmann::ordered_json;
 using Function = TraceReport::Function;
 
 constexpr size_t kLongestTracedName = 80;
@@ -70,16 +68,16 @@ std::string function_lines(const TraceReport& report, const Function& function, 
   return text;
 }
 
-Bytes trace_table(const TraceReport& report, std::optional<size_t> limit, const Style& style) {
+Bytes trace_table(const TraceReport& report, const Style& style) {
   const CallTrace& trace = report.trace;
   std::string text = style.bold(
       printable(fmt::format("{} (pid {}, {}{}) · trace · {} · {} of {}", trace.program, trace.pid, trace.arch->name,
                             report.address.empty() ? "" : ", " + report.address, format_duration(trace.duration),
                             plural(report.calls, "call"), plural(report.functions.size(), "function"))));
   text += "\n\n" + style.dim("      calls  per call     total  function") + "\n";
-  const size_t shown = std::min(report.functions.size(), limit.value_or(kFunctionsShown));
+  const size_t shown = std::min(report.functions.size(), report.limit.value_or(kFunctionsShown));
   for (size_t i = 0; i < shown; ++i)
-    text += function_lines(report, report.functions[i], limit.value_or(kCallersShown), style);
+    text += function_lines(report, report.functions[i], report.limit.value_or(kCallersShown), style);
   if (shown < report.functions.size())
     text += style.dim(
                 fmt::format("and {}; --limit 0 shows all", plural(report.functions.size() - shown, "more function"))) +
@@ -104,37 +102,35 @@ Bytes trace_table(const TraceReport& report, std::optional<size_t> limit, const 
   return text + warning_lines(report.warnings, style);
 }
 
-double in_microseconds(double nanoseconds) { return std::round(nanoseconds / 100) / 10; }
-
-TraceJson entry_json(const Label& label, const CallStats& stats, bool timed) {
-  TraceJson json{{"name", label.name},
-                 {"module", label.module},
-                 {"file", label.file.empty() ? TraceJson() : TraceJson(base_name(label.file))},
-                 {"line", label.line == 0 ? TraceJson() : TraceJson(label.line)},
-                 {"calls", stats.calls},
-                 {"recursive_calls", stats.calls - stats.outermost},
-                 {"time", nullptr}};
+Json entry_json(const Label& label, const CallStats& stats, bool timed) {
+  Json json{{"name", label.name},
+            {"module", label.module},
+            {"file", label.file.empty() ? Json() : Json(base_name(label.file))},
+            {"line", label.line == 0 ? Json() : Json(label.line)},
+            {"calls", stats.calls},
+            {"recursive_calls", stats.calls - stats.outermost},
+            {"time", nullptr}};
   if (timed && stats.timed > 0) {
     json["time"] = {{"calls", stats.timed},
-                    {"per_call_us", in_microseconds(ratio(stats.time, stats.timed))},
+                    {"per_call_us", microseconds(ratio(stats.time, stats.timed))},
                     {"total_s", stats.total / kSecond},
                     {"self_s", stats.self / kSecond}};
   }
   return json;
 }
 
-TraceJson function_json(const TraceReport& report, const Function& function) {
+Json function_json(const TraceReport& report, const Function& function) {
   const bool timed = function.no_time.empty();
-  TraceJson json = entry_json(function.label, function.stats, timed);
+  Json json = entry_json(function.label, function.stats, timed);
   if (timed) {
-    json["time"]["p50_us"] = in_microseconds(static_cast<double>(function.traced->times.quantile(0.5)));
-    json["time"]["max_us"] = in_microseconds(static_cast<double>(function.traced->times.max()));
+    json["time"]["p50_us"] = microseconds(static_cast<double>(function.traced->times.quantile(0.5)));
+    json["time"]["max_us"] = microseconds(static_cast<double>(function.traced->times.max()));
   } else {
     json["no_time"] = function.no_time;
   }
   json["symbol"] = printable(function.traced->symbol);
   json["inlined_copies"] = function.inlined_copies;
-  json["callers"] = json["threads"] = TraceJson::array();
+  json["callers"] = json["threads"] = Json::array();
   for (const TraceReport::Caller& caller : function.callers)
     json["callers"].push_back(entry_json(caller.label, caller.stats, timed));
   for (const auto& [tid, calls] : busiest_threads(function))
@@ -142,43 +138,38 @@ TraceJson function_json(const TraceReport& report, const Function& function) {
   return json;
 }
 
-TraceJson tally_json(const TraceReport& report) {
+Json tally_json(const TraceReport& report) {
   const Tally& tally = report.trace.tally;
-  TraceJson json{
+  Json json{
       {"count", tally.holds.count()}, {"held_share", tally.held_share(report.trace.duration)}, {"estimated", true}};
-  for (const auto& [key, fraction] : {std::pair("p50", 0.5), std::pair("p90", 0.9), std::pair("p99", 0.99)})
-    json["hold_us"][key] = in_microseconds(static_cast<double>(tally.holds.quantile(fraction)));
-  json["hold_us"]["max"] = in_microseconds(static_cast<double>(tally.holds.max()));
-  json["hold_us"]["total"] = in_microseconds(tally.holds.total());
+  json["hold_us"] = json_of(tally.holds);
   for (size_t cause = 0; cause < tally.by_cause.size(); ++cause)
     json["by_cause"][std::string(cause_name(static_cast<StopCause>(cause)))] = tally.by_cause[cause];
   return json;
 }
 
-Bytes trace_json(const TraceReport& report, std::optional<size_t> limit) {
+Bytes trace_json(const TraceReport& report, const Style& /*style*/) {
   const CallTrace& trace = report.trace;
-  TraceJson target{
+  Json target{
       {"kind", report.kind}, {"arch", trace.arch->name}, {"program", printable(trace.program)}, {"pid", trace.pid}};
   if (!report.address.empty()) target["address"] = report.address;
   if (trace.wait_status) {
     target["ending"] = describe_wait_status(*trace.wait_status);
     target["exit_status"] = exit_code_of(*trace.wait_status);
   }
-  TraceJson json{{"format_version", 1},
-                 {"mode", "trace"},
-                 {"duration_s", to_seconds(trace.duration)},
-                 {"target", target},
-                 {"calls", report.calls},
-                 {"rows", TraceJson::array()},
-                 {"stops", tally_json(report)},
-                 {"warnings", TraceJson::array()}};
+  Json json{{"format_version", kJsonVersion},
+            {"mode", "trace"},
+            {"duration_s", to_seconds(trace.duration)},
+            {"target", target},
+            {"calls", report.calls},
+            {"rows", Json::array()},
+            {"stops", tally_json(report)},
+            {"warnings", json_of(report.warnings)}};
   for (const Function& function : report.functions) {
-    if (json["rows"].size() != limit) json["rows"].push_back(function_json(report, function));
+    if (json["rows"].size() != report.limit) json["rows"].push_back(function_json(report, function));
   }
-  for (const Warning& warning : report.warnings)
-    json["warnings"].push_back({{"code", warning.code}, {"message", warning.message}});
   if (!trace.failure.empty()) json["failure"] = trace.failure;
-  return json.dump(2, ' ', false, TraceJson::error_handler_t::replace) + "\n";
+  return text_of(json);
 }
 
 /// A time that is not given is 0 here: neither format has a way to leave it out.
@@ -210,12 +201,19 @@ CallGraph graph_of(const TraceReport& report) {
   return graph;
 }
 
+Bytes trace_pstats(const TraceReport& report, const Style& /*style*/) { return write_pstats(graph_of(report)); }
+Bytes trace_callgrind(const TraceReport& report, const Style& /*style*/) { return write_callgrind(graph_of(report)); }
+
 }  // namespace
 
-Bytes write_trace(const TraceReport& report, std::string_view format, std::optional<size_t> limit, const Style& style) {
-  if (format == "table") return trace_table(report, limit, style);
-  if (format == "json") return trace_json(report, limit);
-  return format == "pstats" ? write_pstats(graph_of(report)) : write_callgrind(graph_of(report));
+const Writers<const TraceReport>& trace_writers() {
+  static const Writers<const TraceReport> writers{
+      {formats::kTable, trace_table},
+      {formats::kJson, trace_json},
+      {formats::kPstats, trace_pstats},
+      {formats::kCallgrind, trace_callgrind},
+  };
+  return writers;
 }
 
 }  // namespace pmp

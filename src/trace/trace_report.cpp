@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "report/checks/codes.h"
 #include "symbols/demangle.h"
 #include "symbols/symbolizer.h"
 
@@ -130,24 +131,24 @@ void add_warnings(TraceReport& report, const InlinedCopies& inlined) {
   copies.reserve(inlined.counts.size());
   for (const auto& [key, count] : inlined.counts)
     copies.push_back(fmt::format("{} ({})", key.second, plural(count, "place")));
-  const auto warn = [&](const char* code, const std::vector<std::string>& names, const std::string& what,
+  const auto warn = [&](WarningCode code, const std::vector<std::string>& names, const std::string& what,
                         std::string_view rest) {
     if (!names.empty()) report.warnings.push_back({code, fmt::format("{} {}: {}.", what, first_few(names), rest)});
   };
-  for (const auto& [problem, names] : problems) warn("not-traced", names, "Cannot trace", problem);
-  warn("inlined", copies, "The compiler has inlined",
+  for (const auto& [problem, names] : problems) warn(warning::kNotTraced, names, "Cannot trace", problem);
+  warn(warning::kInlined, copies, "The compiler has inlined",
        fmt::format("those uses are no calls, and are not counted; to count one, {}", kInlinedCure));
-  warn("too-short", too_short, "There is no time for",
+  warn(warning::kTooShort, too_short, "There is no time for",
        fmt::format("a stop costs {}, and a call must take {} times as long as its stops. Divide the time that sampling "
                    "gives by these calls",
                    format_duration(report.stop_cost), kClearOfStops));
-  warn("loops-to-start", looping, "A loop begins at the first instruction of",
+  warn(warning::kLoopsToStart, looping, "A loop begins at the first instruction of",
        "each round cost a stop, but was not counted as a call");
-  warn("inexact", inexact, "The count may be too high for",
+  warn(warning::kInexact, inexact, "The count may be too high for",
        "a loop begins at its first instruction, and without seeing a return pmp takes each round for a call");
   if (report.trace.uses_trap_signal) {
     report.warnings.push_back(
-        {"intrusive",
+        {warning::kIntrusive,
          "The program handles or ignores SIGTRAP. Linux sets that back to the default when a thread "
          "that blocks or ignores the signal hits a breakpoint. Restart the program if it relies on it."});
   }
@@ -185,7 +186,7 @@ TraceReport::TraceReport(const CallTrace& source, const TraceOptions& options, s
     const bool was_inlined = inlined.patterns.contains(&pattern);
     if (functions.empty()) throw Error(explain_no_match(pattern, trace, was_inlined));
     if (!trace.matched.contains(&pattern) && !was_inlined)
-      warnings.push_back({"no-match", "N" + explain_no_match(pattern, trace, false).substr(1) + "."});
+      warnings.push_back({warning::kNoMatch, "N" + explain_no_match(pattern, trace, false).substr(1) + "."});
   }
   add_warnings(*this, inlined);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "report/formats/formats.h"
 #include "report/report.h"
 #include "trace/tracer.h"
 
@@ -32,9 +33,10 @@ struct TraceReport {
   uint64_t calls = 0;
   std::vector<Function> functions;  ///< By falling calls.
   std::vector<Warning> warnings;
+  /// How many functions are listed, and how many callers and threads of each.
+  std::optional<size_t> limit;
 };
 
-/// `format` is table, json, pstats or callgrind.
-Bytes write_trace(const TraceReport& report, std::string_view format, std::optional<size_t> limit, const Style& style);
+const Writers<const TraceReport>& trace_writers();
 
 }  // namespace pmp

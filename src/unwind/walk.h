@@ -4,11 +4,10 @@
 
 #include "memory/stack_memory.h"
 #include "run/kinds.h"
+#include "run/limits.h"
 #include "unwind/address_space.h"
 
 namespace pmp {
-
-constexpr size_t kMaxFrames = 8192;
 
 /// The result of unwinding one snapshot.
 struct Walk {

@@ -11,7 +11,7 @@
 #include "profile/gzip.h"
 #include "profile/import/import.h"
 #include "profile/recording_format.h"
-#include "report/formats/formats.h"
+#include "report/formats/profile_formats.h"
 #include "rsp/client/description.h"
 #include "rsp/client/signal_info.h"
 #include "rsp/client/stop_reply.h"
@@ -169,8 +169,8 @@ Bytes report_on(const Profile& profile, size_t choice) {
   options.view.split_threads = options.inverted = options.phases = options.histogram = (choice & 32) != 0;
   options.no_source = true;
   Report report(profile, options);
-  const Format& format = all_formats()[choice % 32 % all_formats().size()];
-  return format.write == nullptr ? "" : format.write(report, {});
+  const Writer<Report>& writer = profile_writers()[choice % 32 % profile_writers().size()];
+  return writer.write == nullptr ? "" : writer.write(report, {});
 }
 
 /// A whole file, or the content of one chunk, which gets the compression and the checksum that a fuzzer can't guess.
@@ -195,7 +195,8 @@ std::vector<Bytes> recording_seeds() {
   ZSTD_decompress(chunk.data(), chunk.size(), packed.data(),
                   ZSTD_findFrameCompressedSize(packed.data(), packed.size()));
   std::vector<Bytes> seeds{'\0' + file};
-  for (size_t format = 0; format < all_formats().size(); ++format) seeds.push_back(static_cast<char>(format) + chunk);
+  for (size_t format = 0; format < profile_writers().size(); ++format)
+    seeds.push_back(static_cast<char>(format) + chunk);
   return seeds;
 }
 
@@ -207,7 +208,7 @@ void read_import(ByteView input) {
 std::vector<Bytes> import_seeds() {
   const Profile profile = read_bytes_as_recording(MadeUpRun(2, 4).recording);
   Report report(profile, {});
-  const Bytes pprof = format_named("pprof").write(report, {});
+  const Bytes pprof = writer_for(profile_writers(), format_named("pprof")).write(report, {});
   const Bytes from_gdb =
       "\x05Thread 2 (Thread 0x7f (LWP 9) \"worker\"):\n#0  0x0000555 in work (n=1) at a.c:3\n#1  <signal handler "
       "called>\n"

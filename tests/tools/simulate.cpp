@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/output_file.h"
 #include "profile/recording_writer.h"
-#include "report/diff.h"
+#include "report/diff/diff.h"
 #include "report/model/precision.h"
 
 namespace pmp {

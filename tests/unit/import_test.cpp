@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "profile/gzip.h"
 #include "profile/import/import.h"
-#include "report/formats/formats.h"
+#include "report/formats/profile_formats.h"
 
 namespace pmp {
 namespace {
@@ -13,7 +13,7 @@ using namespace std::string_literals;
 Bytes converted(ByteView file, std::string_view format = "folded", ViewOptions view = {}) {
   const Profile profile = import_profile(file, "test");
   Report report(profile, {std::move(view)});
-  return format_named(format).write(report, {});
+  return writer_for(profile_writers(), format_named(format)).write(report, {});
 }
 
 std::string complaint_about(ByteView file) {

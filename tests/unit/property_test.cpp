@@ -8,7 +8,7 @@
 #include "fuzz/parsers.h"
 #include "profile/import/import.h"
 #include "profile/merge.h"
-#include "report/formats/formats.h"
+#include "report/formats/profile_formats.h"
 #include "rsp/wire/packet.h"
 
 namespace pmp {
@@ -71,7 +71,8 @@ TEST_CASE("what pmp exports and imports has as many samples, and so has a merge"
     const Profile profile = read_bytes_as_recording(MadeUpRun(seed, 100 + seed).recording);
     Report report(profile, {});
     for (const char* format : {"folded", "pprof"}) {
-      const Profile back = import_profile(format_named(format).write(report, {}), format, Counts::samples);
+      const Profile back = import_profile(writer_for(profile_writers(), format_named(format)).write(report, {}), format,
+                                          Counts::samples);
       CHECK(Summary(back, {}).samples == 100 + seed);
     }
     const Profile merged = merge_profiles({profile, read_bytes_as_recording(MadeUpRun(seed + 1, 50).recording)});

@@ -5,7 +5,8 @@
 #include "profile/merge.h"
 #include "profile/recording_reader.h"
 #include "profile/recording_writer.h"
-#include "report/formats/formats.h"
+#include "report/checks/codes.h"
+#include "report/formats/profile_formats.h"
 #include "report/model/live_profile.h"
 #include "report/model/paths.h"
 
@@ -49,7 +50,7 @@ Profile reopened(Bytes bytes) {
 
 Bytes as(std::string_view format, const Profile& profile) {
   Report report(profile, {});
-  return format_named(format).write(report, {});
+  return writer_for(profile_writers(), format_named(format)).write(report, {});
 }
 
 }  // namespace
@@ -74,7 +75,7 @@ TEST_CASE("long bursts are worth fewer samples, and the report says so") {
   const Profile profile = profile_of(cycle, 30);
   const Report report(profile, {});
   CHECK(report.summary.effective < 500);
-  CHECK(report.warnings.at(0).code == "correlated");
+  CHECK(report.warnings.at(0).code == warning::kCorrelated);
   CHECK(contains(report.warnings.at(0).message, "sample for 72.0 s more"));
 }
 
@@ -83,7 +84,8 @@ TEST_CASE("a run that changes is not told to sample for longer") {
     Profile profile = profile_of(stacks);
     profile.facts.set(fact::kRuns, runs);
     std::map<std::string, std::string> messages;
-    for (const Warning& warning : Report(profile, {}).warnings) messages[warning.code] = warning.message;
+    for (const Warning& warning : Report(profile, {}).warnings)
+      messages[std::string(warning.code.name)] = warning.message;
     return messages;
   };
   std::vector<std::string> halves(1000, "early");

@@ -69,9 +69,9 @@ Capture capture(const Arguments& arguments, Outputs& outputs, const std::functio
   if (const auto running = target->executable())
     arguments.paths.check_executable(running->path, ElfHead::parse(running->head));
 
-  RecordingStore store(outputs.take("recording"), !arguments.capture.once);
+  RecordingStore store(outputs.take(formats::kRecording), !arguments.capture.once);
   std::deque<StreamedFile> streams;
-  for (const std::string& path : outputs.take("jsonl")) {
+  for (const std::string& path : outputs.take(formats::kJsonl)) {
     StreamedFile& file = streams.emplace_back(path);
     store.listen(stream_json_lines(arguments.report.view, [&file](ByteView lines) { file.append(lines); }));
   }

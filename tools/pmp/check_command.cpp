@@ -15,12 +15,8 @@ int check_profile(const Arguments& arguments, std::optional<double> least) {
     fail<UsageError>("give one profile and the new build, such as pmp check app.prof --exe build/app");
   const Outputs outputs(arguments, true);
   const Staleness staleness(arguments.files[0], arguments.paths);
-  const std::optional<size_t> limit = arguments.report.limit;
-  const auto render = [&](const Format& format, const Style& style) {
-    return format.name == "json" ? write_staleness_json(staleness, limit)
-                                 : write_staleness_text(staleness, limit, style);
-  };
-  if (!outputs.write(render, staleness.warnings)) return kExitFailed;
+  const StalenessReport report{staleness, arguments.report.limit};
+  if (!outputs.write(staleness_writers(), report, staleness.warnings)) return kExitFailed;
   if (!least || staleness.coverage() >= *least) return 0;
   tell(fmt::format("{} covers {} of its samples, less than --min-coverage {}; record the new build, and write it again",
                    staleness.profile, format_percent(staleness.coverage()), format_percent(*least)));
@@ -36,7 +32,7 @@ Command check_command(Arguments& arguments) {
   command.list("profile", "PROFILE", "a .prof or .afdo file, with its manifest beside it", arguments.files);
   command.percent("--min-coverage", "exit with 3 if fewer of its samples are in functions that still match", *least);
   add_file_options(command, arguments);
-  add_output_options(command, arguments, {"table", "json"});
+  add_output_options(command, arguments, format_names(staleness_writers()));
   add_limit_option(command, arguments, "stale functions");
   command.run = [&arguments, least] { return check_profile(arguments, *least); };
   return command;

@@ -7,18 +7,19 @@
 #include "base/output_file.h"
 #include "feedback/compiler_profile.h"
 #include "pmp/terminal.h"
+#include "report/checks/codes.h"
 #include "report/formats/text_parts.h"
 
 namespace pmp {
 
 void write_compiler_profile(const std::string& path, const Format& format, Report& report, const SearchPaths& paths) {
   CompilerProfile profile =
-      make_compiler_profile(report.summary, format.name == "afdo" ? Compiler::gcc : Compiler::clang, paths);
+      make_compiler_profile(report.summary, format == formats::kAfdo ? Compiler::gcc : Compiler::clang, paths);
   for (const Warning& warning : report.warnings) {
-    if (warning.code == "phases" || warning.code == "mixed-workloads")
-      profile.manifest.warnings.push_back(warning.code);
+    if (warning.is_one_of({warning::kPhases, warning::kMixedWorkloads}))
+      profile.manifest.warnings.emplace_back(warning.code.name);
   }
-  for (const Warning& warning : profile.warnings) profile.manifest.warnings.push_back(warning.code);
+  for (const Warning& warning : profile.warnings) profile.manifest.warnings.emplace_back(warning.code.name);
 
   OutputFile file(path);
   file.write(profile.content);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "image/module_finder.h"
-#include "report/formats/formats.h"
+#include "report/formats/profile_formats.h"
 
 namespace pmp {
 

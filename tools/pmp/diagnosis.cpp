@@ -3,11 +3,12 @@
 #include <unistd.h>
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include <fmt/format.h>
 #include "base/file.h"
 #include "base/units.h"
+#include "report/checks/codes.h"
+#include "report/formats/json_parts.h"
 #include "report/model/remark_text.h"
 
 namespace pmp {
@@ -93,6 +94,27 @@ void add_files(Diagnosis& diagnosis, const Summary& summary) {
   }
 }
 
+Bytes write_diagnosis_text(const Diagnosis& diagnosis, const Style& style) {
+  std::string lines;
+  for (const Topic& finding : diagnosis.findings) lines += topic_line(finding.name, finding.text, style);
+  lines += "\n";
+  for (const std::string& each : diagnosis.advice) lines += topic_line("advice", each, style);
+  return lines + topic_line("next", diagnosis.next, {style.colour, 0});
+}
+
+Bytes write_diagnosis_json(const Diagnosis& diagnosis, const Style& /*style*/) {
+  Json document{{"format_version", kJsonVersion}, {"works", diagnosis.works}, {"notes", Json::array()}};
+  for (const Topic& finding : diagnosis.findings) {
+    finding.name == "note" ? document["notes"].push_back(finding.text) : void(document[finding.name] = finding.text);
+  }
+  for (const auto& [name, value] : diagnosis.figures) document[name] = value;
+  document["without_symbols"] = diagnosis.without_symbols;
+  document["without_unwind_tables"] = diagnosis.without_tables;
+  document["advice"] = diagnosis.advice;
+  document["next"] = diagnosis.next;
+  return text_of(document);
+}
+
 }  // namespace
 
 Diagnosis diagnose(const Report& report, const Arguments& arguments, const std::vector<std::string>& problems) {
@@ -121,7 +143,8 @@ Diagnosis diagnose(const Report& report, const Arguments& arguments, const std::
 
   for (const Warning& warning : report.warnings) {
     // Those that come of the run's being short, or that are said above.
-    if (!contains(" few-samples correlated phases rate-not-reached unknown-frames ", " " + warning.code + " ")) {
+    if (!warning.is_one_of({warning::kFewSamples, warning::kCorrelated, warning::kPhases, warning::kRateNotReached,
+                            warning::kUnknownFrames})) {
       diagnosis.advice.push_back(warning.message);
     }
   }
@@ -157,25 +180,12 @@ Diagnosis diagnose_this_machine() {
   return diagnosis;
 }
 
-std::string Diagnosis::text(const Style& style) const {
-  std::string lines;
-  for (const Topic& finding : findings) lines += topic_line(finding.name, finding.text, style);
-  lines += "\n";
-  for (const std::string& each : advice) lines += topic_line("advice", each, style);
-  return lines + topic_line("next", next, {style.colour, 0});
-}
-
-std::string Diagnosis::json() const {
-  nlohmann::ordered_json document{{"format_version", 1}, {"works", works}, {"notes", nlohmann::ordered_json::array()}};
-  for (const Topic& finding : findings) {
-    finding.name == "note" ? document["notes"].push_back(finding.text) : void(document[finding.name] = finding.text);
-  }
-  for (const auto& [name, value] : figures) document[name] = value;
-  document["without_symbols"] = without_symbols;
-  document["without_unwind_tables"] = without_tables;
-  document["advice"] = advice;
-  document["next"] = next;
-  return document.dump(2) + "\n";
+const Writers<const Diagnosis>& diagnosis_writers() {
+  static const Writers<const Diagnosis> writers{
+      {formats::kTable, write_diagnosis_text},
+      {formats::kJson, write_diagnosis_json},
+  };
+  return writers;
 }
 
 }  // namespace pmp

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "pmp/arguments.h"
+#include "report/formats/formats.h"
 #include "report/formats/text_parts.h"
 
 namespace pmp {
@@ -19,13 +20,12 @@ struct Diagnosis {
   std::vector<std::pair<std::string, double>> figures;
   std::vector<std::string> without_symbols;
   std::vector<std::string> without_tables;
-
-  std::string text(const Style& style) const;
-  std::string json() const;
 };
 
 /// From a short run.
 Diagnosis diagnose(const Report& report, const Arguments& arguments, const std::vector<std::string>& problems);
 Diagnosis diagnose_this_machine();
+
+const Writers<const Diagnosis>& diagnosis_writers();
 
 }  // namespace pmp

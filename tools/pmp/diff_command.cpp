@@ -4,7 +4,7 @@
 #include "pmp/outputs.h"
 #include "pmp/terminal.h"
 #include "profile/open.h"
-#include "report/diff.h"
+#include "report/diff/diff_formats.h"
 
 namespace pmp {
 namespace {
@@ -25,11 +25,7 @@ int compare_runs(const Arguments& arguments) {
   Diff diff(before, after, arguments.report, arguments.same_within);
   if (arguments.fail_above && !diff.has_intervals())
     fail("--fail-above needs numbers of samples, and these are weights; if they are samples, give --counts samples");
-  const auto render = [&](const Format& format, const Style& style) {
-    if (format.name == "html") return write_diff_page(diff);
-    return format.name == "json" ? write_diff_json(diff) : write_diff_table(diff, style);
-  };
-  if (!outputs.write(render, diff.warnings)) return kExitFailed;
+  if (!outputs.write(diff_writers(), diff, diff.warnings)) return kExitFailed;
   if (!arguments.fail_above) return 0;
 
   const std::vector<const Diff::Line*> grown = diff.grown_by(*arguments.fail_above);
@@ -59,7 +55,7 @@ Command diff_command(Arguments& arguments) {
   command.percent("--same-within", "call a row the same if its whole interval is within this (1%)",
                   arguments.same_within);
   add_import_options(command, arguments);
-  add_output_options(command, arguments, {"table", "json", "html"});
+  add_output_options(command, arguments, format_names(diff_writers()));
   add_open_option(command, arguments);
   add_view_options(command, arguments);
   command.run = [&arguments] { return compare_runs(arguments); };

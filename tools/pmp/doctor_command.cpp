@@ -23,10 +23,7 @@ int examine(const Arguments& arguments) {
   Outputs outputs(arguments, false);
   const bool has_target = !arguments.remote.address.empty() || arguments.pid != 0 || !arguments.name.empty();
   const Diagnosis diagnosis = has_target ? examine_target(arguments, outputs) : diagnose_this_machine();
-  const auto render = [&](const Format& format, const Style& style) {
-    return format.name == "json" ? diagnosis.json() : diagnosis.text(style);
-  };
-  return outputs.write(render, {}) && diagnosis.works ? 0 : kExitFailed;
+  return outputs.write(diagnosis_writers(), diagnosis, {}) && diagnosis.works ? 0 : kExitFailed;
 }
 
 }  // namespace
@@ -40,7 +37,7 @@ Command doctor_command(Arguments& arguments) {
   add_stop_options(command, arguments);
   command.duration("-d,--duration", "sample for this long at most (2s)", arguments.sampling.duration);
   add_file_options(command, arguments);
-  add_output_options(command, arguments, {"table", "json"});
+  add_output_options(command, arguments, format_names(diagnosis_writers()));
   command.checks.emplace_back([&arguments](const Command& parsed) {
     if (!parsed.was_given("--duration")) arguments.sampling.duration = 2 * kSecond;
   });

@@ -16,16 +16,8 @@ int dump_stacks(Arguments arguments) {
       capture(arguments, outputs, [](Target& target, CaptureQueue& queue) { sample_once(target, queue); });
 
   Report report(run.profile, arguments.report);
-  // One look is no survey, so the statistical warnings don't apply.
-  std::erase_if(report.warnings, [](const Warning& warning) {
-    return warning.code == "few-samples" || warning.code == "syscall-bias" || warning.code == "unknown-frames";
-  });
-  const bool written = outputs.write(
-      [&](const Format& format, const Style& style) {
-        if (format.name == "folded") return format.write(report, style);
-        return format.name == "json" ? write_dump_json(report) : write_dump_text(report, style);
-      },
-      report.warnings);
+  drop_statistical_warnings(report);
+  const bool written = outputs.write(dump_writers(), report, report.warnings);
   for (const std::string& problem : run.problems) tell(problem);
   return written && run.problems.empty() ? 0 : kExitFailed;
 }
@@ -40,7 +32,7 @@ Command dump_command(Arguments& arguments) {
   add_stub_options(command, arguments);
   add_thread_option(command, arguments);
   add_file_options(command, arguments);
-  add_output_options(command, arguments, {"table", "json", "folded"});
+  add_output_options(command, arguments, format_names(dump_writers()));
   command.run = [&arguments] { return dump_stacks(arguments); };
   return command;
 }

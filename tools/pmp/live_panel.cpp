@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "base/units.h"
+#include "report/checks/codes.h"
 #include "report/formats/text_parts.h"
 
 namespace pmp {
@@ -127,7 +128,7 @@ void LivePanel::draw(Screen& screen, const LiveProfile& live, std::string_view s
   // A run has few samples at first, and the time that it used from before a reset.
   std::vector<std::string> codes;
   for (const Warning& warning : all_->warnings) {
-    if (warning.code != "few-samples" && warning.code != "unseen-time") codes.push_back(warning.code);
+    if (!warning.is_one_of({warning::kFewSamples, warning::kUnseenTime})) codes.emplace_back(warning.code.name);
   }
   if (!codes.empty()) screen.put(" warning " + join(codes, ", ") + " (the report will say more)", Ink::warning);
   draw_rows(screen, draw_threads(screen, live.tally(), 4));

@@ -5,6 +5,8 @@
 #include "pmp/outputs.h"
 #include "profile/merge.h"
 #include "profile/open.h"
+#include "report/checks/codes.h"
+#include "report/checks/warnings.h"
 
 namespace pmp {
 namespace {
@@ -24,7 +26,7 @@ int merge_runs(const Arguments& arguments) {
   const std::vector<Warning> differences = differences_between(profiles);
   Profile merged = merge_profiles(std::move(profiles));
   for (const Warning& warning : differences) {
-    if (warning.code == "mixed-workloads") merged.facts.include(fact::kMixed, warning.message);
+    if (warning.code == warning::kMixedWorkloads) merged.facts.include(fact::kMixed, warning.message);
   }
   merged.source = "these runs";
   check_view(merged, arguments.report);

@@ -10,26 +10,19 @@
 #include "pmp/browser.h"
 #include "pmp/compiler_output.h"
 #include "pmp/terminal.h"
+#include "report/formats/profile_formats.h"
 #include "report/formats/text_parts.h"
 
 namespace pmp {
 namespace {
 
-Style style_for(const std::string& path) { return path == "-" ? style_of(STDOUT_FILENO) : Style{}; }
-
-bool is_for_browsers(const Format& format) { return format.name == "html" || format.name == "svg"; }
-
-void save(const std::string& path, ByteView bytes) {
-  OutputFile file(path);
-  file.write(bytes);
-  file.commit();
-}
+bool is_for_browsers(const Format& format) { return format == formats::kHtml || format == formats::kSvg; }
 
 }  // namespace
 
 Outputs::Outputs(const Arguments& arguments, bool always_show) : paths_(arguments.paths) {
   const Format* given = arguments.format.empty() ? nullptr : &format_named(arguments.format);
-  const Format* table = &format_named("table");
+  const Format* table = &formats::kTable;
   for (const std::string& path : arguments.outputs) {
     const bool has_no_ending = (path == "-" || path.starts_with("/dev/")) && !contains(path, ".");
     const Format* format = given;
@@ -50,9 +43,8 @@ Outputs::Outputs(const Arguments& arguments, bool always_show) : paths_(argument
     const auto page = std::find_if(outputs_.begin(), outputs_.end(), [](const Output& output) {
       return is_for_browsers(*output.format) && !is_stream(output.path);
     });
-    to_open_ = page != outputs_.end()
-                   ? page->path
-                   : outputs_.emplace_back(Output{path_for_page(".html"), &format_named("html")}).path;
+    to_open_ = page != outputs_.end() ? page->path
+                                      : outputs_.emplace_back(Output{path_for_page(".html"), &formats::kHtml}).path;
   }
   const std::vector<std::string>& known = arguments.known_formats;
   for (const Output& output : outputs_) {
@@ -60,7 +52,7 @@ Outputs::Outputs(const Arguments& arguments, bool always_show) : paths_(argument
       fail<UsageError>("pmp {} can't write {}; choose from {}", arguments.command, output.format->name,
                        join(known, ", "));
     }
-    if (output.path == "-" && output.format->binary && isatty(STDOUT_FILENO) != 0) {
+    if (output.path == "-" && output.format->content == Format::Content::binary && isatty(STDOUT_FILENO) != 0) {
       fail<UsageError>("the format {} is not text; give a file with -o, or a pipe", output.format->name);
     }
   }
@@ -71,15 +63,16 @@ void Outputs::check() const {
 }
 
 bool Outputs::has_data_on_standard_output() const {
-  return std::any_of(outputs_.begin(), outputs_.end(),
-                     [](const Output& output) { return output.path == "-" && !output.format->for_reading; });
+  return std::any_of(outputs_.begin(), outputs_.end(), [](const Output& output) {
+    return output.path == "-" && output.format->content != Format::Content::for_people;
+  });
 }
 
-std::vector<std::string> Outputs::take(std::string_view format) {
+std::vector<std::string> Outputs::take(const Format& format) {
   std::vector<std::string> paths;
   std::erase_if(outputs_, [&](const Output& output) {
-    if (output.format->name == format) paths.push_back(output.path);
-    return output.format->name == format;
+    if (*output.format == format) paths.push_back(output.path);
+    return *output.format == format;
   });
   return paths;
 }
@@ -92,7 +85,7 @@ bool Outputs::write_each(const std::function<void(const Output&)>& write_one,
     try {
       write_one(output);
       if (output.path == to_open_) open_in_browser(to_open_);
-      warned |= output.path == "-" && output.format->for_reading;
+      warned |= output.path == "-" && output.format->content == Format::Content::for_people;
     } catch (const Error& error) {
       tell(error.what());
       written = false;
@@ -102,18 +95,21 @@ bool Outputs::write_each(const std::function<void(const Output&)>& write_one,
   return written;
 }
 
-bool Outputs::write(const std::function<Bytes(const Format&, const Style&)>& render,
-                    const std::vector<Warning>& warnings) const {
-  return write_each([&](const Output& output) { save(output.path, render(*output.format, style_for(output.path))); },
-                    warnings);
+Style Outputs::style_for(const std::string& path) { return path == "-" ? style_of(STDOUT_FILENO) : Style{}; }
+
+void Outputs::save(const std::string& path, ByteView bytes) {
+  OutputFile file(path);
+  file.write(bytes);
+  file.commit();
 }
 
 bool Outputs::write(Report& report) const {
   const auto write_one = [&](const Output& output) {
-    if (output.format->write == nullptr) {
+    const Writer<Report>& writer = writer_for(profile_writers(), *output.format);
+    if (writer.write == nullptr) {
       write_compiler_profile(output.path, *output.format, report, paths_);
     } else {
-      save(output.path, output.format->write(report, style_for(output.path)));
+      save(output.path, writer.write(report, style_for(output.path)));
     }
   };
   return write_each(write_one, report.warnings);

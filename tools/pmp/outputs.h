@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "pmp/arguments.h"
@@ -24,14 +25,22 @@ class Outputs {
   void check() const;
   bool has_data_on_standard_output() const;
   /// Takes out the outputs of one format, for those who write them while they run.
-  std::vector<std::string> take(std::string_view format);
+  std::vector<std::string> take(const Format& format);
 
   /// Writes them all, also if some fail. False then, after saying so.
-  bool write(const std::function<Bytes(const Format&, const Style&)>& render,
-             const std::vector<Warning>& warnings) const;
+  template <typename Subject>
+  bool write(const Writers<Subject>& writers, std::type_identity_t<Subject>& subject,
+             const std::vector<Warning>& warnings) const {
+    const auto write_one = [&](const Output& output) {
+      save(output.path, writer_for(writers, *output.format).write(subject, style_for(output.path)));
+    };
+    return write_each(write_one, warnings);
+  }
   bool write(Report& report) const;
 
  private:
+  static Style style_for(const std::string& path);
+  static void save(const std::string& path, ByteView bytes);
   bool write_each(const std::function<void(const Output&)>& write_one, const std::vector<Warning>& warnings) const;
 
   std::vector<Output> outputs_;

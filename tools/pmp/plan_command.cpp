@@ -23,10 +23,7 @@ int make_plan(const Arguments& arguments) {
   if (arguments.within) samples = samples_needed(arguments.share, *arguments.within);
   const Plan plan(arguments.share, static_cast<uint64_t>(std::clamp(std::ceil(samples), 1.0, 1e18)),
                   arguments.sampling.rate, arguments.busy_threads);
-  const auto render = [&](const Format& format, const Style& /*style*/) {
-    return format.name == "json" ? write_plan_json(plan) : write_plan_text(plan);
-  };
-  return Outputs(arguments, false).write(render, {}) ? 0 : kExitFailed;
+  return Outputs(arguments, false).write(plan_writers(), plan, {}) ? 0 : kExitFailed;
 }
 
 }  // namespace
@@ -40,7 +37,7 @@ Command plan_command(Arguments& arguments) {
   command.duration("-d,--duration", "the time that there is", arguments.sampling.duration);
   add_rate_option(command, arguments);
   command.count("--threads", "busy threads (1)", arguments.busy_threads);
-  add_output_options(command, arguments, {"table", "json"});
+  add_output_options(command, arguments, format_names(plan_writers()));
   command.run = [&arguments] { return make_plan(arguments); };
   return command;
 }

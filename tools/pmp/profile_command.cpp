@@ -12,7 +12,7 @@ namespace {
 
 int profile_target(const Arguments& arguments) {
   Outputs outputs(arguments, true);
-  if (arguments.live && arguments.format == "jsonl" && outputs.has_data_on_standard_output() &&
+  if (arguments.live && arguments.format == formats::kJsonl.name && outputs.has_data_on_standard_output() &&
       isatty(STDOUT_FILENO) != 0)
     fail<UsageError>("--live and -f jsonl can't share the terminal; write the lines with -o FILE.jsonl");
   Control& control = control_by_signals();

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "pmp/options.h"
-#include "report/formats/formats.h"
+#include "report/formats/profile_formats.h"
 
 namespace pmp {
 
@@ -55,9 +55,7 @@ void add_view_options(Command& command, Arguments& arguments) {
 }
 
 void add_report_options(Command& command, Arguments& arguments) {
-  std::vector<std::string> names;
-  for (const Format& format : all_formats()) names.emplace_back(format.name);
-  add_output_options(command, arguments, names);
+  add_output_options(command, arguments, format_names(profile_writers()));
   add_open_option(command, arguments);
   ReportOptions& report = arguments.report;
   command.list("--source-dir", "DIR", "where the page's source files are (repeatable)", report.source_dirs);

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "report/report.h"
+#include "report/formats/style.h"
 
 namespace pmp {
 

@@ -64,12 +64,9 @@ int trace_program(const Arguments& arguments, TraceArguments& own) {
   };
 
   const CallTrace trace = run_trace(arguments, options, outputs);
-  const TraceReport report(trace, options, !arguments.remote.address.empty() ? "remote" : "local",
-                           arguments.remote.address);
-  const std::optional<size_t> limit = arguments.report.limit;
-  const bool written = outputs.write(
-      [&](const Format& format, const Style& style) { return write_trace(report, format.name, limit, style); },
-      report.warnings);
+  TraceReport report(trace, options, !arguments.remote.address.empty() ? "remote" : "local", arguments.remote.address);
+  report.limit = arguments.report.limit;
+  const bool written = outputs.write(trace_writers(), report, report.warnings);
   if (!trace.failure.empty()) tell(trace.failure);
   if (!written || !trace.failure.empty()) return kExitFailed;
   return launched && trace.wait_status && control.quits == 0 ? exit_code_of(*trace.wait_status) : 0;
@@ -114,7 +111,7 @@ Command trace_command(Arguments& arguments) {
   add_stub_options(command, arguments, false);
   command.checks.emplace_back([&arguments, own](const Command& /*parsed*/) { check_target(arguments, *own); });
   add_file_options(command, arguments);
-  add_output_options(command, arguments, {"table", "json", "pstats", "callgrind"});
+  add_output_options(command, arguments, format_names(trace_writers()));
   add_limit_option(command, arguments, "functions, and callers and threads of each");
   command.run = [&arguments, own] { return trace_program(arguments, *own); };
   return command;

@@ -8,6 +8,7 @@
 #include "capture/gdbserver/stack_cache.h"
 #include "capture/target.h"
 #include "capture/thread_watch.h"
+#include "run/limits.h"
 
 namespace pmp {
 
@@ -44,8 +45,6 @@ struct RemoteThread {
 class RemoteProcess {
  public:
   using Thread = std::shared_ptr<RemoteThread>;
-  /// Each takes three of gdbserver's file descriptors, of which it has 1,024 as a rule.
-  static constexpr size_t kMaxWatched = 300;
 
   /// Waits until the CPU, the threads and the map are known.
   RemoteProcess(Session& session, const CaptureOptions& options, CaptureQueue& queue);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/units.h"
+#include "report/checks/checks.h"
 #include "report/checks/warnings.h"
 
 namespace pmp {
@@ -44,16 +45,16 @@ std::vector<Warning> warnings_between(const std::vector<const Summary*>& runs, b
     if (apart > kLargestDistance)
       evidence = fmt::format("at least {} of the time is spent elsewhere", format_percent(apart));
     if (evidence.empty()) continue;
-    warnings.push_back(
-        {"mixed-workloads", fmt::format("{} and {} describe different workloads: {}. Their sum describes neither; keep "
-                                        "them apart, or compare them with pmp diff.",
-                                        printable(first.source), printable(run->profile.source), evidence)});
+    warnings.push_back({warning::kMixedWorkloads,
+                        fmt::format("{} and {} describe different workloads: {}. Their sum describes neither; keep "
+                                    "them apart, or compare them with pmp diff.",
+                                    printable(first.source), printable(run->profile.source), evidence)});
   }
   if (const std::optional<std::string> frequencies = differing_frequencies(range)) {
     warnings.push_back(
-        {"cpu-frequency", fmt::format("The CPU ran at {} in these runs, so their times can't be compared. "
-                                      "Set the performance governor, and record again.",
-                                      *frequencies)});
+        {warning::kCpuFrequency, fmt::format("The CPU ran at {} in these runs, so their times can't be compared. "
+                                             "Set the performance governor, and record again.",
+                                             *frequencies)});
   }
   return warnings;
 }

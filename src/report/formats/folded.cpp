@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "report/formats/formats.h"
+#include "report/formats/profile_formats.h"
 #include "report/model/paths.h"
 
 namespace pmp {

@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "profile/recording_reader.h"
-#include "report/formats/formats.h"
 #include "report/formats/json_text.h"
+#include "report/formats/profile_formats.h"
 
 namespace pmp {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "profile/gzip.h"
 #include "profile/pprof_fields.h"
-#include "report/formats/formats.h"
+#include "report/formats/profile_formats.h"
 #include "report/formats/text_parts.h"
 
 namespace pmp {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "report/formats/formats.h"
 #include "report/formats/json_text.h"
+#include "report/formats/profile_formats.h"
 #include "report/formats/text_parts.h"
 #include "report/model/call_tree.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/units.h"
-#include "report/formats/formats.h"
+#include "report/formats/profile_formats.h"
 #include "report/formats/text_parts.h"
 
 namespace pmp {

@@ -162,7 +162,7 @@ std::string topic_line(std::string_view topic, std::string_view text, const Styl
 std::string warning_lines(const std::vector<Warning>& warnings, const Style& style) {
   std::string text;
   for (const Warning& warning : warnings)
-    text += topic_line("warning", fmt::format("{} [{}]", warning.message, warning.code), style);
+    text += topic_line("warning", fmt::format("{} [{}]", warning.message, warning.code.name), style);
   return text;
 }
 

@@ -84,6 +84,9 @@ struct Summary {
 
   /// For the stacks with these indexes.
   Estimate estimate(const std::vector<Id>& stack_indexes) const;
+  const Catalog::Location& leaf_of(const StackTotal& stack) const {
+    return profile.catalog.locations[profile.catalog.nodes[stack.stack].location];
+  }
   /// By falling share.
   std::vector<std::pair<Id, Estimate>> busiest_threads() const;
   /// The half-width of the widest interval.

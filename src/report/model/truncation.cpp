@@ -3,7 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
+
+#include "run/limits.h"
 
 namespace pmp {
 
@@ -19,11 +20,16 @@ std::pair<StackEnd, std::string> main_truncation(const Summary& summary) {
   return commonest == counts.end() ? std::pair<StackEnd, std::string>() : commonest->first;
 }
 
-std::string_view describe(StackEnd end) {
-  constexpr std::array<std::string_view, 6> kTexts{
-      "complete",     "no unwind rule",          "beyond the copied memory", "a register is unknown without a stop",
-      "unknown code", "deeper than 8,192 frames"};
-  return kTexts[static_cast<size_t>(end)];
+std::string describe(StackEnd end) {
+  switch (end) {
+    case StackEnd::complete: return "complete";
+    case StackEnd::no_rule: return "no unwind rule";
+    case StackEnd::short_copy: return "beyond the copied memory";
+    case StackEnd::no_register: return "a register is unknown without a stop";
+    case StackEnd::unknown_code: return "unknown code";
+    case StackEnd::too_deep: return fmt::format("deeper than {} frames", with_commas(kMaxFrames));
+  }
+  return {};
 }
 
 std::string truncation_reason(const Summary& summary) {

@@ -11,6 +11,6 @@ namespace pmp {
 std::pair<StackEnd, std::string> main_truncation(const Summary& summary);
 /// The same in words, such as "no unwind rule in libfoo.so".
 std::string truncation_reason(const Summary& summary);
-std::string_view describe(StackEnd end);
+std::string describe(StackEnd end);
 
 }  // namespace pmp

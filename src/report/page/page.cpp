@@ -6,9 +6,9 @@
 #include <utility>
 #include "base/units.h"
 #include "profile/gzip.h"
-#include "report/diff.h"
-#include "report/formats/formats.h"
+#include "report/diff/diff_formats.h"
 #include "report/formats/json_text.h"
+#include "report/formats/profile_formats.h"
 #include "report/model/call_tree.h"
 #include "report/page/markup.h"
 #include "report/page/source_text.h"
@@ -62,7 +62,9 @@ class PageData {
       return fmt::format("[{},{},{}]", json_string(label.name), json_string(label.module),
                          json_string(label.function.empty() ? place_of(label) : label.function));
     };
-    const auto write_warning = [](const Warning& warning) { return json_strings({warning.code, warning.message}); };
+    const auto write_warning = [](const Warning& warning) {
+      return json_strings({std::string(warning.code.name), warning.message});
+    };
     return fmt::format(
         R"(<!DOCTYPE html>
 <html lang="en">
@@ -232,7 +234,7 @@ Bytes write_page(Report& report, const Style& /*style*/) {
   return data.page(program_of(profile), fields, report.warnings, {&profile});
 }
 
-Bytes write_diff_page(Diff& diff) {
+Bytes write_diff_page(Diff& diff, const Style& /*style*/) {
   constexpr double kSideWeight = 1e14;
   PageData data(false);
   std::vector<const Profile*> profiles;

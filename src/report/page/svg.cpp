@@ -7,7 +7,7 @@
 
 #include <utility>
 #include "base/units.h"
-#include "report/formats/formats.h"
+#include "report/formats/profile_formats.h"
 #include "report/formats/text_parts.h"
 #include "report/model/call_tree.h"
 #include "report/page/markup.h"

@@ -6,7 +6,8 @@
 #include <thread>
 
 #include "base/units.h"
-#include "report/diff.h"
+#include "report/checks/codes.h"
+#include "report/diff/diff_formats.h"
 
 namespace pmp {
 namespace {
@@ -122,7 +123,7 @@ void teach_start_up(Classroom& room) {
   const Report report(survey.profile, {});
   room.estimates(subject, report.summary, survey.notes);
   for (const Warning& warning : report.warnings) {
-    if (warning.code == "phases") room.say("pmp's report warns: " + warning.message);
+    if (warning.code == warning::kPhases) room.say("pmp's report warns: " + warning.message);
   }
   room.say("--delay skips the start, and --from and --to choose a part afterwards.");
 }

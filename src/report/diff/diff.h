@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "report/formats/text_parts.h"
 #include "report/report.h"
 #include "stats/comparison.h"
 
@@ -28,6 +27,9 @@ struct Diff {
     Difference difference;
 
     double change() const { return difference.after - difference.before; }
+    bool is_change() const {
+      return difference.verdict == Difference::Verdict::more || difference.verdict == Difference::Verdict::less;
+    }
   };
 
   /// Shares within ±`margin` count as the same. Throws if the runs can't be compared.
@@ -50,13 +52,5 @@ struct Diff {
   double detectable = 0;
   std::vector<Warning> warnings;
 };
-
-/// The two sides, and then what the comparison comes to.
-std::vector<Topic> sides_of(const Diff& diff);
-std::vector<Topic> conclusions_of(const Diff& diff);
-
-Bytes write_diff_page(Diff& diff);
-Bytes write_diff_table(const Diff& diff, const Style& style);
-Bytes write_diff_json(const Diff& diff);
 
 }  // namespace pmp

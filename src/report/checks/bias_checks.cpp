@@ -1,0 +1,46 @@
+// Whether the way of sampling has overstated or missed some of the time.
+
+#include "base/units.h"
+#include "report/checks/checks.h"
+#include "run/limits.h"
+
+namespace pmp {
+namespace {
+
+constexpr double kMostSyscallShare = 0.1;
+constexpr uint64_t kManyShortLived = 5;
+
+}  // namespace
+
+void check_bias(const Summary& summary, WarningList& warnings) {
+  const Facts& facts = summary.profile.facts;
+  double at_syscalls = 0;
+  for (const StackTotal& stack : summary.stacks) {
+    if (stack.running && summary.leaf_of(stack).at_syscall) at_syscalls += stack.weight_from_afar;
+  }
+  const double share = ratio(at_syscalls, summary.weight - summary.blocked_weight);
+  if (share > kMostSyscallShare && summary.samples >= kFewestForRanking) {
+    warnings.add(
+        warning::kSyscallBias,
+        "{} of the running time is at system calls, and stops that come from another CPU overstate those, up to "
+        "twofold. Pin the program and {} with taskset.",
+        format_percent(share),
+        facts.is(fact::kKind, TargetKind::local) ? "pmp to the same CPU"
+                                                 : "gdbserver to the CPU that takes the link's interrupts");
+  }
+  if (facts.count(fact::kShortLived) >= kManyShortLived) {
+    warnings.add(warning::kShortLivedThreads,
+                 "{} ended within ten ticks, and shorter ones may never have been seen, so their share may be too low. "
+                 "Use a higher --rate.",
+                 plural(facts.count(fact::kShortLived), "thread"));
+  }
+  if (facts.has(fact::kUnwatched)) {
+    warnings.add(
+        warning::kTooManyThreads,
+        "{} beyond the first {} were not sampled, as gdbserver has too few file descriptors. Run pmp attach on "
+        "the target instead.",
+        plural(facts.count(fact::kUnwatched), "thread"), kMaxWatched);
+  }
+}
+
+}  // namespace pmp

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "report/checks/warning.h"
+
+// Every warning's code. Scripts rely on the names, so they never change.
+
+namespace pmp::warning {
+
+// Of a profile: see docs/reports.md.
+constexpr WarningCode kFewSamples{"few-samples"};
+constexpr WarningCode kCorrelated{"correlated"};
+constexpr WarningCode kPhases{"phases"};
+constexpr WarningCode kUnknownFrames{"unknown-frames"};
+constexpr WarningCode kTruncatedStacks{"truncated-stacks"};
+constexpr WarningCode kBuildMismatch{"build-mismatch"};
+constexpr WarningCode kDamagedFile{"damaged-file"};
+constexpr WarningCode kMostlyBlocked{"mostly-blocked"};
+constexpr WarningCode kUnseenTime{"unseen-time"};
+constexpr WarningCode kNoProgress{"no-progress"};
+constexpr WarningCode kShortLivedThreads{"short-lived-threads"};
+constexpr WarningCode kSyscallBias{"syscall-bias"};
+constexpr WarningCode kIntrusive{"intrusive"};
+constexpr WarningCode kRateNotReached{"rate-not-reached"};
+constexpr WarningCode kRealTime{"real-time"};
+constexpr WarningCode kUnstoppableThread{"unstoppable-thread"};
+constexpr WarningCode kTooManyThreads{"too-many-threads"};
+constexpr WarningCode kCpuFrequency{"cpu-frequency"};
+constexpr WarningCode kMixedWorkloads{"mixed-workloads"};
+constexpr WarningCode kImported{"imported"};
+constexpr WarningCode kSkippedLines{"skipped-lines"};
+constexpr WarningCode kIncompleteRecording{"incomplete-recording"};
+
+// Of a compiler's profile: see docs/optimising.md.
+constexpr WarningCode kOtherCompiler{"other-compiler"};
+constexpr WarningCode kMostlyElsewhere{"mostly-elsewhere"};
+constexpr WarningCode kNoSource{"no-source"};
+
+// Of a trace: see docs/tracing.md.
+constexpr WarningCode kNoMatch{"no-match"};
+constexpr WarningCode kNotTraced{"not-traced"};
+constexpr WarningCode kInlined{"inlined"};
+constexpr WarningCode kTooShort{"too-short"};
+constexpr WarningCode kLoopsToStart{"loops-to-start"};
+constexpr WarningCode kInexact{"inexact"};
+
+}  // namespace pmp::warning

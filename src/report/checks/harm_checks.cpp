@@ -1,0 +1,66 @@
+// What the stops cost the target, and what they may have done to it.
+
+#include "base/units.h"
+#include "report/checks/checks.h"
+#include "report/model/remark_text.h"
+
+namespace pmp {
+namespace {
+
+constexpr double kMostHeldShare = 0.12;  ///< A little above what --max-overhead allows by default.
+constexpr double kLeastRateShare = 0.9;
+
+}  // namespace
+
+void check_burden(const Summary& summary, WarningList& warnings) {
+  const Facts& facts = summary.profile.facts;
+  const double held = summary.tally.held_share(summary.duration);
+  if (held > kMostHeldShare && summary.tally.by_cause[static_cast<size_t>(StopCause::sample)] >= kFewestForShare) {
+    warnings.add(
+        warning::kIntrusive,
+        "The target was held for {} of the run, which can change what it does. Lower --rate or --max-overhead.",
+        format_percent(held));
+  }
+  const double asked = summary.profile.asked_rate();
+  if (summary.achieved_rate() < kLeastRateShare * asked && to_seconds(summary.duration) * asked >= kEnoughTicks) {
+    const bool by_budget = facts.count(fact::kBudgetTicks) * 2 > summary.profile.ticks;
+    warnings.add(warning::kRateNotReached,
+                 "The rate was {} and not {}, {}. Shares are not skewed by that; for more samples, {}.",
+                 format_rate(summary.achieved_rate()), format_rate(asked),
+                 by_budget ? "to keep the held share within --max-overhead" : "as each tick takes too long",
+                 by_budget ? "raise --max-overhead or sample for longer" : "sample for longer");
+  }
+  const bool remote = summary.profile.is_remote();
+  if (facts.has(fact::kRealTime)) {
+    const char* cure = remote ? "Start gdbserver under chrt -f with a higher priority, or they can starve it. " : "";
+    if (facts.has(fact::kOutranked))
+      cure = "They outrank pmp, and can starve it: run it as root, or under chrt -f with a higher priority. ";
+    warnings.add(warning::kRealTime,
+                 "Real-time threads: {}. {}Deadlines and watchdogs run on during a stop; --max-hold sets a limit.",
+                 join(facts.list(fact::kRealTime), ", "), cure);
+  }
+}
+
+void check_harm(const Summary& summary, WarningList& warnings) {
+  const Facts& facts = summary.profile.facts;
+  for (const std::string& risk : describe_remarks(facts, fact::kRisks)) warnings.add(warning::kIntrusive, "{}", risk);
+  if (facts.has(fact::kInterrupted)) {
+    warnings.add(warning::kIntrusive, "Stops made {} fail with EINTR. {}",
+                 plural(facts.count(fact::kInterrupted), "system call"),
+                 facts.is(fact::kStopMethod, StopMethod::batch)
+                     ? "Use --stop thread, which leaves sleepers alone."
+                     : "If the program does not retry them, leave such threads out with --thread.");
+  }
+  if (facts.has(fact::kShortWrites)) {
+    warnings.add(warning::kIntrusive,
+                 "Stops cut {} short. If the program does not write the rest, leave that thread out with --thread.",
+                 plural(facts.count(fact::kShortWrites), "blocking write"));
+  }
+  if (facts.has(fact::kUnstoppable)) {
+    warnings.add(warning::kUnstoppableThread,
+                 "A thread did not stop in time, as in an uninterruptible sleep. The others were sampled; --mode wall "
+                 "shows where it waits.");
+  }
+}
+
+}  // namespace pmp

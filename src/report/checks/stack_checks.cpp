@@ -1,0 +1,74 @@
+// Whether the stacks are whole, and their functions have names.
+
+#include <algorithm>
+#include <map>
+
+#include "base/units.h"
+#include "report/checks/checks.h"
+#include "report/model/remark_text.h"
+#include "report/model/truncation.h"
+#include "run/limits.h"
+
+namespace pmp {
+namespace {
+
+constexpr double kMostNamelessShare = 0.05;
+constexpr double kMostTruncatedShare = 0.01;
+
+}  // namespace
+
+void check_names(const Summary& summary, WarningList& warnings) {
+  const Facts& facts = summary.profile.facts;
+  const Catalog& catalog = summary.profile.catalog;
+  std::map<std::string, double> nameless;
+  for (const StackTotal& stack : summary.stacks) {
+    const Catalog::Function& function = catalog.functions[summary.leaf_of(stack).frames[0].function];
+    if (!function.named) nameless[catalog.module_name(function.module)] += stack.weight;
+  }
+  nameless.erase("[vdso]");  // No user has its symbols.
+  const auto worst = std::ranges::max_element(nameless, {}, &decltype(nameless)::value_type::second);
+  if (worst != nameless.end() && worst->second > kMostNamelessShare * summary.weight) {
+    const auto& [module, weight] = *worst;
+    warnings.add(
+        warning::kUnknownFrames, "{} of the time is in functions of {} that have no name. {}",
+        format_percent(weight / summary.weight), module,
+        module.starts_with('[')
+            ? "Have the program write /tmp/perf-PID.map for its generated code."
+            : "Give an unstripped copy with --exe or --sysroot, or debug files with --debug-dir or --debuginfod; "
+              "pmp report takes them too.");
+  }
+  for (const std::string& line : describe_remarks(facts, fact::kMismatched)) {
+    warnings.add(warning::kBuildMismatch, "{}, and was not used. Give the files of the build that runs.", line);
+  }
+  for (const std::string& path : facts.list(fact::kDamaged)) {
+    warnings.add(warning::kDamagedFile,
+                 "{} is truncated or corrupt, so names and lines may be missing. Copy or build it again.", path);
+  }
+}
+
+void check_stacks(const Summary& summary, WarningList& warnings) {
+  const Facts& facts = summary.profile.facts;
+  const double share = ratio(summary.samples - summary.complete, summary.samples);
+  const auto sampled_by = [&](StopMethod method) { return facts.is(fact::kStopMethod, method); };
+  // Without a halt there is only the pc, and the profile is flat by choice.
+  if (share <= kMostTruncatedShare || sampled_by(StopMethod::no_halt)) return;
+  const auto [end, module] = main_truncation(summary);
+  std::string cure = fmt::format(
+      "Give debug files for {} with --debug-dir, or build it with -g or -fasynchronous-unwind-tables.", module);
+  if (module.starts_with('[')) cure = "Generated code needs frame pointers.";
+  if (end == StackEnd::too_deep) cure = "Their innermost frames are right.";
+  if (end == StackEnd::no_register)
+    cure = "A stop would have broken those sleeps; building without frame pointers helps.";
+  if (end == StackEnd::short_copy) {
+    cure = facts.has(fact::kMissedGuesses) ? "The batch has to guess the stack's depth; --stop thread does not."
+                                           : fmt::format("pmp copies at most {} MiB of a stack.", kMaxStackCopy >> 20);
+  }
+  if ((sampled_by(StopMethod::halt) || sampled_by(StopMethod::halt_and_batch)) &&
+      (end == StackEnd::short_copy || end == StackEnd::no_register))
+    cure = "See the notes on the stub; --ram START:SIZE names RAM that the ELF file does not.";
+  warnings.add(warning::kTruncatedStacks,
+               "{} of the stacks are truncated ({}), so their callers' totals are too low. {}", format_percent(share),
+               truncation_reason(summary), cure);
+}
+
+}  // namespace pmp

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "report/diff/diff.h"
+#include "report/formats/formats.h"
+#include "report/formats/text_parts.h"
+
+namespace pmp {
+
+const Writers<Diff>& diff_writers();
+
+Bytes write_diff_table(Diff& diff, const Style& style);
+Bytes write_diff_json(Diff& diff, const Style& style);
+Bytes write_diff_page(Diff& diff, const Style& style);
+
+/// The two sides, and then what the comparison comes to.
+std::vector<Topic> sides_of(const Diff& diff);
+std::vector<Topic> conclusions_of(const Diff& diff);
+
+}  // namespace pmp
