@@ -1,40 +1,48 @@
 // Breakpoints are written with M and not set with Z0. gdbserver removes neither kind when its client is gone, and
 // leaves it to the client to get past both.
 
+#include <algorithm>
+#include <csignal>
 #include <deque>
 #include <set>
 #include <thread>
 
 #include "arch/detour.h"
 #include "base/text.h"
-#include "linux/proc_text.h"
+#include "rsp/client/all_stop_session.h"
+#include "rsp/client/download.h"
+#include "rsp/client/non_stop_session.h"
 #include "rsp/client/process_choice.h"
-#include "rsp/client/signal_info.h"
 #include "trace/debuggee.h"
-#include "trace/stub_connection.h"
 
 namespace pmp {
 namespace {
 
-class RemoteDebuggee final : public Debuggee {
- public:
-  explicit RemoteDebuggee(RemoteOptions remote) : remote_(std::move(remote)) {
-    try {
-      connect();
-    } catch (const LinkError&) {
-      throw;
-    } catch (const Error&) {
-      if (pid_ != 0) link().call(fmt::format("D;{:x}", pid_));
-      throw;
-    }
+/// Lets the stub's target go first.
+[[noreturn]] void refuse_stub(Stub& stub) {
+  try {
+    stub.has_non_stop() ? NonStopSession(stub, {}).detach() : AllStopSession(stub, {}).detach();
+  } catch (const LinkError&) {
+    // The refusal says more.
   }
+  fail(
+      "pmp trace needs a gdbserver on Linux, which reports forks and breakpoints, and {} at {} does not; sample with "
+      "pmp remote instead",
+      stub.name(), stub.options().address);
+}
+
+/// Turns the stops that a NonStopSession hands over into events. Signals, job control, attaching and detaching are
+/// the session's business.
+class RemoteDebuggee final : public Debuggee, private TraceStopHandler {
+ public:
+  explicit RemoteDebuggee(RemoteOptions remote) : remote_(std::move(remote)) { connect(); }
 
   int pid() const override { return pid_; }
   const Arch& arch() const override { return description_->layout.arch(); }
 
   std::optional<TraceEvent> next(Nanos deadline) override {
     check_line();
-    if (!job_stopped_.empty() && (pending_signals(proc_file(0, "status")) >> (SIGCONT - 1) & 1) != 0) continue_job();
+    session_->serve_job_control();
     link().wait([this] { return !held_.empty() || wait_status; }, deadline);
     if (held_.empty()) return link().poll(std::min(deadline, now() + kMillisecond)), std::nullopt;
     current_ = std::move(held_.front());
@@ -42,9 +50,9 @@ class RemoteDebuggee final : public Debuggee {
     TraceEvent& event = current_.event;
     live_thread_ = event.thread.pid == pid_ ? event.thread.tid : pid_;
     if (event.kind == TraceEvent::Kind::exec) {
-      programs_served_ = current_.program;
+      served_program_ = current_.program;
       try {
-        describe();
+        description_ = session_->describe();
       } catch (const LinkError&) {
         throw;
       } catch (const Error& error) {
@@ -62,41 +70,37 @@ class RemoteDebuggee final : public Debuggee {
   void resume(const Registers* registers, bool deliver) override {
     const TraceEvent& event = current_.event;
     live_thread_ = pid_;
-    // After another thread's exec, this id may stand for the new program.
-    if (current_.program != programs_ && event.thread.pid == pid_) return;
+    if (is_outdated(current_)) return;
     Registers behind = event.registers;
     if (deliver && event.kind == TraceEvent::Kind::breakpoint && arch().is_x86()) {
       ++behind.pc;  // gdbserver has put it back, taking the program's own breakpoint for ours.
       registers = &behind;
     }
     if (registers != nullptr && change_registers(description_->layout, *registers, current_.block)) {
-      link().send("Hg" + event.thread.text());
+      session_->select(event.thread);
       link().send("G" + to_hex(current_.block));
     }
-    go_on(event.thread, deliver ? current_.signal : 0);
+    session_->continue_thread(event.thread, deliver ? current_.signal : 0);
     link().flush();
   }
 
   void resume_child(int child, bool follow) override {
     has_forked_ = true;
-    if (!follow) return let_go(child);
-    guests_.insert(child);
-    go_on({child, child}, 0);
+    if (!follow) return session_->detach_child(child);
+    followed_.insert(child);
+    session_->continue_thread({child, child}, 0);
   }
 
-  bool follows(int child) const override { return guests_.contains(child); }
+  bool follows(int child) const override { return followed_.contains(child); }
 
   std::vector<Bytes> read(int process, const std::vector<Range>& ranges) override {
     const auto contents = std::make_shared<std::vector<Bytes>>(ranges.size());
-    const auto selected = select_process(process);
+    const auto selected = select({process, 0});
     for (size_t i = 0; i < ranges.size(); ++i) {
-      for (uint64_t offset = 0; offset < ranges[i].size(); offset += stub_->files().chunk_size()) {
-        const uint64_t size = std::min<uint64_t>(stub_->files().chunk_size(), ranges[i].size() - offset);
-        link().send(fmt::format("m{:x},{:x}", ranges[i].start + offset, size), checked([=](const Reply& reply) {
-                      if (*selected && !reply.failed() && (*contents)[i].size() == offset)
-                        (*contents)[i] += from_hex(ByteView(reply.data).substr(0, 2 * size)).value_or("");
-                    }));
-      }
+      const auto keep = [contents, selected, i](MemoryCopy copy) {
+        if (*selected) (*contents)[i] = std::move(copy.bytes);
+      };
+      stub_->read_memory(ranges[i], keep, require_intact);
     }
     await_own_replies();
     return *contents;
@@ -104,12 +108,14 @@ class RemoteDebuggee final : public Debuggee {
 
   bool write(int process, const std::vector<std::pair<Address, Bytes>>& changes) override {
     if (changes.empty()) return true;
-    if (process == pid_ && programs_served_ != programs_) return false;
-    const auto all = select_process(process);
+    if (process == pid_ && served_program_ != program_) return false;
+    const auto all = select({process, 0});
     for (const auto& [address, bytes] : changes) {
       if (arch().is_x86() && bytes == breakpoint_instruction(arch(), false)) x86_breakpoints_.insert(address);
-      link().send(fmt::format("M{:x},{:x}:{}", address, bytes.size(), to_hex(bytes)),
-                  checked([all](const Reply& reply) { *all &= reply.ok(); }));
+      link().send(fmt::format("M{:x},{:x}:{}", address, bytes.size(), to_hex(bytes)), [all](const Reply& reply) {
+        require_intact(reply);
+        *all &= reply.ok();
+      });
     }
     await_own_replies();
     return *all;
@@ -128,41 +134,27 @@ class RemoteDebuggee final : public Debuggee {
   }
 
   Fd fetch(const CodeFile& file, const std::string& build_id) override {
-    return stub_->download(
-        {fmt::format("/proc/{}/{}", live_thread_, file.executable ? "exe" : "root" + file.path), file.path}, build_id);
+    return Download(*stub_, {file.path, build_id, file.executable}, {live_thread_}).finish();
   }
 
   bool settled() override {
-    return held_.empty() && examining_ == 0 && !has_lost_report() && (now() > quiet_at_ || wait_status);
+    return !has_stops() && !session_->is_handling_stop() && !session_->has_lost_report() &&
+           (now() > quiet_at_.value_or(0) || wait_status);
   }
 
   void begin_detach() override {
-    ending_ = true;
     // The list of threads is asked for because gdbserver stops them all to make it. That ends any fork which has
     // copied the breakpoints, so that its child is reported.
-    if (has_forked_ && !wait_status && job_stopped_.empty()) link().call("qXfer:threads:read::0,1");
+    if (has_forked_ && !wait_status && !session_->job_stopped()) link().call("qXfer:threads:read::0,1");
     // A breakpoint that is reported later than this is still harmless, but the detach may then send a SIGCONT.
     constexpr Nanos kLatestReport = 100 * kMillisecond;
     quiet_at_ = now() + kLatestReport + 4 * link().round_trip();
   }
 
   void detach() override {
-    link().on_notification({});
-    stub_->files().close_all();
-    try {
-      for (const int guest : guests_) let_go(guest);
-      if (wait_status) link().send("vStopped");
-      if (!wait_status) let_go(pid_);
-      // A fork in the last moment leaves its child held, and its report is discarded. It has no breakpoints.
-      std::set<int> freed{0};
-      for (int child = 0; freed.insert(child = present_process(*stub_)).second;) let_go(child);
-      // A report that is left unacknowledged outlives the connection, and crashes gdbserver 13 for the next client.
-      constexpr int kMostReports = 1000;
-      for (int i = 0; i < kMostReports && StopReply::parse(link().call("vStopped").data); ++i) continue;
-    } catch (const LinkError& error) {
-      // gdbserver may end without a reply once it has no process.
-      if (!contains(error.what(), "closed") && !contains(error.what(), "reset")) throw;
-    }
+    for (const int child : followed_) session_->detach_child(child);
+    session_->detach();
+    if (session_->wait_status()) wait_status = session_->wait_status();
   }
 
   bool reconnect() override {
@@ -171,10 +163,6 @@ class RemoteDebuggee final : public Debuggee {
     remote_.name.clear();
     for (const Nanos deadline = now() + remote_.timeout; now() < deadline;) {
       try {
-        stub_.reset();
-        held_.clear();
-        job_stopped_.clear();
-        examining_ = 0;
         connect();
         return true;
       } catch (const LinkError&) {
@@ -187,6 +175,7 @@ class RemoteDebuggee final : public Debuggee {
   }
 
  private:
+  /// A thread that waits for the tracer.
   struct Held {
     TraceEvent event;
     int signal = 0;
@@ -195,41 +184,56 @@ class RemoteDebuggee final : public Debuggee {
   };
 
   Link& link() { return stub_->link(); }
+  bool has_stops() const { return !held_.empty() || register_reads_ > 0; }
+  /// After another thread's exec, this thread's id may stand for the new program.
+  bool is_outdated(const Held& held) const { return held.program != program_ && held.event.thread.pid == pid_; }
 
-  static Link::OnReply checked(Link::OnReply handler) {
-    return [handler = std::move(handler)](const Reply& reply) {
-      if (reply.damaged) fail<LinkError>("a reply arrived damaged");
-      handler(reply);
-    };
+  static void require_intact(const Reply& reply) {
+    if (reply.damaged) fail<LinkError>("a reply arrived damaged");
   }
 
-  /// Not for all replies: other threads' stops keep asking for more.
+  /// Does not wait for all replies, as other threads' stops keep asking for more.
   void await_own_replies() { link().call("qC"); }
 
-  std::shared_ptr<bool> select_process(int process) {
+  /// Gives where its success will be noted.
+  std::shared_ptr<bool> select(ThreadId thread) {
     auto selected = std::make_shared<bool>();
-    link().send("Hg" + ThreadId{process, 0}.text(), [selected](const Reply& reply) { *selected = reply.ok(); });
+    session_->select(thread, [selected](const Reply& reply) { *selected = reply.ok(); });
     return selected;
   }
 
   void connect() {
-    stub_ = std::make_unique<StubConnection>(remote_, pid_ != 0);
-    const Nanos connected = now();
-    reports_lost_ = repetitions_ = 0;
-    report_damaged_ = false;
-    // Stops can't be understood until the CPU is known.
-    const auto early = std::make_shared<std::vector<Reply>>();
-    const std::vector<Reply> stops = stub_->stop_all();
-    link().on_notification([early](const Reply& event) { early->push_back(event); });
-    live_thread_ = pid_ = stub_->choose_process();
-    describe();
-    faults_ = link().faults();
-    starting_ = true;
-    take_stops(stops);
-    for (const Reply& event : *early) take_notification(event);
+    session_.reset();
+    stub_.reset();
+    held_.clear();
+    register_reads_ = 0;
+    early_stops_.emplace();
+    stub_.emplace(remote_);
+    if (!stub_->enable_trace_events()) {
+      // A serial line has no connections, so a reply that was still under way has been taken for the greeting. The
+      // program may have breakpoints, and must not be let go.
+      if (pid_ != 0) fail<LinkError>("the stub's replies are out of step");
+      refuse_stub(*stub_);
+    }
+    const auto note_hold = [this](const SessionHold& hold) {
+      note_stop(hold.cause, hold.tid == SessionHold::kAllThreads ? Stop::kAllThreads : static_cast<Id>(hold.tid),
+                now() - hold.length);
+    };
+    session_.emplace(*stub_, note_hold, static_cast<TraceStopHandler*>(this));
+    try {
+      live_thread_ = pid_ = choose_process(*session_).pid;
+      description_ = session_->describe();
+    } catch (const LinkError&) {
+      throw;
+    } catch (const Error&) {
+      session_->detach();
+      throw;
+    }
+    faults_at_start_ = link().faults();
+    repetitions_ = 0;
+    const auto early = std::exchange(early_stops_, std::nullopt);
+    for (const auto& [stop, at] : *early) on_stop(stop, at);
     link().wait_for_replies();
-    starting_ = false;
-    note_stop(StopCause::attach, Stop::kAllThreads, connected);
   }
 
   /// A gdbserver that has started afresh does not put the pc back. The report does not tell, as it may have been queued
@@ -238,197 +242,96 @@ class RemoteDebuggee final : public Debuggee {
     return link().repetitions() != 0 && !x86_breakpoints_.contains(pc) && x86_breakpoints_.contains(pc - 1);
   }
 
-  /// Those of stop_all(), which are acknowledged.
-  void take_stops(const std::vector<Reply>& stops) {
-    link().on_notification([this](const Reply& event) { take_notification(event); });
-    for (const Reply& stop : stops) handle(stop, true);
-  }
-
-  void take_notification(const Reply& event) {
-    constexpr std::string_view kStop = "Stop:";
-    if (event.damaged && !link().in_lockstep()) fail<LinkError>("a reply arrived damaged");
-    report_damaged_ |= event.damaged;
-    if (!event.damaged && event.data.starts_with(kStop)) handle({event.data.substr(kStop.size()), event.at});
-  }
-
-  /// With acknowledgements, all that is damaged is sent again, but for notifications. Until one is taken up, gdbserver
-  /// sends no other.
-  bool has_lost_report() {
-    return link().in_lockstep() && !wait_status && (report_damaged_ || link().lost_reports() != reports_lost_);
-  }
-
   /// Damage ends the trace: at each stop all registers cross the line, and a checksum of one byte would in the end let
   /// a wrong one pass. A line with acknowledgements is still good enough to leave by.
   void check_line() {
-    const bool damaged = link().faults() != faults_;
+    const bool damaged = link().faults() != faults_at_start_;
     if (damaged && !link().in_lockstep()) fail<LinkError>("a packet arrived damaged");
-    if (link().repetitions() != repetitions_) stub_->ask_for_events_again();
-    repetitions_ = link().repetitions();
-    if (damaged && !ending_) fail("a packet arrived damaged, so the trace was ended; check the cable, or lower --baud");
-    if (!has_lost_report() || !held_.empty() || examining_ != 0 || !link().is_idle()) return;
-    const Nanos since = now();
-    report_damaged_ = false;
-    reports_lost_ = link().lost_reports();
-    job_stopped_.clear();
-    take_stops(stub_->stop_all());
-    note_stop(StopCause::signal, Stop::kAllThreads, since);
+    if (std::exchange(repetitions_, link().repetitions()) != link().repetitions()) stub_->greet_again();
+    const bool detaching = quiet_at_.has_value();
+    if (damaged && !detaching)
+      fail("a packet arrived damaged, so the trace was ended; check the cable, or lower --baud");
+    // No thread may be resumed while they are listed, or gdbserver might ignore that.
+    if (!has_stops() && session_->recover_lost_report()) link().wait_for_replies();
   }
 
-  void describe() {
-    link().send(fmt::format("Hgp{:x}.0", pid_));
-    description_ = stub_->describe(nullptr);
-  }
+  bool follows_children() const override { return !followed_.empty(); }
 
-  void acknowledge() {
-    link().send("vStopped", checked([this](const Reply& next) { handle(next); }));
-  }
-
-  void go_on(ThreadId thread, int signal) {
-    link().send(fmt::format("vCont;{}:{}", signal == 0 ? "c" : fmt::format("C{:02x}", signal), thread.text()));
-  }
-
-  /// gdbserver stops every thread for this.
-  void let_go(int process) {
-    // A gdbserver that has started afresh would ignore the number, and detach whichever process it has chosen.
-    if (link().repetitions() != 0) stub_->ask_for_events_again();
-    const Nanos asked = now();
-    link().send(fmt::format("D;{:x}", process), [this, asked](const Reply& /*any*/) {
-      note_stop(StopCause::detach, Stop::kAllThreads, asked + link().round_trip());
-    });
-  }
-
-  /// gdbserver ignores a resume until the stop is acknowledged. Each thread is resumed by name, so that can be at once.
-  void handle(const Reply& reply, bool acknowledged = false) {
-    auto stop = StopReply::parse(reply.data);
-    if (!stop) return;
-    if (stop->kind == StopReply::Kind::ended && (stop->thread.pid == pid_ || stop->thread.pid == 0)) {
-      wait_status = stop->wait_status;
-      std::erase_if(held_, [this](const Held& held) { return held.event.thread.pid == pid_; });
-      if (guests_.empty()) return;  // Some versions end with their last process once that is acknowledged.
-    } else if (stop->kind == StopReply::Kind::ended) {
-      guests_.erase(stop->thread.pid);
-    }
-    if (!acknowledged) acknowledge();
-    const bool afresh = stop->thread.tid != 0 && !stop->thread.qualified;
-    if (afresh) stop->thread = {pid_, stop->thread.tid};
-    if (stop->thread.tid != 0) sort_out(*stop, reply, afresh);
-    main_has_stopped_ |= stop->thread.tid == pid_;
-  }
-
-  /// `afresh`: gdbserver has forgotten what was agreed, so it does not mark a breakpoint as one.
-  void sort_out(const StopReply& stop, const Reply& reply, bool afresh) {
-    Held held{{TraceEvent::Kind::exec, stop.thread, reply.at}, stop.signal, programs_};
-    const auto [reason, detail] = cut(cut(ByteView(reply.data).substr(3), ';').first, ':');
-    const int signal = gdb_signal::to_linux(stop.signal);
-    if (stop.kind == StopReply::Kind::exec) {
-      if (stop.thread.pid == pid_) return begin_program(std::move(held));
-      guests_.erase(stop.thread.pid);
-      let_go(stop.thread.pid);
-    } else if (reason == "fork" || reason == "vfork") {
+  void on_stop(const StopReply& stop, Nanos at) override {
+    if (early_stops_) return static_cast<void>(early_stops_->emplace_back(stop, at));
+    if (stop.kind == StopReply::Kind::ended) return on_exit(stop);
+    Held held{{TraceEvent::Kind::exec, stop.thread, at}, stop.signal, program_};
+    if (stop.kind == StopReply::Kind::exec) return on_exec(std::move(held));
+    if (stop.reason == StopReply::Reason::fork) {
       held.event.kind = TraceEvent::Kind::child;
-      held.event.child = ThreadId::parse(detail).value_or(ThreadId{}).pid;
-      held_.push_back(std::move(held));
-    } else if (contains(reply.data, "swbreak:") || (afresh && signal == SIGTRAP)) {
-      held.event.kind = TraceEvent::Kind::breakpoint;
-      read_registers(std::move(held), stop);
-    } else if (signal == SIGILL || signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE) {
-      held.event.kind = signal == SIGILL ? TraceEvent::Kind::illegal : TraceEvent::Kind::fault;
-      read_registers(std::move(held), stop);
-    } else if (gdb_signal::stops_job(stop.signal) || (signal == SIGTRAP && reason != "vforkdone")) {
-      examine(held, starting_ || !main_has_stopped_);
-    } else {
-      if (signal == SIGCONT) continue_job();
-      pass_on(held, reason == "vforkdone" ? 0 : stop.signal);
+      held.event.child = stop.child;
+      return held_.push_back(std::move(held));
     }
+    const bool illegal = gdb_signal::to_linux(stop.signal) == SIGILL;
+    held.event.kind = illegal ? TraceEvent::Kind::illegal : TraceEvent::Kind::fault;
+    if (stop.reason == StopReply::Reason::breakpoint) held.event.kind = TraceEvent::Kind::breakpoint;
+    read_registers(std::move(held), stop);
   }
 
-  void pass_on(const Held& held, int signal) {
-    go_on(held.event.thread, signal);
-    if (!starting_) note_stop(StopCause::signal, held.event.thread.tid, held.event.at - link().round_trip());
+  void on_exit(const StopReply& stop) {
+    if (stop.thread.pid != pid_ && stop.thread.pid != 0) return static_cast<void>(followed_.erase(stop.thread.pid));
+    wait_status = stop.wait_status;
+    std::erase_if(held_, [this](const Held& held) { return held.event.thread.pid == pid_; });
   }
 
-  void begin_program(Held held) {
+  void on_exec(Held held) {
+    if (const int process = held.event.thread.pid; process != pid_) {
+      followed_.erase(process);
+      return session_->detach_child(process);
+    }
     std::erase_if(held_, [this](const Held& old) { return old.event.thread.pid == pid_ && old.event.child == 0; });
-    held.program = ++programs_;
+    held.program = ++program_;
     live_thread_ = pid_;
     held_.push_back(std::move(held));
   }
 
   void read_registers(Held stopped, const StopReply& stop) {
-    ++examining_;
+    ++register_reads_;
     const auto held = std::make_shared<Held>(std::move(stopped));
-    const auto selected = std::make_shared<bool>();
-    link().send("Hg" + stop.thread.text(), [selected](const Reply& reply) { *selected = reply.ok(); });
+    const auto selected = select(stop.thread);
     if (const auto sp = stop.register_value(description_->sp_number); sp && arch().is_x86()) {
-      link().send(fmt::format("m{:x},{:x}", *sp, arch().word_size), checked([held](const Reply& reply) {
-                    const Bytes word = from_hex(ByteView(reply.data).substr(0, 16)).value_or("");
-                    held->event.top_of_stack = load_number(word.data(), word.size());
-                  }));
+      const auto keep = [held](const MemoryCopy& word) {
+        held->event.top_of_stack = load_number(word.bytes.data(), word.bytes.size());
+      };
+      stub_->read_memory({*sp, *sp + arch().word_size}, keep, require_intact);
     }
-    link().send("g", checked([this, held, selected](const Reply& reply) {
-                  --examining_;
-                  if (!*selected || (held->program != programs_ && held->event.thread.pid == pid_)) return;
-                  // A register that the CPU lacks is all x, which G does not take.
-                  Bytes digits = reply.data;
-                  std::replace(digits.begin(), digits.end(), 'x', '0');
-                  held->block = from_hex(digits).value_or("");
-                  held_.push_back(std::move(*held));
-                }));
-  }
-
-  /// gdbserver reports a launch and an attach as a trap, and sometimes its own SIGSTOP as the program's. A signal that
-  /// stops a job comes twice: with a siginfo on its way to the program, and without when it takes effect.
-  void examine(const Held& held, bool may_be_launch) {
-    ++examining_;
-    link().send("Hg" + held.event.thread.text());
-    link().send(kReadSignalInfo, checked([this, held, may_be_launch](const Reply& reply) {
-                  --examining_;
-                  const SignalInfo info(reply);
-                  if (held.signal != gdb_signal::kTrap) return judge_job_stop(held, info);
-                  if (may_be_launch && info.signal == SIGTRAP && info.code == SI_USER && info.is_from(pid_))
-                    return begin_program(held);
-                  pass_on(held, info.signal == SIGTRAP ? held.signal : 0);
-                }));
-  }
-
-  void judge_job_stop(const Held& held, const SignalInfo& info) {
-    if (info.signal == 0 && !continued_) return job_stopped_.push_back(held.event.thread);
-    const bool of_the_stub =
-        info.signal == SIGSTOP && (info.code == SI_KERNEL || (info.code == SI_TKILL && !info.is_from(pid_)));
-    const bool real = info.signal != 0 && !of_the_stub;
-    continued_ &= !real;
-    pass_on(held, real ? held.signal : 0);
-  }
-
-  /// Reports of the stop may still be on their way.
-  void continue_job() {
-    continued_ = true;
-    for (const ThreadId& thread : std::exchange(job_stopped_, {})) go_on(thread, 0);
+    link().send("g", [this, held, selected](const Reply& reply) {
+      require_intact(reply);
+      --register_reads_;
+      if (!*selected || is_outdated(*held)) return;
+      // A register that the CPU lacks is all x, which G does not take.
+      Bytes digits = reply.data;
+      std::replace(digits.begin(), digits.end(), 'x', '0');
+      held->block = from_hex(digits).value_or("");
+      held_.push_back(std::move(*held));
+    });
   }
 
   RemoteOptions remote_;
-  std::unique_ptr<StubConnection> stub_;
+  std::optional<Stub> stub_;
+  std::optional<NonStopSession> session_;
+  /// Set while connecting: stops can't be understood until the process and its CPU are known.
+  std::optional<std::vector<std::pair<StopReply, Nanos>>> early_stops_;
   std::optional<Description> description_;
   int pid_ = 0;
-  int live_thread_ = 0;  ///< The main thread's files in /proc are empty once it has ended.
-  int programs_ = 0;
-  int programs_served_ = 0;
+  int live_thread_ = 0;     ///< The main thread's files in /proc are empty once it has ended.
+  int program_ = 0;         ///< Counts the launch and the execs.
+  int served_program_ = 0;  ///< The last of those that the tracer has been told of.
   std::deque<Held> held_;
   Held current_;
-  int examining_ = 0;
-  std::set<int> guests_;
+  int register_reads_ = 0;
+  std::set<int> followed_;             ///< Children that are traced until they exec.
   std::set<Address> x86_breakpoints_;  ///< Wherever one has been written.
-  std::vector<ThreadId> job_stopped_;
-  bool continued_ = false;
-  bool starting_ = false;
-  bool main_has_stopped_ = false;
-  uint64_t faults_ = 0;
-  uint64_t reports_lost_ = 0;
-  bool report_damaged_ = false;
-  bool ending_ = false;
+  uint64_t faults_at_start_ = 0;
   uint64_t repetitions_ = 0;
   bool has_forked_ = false;
-  Nanos quiet_at_ = 0;
+  /// Set by begin_detach(): no breakpoint is expected to be reported after this.
+  std::optional<Nanos> quiet_at_;
 };
 
 }  // namespace

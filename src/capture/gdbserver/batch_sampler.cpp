@@ -100,7 +100,7 @@ void BatchSampler::sample(const Tick& tick) {
   link.wait([&] { return in_flight_ < room; });
   if (session.job_stopped() || session.wait_status()) return;
 
-  const auto batch = std::make_shared<Batch>(Batch{tick, session.programs()});
+  const auto batch = std::make_shared<Batch>(Batch{tick, session.execs()});
   for (const RemoteProcess::Thread& thread : process_.due(tick, true)) {
     process_.look(tick, thread);
     batch->parts.push_back({thread, thread->watch.take_span()});
@@ -137,7 +137,7 @@ void BatchSampler::finish(Batch& batch, Nanos resumed_at) {
   session.end_hold();
   const Nanos hold = std::max(resumed_at - batch.began_at, kMicrosecond);
   process_.queue().put(Hold{StopCause::sample, Hold::kAllThreads, hold, batch.tick.time, "", session.pid()});
-  if (batch.program != session.programs()) return;
+  if (batch.program != session.execs()) return;
 
   for (Batch::Part& part : batch.parts) {
     RemoteThread& thread = *part.thread;

@@ -115,13 +115,13 @@ class InterruptSampler final : public RemoteSampler {
       process_.look(tick, thread);
       parts_.push_back({thread, thread->watch.take_span()});
     }
-    const int program = session_.programs();
+    const int program = session_.execs();
     if (answers_while_running_) {
       link_.wait_for_replies();
       count_sleepers_and_drop_them();
       if (parts_.empty() || !session_.halt()) return;
     }
-    if (program != session_.programs()) parts_.clear();
+    if (program != session_.execs()) parts_.clear();
     if (guard_) guard_->request();
     for (size_t i = 0; i < parts_.size(); ++i) request_registers(i);
     link_.wait_for_replies();
@@ -134,10 +134,12 @@ class InterruptSampler final : public RemoteSampler {
   void serve(Nanos deadline) override {
     constexpr Nanos kLongestHold = 10 * kMillisecond;
     if (answers_while_running_ || session_.wait_status()) {
-      downloader_.pump(session_);
+      downloader_.pump(session_.stub(), session_.file_owner());
     } else if (downloader_.is_wanted() && now() > next_download_ && session_.halt()) {
       guard_->request();
-      for (const Nanos end = now() + kLongestHold; now() < end && downloader_.pump(session_);) link_.wait_for_replies();
+      for (const Nanos end = now() + kLongestHold;
+           now() < end && downloader_.pump(session_.stub(), session_.file_owner());)
+        link_.wait_for_replies();
       link_.wait_for_replies();
       guard_->check();
       next_download_ = now() + 4 * session_.resume(StopCause::attach);

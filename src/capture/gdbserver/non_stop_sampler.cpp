@@ -1,17 +1,43 @@
 #include "capture/gdbserver/non_stop_sampler.h"
 
+#include <algorithm>
+#include <memory>
+#include <optional>
+
+#include "base/text.h"
 #include "capture/gdbserver/batch_sampler.h"
 #include "capture/gdbserver/thread_sampler.h"
 
 namespace pmp {
 namespace {
 
+/// Waits. Before version 13, gdbserver stops every thread for each read of memory. From then on it keeps the process's
+/// memory open, which shows among its own file descriptors.
+bool reads_stop_all_threads(Stub& stub) {
+  constexpr int kAround = 6;
+  HostFiles& files = stub.files();
+  const auto free_fd = std::make_shared<int>();
+  files.open("/proc/self/status", [&files, free_fd](int fd) {
+    *free_fd = fd;
+    files.close(fd);
+  });
+  stub.link().wait_for_replies();
+  const auto memory_is_open = std::make_shared<bool>();
+  for (int fd = std::max(*free_fd - 4 * kAround, 3); fd < std::min(*free_fd, 1 << 20) + kAround; ++fd) {
+    files.read_link(fmt::format("/proc/self/fd/{}", fd), [memory_is_open](const std::optional<Bytes>& path) {
+      *memory_is_open |= path && path->starts_with("/proc/") && contains(*path, "/mem");
+    });
+  }
+  stub.link().wait_for_replies();
+  return !*memory_is_open;
+}
+
 class NonStopSampler final : public RemoteSampler {
  public:
   NonStopSampler(NonStopSession& session, Downloader& downloader, RemoteOptions::Method method,
                  const CaptureOptions& options, CaptureQueue& queue)
       : session_(session), downloader_(downloader), queue_(queue), method_(method) {
-    reads_stop_ = session.find_whether_reads_stop();
+    reads_stop_ = reads_stop_all_threads(session.stub());
     if (reads_stop_) queue.include(fact::kStubNotes, Remark::reads_stop_all_threads);
     tally_reads(StopCause::attach);
     process_.emplace(session, options, queue);
@@ -42,7 +68,7 @@ class NonStopSampler final : public RemoteSampler {
 
   void serve(Nanos deadline) override {
     session_.recover_lost_report();
-    downloader_.pump(session_);
+    downloader_.pump(session_.stub(), session_.file_owner());
     session_.serve_job_control();
     if (process_->memory().has_waiting() && !session_.wait_status()) process_->keep_up();
     session_.link().poll(deadline);

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "capture/capture_queue.h"
 #include "linux/proc_text.h"
 #include "rsp/client/session.h"
 

@@ -24,7 +24,7 @@ RemoteProcess::RemoteProcess(Session& session, const CaptureOptions& options, Ca
 }
 
 void RemoteProcess::start_program() {
-  programs_ = session_.programs();
+  execs_ = session_.execs();
   list_threads(true);
   session_.link().wait_for_replies();
   for (const auto& [tid, thread] : threads_) look({}, thread);
@@ -39,7 +39,7 @@ void RemoteProcess::start_program() {
 int RemoteProcess::live_thread() const { return threads_.empty() ? session_.pid() : threads_.begin()->first; }
 
 void RemoteProcess::keep_up() {
-  if (programs_ != session_.programs()) {
+  if (execs_ != session_.execs()) {
     session_.link().wait_for_replies();
     memory_.release_waiting();
     for (const auto& [tid, thread] : threads_) thread->gone = true;

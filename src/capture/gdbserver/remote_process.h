@@ -122,7 +122,7 @@ class RemoteProcess {
   Nanos checked_at_ = 0;
   Address start_stack_ = 0;
   bool from_afar_ = true;
-  int programs_ = 0;
+  int execs_ = 0;
 };
 
 }  // namespace pmp

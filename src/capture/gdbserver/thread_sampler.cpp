@@ -224,10 +224,10 @@ void sample_thread_by_thread(NonStopSession& session, RemoteProcess& process, co
   for (const Thread& thread : threads) process.look(tick, thread);
   // This also lets the other traffic drain, behind which a resume would have to wait.
   session.link().wait_for_replies();
-  const int program = session.programs();
+  const int program = session.execs();
   for (const Thread& thread : threads) {
     const Nanos span = thread->watch.take_span();
-    if (session.wait_status() || session.job_stopped() || session.programs() != program) return;
+    if (session.wait_status() || session.job_stopped() || session.execs() != program) return;
     if (process.wants(*thread) && needs_stop(process, thread, tick, span)) {
       std::make_shared<ThreadStop>(session, process, thread, tick, span)->run();
     }

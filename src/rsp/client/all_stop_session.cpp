@@ -6,36 +6,27 @@
 #include "base/units.h"
 #include "linux/proc_text.h"
 #include "rsp/client/process_choice.h"
+#include "rsp/client/signal_lists.h"
 
 namespace pmp {
 
-AllStopSession::AllStopSession(std::unique_ptr<Stub> stub, const RemoteOptions& options, CaptureQueue& queue)
-    : Session(std::move(stub), queue), options_(options) {
-  stub_->on_event([this](const Reply& event) { handle(event); });
-  if (stub_->offers("QNonStop+")) link_.send("QNonStop:0");
+AllStopSession::AllStopSession(Stub& stub, HoldObserver observer) : Session(stub, std::move(observer)) {
+  stub_.on_event([this](const Reply& event) { handle(event); });
+  if (stub_.offers("QNonStop+")) link_.send("QNonStop:0");
   const Reply first = link_.call("?");
-  is_process_ = stub_->serves_a_process() || stub_->offers("QPassSignals+");
-  take_first_stop(first, stub_->connected_at());
-  if (!is_process_ || !stub_->offers("QPassSignals+")) return;
-  // Those that stop a job can't have their effect under such a stub, and are left to come to us.
-  std::vector<std::string> numbers;
-  const bool native = stub_->has_native_signals();
-  for (int signal = 1; signal <= (native ? SIGRTMAX : gdb_signal::kHighest); ++signal) {
-    const int linux_signal = native ? signal : gdb_signal::to_linux(signal);
-    if (linux_signal != 0 && linux_signal != SIGTRAP && linux_signal != SIGSTOP && signal != interrupt_signal()) {
-      numbers.push_back(fmt::format("{:02x}", signal));
-    }
-  }
-  link_.send("QPassSignals:" + join(numbers, ";"));
+  is_process_ = stub_.serves_a_process() || stub_.offers("QPassSignals+");
+  take_first_stop(first, stub_.connected_at(), Attachment::by_the_stub);
+  if (is_process_ && stub_.offers("QPassSignals+")) send_all_stop_signal_list(stub_, interrupt_signal());
 }
 
-int AllStopSession::interrupt_signal() const { return stub_->has_native_signals() ? SIGSTOP : SIGINT; }
+int AllStopSession::interrupt_signal() const { return stub_.has_native_signals() ? SIGSTOP : SIGINT; }
 
-void AllStopSession::take_first_stop(const Reply& reply, Nanos since) {
+void AllStopSession::take_first_stop(const Reply& reply, Nanos since, Attachment attachment) {
   stop_ = StopReply::parse(reply.data).value_or(StopReply{});
   // A probe may answer `?` in its own way, and has its core all the same.
-  has_target_ = is_process_ ? stop_.thread.tid != 0 : stop_.kind != StopReply::Kind::ended;
-  if (!has_target_) return;
+  const bool has_target = is_process_ ? stop_.thread.tid != 0 : stop_.kind != StopReply::Kind::ended;
+  if (!has_target) return;
+  attachment_ = attachment;
   begin_hold();
   held_since_ = since;
   stop_.signal = 0;
@@ -47,12 +38,11 @@ void AllStopSession::take_first_stop(const Reply& reply, Nanos since) {
 }
 
 void AllStopSession::attach(int pid) {
-  if (is_process_) check_attachable(*stub_, pid);
+  if (is_process_) check_attachable(stub_, pid);
   const Nanos asked = now();
   const Reply reply = link_.call(fmt::format("vAttach;{:x}", pid));
-  if (!reply.failed()) take_first_stop(reply, asked);
-  attached_ = has_target_;
-  if (has_target_) return;
+  if (!reply.failed()) take_first_stop(reply, asked, Attachment::by_pmp);
+  if (attachment_ != Attachment::none) return;
   if (is_process_) fail("the stub has no permission to attach to process {}; start it as root", pid);
   fail("the probe has no target number {}; have it look for one first, as with --monitor swdp_scan", pid);
 }
@@ -67,20 +57,20 @@ void AllStopSession::handle(const Reply& event) {
   if (stop->kind == StopReply::Kind::ended) {
     if (state_ != State::running) end_hold();
     state_ = State::held;
-    const bool native = stub_->has_native_signals() && event.data[0] == 'X';
+    const bool native = stub_.has_native_signals() && event.data[0] == 'X';
     wait_status_ = native ? stop->signal : stop->wait_status;
     return;
   }
-  if (stop->kind == StopReply::Kind::exec) ++programs_;
+  if (stop->kind == StopReply::Kind::exec) ++execs_;
   const bool ours = !is_process_ || stop->signal == interrupt_signal();
   // lldb-server reports a SIGSTOP for an interrupt that came too late, and can't leave a job stopped anyway.
-  if (!is_process_ || stop->kind == StopReply::Kind::exec || (ours && stub_->has_native_signals())) stop->signal = 0;
+  if (!is_process_ || stop->kind == StopReply::Kind::exec || (ours && stub_.has_native_signals())) stop->signal = 0;
   if (state_ == State::running || !ours) return pass_on(*stop);
   own_stops_in_a_row_ = contains(event.data.substr(0, 3), "05") ? own_stops_in_a_row_ : 0;
   stop_ = *stop;
   stop_.signal = 0;
   held_since_ = std::min(held_since_, event.at);
-  state_ = state_ == State::passing ? State::running : State::held;
+  state_ = state_ == State::halting_with_resume ? State::running : State::held;
 }
 
 void AllStopSession::pass_on(const StopReply& stop) {
@@ -94,9 +84,9 @@ void AllStopSession::pass_on(const StopReply& stop) {
         "gdb");
   }
   send_resume(stop);
-  tally(StopCause::signal, Hold::kAllThreads, link_.round_trip());
+  tally(StopCause::signal, SessionHold::kAllThreads, link_.round_trip());
   // gdbserver's SIGINT is still to come. lldb-server has taken this stop for the one that was asked for.
-  if (state_ == State::halting && stub_->has_native_signals()) link_.send_byte('\x03');
+  if (state_ == State::halting && stub_.has_native_signals()) link_.send_byte('\x03');
 }
 
 void AllStopSession::send_resume(const StopReply& stop) {
@@ -136,13 +126,13 @@ Nanos AllStopSession::resume(StopCause cause) {
   link_.wait_for_replies();
   end_hold();
   const Nanos hold = std::max(now() - held_since_ + unseen, kMicrosecond);
-  tally(cause, Hold::kAllThreads, hold);
+  tally(cause, SessionHold::kAllThreads, hold);
   return hold;
 }
 
 Nanos AllStopSession::halt_for(const std::function<void()>& queue_requests) {
   begin_hold();
-  state_ = State::passing;
+  state_ = State::halting_with_resume;
   held_since_ = kNever;
   link_.send_byte('\x03');
   queue_requests();
@@ -152,29 +142,29 @@ Nanos AllStopSession::halt_for(const std::function<void()>& queue_requests) {
   state_ = State::running;
   end_hold();
   const Nanos hold = std::max(now() - held_since_, kMicrosecond);
-  tally(StopCause::sample, Hold::kAllThreads, hold);
+  tally(StopCause::sample, SessionHold::kAllThreads, hold);
   return hold;
 }
 
 void AllStopSession::run_unattended() {
   // pyOCD answers while the core runs only in non-stop mode.
-  if (!stub_->offers("QNonStop+") || !link_.call("QNonStop:1").ok())
-    return static_cast<void>(resume(StopCause::attach));
+  if (!stub_.offers("QNonStop+") || !link_.call("QNonStop:1").ok()) return static_cast<void>(resume(StopCause::attach));
   link_.call("vCont;c");
   state_ = State::running;
   end_hold();
-  tally(StopCause::attach, Hold::kAllThreads, now() - held_since_);
+  tally(StopCause::attach, SessionHold::kAllThreads, now() - held_since_);
 }
 
 std::string AllStopSession::detach_request() const {
   return is_process_ && qualified_ids_ ? fmt::format("D;{:x}", pid_) : "D";
 }
 
-void AllStopSession::detach() {
-  if (!std::exchange(has_target_, false) || wait_status_) return;
+void AllStopSession::release_target() {
+  const Attachment attachment = std::exchange(attachment_, Attachment::none);
+  if (attachment == Attachment::none || wait_status_) return;
   // OpenOCD does not resume at a detach, and J-Link may not know it. All leave a running core alone when the client
   // goes.
-  if (!is_process_ && (!attached_ || options_.no_halt)) {
+  if (!is_process_ && (attachment == Attachment::by_the_stub || stub_.options().no_halt)) {
     if (state_ != State::held) return;
     if (!undo_.empty()) link_.send(undo_);
     return static_cast<void>(resume(StopCause::detach));
@@ -183,7 +173,7 @@ void AllStopSession::detach() {
   files().close_all();
   link_.call(detach_request());
   end_hold();
-  tally(StopCause::detach, Hold::kAllThreads, now() - held_since_);
+  tally(StopCause::detach, SessionHold::kAllThreads, now() - held_since_);
   pid_ = 0;
 }
 
@@ -196,7 +186,7 @@ void AllStopSession::detach_blindly() {
 
 void AllStopSession::list_threads(size_t /*expected*/, std::function<void(const std::vector<int>&)> done) {
   std::vector<int> tids;
-  for (const std::string& text : stub_->list_threads(kMaxThreads)) {
+  for (const std::string& text : stub_.list_threads(kMaxThreads)) {
     if (const auto id = ThreadId::parse(text)) tids.push_back(id->tid);
   }
   done(tids);

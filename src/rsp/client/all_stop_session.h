@@ -9,7 +9,8 @@ namespace pmp {
 class AllStopSession final : public Session {
  public:
   /// The target is held when this returns, if there is one.
-  AllStopSession(std::unique_ptr<Stub> stub, const RemoteOptions& options, CaptureQueue& queue);
+  AllStopSession(Stub& stub, HoldObserver observer);
+  ~AllStopSession() override { stub_.on_event({}); }
 
   /// A process on Linux, and not firmware.
   bool is_process() const { return is_process_; }
@@ -27,24 +28,28 @@ class AllStopSession final : public Session {
   void set_undo(std::string request) { undo_ = std::move(request); }
 
   void attach(int pid) override;
-  void detach() override;
   void detach_blindly() override;
   void list_threads(size_t expected, std::function<void(const std::vector<int>&)> done) override;
 
  private:
-  enum class State : uint8_t { held, running, halting, passing };
+  enum class State : uint8_t {
+    held,
+    running,
+    halting,              ///< An interrupt is on its way.
+    halting_with_resume,  ///< The resume is queued behind it.
+  };
+  enum class Attachment : uint8_t { none, by_the_stub, by_pmp };
 
-  void take_first_stop(const Reply& reply, Nanos since);
+  void release_target() override;
+  void take_first_stop(const Reply& reply, Nanos since, Attachment attachment);
   void handle(const Reply& event);
   void pass_on(const StopReply& stop);
   void send_resume(const StopReply& stop);
   int interrupt_signal() const;
   std::string detach_request() const;
 
-  const RemoteOptions& options_;
   bool is_process_ = false;
-  bool has_target_ = false;
-  bool attached_ = false;
+  Attachment attachment_ = Attachment::none;
   State state_ = State::held;
   StopReply stop_;
   Nanos held_since_ = 0;

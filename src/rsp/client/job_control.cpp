@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "base/text.h"
 #include "linux/proc_text.h"
 #include "rsp/client/non_stop_session.h"
 #include "rsp/client/signal_info.h"
@@ -9,7 +10,7 @@
 namespace pmp {
 namespace {
 
-constexpr Nanos kPatience = kSecond;
+constexpr Nanos kJobPatience = kSecond;
 
 bool has_signal(std::string_view status, std::string_view field, int signal) {
   return (parse_integer(proc_field(status, field), 16).value_or(0) >> (signal - 1) & 1) != 0;
@@ -26,7 +27,7 @@ bool is_from_outside(const SignalInfo& info, ThreadId thread) {
 
 bool JobControl::settled() const {
   constexpr Nanos kForAllThreads = 100 * kMillisecond;
-  return deciding_ == 0 && held_.empty() && now() >= expected_until_ &&
+  return examining_ == 0 && deferred_.empty() && now() >= expected_until_ &&
          now() >= last_stop_at_ + kForAllThreads + 2 * session_.link().round_trip();
 }
 
@@ -37,91 +38,92 @@ void JobControl::check_own_stop(ThreadId thread) {
     if (info.signal != SIGSTOP || info.has_no_sender() || !is_from_outside(info, thread)) return;
     // If gdbserver has not taken it for its own, it reports it, and that comes first.
     if (active()) return;
-    held_.push_back({{StopReply::Kind::stopped, thread, gdb_signal::kStop}, now(), Held::State::running});
+    deferred_.push_back({{StopReply::Kind::stopped, thread, gdb_signal::kStop}, now(), Deferred::Thread::running});
   });
 }
 
 void JobControl::examine(const StopReply& stop, Nanos at) {
-  ++deciding_;
+  ++examining_;
   session_.select(stop.thread);
   session_.link().send(kReadSignalInfo, [this, stop, at](const Reply& reply) {
-    --deciding_;
+    --examining_;
     if (reply.damaged) fail<LinkError>("the description of a signal arrived damaged");
     // A stopping signal is reported twice: on its way to the program, and for each thread when it takes effect. Only
     // the first has a siginfo. After the second, the thread must stay as it is until someone sends SIGCONT.
-    if (reply.failed() && (in_force_ || !ever_continued_)) {
-      in_force_ = true;
-      stopped_.insert(stop.thread.tid);
+    if (reply.failed() && job_ != Job::continued) {
+      job_ = Job::stopped;
+      stopped_[stop.thread.tid] = stop.thread;
       expected_until_ = 0;
       last_stop_at_ = now();
       return session_.leave_stopped(stop);
     }
-    if (!reply.failed() && is_from_outside(SignalInfo(reply), stop.thread)) return hold(stop);
+    if (!reply.failed() && is_from_outside(SignalInfo(reply), stop.thread)) return defer(stop);
     StopReply plain = stop;
     plain.signal = 0;
     session_.pass_on(plain, at);
   });
 }
 
-void JobControl::hold(const StopReply& stop) {
-  ++deciding_;
-  std::erase_if(held_, [](const Held& held) { return held.state == Held::State::running; });
+void JobControl::defer(const StopReply& stop) {
+  ++examining_;
+  std::erase_if(deferred_, [](const Deferred& signal) { return signal.thread == Deferred::Thread::running; });
   session_.leave_stopped(stop);
   session_.files().read_whole(
       fmt::format("/proc/{}/status", stop.thread.tid), [this, stop](const std::optional<Bytes>& text) {
-        --deciding_;
+        --examining_;
         const Bytes status = text.value_or("");
         const int signal = gdb_signal::to_linux(stop.signal);
         if (has_signal(status, "SigCgt", signal) || has_signal(status, "SigIgn", signal)) {
           return session_.continue_thread(stop.thread, stop.signal);
         }
-        held_.push_back(
-            {stop, now(), has_signal(status, "SigPnd", SIGSTOP) ? Held::State::stopped_twice : Held::State::stopped});
+        const bool pending = has_signal(status, "SigPnd", SIGSTOP);
+        deferred_.push_back(
+            {stop, now(), pending ? Deferred::Thread::stopped_with_sigstop_pending : Deferred::Thread::stopped});
         poll();
       });
 }
 
-void JobControl::forward(const Held& held) {
-  in_force_ = true;
+void JobControl::forward(const Deferred& signal) {
+  job_ = Job::stopped;
   // In an orphaned process group, no stop follows.
-  expected_until_ = now() + kPatience + 4 * session_.link().round_trip();
-  if (held.state == Held::State::stopped) return session_.continue_thread(held.stop.thread, held.stop.signal);
+  expected_until_ = now() + kJobPatience + 4 * session_.link().round_trip();
+  if (signal.thread == Deferred::Thread::stopped)
+    return session_.continue_thread(signal.stop.thread, signal.stop.signal);
   // SIGCONT would discard gdbserver's signal, and gdbserver would wait for it for ever. So that one comes first.
-  if (held.state == Held::State::stopped_twice) session_.continue_thread(held.stop.thread, 0);
-  forward_at_next_stop(held.stop);
+  if (signal.thread == Deferred::Thread::stopped_with_sigstop_pending) session_.continue_thread(signal.stop.thread, 0);
+  forward_at_next_stop(signal.stop);
 }
 
 void JobControl::forward_at_next_stop(const StopReply& stop) {
   session_.stop_thread(stop.thread.tid, {}, [this, stop](const StopReply& next, Nanos /*at*/) {
-    session_.resume(next.signal == 0 && in_force_ ? stop : next, {});
-    if (next.signal != 0 && in_force_) forward_at_next_stop(stop);
+    session_.resume(next.signal == 0 && job_ == Job::stopped ? stop : next, {});
+    if (next.signal != 0 && job_ == Job::stopped) forward_at_next_stop(stop);
   });
 }
 
 void JobControl::note_continue() {
-  in_force_ = false;
-  ever_continued_ = true;
+  job_ = Job::continued;
   expected_until_ = 0;
-  for (const int tid : std::exchange(stopped_, {})) session_.continue_thread(session_.thread_id(tid), 0);
-  for (const Held& held : std::exchange(held_, {})) {
-    if (held.state != Held::State::running) session_.continue_thread(held.stop.thread, 0);
+  for (const auto& [tid, thread] : std::exchange(stopped_, {})) session_.continue_thread(thread, 0);
+  for (const Deferred& signal : std::exchange(deferred_, {})) {
+    if (signal.thread != Deferred::Thread::running) session_.continue_thread(signal.stop.thread, 0);
   }
 }
 
 void JobControl::poll() {
-  while (!held_.empty() && (!session_.awaits_stops() || now() > held_.front().since + kPatience)) {
-    forward(held_.front());
-    held_.pop_front();
+  while (!deferred_.empty() && (!session_.awaits_stops() || now() > deferred_.front().since + kJobPatience)) {
+    forward(deferred_.front());
+    deferred_.pop_front();
   }
-  if (!stopped_.empty() && now() > next_look_) look_for_continue();
+  if (!stopped_.empty() && now() > next_check_) check_for_continue();
 }
 
-void JobControl::look_for_continue() {
+void JobControl::check_for_continue() {
   // With every thread stopped, none can report the signal.
-  next_look_ = kNever;
+  next_check_ = kNever;
   session_.files().read_whole(fmt::format("/proc/{}/status", session_.pid()),
                               [this](const std::optional<Bytes>& status) {
-                                next_look_ = now() + 10 * kMillisecond;
+                                next_check_ = now() + 10 * kMillisecond;
                                 if ((pending_signals(status.value_or("")) >> (SIGCONT - 1) & 1) != 0) note_continue();
                               });
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <memory>
 
 #include "base/text.h"
 #include "linux/proc_text.h"
@@ -11,114 +12,83 @@
 namespace pmp {
 namespace {
 
-/// The signals that stop or continue a job come to us, as gdbserver would not let them have their effect. SIGTRAP
-/// always does. A SIGSTOP that gdbserver still has when it detaches is most likely its own, and is not delivered.
-std::string signal_list(bool for_passing) {
-  std::vector<std::string> numbers;
-  for (int signal = 1; signal <= gdb_signal::kHighest; ++signal) {
-    const bool ours =
-        for_passing ? signal == gdb_signal::kTrap || signal == gdb_signal::kContinue || gdb_signal::stops_job(signal)
-                    : signal == gdb_signal::kStop;
-    if (!ours && gdb_signal::to_linux(signal) != 0) numbers.push_back(fmt::format("{:x}", signal));
-  }
-  return join(numbers, ";");
+constexpr int kEveryThread = SessionHold::kAllThreads;
+/// For each of the steps before a detach.
+constexpr Nanos kDetachPatience = 3 * kSecond;
+
+bool is_for_tracer(const StopReply& stop) {
+  const int signal = gdb_signal::to_linux(stop.signal);
+  return stop.kind == StopReply::Kind::exec || stop.reason == StopReply::Reason::breakpoint ||
+         stop.reason == StopReply::Reason::fork || signal == SIGILL || signal == SIGSEGV || signal == SIGBUS ||
+         signal == SIGFPE;
 }
 
 }  // namespace
 
-NonStopSession::NonStopSession(std::unique_ptr<Stub> stub, const std::string& address, CaptureQueue& queue)
-    : Session(std::move(stub), queue) {
+NonStopSession::NonStopSession(Stub& stub, HoldObserver observer, TraceStopHandler* tracer)
+    : Session(stub, std::move(observer)),
+      purpose_(tracer != nullptr ? SessionPurpose::tracing : SessionPurpose::sampling),
+      tracer_(tracer),
+      reports_(link_, [this](StopReply stop, Nanos at) { handle(std::move(stop), at); }) {
   try {
-    resume_at_start(stub_->connected_at());
+    send_non_stop_signal_lists(stub_, purpose_);
+    reports_.list_all();
+    link_.wait_for_replies();
+    phase_ = Phase::running;
+    // gdbserver --attach has held the program since it started, for a time that we can't know.
+    if (found_stopped_) tally(StopCause::attach, kEveryThread, now() - stub_.connected_at());
+    pid_ = present_process(stub_);
   } catch (const LinkError& error) {
     fail<LinkError>("the link to {} failed at the start: {}; see what gdbserver has printed, and start it again",
-                    address, error.what());
+                    stub_.options().address, error.what());
   }
 }
 
-void NonStopSession::resume_at_start(Nanos connected) {
-  link_.on_notification([this](const Reply& event) {
-    if (event.damaged && !link_.in_lockstep()) fail<LinkError>("a report of a stop arrived damaged");
-    if (event.data.starts_with("Stop:") && !asking_again_) handle({event.data.substr(5), event.at});
-  });
-  link_.send("QPassSignals:" + signal_list(true));
-  link_.send("QProgramSignals:" + signal_list(false));
-  ask_for_all_stops([this](const Reply& reply) { handle(reply); });
-  link_.wait_for_replies();
-  starting_ = false;
-  // gdbserver --attach has held the program since it started, for a time that we can't know.
-  if (found_stopped_) tally(StopCause::attach, Hold::kAllThreads, now() - connected);
-  pid_ = present_process(*stub_);
-}
+// Attaching and detaching.
 
-void NonStopSession::ask_for_all_stops(Link::OnReply first) {
-  // On its own, non-stop mode's `?` crashes gdbserver if a thread is stopped with nothing reported yet, as after a
-  // client that was killed. All-stop mode's gives every thread a status.
-  link_.send("QNonStop:0");
-  link_.send("?");
-  link_.send("QNonStop:1");
-  link_.send("?", std::move(first));
-}
-
-void NonStopSession::recover_lost_report() {
-  // Notifications are not acknowledged, and until one is taken up, gdbserver sends no other.
-  const bool in_between = !link_.is_idle() || holding_ != static_cast<int>(awaited_.size()) || jobs_.active();
-  if (!link_.in_lockstep() || link_.lost_reports() == losses_seen_ || in_between || wait_status_ || pid_ == 0) return;
-  losses_seen_ = link_.lost_reports();
-  asking_again_ = true;
-  ask_for_all_stops([this, since = now()](const Reply& reply) {
-    asking_again_ = false;
-    tally(StopCause::signal, Hold::kAllThreads, reply.at - since);
-    handle(reply);
-  });
-}
-
-bool NonStopSession::find_whether_reads_stop() {
-  // From version 13 on, gdbserver keeps the process's memory open, and reads it with no stop.
-  const auto state = std::make_shared<std::pair<int, bool>>(0, false);
-  files().open("/proc/self/status", [this, state](int fd) {
-    state->first = fd;
-    files().close(fd);
-  });
-  link_.wait_for_replies();
-  constexpr int kAround = 6;
-  for (int fd = std::max(state->first - 4 * kAround, 3); fd < std::min(state->first, 1 << 20) + kAround; ++fd) {
-    files().read_link(fmt::format("/proc/self/fd/{}", fd), [state](const std::optional<Bytes>& path) {
-      state->second |= path && path->starts_with("/proc/") && contains(*path, "/mem");
-    });
-  }
-  link_.wait_for_replies();
-  return !state->second;
-}
-
-Reply NonStopSession::call_and_tally(const std::string& request, StopCause cause) {
-  link_.wait_for_replies();
-  const Nanos asked = now();
+void NonStopSession::send_and_tally(const std::string& request, StopCause cause, Link::OnReply done) {
   begin_hold();
-  Reply reply = link_.call(request);
-  end_hold();
-  if (!reply.failed()) tally(cause, Hold::kAllThreads, reply.at - asked - link_.round_trip());
-  return reply;
+  link_.send(request, [this, cause, asked = now(), done = std::move(done)](const Reply& reply) {
+    end_hold();
+    if (!reply.failed()) tally(cause, kEveryThread, reply.at - asked - link_.round_trip());
+    if (done) done(reply);
+  });
 }
 
 void NonStopSession::attach(int pid) {
-  check_attachable(*stub_, pid);
+  check_attachable(stub_, pid);
+  link_.wait_for_replies();
   pid_ = pid;
-  attaching_ = true;
-  if (call_and_tally(fmt::format("vAttach;{:x}", pid), StopCause::attach).failed()) {
+  phase_ = Phase::attaching;
+  const Reply reply = link_.await([&](Link::OnReply done) {
+    send_and_tally(fmt::format("vAttach;{:x}", pid), StopCause::attach, std::move(done));
+  });
+  if (reply.failed()) {
     pid_ = 0;
+    phase_ = Phase::running;
     fail("gdbserver has no permission to attach to process {}; start it as root, or as that process's user", pid);
   }
   // The main thread reports the attach, unless it has exited or is in an uninterruptible sleep.
-  link_.wait([this] { return !attaching_ || wait_status_; }, now() + 200 * kMillisecond + 2 * link_.round_trip());
+  link_.wait([this] { return phase_ != Phase::attaching || wait_status_; },
+             now() + 200 * kMillisecond + 2 * link_.round_trip());
   link_.wait_for_replies();
 }
 
-void NonStopSession::detach() {
+void NonStopSession::follow_missed_exec() {
+  // gdbserver may have opened the memory of the old program.
+  for (int tries = 0; tries < 4 && std::exchange(missed_exec_, false) && !wait_status_; ++tries) {
+    const int pid = pid_;
+    detach_from_process();
+    attach(pid);
+  }
+}
+
+void NonStopSession::release_target() {
+  tracer_ = nullptr;
   link_.wait_for_replies();
   recover_lost_report();
   link_.wait_for_replies();
-  for (const Nanos deadline = now() + 3 * kSecond; !jobs_.settled() && !wait_status_ && now() < deadline;) {
+  for (const Nanos deadline = now() + kDetachPatience; !jobs_.settled() && !wait_status_ && now() < deadline;) {
     jobs_.poll();
     link_.poll(now() + 10 * kMillisecond);
   }
@@ -127,122 +97,170 @@ void NonStopSession::detach() {
     link_.send("vStopped");
     link_.flush();
   } else if (pid_ != 0) {
-    let_go();
+    detach_from_process();
   }
+  if (purpose_ == SessionPurpose::tracing) detach_from_unreported_children();
   pid_ = 0;
 }
 
-void NonStopSession::let_go() {
+void NonStopSession::detach_from_process() {
   // At an exec gdbserver forgets a SIGSTOP that it has sent, and after a detach that would stop the program for good.
   // So a program that is known to exec is first brought to a stop with none pending, at the cost of two round trips.
-  const Nanos deadline = now() + 3 * kSecond;
-  for (bool clean = programs_ == 0 || jobs_.active(); !clean && !wait_status_ && now() < deadline;) {
+  if (execs_ > 0 && !jobs_.active()) stop_with_no_sigstop_pending();
+  link_.wait_for_replies();
+  link_.await([this](Link::OnReply done) { request_detach(pid_, std::move(done)); });
+}
+
+void NonStopSession::stop_with_no_sigstop_pending() {
+  for (const Nanos deadline = now() + kDetachPatience; !wait_status_ && now() < deadline;) {
     const auto report = std::make_shared<std::optional<StopReply>>();
     stop_thread(pid_, {}, [report](const StopReply& stop, Nanos /*at*/) { *report = stop; });
-    if (!link_.wait([&] { return report->has_value() || wait_status_; }, now() + kSecond) || !*report) {
-      abandon_stop(pid_);
-      break;
-    }
+    link_.wait([&] { return report->has_value() || wait_status_; }, now() + kSecond);
+    if (!*report) return abandon_stop(pid_);
     const Bytes status = files().read_now(fmt::format("/proc/{}/status", pid_));
-    clean = (*report)->signal == 0 && (pending_signals(status) >> (SIGSTOP - 1) & 1) == 0;
-    clean ? leave_stopped(**report) : resume(**report, {});
+    if ((*report)->signal == 0 && (pending_signals(status) >> (SIGSTOP - 1) & 1) == 0) return leave_stopped(**report);
+    resume(**report, {});
   }
-  call_and_tally(fmt::format("D;{:x}", pid_), StopCause::detach);
+}
+
+void NonStopSession::request_detach(int pid, Link::OnReply done) {
+  // A gdbserver that noise has made start afresh would ignore the number, and detach whichever process it has chosen.
+  if (purpose_ == SessionPurpose::tracing && link_.repetitions() != 0) stub_.greet_again();
+  send_and_tally(fmt::format("D;{:x}", pid), StopCause::detach, std::move(done));
+}
+
+void NonStopSession::detach_from_unreported_children() {
+  // With no process left, gdbserver ends unless it was told to stay. On a pipe it first waits, in silence, for a
+  // program that it has started. The program is free by now, so neither is a failure.
+  if (!stub_.stays() && link_.traits().spawned) {
+    link_.set_timeout(std::min(link_.timeout(), 500 * kMillisecond + 4 * link_.round_trip()));
+  }
+  try {
+    // A fork in the last moment leaves its child held, and its report is discarded. It has no breakpoints.
+    std::set<int> freed{0};
+    for (int child = 0; freed.insert(child = present_process(stub_)).second;) detach_child(child);
+    // A report that is left unacknowledged outlives the connection, and crashes gdbserver 13 for the next client.
+    reports_.discard_all();
+  } catch (const LinkError&) {
+    if (stub_.stays()) throw;
+  }
 }
 
 void NonStopSession::detach_blindly() { link_.send_last(fmt::format("D;{:x}", pid_)); }
 
-void NonStopSession::acknowledge() {
-  link_.send("vStopped", [this](const Reply& next) {
-    if (next.damaged) fail<LinkError>("a report of a stop arrived damaged");
-    handle(next);
-  });
+// Reports of stops.
+
+bool NonStopSession::recover_lost_report() {
+  if (!has_lost_report() || !link_.is_idle() || is_handling_stop()) return false;
+  listed_for_tracer_.clear();
+  reports_.list_all(
+      [this, since = now()](const Reply& first) { tally(StopCause::signal, kEveryThread, first.at - since); });
+  return true;
 }
 
-void NonStopSession::handle(const Reply& event) {
-  auto stop = StopReply::parse(event.data);
-  if (!stop) return;
-  if (stop->kind == StopReply::Kind::ended && (stop->thread.pid == pid_ || stop->thread.pid == 0)) {
-    // Left unacknowledged for now: some versions of gdbserver end with their last process, and files are still needed.
-    wait_status_ = stop->wait_status;
-    return;
-  }
-  if (starting_ && ++first_reports_ > kMaxThreads) {
+void NonStopSession::handle(StopReply stop, Nanos at) {
+  if (phase_ == Phase::connecting && ++reports_at_start_ > kMaxThreads) {
     fail<LinkError>("it reports over {} stopped threads", with_commas(kMaxThreads));
   }
-  if (stop->thread.tid == 0) return acknowledge();
-  if (!stop->thread.qualified) {
-    // Noise in a checksum makes gdbserver start afresh, and forget that it is to report execs.
-    stop->thread = thread_id(stop->thread.tid);
-    link_.send(kGreeting);
+  if (stop.kind == StopReply::Kind::ended) return handle_exit(stop, at);
+  const bool repeated = reports_.is_listing() && listed_for_tracer_.contains(stop.thread.tid);
+  if (stop.thread.tid == 0 || repeated) return reports_.acknowledge();
+  if (!stop.thread.qualified) {
+    // Noise in a checksum makes gdbserver start afresh. It forgets which events to report, and to mark breakpoints.
+    stop.thread = thread_id(stop.thread.tid);
+    stub_.greet_again();
+    if (purpose_ == SessionPurpose::tracing && stop.signal == gdb_signal::kTrap) {
+      stop.reason = StopReply::Reason::breakpoint;
+    }
   }
 
   begin_hold();
-  found_stopped_ |= starting_;
-  if (stop->kind == StopReply::Kind::exec) {
-    ++programs_;
-    stop->signal = 0;
+  forget_thread(stop.thread.tid);
+  found_stopped_ |= phase_ == Phase::connecting;
+  // Only the main thread reports an attach.
+  const bool is_main = stop.thread.tid == pid_;
+  const Phase phase = phase_ == Phase::attaching && !is_main ? Phase::running : phase_;
+  if (phase == Phase::attaching) phase_ = Phase::running;
+
+  const bool is_exec = stop.kind == StopReply::Kind::exec;
+  if (is_exec && (pid_ == 0 || stop.thread.pid == pid_)) ++execs_;
+  // gdbserver reports these events as traps, which the program never got.
+  if (is_exec || stop.reason == StopReply::Reason::fork || stop.reason == StopReply::Reason::vfork_done)
+    stop.signal = 0;
+  if (gdb_signal::stops_job(stop.signal)) return jobs_.examine(stop, at);
+  const bool plain_trap = stop.signal == gdb_signal::kTrap && stop.reason == StopReply::Reason::signal;
+  if (plain_trap && (phase != Phase::running || purpose_ == SessionPurpose::tracing)) {
+    return examine_trap(stop, at, phase);
   }
-  forget_thread(stop->thread.tid);
-  const bool first = starting_ || (stop->thread.tid == pid_ && std::exchange(attaching_, false));
-  if (gdb_signal::stops_job(stop->signal)) return jobs_.examine(*stop, event.at);
-  if (first && stop->signal == gdb_signal::kTrap) return examine_trap(*stop, event.at);
-  if (stop->signal == gdb_signal::kContinue) jobs_.note_continue();
-  pass_on(*stop, event.at);
+  if (stop.signal == gdb_signal::kContinue) jobs_.note_continue();
+  pass_on(stop, at);
 }
 
-void NonStopSession::pass_on(const StopReply& stop, Nanos at) {
-  if (auto waiter = awaited_.extract(stop.thread.tid)) {
-    end_hold();
-    return waiter.mapped()(stop, at);
-  }
-  resume(stop, [this, tid = stop.thread.tid, at, counted = starting_](const Reply& reply) {
-    if (!counted) tally(StopCause::signal, tid, reply.at - at);
-  });
+void NonStopSession::handle_exit(const StopReply& stop, Nanos at) {
+  const bool is_ours = stop.thread.pid == pid_ || stop.thread.pid == 0;
+  if (is_ours) wait_status_ = stop.wait_status;
+  if (tracer_ != nullptr) tracer_->on_stop(stop, at);
+  // The last process's end waits for the detach: some versions of gdbserver end with it, and files are still needed.
+  if (!is_ours || (tracer_ != nullptr && tracer_->follows_children())) reports_.acknowledge();
 }
 
-void NonStopSession::examine_trap(const StopReply& stop, Nanos at) {
+void NonStopSession::examine_trap(const StopReply& stop, Nanos at, Phase phase) {
   select(stop.thread);
-  link_.send(kReadSignalInfo, [this, stop, at, attaching = !starting_](const Reply& reply) {
+  link_.send(kReadSignalInfo, [this, stop, at, phase](const Reply& reply) {
     if (reply.damaged) fail<LinkError>("the description of a signal arrived damaged");
     // gdbserver reports a launch and an attach as a trap. And the kernel sends one, as if from the program itself, if
     // an exec is under way at the attach. Passing those on would kill the program.
     const SignalInfo info(reply);
-    const bool after_exec = info.signal == SIGTRAP && info.code == SI_USER && info.is_from(stop.thread.pid);
+    const bool after_exec =
+        phase != Phase::running && info.signal == SIGTRAP && info.code == SI_USER && info.is_from(stop.thread.pid);
     StopReply answer = stop;
     if (after_exec || info.signal != SIGTRAP) answer.signal = 0;
-    if (after_exec && attaching) {
+    if (after_exec && purpose_ == SessionPurpose::tracing) {
+      answer.kind = StopReply::Kind::exec;
+    } else if (after_exec && phase == Phase::attaching) {
       missed_exec_ = true;
-      ++programs_;
+      ++execs_;
     }
     pass_on(answer, at);
   });
 }
 
-void NonStopSession::follow_missed_exec() {
-  // gdbserver may have opened the memory of the old program.
-  for (int tries = 0; tries < 4 && std::exchange(missed_exec_, false) && !wait_status_; ++tries) {
-    const int pid = pid_;
-    let_go();
-    attach(pid);
-  }
+void NonStopSession::pass_on(const StopReply& stop, Nanos at) {
+  if (purpose_ == SessionPurpose::tracing && is_for_tracer(stop)) return pass_to_tracer(stop, at);
+  if (pass_to_waiter(stop, at)) return;
+  resume(stop, [this, tid = stop.thread.tid, at, part_of_attach = phase_ == Phase::connecting](const Reply& reply) {
+    if (!part_of_attach) tally(StopCause::signal, tid, reply.at - at);
+  });
 }
 
-void NonStopSession::leave_stopped(const StopReply& stop) {
-  abandon_stop(stop.thread.tid);
+bool NonStopSession::pass_to_waiter(const StopReply& stop, Nanos at) {
+  auto waiter = awaited_.extract(stop.thread.tid);
+  if (!waiter) return false;
   end_hold();
-  acknowledge();
+  waiter.mapped()(stop, at);
+  return true;
 }
 
-void NonStopSession::continue_thread(ThreadId thread, int signal, Link::OnReply done) {
-  const std::string action = signal == 0 ? "c" : fmt::format("C{:02x}", signal);
-  link_.send(fmt::format("vCont;{}:{}", action, thread.text()), std::move(done));
+void NonStopSession::pass_to_tracer(StopReply stop, Nanos at) {
+  if (tracer_ == nullptr) {
+    // The breakpoints are gone, and the detach resumes the thread. What may be left of one must not be delivered.
+    if (stop.signal == gdb_signal::kTrap || gdb_signal::to_linux(stop.signal) == SIGILL) stop.signal = 0;
+    if (!pass_to_waiter(stop, at)) leave_stopped(stop);
+    return;
+  }
+  if (reports_.is_listing()) listed_for_tracer_.insert(stop.thread.tid);
+  // A tracer resumes each thread by name, so the next report need not wait for that.
+  end_hold();
+  reports_.acknowledge();
+  tracer_->on_stop(stop, at);
 }
+
+// Stopping and resuming.
 
 void NonStopSession::stop_thread(int tid, Link::OnReply asked, OnStop stopped) {
   begin_hold();
   awaited_[tid] = std::move(stopped);
-  unanswered_.insert(tid);
+  unreported_.insert(tid);
   link_.send("vCont;t:" + thread_id(tid).text(), std::move(asked));
 }
 
@@ -250,14 +268,27 @@ void NonStopSession::abandon_stop(int tid) {
   if (awaited_.erase(tid) != 0) end_hold();
 }
 
+void NonStopSession::leave_stopped(const StopReply& stop) {
+  abandon_stop(stop.thread.tid);
+  end_hold();
+  reports_.acknowledge();
+}
+
 void NonStopSession::resume(const StopReply& stop, Link::OnReply done) {
-  // gdbserver ignores a resume until the stop is acknowledged, and once it is, any resume would drop the signal. So
-  // the two go together.
-  acknowledge();
+  // gdbserver ignores a resume until the stop is acknowledged, and once it is, a batch's resume of all threads would
+  // drop the signal. So the two go together.
+  reports_.acknowledge();
   continue_thread(stop.thread, stop.signal, [this, done = std::move(done)](const Reply& reply) {
     end_hold();
     if (done) done(reply);
   });
+}
+
+void NonStopSession::continue_thread(ThreadId thread, int signal, Link::OnReply done) {
+  const std::string action = signal == 0 ? "c" : fmt::format("C{:02x}", signal);
+  link_.send(fmt::format("vCont;{}:{}", action, thread.text()), std::move(done));
+  // A stop that went to the tracer has used up the request of whoever still waits for this thread.
+  if (purpose_ == SessionPurpose::tracing && awaited_.contains(thread.tid)) link_.send("vCont;t:" + thread.text());
 }
 
 void NonStopSession::list_threads(size_t expected, std::function<void(const std::vector<int>&)> done) {

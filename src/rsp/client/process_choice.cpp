@@ -5,6 +5,17 @@
 #include "rsp/client/stop_reply.h"
 
 namespace pmp {
+namespace {
+
+/// Empty if there is no such process.
+std::string start_time_of(Stub& stub, int pid) {
+  constexpr size_t kStartTimeAfterName = 19;  // Field 22 in proc(5).
+  const Bytes stat = stub.files().read_now(fmt::format("/proc/{}/stat", pid));
+  const std::vector<std::string_view> fields = split(ByteView(stat).substr(stat.rfind(')') + 1), ' ');
+  return fields.size() > kStartTimeAfterName ? std::string(fields[kStartTimeAfterName]) : "";
+}
+
+}  // namespace
 
 int present_process(Stub& stub) {
   const Reply first = stub.link().call("qfThreadInfo");
@@ -12,7 +23,9 @@ int present_process(Stub& stub) {
   return ThreadId::parse(cut(ByteView(first.data).substr(1), ',').first).value_or(ThreadId{}).pid;
 }
 
-int find_remote_process(Stub& stub, const std::string& name) {
+int requested_process(Stub& stub) {
+  const std::string& name = stub.options().name;
+  if (name.empty()) return stub.options().pid;
   const Bytes list = stub.read_object("osdata", "processes");
   if (list.empty()) fail("this stub can't list processes; look for '{}' with ps, and give --pid", name);
   const std::vector<int> pids = processes_named(list, name);
@@ -33,6 +46,26 @@ void check_attachable(Stub& stub, int pid) {
     fail("process {} on the target is stopped, and gdbserver would set it running; continue it first with kill -CONT",
          pid);
   }
+}
+
+ChosenProcess choose_process(Session& session, const ChosenProcess& earlier) {
+  Stub& stub = session.stub();
+  const RemoteOptions& options = stub.options();
+  if (session.pid() == 0) stub.ask_to_stay();
+  if (session.pid() == 0 || options.pid != 0 || !options.name.empty()) {
+    const int wanted = earlier.pid != 0 ? earlier.pid : requested_process(stub);
+    if (wanted == 0) fail("the gdbserver at {} has no process; choose one with --pid or --name", options.address);
+    if (!earlier.start_time.empty() && start_time_of(stub, wanted) != earlier.start_time) {
+      fail("process {} has ended, or the target has restarted; run pmp again for the new process", wanted);
+    }
+    if (session.pid() == 0) session.attach(wanted);
+    session.follow_missed_exec();
+    if (session.pid() != wanted) {
+      fail("the gdbserver at {} had process {}, not {}; leave out --pid and --name, or start gdbserver with --multi",
+           options.address, session.pid(), wanted);
+    }
+  }
+  return {session.pid(), options.reconnect ? start_time_of(stub, session.pid()) : ""};
 }
 
 }  // namespace pmp

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,9 @@ struct RemoteOptions {
 
   std::string address;
   TransportOptions transport;
+  /// Opens the address. Tests put a scripted stub here.
+  std::function<std::unique_ptr<Transport>(const std::string&, Nanos deadline, const TransportOptions&)> connect =
+      connect_to;
   const Arch* arch = nullptr;  ///< What the user expects.
   int pid = 0;
   std::string name;

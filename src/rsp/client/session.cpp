@@ -5,7 +5,7 @@
 namespace pmp {
 
 void Session::tally(StopCause cause, int tid, Nanos length) {
-  queue_.put(Hold{cause, tid, std::max(length, kMicrosecond), time_, "", pid_});
+  if (observer_) observer_({cause, pid_, tid, std::max(length, kMicrosecond)});
 }
 
 void Session::select(ThreadId thread, Link::OnReply done) {
@@ -14,8 +14,17 @@ void Session::select(ThreadId thread, Link::OnReply done) {
 }
 
 Description Session::describe() {
-  if (qualified_ids_ && !stub_->has_native_signals()) link_.send(fmt::format("Hgp{:x}.0", pid_));
-  return stub_->describe(nullptr);
+  if (qualified_ids_ && !stub_.has_native_signals()) link_.send(fmt::format("Hgp{:x}.0", pid_));
+  return stub_.describe(nullptr);
+}
+
+void Session::detach() {
+  try {
+    release_target();
+  } catch (const LinkClosed&) {
+    // gdbserver may end without a reply once it has let its only process go.
+    pid_ = 0;
+  }
 }
 
 }  // namespace pmp

@@ -50,6 +50,12 @@ std::optional<StopReply> StopReply::parse(std::string_view text) {
     if (key == "thread") stop.thread = ThreadId::parse(value).value_or(ThreadId{});
     if (key == "thread" && is_thread_id(value)) stop.thread_text = value;
     if (key == "exec" || pair == "reason:exec") stop.kind = Kind::exec;
+    if (key == "swbreak") stop.reason = Reason::breakpoint;
+    if (key == "vforkdone") stop.reason = Reason::vfork_done;
+    if (key == "fork" || key == "vfork") {
+      stop.reason = Reason::fork;
+      stop.child = ThreadId::parse(value).value_or(ThreadId{}).pid;
+    }
     const auto number = parse_integer<uint32_t>(key, 16);
     const auto bytes = number && value.size() <= 16 ? from_hex(value) : std::nullopt;
     if (bytes) stop.expedited.emplace_back(*number, load_number(bytes->data(), bytes->size()));

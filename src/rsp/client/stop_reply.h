@@ -33,6 +33,8 @@ int to_linux(int signal);
 
 struct StopReply {
   enum class Kind : uint8_t { stopped, exec, ended, other };
+  /// What has stopped the thread. gdbserver names the events only after Stub::enable_trace_events().
+  enum class Reason : uint8_t { signal, breakpoint, fork, vfork_done };
 
   Kind kind = Kind::other;
   ThreadId thread;
@@ -40,6 +42,8 @@ struct StopReply {
   int wait_status = 0;  ///< If it has ended.
   std::vector<std::pair<uint32_t, uint64_t>> expedited;
   std::string thread_text;  ///< As the stub spelled it, which for an RTOS's task may be any address.
+  Reason reason = Reason::signal;
+  int child = 0;  ///< The process that a fork or vfork has made.
 
   /// Nothing for "OK" and for errors.
   static std::optional<StopReply> parse(std::string_view text);

@@ -14,12 +14,23 @@ constexpr Nanos kGreetingTimeout = 4 * kSecond;
 /// For a command, which may ask for a password first.
 constexpr Nanos kLoginTimeout = 120 * kSecond;
 
+/// A sampler must not ask for forks, as gdbserver would hold both processes at each.
+constexpr std::string_view kSamplingFeatures = "multiprocess+;exec-events+";
+constexpr std::string_view kTracingFeatures = "multiprocess+;swbreak+;fork-events+;vfork-events+;exec-events+";
+
+std::string greeting_with(std::string_view features) {
+  // Without xmlRegisters an x86 gdbserver is a little quicker. But it then writes the registers back with
+  // PTRACE_SETFPREGS at each resume, which in some kernels from 5.14 to 5.16 sets vector registers to zero.
+  return fmt::format("qSupported:{};xmlRegisters=i386", features);
+}
+
 }  // namespace
 
 Stub::Stub(const RemoteOptions& options)
     : options_(options),
-      link_(connect_to(options.address, now() + kGreetingTimeout, options.transport), kGreetingTimeout,
-            options.trace_packets ? options.print : nullptr) {
+      link_(options.connect(options.address, now() + kGreetingTimeout, options.transport), kGreetingTimeout,
+            options.trace_packets ? options.print : nullptr),
+      greeting_(greeting_with(kSamplingFeatures)) {
   link_.on_event([this](const Reply& event) { take_event(event); });
   take_features(greet());
   link_.set_timeout(options.timeout);
@@ -50,7 +61,7 @@ Bytes Stub::greet() {
   try {
     // OpenOCD waits for this, and a gdbserver on a serial line may still wait for it from an earlier client.
     link_.send_byte('+');
-    return link_.call(kGreeting).data;
+    return link_.call(greeting_).data;
   } catch (const LinkError& error) {
     const char* cure = "check the port, and that no other debugger is connected";
     if (line.noisy) cure = "check --baud, and that the stub runs on the other end, with no login prompt beside it";
@@ -76,6 +87,20 @@ void Stub::take_features(ByteView list) {
   }
   // lldb-server may give it in decimal, and then has 128 KiB.
   packet_size_ = std::clamp<size_t>(packet_size_, 64, 128 << 10);
+}
+
+void Stub::ask_to_stay() {
+  link_.call("!");
+  stays_ = true;
+}
+
+bool Stub::enable_trace_events() {
+  if (!has_non_stop()) return false;
+  greeting_ = greeting_with(kTracingFeatures);
+  const Bytes offered = ";" + link_.call(greeting_).data;
+  const std::vector<std::string_view> needed = split(kTracingFeatures, ';');
+  return std::all_of(needed.begin(), needed.end(),
+                     [&](std::string_view feature) { return contains(offered, fmt::format(";{}", feature)); });
 }
 
 std::string Stub::name() const {

@@ -11,16 +11,17 @@
 
 namespace pmp {
 
-/// Without xmlRegisters an x86 gdbserver is a little quicker. But it then writes the registers back with
-/// PTRACE_SETFPREGS at each resume, which in some kernels from 5.14 to 5.16 sets vector registers to zero.
-constexpr std::string_view kGreeting = "qSupported:multiprocess+;exec-events+;xmlRegisters=i386";
-
-/// A connection to any stub: what it can do, and the requests that all kinds have in common.
+/// A connection to any stub: what it can do, and the requests that all kinds have in common. It needs no
+/// process, and stops and resumes nothing: that is a Session's job.
 class Stub {
  public:
-  /// Connects and greets. Most stubs hold their target from then on.
+  /// Connects and greets. Most stubs hold their target from then on. `options` must outlive the stub.
   explicit Stub(const RemoteOptions& options);
+  Stub(const Stub&) = delete;
+  Stub& operator=(const Stub&) = delete;
+  ~Stub() = default;
 
+  const RemoteOptions& options() const { return options_; }
   Link& link() { return link_; }
   HostFiles& files() { return *files_; }
   Nanos connected_at() const { return connected_at_; }
@@ -37,6 +38,15 @@ class Stub {
   bool steps_in_private() const { return (step_flags_.value_or(0) & 6) == 6; }
   /// For people.
   std::string name() const;
+
+  /// Waits. Asks the stub to keep serving when it has no process, as gdbserver --multi does.
+  void ask_to_stay();
+  bool stays() const { return stays_; }
+  /// Waits. Asks for reports of breakpoints and forks too; false if the stub has none.
+  bool enable_trace_events();
+  /// Queues the greeting once more. Noise in a request's checksum makes gdbserver start afresh, and forget which
+  /// events it is to report.
+  void greet_again() { link_.send(greeting_); }
 
   /// Takes the packets that answer no request, but for console output.
   void on_event(Link::OnReply handler) { on_event_ = std::move(handler); }
@@ -57,6 +67,8 @@ class Stub {
 
   const RemoteOptions& options_;
   Link link_;
+  std::string greeting_;
+  bool stays_ = false;
   Nanos connected_at_ = now();
   std::set<std::string, std::less<>> features_;
   size_t packet_size_ = 0;

@@ -150,8 +150,12 @@ void Link::wait_for_replies() {
 }
 
 Reply Link::call(std::string_view request) {
+  return await([&](OnReply done) { send(request, std::move(done)); });
+}
+
+Reply Link::await(const std::function<void(OnReply)>& queue_request) {
   const auto answer = std::make_shared<std::optional<Reply>>();
-  send(request, [answer](const Reply& reply) { *answer = reply; });
+  queue_request([answer](const Reply& reply) { *answer = reply; });
   wait([&] { return answer->has_value(); });
   return **answer;
 }

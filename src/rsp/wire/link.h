@@ -75,7 +75,10 @@ class Link {
   /// False at the deadline.
   bool wait(const std::function<bool()>& done, Nanos deadline = kNever);
   void wait_for_replies();
+  /// Sends a request and waits for its reply.
   Reply call(std::string_view request);
+  /// The same, for a request that `queue_request` queues with the handler that it is given.
+  Reply await(const std::function<void(OnReply)>& queue_request);
 
  private:
   struct Pending {

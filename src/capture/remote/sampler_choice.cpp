@@ -1,0 +1,66 @@
+#include "capture/remote/sampler_choice.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "capture/firmware/firmware_sampler.h"
+#include "capture/gdbserver/interrupt_sampler.h"
+#include "capture/gdbserver/non_stop_sampler.h"
+
+namespace pmp {
+namespace {
+
+void attach_to_process(Session& session, RemoteRun& run) {
+  if (run.remote.no_halt) fail("--no-halt is for firmware, and {} serves a process; leave it out", run.remote.address);
+  run.process = choose_process(session, run.process);
+  run.queue.set(fact::kPid, run.process.pid);
+}
+
+std::unique_ptr<RemoteSampler> open_all_stop_process(AllStopSession& session, RemoteRun& run) {
+  const RemoteOptions& remote = run.remote;
+  if (session.stub().is_emulator()) {
+    fail(
+        "the stub at {} is qemu-user's, which can't be interrupted; run the program on an emulated board "
+        "(qemu-system) under gdbserver",
+        remote.address);
+  }
+  attach_to_process(session, run);
+  if (remote.method == RemoteOptions::Method::batch || remote.method == RemoteOptions::Method::thread) {
+    if (!run.options.once) fail("the stub at {} has no non-stop mode for that --stop; leave it out", remote.address);
+  }
+  return sample_by_interrupts(session, run.downloader, remote, run.options, run.queue);
+}
+
+std::unique_ptr<RemoteSampler> open_firmware(AllStopSession& session, RemoteRun& run) {
+  const RemoteOptions& remote = run.remote;
+  if (remote.exe.empty()) {
+    fail("the stub at {} serves bare metal, which has no files to download; give the firmware with --exe FILE.elf",
+         remote.address);
+  }
+  // A Black Magic Probe numbers the targets that it has found.
+  if (session.pid() == 0) {
+    session.stub().ask_to_stay();
+    session.attach(std::max(remote.pid, 1));
+  }
+  run.queue.set(fact::kStubStays);
+  run.queue.set(fact::kProgram, base_name(remote.exe));
+  return remote.no_halt ? sample_firmware_running(session, remote, run.queue)
+                        : sample_firmware(session, remote, run.options, run.queue);
+}
+
+}  // namespace
+
+bool wants_non_stop(const Stub& stub) {
+  return stub.has_non_stop() && stub.options().method != RemoteOptions::Method::interrupt;
+}
+
+std::unique_ptr<RemoteSampler> open_sampler(NonStopSession& session, RemoteRun& run) {
+  attach_to_process(session, run);
+  return sample_without_interrupts(session, run.downloader, run.remote, run.options, run.queue);
+}
+
+std::unique_ptr<RemoteSampler> open_sampler(AllStopSession& session, RemoteRun& run) {
+  return session.is_process() ? open_all_stop_process(session, run) : open_firmware(session, run);
+}
+
+}  // namespace pmp
