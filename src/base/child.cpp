@@ -67,7 +67,7 @@ Child::Child(const std::vector<std::string>& command, const Setup& setup) {
   _exit(kNotRun);
 }
 
-Child::Child(const std::string& name, const std::function<void()>& work) : pid_(fork_or_fail(name)) {
+Child::Child(const std::function<void()>& work, const std::string& name) : pid_(fork_or_fail(name)) {
   if (pid_ != 0) return;
   // An exception must not take the copy back into its parent's code.
   try {

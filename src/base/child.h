@@ -29,7 +29,7 @@ class Child {
   /// Looks for `command[0]` on the PATH. Throws if no process can be made; exec_error() says whether the program runs.
   Child(const std::vector<std::string>& command, const Setup& setup);
   /// Runs `work` in a copy of this process, which then exits. `name` is for the message if none can be made.
-  Child(const std::string& name, const std::function<void()>& work);
+  Child(const std::function<void()>& work, const std::string& name);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child() { end(); }

@@ -137,7 +137,7 @@ Subject::Subject(Script script) {
   work.ledger = ledger_ = new (page) Ledger{};
   work.begun = ends[1];
   const int parent = getpid();
-  child_.emplace("the demo's process", [&] { become_subject(work, parent); });
+  child_.emplace([&] { become_subject(work, parent); }, "the demo's process");
   close(ends[1]);
   Fd(ends[0]).read_rest(1);
 }
