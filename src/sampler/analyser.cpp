@@ -30,23 +30,23 @@ Analyser::Analyser(CaptureQueue& queue, const SearchPaths& paths, ModuleFinder::
 }
 
 Analyser::ThreadMemory& Analyser::thread(int pid, int tid, const std::string& name) {
-  const auto [entry, fresh] = threads_.try_emplace(tid);
+  const auto [entry, fresh] = threads_.try_emplace({pid, tid});
   ThreadMemory& memory = entry->second;
-  if (fresh || (!name.empty() && name != memory.name)) {
+  if (fresh || name != memory.name) {
     memory.name = name;
     memory.id = builder_.thread(pid, tid, name);
   }
   return memory;
 }
 
-AddressSpace& Analyser::space_for(const Snapshot& snapshot) {
-  constexpr size_t kMostProcesses = 64;
-  if (spaces_.size() > kMostProcesses) spaces_.erase(spaces_.begin());
-  std::unique_ptr<AddressSpace>& space = spaces_[snapshot.pid];
-  if (!space || &space->arch() != snapshot.arch || !space->adopt(snapshot.map)) {
-    space = std::make_unique<AddressSpace>(*snapshot.arch, modules_, snapshot.map);
-  }
-  return *space;
+Id Analyser::held_thread(const Hold& hold) {
+  if (hold.tid == Hold::kAllThreads) return Stop::kAllThreads;
+  const auto known = threads_.find({hold.pid, hold.tid});
+  if (known == threads_.end()) return thread(hold.pid, hold.tid, hold.thread_name).id;
+  // A hold for a signal comes without a name. One with another name may be older than the thread's last sample, so it
+  // does not rename the thread.
+  const bool same = hold.thread_name.empty() || hold.thread_name == known->second.name;
+  return same ? known->second.id : builder_.thread(hold.pid, hold.tid, hold.thread_name);
 }
 
 void Analyser::add(const Snapshot& snapshot) {
@@ -62,7 +62,7 @@ void Analyser::add(const Snapshot& snapshot) {
     return writer_.add(sample);
   }
 
-  unwind(space_for(snapshot), snapshot.registers, snapshot.memory, walk_);
+  unwind(spaces_.space_for(snapshot), snapshot.registers, snapshot.memory, walk_);
   if (snapshot.map->bare_metal) {
     learn_firmware_stacks(queue_.hints(), snapshot, walk_.used, result_of(walk_));
   } else {
@@ -89,10 +89,7 @@ void Analyser::drain() {
   constexpr Nanos kFlushEvery = 400 * kMillisecond;
   const CaptureQueue::Batch batch = queue_.take();
   for (const Snapshot& snapshot : batch.snapshots) add(snapshot);
-  for (const Hold& hold : batch.holds) {
-    const Id held = hold.tid == Hold::kAllThreads ? Stop::kAllThreads : thread(hold.pid, hold.tid, hold.thread_name).id;
-    writer_.add(Stop{hold.time, hold.length, held, hold.cause});
-  }
+  for (const Hold& hold : batch.holds) writer_.add(Stop{hold.time, hold.length, held_thread(hold), hold.cause});
   if (now() - flushed_at_ > kFlushEvery) flush();
 }
 

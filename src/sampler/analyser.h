@@ -2,16 +2,16 @@
 
 #include <functional>
 #include <map>
-#include <unordered_map>
 
 #include "capture/capture_queue.h"
 #include "profile/recording_writer.h"
 #include "sampler/namer.h"
+#include "sampler/space_cache.h"
 #include "unwind/walk.h"
 
 namespace pmp {
 
-/// Unwinds and names what a target has captured, and writes it to a recording. It has no way to the target but
+/// Unwinds and names what a target has captured, and writes it to a recording. It reaches the target only through
 /// `fetch` and the queue's hints.
 class Analyser {
  public:
@@ -34,16 +34,17 @@ class Analyser {
   };
 
   ThreadMemory& thread(int pid, int tid, const std::string& name);
+  Id held_thread(const Hold& hold);
   void add(const Snapshot& snapshot);
-  AddressSpace& space_for(const Snapshot& snapshot);
 
   CaptureQueue& queue_;
   ModuleCache modules_;
-  std::map<int, std::unique_ptr<AddressSpace>> spaces_;
+  SpaceCache spaces_{modules_};
   CatalogBuilder builder_;
   Namer namer_{builder_};
   RecordingWriter writer_;
-  std::unordered_map<int, ThreadMemory> threads_;
+  /// By process and thread, as another process may get an ended thread's id.
+  std::map<std::pair<int, int>, ThreadMemory> threads_;
   Walk walk_;
   Nanos flushed_at_ = 0;
 };

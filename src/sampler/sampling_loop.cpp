@@ -11,22 +11,23 @@ namespace {
 
 class Loop {
  public:
-  Loop(Target& target, CaptureQueue& queue, const SamplingOptions& options, Control& control)
+  Loop(Target& target, CaptureQueue& queue, const SamplingOptions& options, Control& control, const std::function<Nanos()>& clock)
       : target_(target),
         queue_(queue),
         options_(options),
         control_(control),
-        clock_(options.rate, options.max_overhead, options.seed) {}
+        now_(clock),
+        tick_clock_(options.rate, options.max_overhead, options.seed) {}
 
   void run() {
-    const Nanos awake_at = now() + options_.delay;
-    while (now() < awake_at && !is_over()) {
+    const Nanos awake_at = now_() + options_.delay;
+    while (now_() < awake_at && !is_over()) {
       if (control_.suspend.exchange(false)) suspend_self();
       target_.wait_until(awake_at);
     }
     target_.restart_clock();
     queue_.add_cpu_time(-queue_.cpu_time());
-    origin_ = now();
+    origin_ = now_();
     try {
       while (step()) {
       }
@@ -37,11 +38,11 @@ class Loop {
   }
 
  private:
-  Nanos time() const { return now() - origin_; }
+  Nanos time() const { return now_() - origin_; }
   bool is_over() const { return control_.quits > 0 || control_.enough || target_.ended() || queue_.full(); }
 
   bool step() {
-    const Tick tick = clock_.next(time());
+    const Tick tick = tick_clock_.next(time());
     const Nanos due = std::min(tick.time, options_.duration);
     do {
       target_.wait_until(origin_ + due);
@@ -49,25 +50,24 @@ class Loop {
         skip(gap, fact::kGapTime);
         without_link_ += gap;
       }
-      if (control_.paused || control_.suspend) rest();
+      if (control_.paused || control_.suspend) stay_paused();
       // A link that never comes back must not keep a timed run from ending.
       if (is_over() || without_link_ > options_.duration) return false;
     } while (time() < due);
     if (tick.time >= options_.duration) return false;
 
-    const Nanos start = now();
-    const Nanos next = clock_.foreseen();
+    const Nanos start = now_();
+    const Nanos next = tick_clock_.foreseen();
     target_.sample({tick.index, start - origin_, tick.span, next < options_.duration ? origin_ + next : kNever});
     const CaptureQueue::Burden burden = queue_.take_burden();
-    if (burden.longest > 0 || ticks_ > 0) clock_.report_cost(burden.on_worst_thread, now() - start);
+    if (burden.longest > 0 || ticks_ > 0) tick_clock_.report_cost(burden.on_worst_thread, now_() - start);
     ++ticks_;
-    budget_ticks_ += clock_.slowed_by_budget() ? 1 : 0;
+    budget_ticks_ += tick_clock_.slowed_by_budget() ? 1 : 0;
     if (start > next_publication_) publish(time());
     if (burden.longest > options_.max_hold) {
       fail(
           "gave up after a stop held the target for {}, more than --max-hold {}; raise the limit, or shorten stops "
-          "with a faster link "
-          "or a higher priority (chrt)",
+          "with a faster link or a higher priority (chrt)",
           format_duration(burden.longest), format_duration(options_.max_hold));
     }
     return true;
@@ -78,8 +78,8 @@ class Loop {
     queue_.count(reason, length);
   }
 
-  void rest() {
-    const Nanos start = now();
+  void stay_paused() {
+    const Nanos start = now_();
     target_.settle();
     while (!is_over() && (control_.paused || control_.suspend)) {
       if (control_.suspend.exchange(false)) {
@@ -90,11 +90,11 @@ class Loop {
     }
     target_.take_gap();
     target_.restart_clock();
-    skip(now() - start, fact::kPausedTime);
+    skip(now_() - start, fact::kPausedTime);
   }
 
   void publish(Nanos duration) {
-    next_publication_ = now() + 50 * kMillisecond;
+    next_publication_ = now_() + 50 * kMillisecond;
     queue_.note([&](Facts& facts) {
       facts.set(fact::kDuration, duration);
       facts.set(fact::kTicks, ticks_);
@@ -107,7 +107,8 @@ class Loop {
   CaptureQueue& queue_;
   const SamplingOptions& options_;
   Control& control_;
-  TickClock clock_;
+  const std::function<Nanos()>& now_;
+  TickClock tick_clock_;
   Nanos origin_ = 0;  ///< When the run would have begun, had it had no pauses.
   Nanos without_link_ = 0;
   Nanos next_publication_ = 0;
@@ -125,13 +126,13 @@ void settle(Target& target, CaptureQueue& queue) {
 
 }  // namespace
 
-void sample_until_done(Target& target, CaptureQueue& queue, const SamplingOptions& options, Control& control) {
-  Loop(target, queue, options, control).run();
+void sample_until_done(Target& target, CaptureQueue& queue, const SamplingOptions& options, Control& control, const std::function<Nanos()>& clock) {
+  Loop(target, queue, options, control, clock).run();
   settle(target, queue);
 }
 
 void sample_once(Target& target, CaptureQueue& queue) {
-  // A thread that changes state just as it is looked at is lost for that tick.
+  // A thread that changes state just as pmp reads it is lost for that tick.
   constexpr uint64_t kMostTries = 4;
   for (uint64_t tick = 0; tick < kMostTries && !target.ended(); ++tick) {
     queue.note([](Facts& facts) { facts.erase(fact::kLost); });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "capture/target.h"
@@ -16,8 +17,9 @@ struct SamplingOptions {
   uint64_t seed = 0;
 };
 
-/// Ticks until the run is over, and leaves no sample under way. Whatever ends it early is among the queue's facts.
-void sample_until_done(Target& target, CaptureQueue& queue, const SamplingOptions& options, Control& control);
+/// Ticks until the run is over, and leaves no sample under way. A failure that ends it early becomes one of the
+/// queue's facts. `clock` must be the one by which the target waits.
+void sample_until_done(Target& target, CaptureQueue& queue, const SamplingOptions& options, Control& control, const std::function<Nanos()>& clock = now);
 
 /// One tick, for a dump.
 void sample_once(Target& target, CaptureQueue& queue);

@@ -28,10 +28,11 @@ Tick TickClock::next(Nanos time) {
   slowed_by_budget_ = affordable > possible;
   const Nanos slot = std::max(possible, affordable);
 
-  // At several kilohertz, every interrupt of pmp's own CPU would cost a tick.
-  constexpr Nanos kMadeUpFor = 2 * kMillisecond;
+  // Slots that were missed only just still get their ticks. At several kilohertz, every interrupt of pmp's own CPU
+  // would otherwise cost one.
+  constexpr Nanos kLongestCatchUp = 2 * kMillisecond;
   const Nanos late = time - slot_end_;
-  const Nanos skipped = late < (slot == asked_slot_ ? kMadeUpFor : 0) ? 0 : late / slot;
+  const Nanos skipped = late < (slot == asked_slot_ ? kLongestCatchUp : 0) ? 0 : late / slot;
   const Nanos start = slot_end_ + skipped * slot;
   slot_end_ = start + slot;
   const Nanos place = start + place_in(slot);
