@@ -18,7 +18,7 @@ bool has_text_relocations(const ElfFile& binary) {
 
 }  // namespace
 
-void Breakpoint::get_past(Registers& registers) const {
+void Breakpoint::step_over(Registers& registers) const {
   if (detour.emulate) return detour.emulate(registers);
   registers.pc = copy;
 }
@@ -71,12 +71,12 @@ bool Breakpoints::change(int process, const std::vector<Breakpoint*>& points, bo
     const size_t offset = point.address - ranges[i].start;
     const size_t size = point.instruction.size();
     if (found[i].size() != ranges[i].size()) {
-      readable &= !point.armed;
+      readable &= !point.is_set();
       continue;
     }
-    // Only what is exactly as we expect is touched: the code may be another's by now.
+    // Only what is exactly as we expect is touched: someone else may have changed the code by now.
     const bool as_expected = holds(point, found[i].substr(offset, point.original.size()), !armed);
-    if (armed && !point.armed && !point.may_be_armed) point.foreign = !as_expected;
+    if (armed && (point.state == Breakpoint::State::unset || point.is_foreign())) point.state = as_expected ? Breakpoint::State::unset : Breakpoint::State::foreign;
     if (!as_expected) continue;
     words.try_emplace(ranges[i].start, found[i].substr(0, unit))
         .first->second.replace(offset, size, armed ? point.instruction : ByteView(point.original).substr(0, size));
@@ -84,9 +84,9 @@ bool Breakpoints::change(int process, const std::vector<Breakpoint*>& points, bo
   }
   const bool written = debuggee_.write(process, {words.begin(), words.end()});
   for (Breakpoint* point : changed) {
-    if (process != debuggee_.pid()) continue;
-    if (written) point->armed = armed;
-    point->may_be_armed = !written;
+    if (process != debuggee_.pid() || point->is_foreign()) continue;
+    if (written) point->state = armed ? Breakpoint::State::set : Breakpoint::State::unset;
+    if (!written && !point->is_set()) point->state = Breakpoint::State::uncertain;
   }
   return written && readable;
 }
@@ -107,7 +107,7 @@ bool Breakpoints::remove_from(int process) {
   std::vector<Breakpoint*> points;
   points.reserve(by_address_.size());
   for (const auto& [address, point] : by_address_) {
-    if (!point->foreign) points.push_back(point);
+    if (!point->is_foreign()) points.push_back(point);
   }
   return change(process, points, false);
 }

@@ -9,6 +9,14 @@ namespace pmp {
 struct TracedFunction;
 
 struct Breakpoint {
+  /// What is at its address in the traced process.
+  enum class State : uint8_t {
+    unset,
+    set,
+    uncertain,  ///< A write has failed, perhaps after it had set this one.
+    foreign,    ///< Someone else has changed the code here, so it was never set.
+  };
+
   LoadedModule* module = nullptr;
   Address address = 0;
   ByteView instruction;
@@ -16,17 +24,13 @@ struct Breakpoint {
   Detour detour;
   Address copy = 0;
   Bytes unwritten_copy;  ///< Its code, until that is in the process.
-  bool armed = false;
-  /// A write has failed, perhaps after it had set this one.
-  bool may_be_armed = false;
-  /// Someone else has changed the code here, so it was never set.
-  bool foreign = false;
+  State state = State::unset;
 
-  // What it is there for. One can have several parts.
+  // What it is there for. One can serve several purposes.
   TracedFunction* function = nullptr;
   bool may_loop = false;  ///< The function has a jump to its own first instruction.
-  bool tells_of_libraries = false;
-  bool ends_start_up = false;
+  bool watches_loader = false;  ///< The loader comes here when it has added or removed one.
+  bool ends_start_up = false;  ///< The program's entry point.
   bool is_return = false;
 
   // Of a return address, which jumps can reach as well.
@@ -34,8 +38,10 @@ struct Breakpoint {
   uint64_t returns = 0;
   uint64_t passes = 0;
 
+  bool is_set() const { return state == State::set; }
+  bool is_foreign() const { return state == State::foreign; }
   /// Sets the registers of a thread at this breakpoint so that it goes on as if there were none.
-  void get_past(Registers& registers) const;
+  void step_over(Registers& registers) const;
 };
 
 /// Every place in one program's code that has had a breakpoint.
@@ -43,9 +49,10 @@ class Breakpoints {
  public:
   Breakpoints(Debuggee& debuggee, LoadedCode& code) : debuggee_(debuggee), arch_(debuggee.arch()), code_(code) {}
 
-  /// Gets ready for a breakpoint at an address in the module's file, and sets none yet. Otherwise says why not.
+  /// Prepares a breakpoint at an address in the module's file, without setting it. Gives null and the reason if there
+  /// can be none.
   std::pair<Breakpoint*, std::string_view> prepare(LoadedModule& module, CodePointer pointer);
-  /// Sets them, or with `armed` false removes them, while the threads run. Their `armed` says how it went.
+  /// Sets them, or with `armed` false removes them, while the threads run. Their `state` says how it went.
   void set(const std::vector<Breakpoint*>& points, bool armed);
   /// Removes all from a process that has this program's memory, or a copy of it. False if that has failed.
   bool remove_from(int process);

@@ -76,6 +76,13 @@ bool CallCounter::leave(int tid, Nanos at, Breakpoint& point, Address sp) {
   return returned;
 }
 
+void CallCounter::forget_thread(int tid) {
+  const auto found = threads_.find(tid);
+  if (found == threads_.end()) return;
+  while (!found->second.calls.empty()) found->second.pop();
+  threads_.erase(found);
+}
+
 void CallCounter::note_hold(int tid, Nanos length) {
   threads_[tid].held += length;
   ++threads_[tid].stops;

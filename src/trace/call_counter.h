@@ -63,6 +63,8 @@ class CallCounter {
   /// False if no call has returned: the thread has come to `point` by a jump.
   bool leave(int tid, Nanos at, Breakpoint& point, Address sp);
   void note_hold(int tid, Nanos length);
+  /// Drops the open calls of a thread that has ended.
+  void forget_thread(int tid);
   /// For an exec.
   void forget_calls() { threads_.clear(); }
 

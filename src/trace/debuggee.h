@@ -34,8 +34,8 @@ struct TraceEvent {
   std::string refusal;  ///< After an exec: why the new program can't be traced, if it can't.
 };
 
-/// A process whose every thread is traced all the time, unlike a Target. Signals, new threads and job control are its
-/// own business: what it does not report as an event, it passes on.
+/// A process whose every thread is traced all the time, unlike a Target. It handles signals, new threads and job
+/// control itself, and passes on to the program whatever it does not report as an event.
 class Debuggee {
  public:
   virtual ~Debuggee() = default;

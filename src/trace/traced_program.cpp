@@ -31,7 +31,7 @@ TracedProgram::TracedProgram(Debuggee& debuggee, const TraceOptions& options, Ca
       trace_(trace),
       code_(debuggee, *trace.modules),
       breakpoints_(debuggee, code_) {
-  for (const FunctionPattern& pattern : options.patterns) open_patterns_.push_back(&pattern);
+  for (const FunctionPattern& pattern : options.patterns) library_patterns_.push_back(&pattern);
 }
 
 void TracedProgram::begin(bool fresh) {
@@ -56,14 +56,14 @@ void TracedProgram::begin(bool fresh) {
 
   const bool loads = std::any_of(code_.modules().begin(), code_.modules().end(),
                                  [](const LoadedModule& module) { return module.is_loader(); });
-  Breakpoint* entry = fresh && loads && !open_patterns_.empty()
+  Breakpoint* entry = fresh && loads && !library_patterns_.empty()
                           ? breakpoints_.prepare(program, program.rules->module().head().entry).first
                           : nullptr;
   if (entry != nullptr) {
     entry->ends_start_up = true;
     breakpoints_.set({entry}, true);
   }
-  started_ = entry == nullptr || !entry->armed;
+  started_ = entry == nullptr || !entry->is_set();
 }
 
 void TracedProgram::note_start(Breakpoint& point) {
@@ -80,8 +80,8 @@ void TracedProgram::watch_loader() {
     for (const ElfSymbol& symbol : module.rules->module().binary()->functions()) {
       Breakpoint* point =
           symbol.name == "_dl_debug_state" ? breakpoints_.prepare(module, symbol.address).first : nullptr;
-      if (point == nullptr || point->armed) continue;
-      point->tells_of_libraries = true;
+      if (point == nullptr || point->is_set()) continue;
+      point->watches_loader = true;
       breakpoints_.set({point}, true);
     }
   }
@@ -97,7 +97,7 @@ void TracedProgram::follow_libraries() {
 
 void TracedProgram::search(LoadedModule& module) {
   if (module.unloaded || std::exchange(module.searched, true)) return;
-  std::vector<const FunctionPattern*> patterns = open_patterns_;
+  std::vector<const FunctionPattern*> patterns = library_patterns_;
   std::erase_if(patterns, [&](const FunctionPattern* each) {
     // glibc's loader has its own malloc, strlen and so on. musl's is the C library.
     const bool internal = module.is_loader() && !contains(module.name(), "musl");
@@ -110,7 +110,7 @@ void TracedProgram::search(LoadedModule& module) {
   for (size_t i = 0; i < patterns.size(); ++i) {
     if (entries[i].empty()) continue;
     trace_.matched.insert(patterns[i]);
-    if (module.is_program() && !patterns[i]->names_module()) std::erase(open_patterns_, patterns[i]);
+    if (module.is_program() && !patterns[i]->names_module()) std::erase(library_patterns_, patterns[i]);
     for (const FunctionEntry& entry : entries[i]) {
       if (module.mapping.range.contains(entry.symbol->range.start + module.bias))
         points.insert(add_function(module, entry));
@@ -119,9 +119,9 @@ void TracedProgram::search(LoadedModule& module) {
   points.erase(nullptr);
   breakpoints_.set({points.begin(), points.end()}, true);
   for (Breakpoint* point : points) {
-    point->function->traced |= point->armed;
-    if (point->armed) continue;
-    point->function->problem = point->foreign
+    point->function->traced |= point->is_set();
+    if (point->is_set()) continue;
+    point->function->problem = point->is_foreign()
                                    ? "its code in memory is not that of its file, as when another tracer has a "
                                      "breakpoint there; end that, or restart the program"
                                    : "its code can't be written to; check that no security policy forbids that";
@@ -179,8 +179,8 @@ Breakpoint* TracedProgram::watch_return(ReturnPlace& place) {
   Breakpoint* end = *place.end;
   if (end == nullptr || is_too_busy(*end)) return nullptr;
   end->is_return = true;
-  if (!end->armed) breakpoints_.set({end}, true);
-  return end->armed ? end : *(place.end = nullptr);
+  if (!end->is_set()) breakpoints_.set({end}, true);
+  return end->is_set() ? end : *(place.end = nullptr);
 }
 
 CallCounter::Entry TracedProgram::entry_at(Breakpoint& start, const TraceEvent& event) {
@@ -203,8 +203,8 @@ CallCounter::Entry TracedProgram::entry_at(Breakpoint& start, const TraceEvent& 
 void TracedProgram::note_arrival(Breakpoint& end, bool returned) {
   // While no call is open, a pass costs only this one stop.
   ++(returned || end.open_calls == 0 ? end.returns : end.passes);
-  const bool only_for_returns = end.function == nullptr && !end.tells_of_libraries;
-  if (!returned && end.armed && only_for_returns && (end.open_calls == 0 || is_too_busy(end)))
+  const bool only_for_returns = end.function == nullptr && !end.watches_loader;
+  if (!returned && end.is_set() && only_for_returns && (end.open_calls == 0 || is_too_busy(end)))
     breakpoints_.set({&end}, false);
 }
 

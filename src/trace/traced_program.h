@@ -45,7 +45,7 @@ class TracedProgram {
   LoadedCode code_;
   Breakpoints breakpoints_;
   /// The patterns that libraries are searched for: the program itself has no match.
-  std::vector<const FunctionPattern*> open_patterns_;
+  std::vector<const FunctionPattern*> library_patterns_;
   std::unordered_map<Address, ReturnPlace> return_places_;
   bool started_ = false;
 };

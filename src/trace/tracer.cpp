@@ -19,13 +19,13 @@ class Tracer {
   }
 
   CallTrace run() {
-    const bool linked = attempt([this] { count_calls(); });
+    const bool link_held = attempt([this] { count_calls(); });
     trace_.duration = began_ == 0 ? 0 : now() - began_;
-    ending_ = true;
-    if (!announced_) debuggee_.cancel_launch();
+    phase_ = Phase::ending;
+    if (start_up_ == StartUp::under_way) debuggee_.cancel_launch();
     const auto release = [this] { let_program_go(); };
-    if (!(linked && attempt(release)) && !(debuggee_.reconnect() && attempt(release)) && program_ && !removed_ &&
-        !debuggee_.wait_status) {
+    const bool released = (link_held && attempt(release)) || (debuggee_.reconnect() && attempt(release));
+    if (!released && has_breakpoints_left()) {
       trace_.failure += fmt::format(
           "; process {} may still have breakpoints, and would stop or die at the next, so restart it", trace_.pid);
     }
@@ -35,12 +35,44 @@ class Tracer {
   }
 
  private:
-  struct Thread {
-    /// It has been sent back to this breakpoint, and its coming there again is no new arrival.
-    std::optional<Registers> again;
-    Nanos held_since = 0;
-    Nanos sent_back_at = 0;  ///< If that was to time a stop.
+  enum class Phase : uint8_t {
+    counting,
+    ending,   ///< Threads are stepped over the breakpoints, and nothing is counted.
+    removed,  ///< The breakpoints are gone. A thread that hit one just before runs the original instruction.
   };
+
+  enum class StartUp : uint8_t {
+    under_way,  ///< The program has yet to load its libraries.
+    done,
+    nothing_to_trace,
+  };
+
+  /// Why a thread is at a breakpoint.
+  enum class Hit : uint8_t {
+    arrival,            ///< The program has come there.
+    timing_repeat,      ///< pmp has resumed it at the breakpoint, to time the way to the next stop.
+    retry_after_fault,  ///< The instruction has faulted, and the signal handler has returned to it.
+  };
+
+  /// A hit that pmp has caused, and that is still to come. A signal handler may hit other breakpoints first.
+  struct ExpectedHit {
+    Hit kind;
+    Registers registers;
+    Nanos resumed_at = 0;
+  };
+
+  struct Thread {
+    std::optional<ExpectedHit> expected;
+    Nanos held_since = 0;
+
+    Hit classify(const Registers& registers) const {
+      const bool same = expected && expected->registers.pc == registers.pc && expected->registers.value == registers.value;
+      return same ? expected->kind : Hit::arrival;
+    }
+  };
+
+  bool is_counting() const { return phase_ == Phase::counting; }
+  bool has_breakpoints_left() const { return program_ && phase_ != Phase::removed && !debuggee_.wait_status; }
 
   /// False if the link has failed.
   bool attempt(const std::function<void()>& work) {
@@ -51,7 +83,7 @@ class Tracer {
       work();
     } catch (const LinkError& error) {
       note(fmt::format("the link to the stub failed: {}", error.what()));
-      unanswered_.reset();
+      pending_event_.reset();
       return false;
     } catch (const std::exception& error) {
       note(error.what());
@@ -65,25 +97,26 @@ class Tracer {
       serve();
     }
     if (!program_ && !debuggee_.wait_status) begin_program(false);
-    while (!debuggee_.wait_status && !hopeless_ && calls_ < options_.calls && now() - began_ < options_.duration &&
+    while (!debuggee_.wait_status && start_up_ != StartUp::nothing_to_trace && calls_ < options_.calls && now() - began_ < options_.duration &&
            !options_.should_end()) {
       serve();
     }
   }
 
   void forget_gone_children() {
-    for (std::set<int>* children : {&guests_, &unfreed_})
+    for (std::set<int>* children : {&followed_children_, &unwritable_children_})
       std::erase_if(*children, [this](int child) { return !debuggee_.follows(child); });
   }
 
   void let_program_go() {
     forget_gone_children();
     if (program_) {
-      removed_ = debuggee_.wait_status || program_->breakpoints().remove_from(debuggee_.pid()) ||
+      const bool removed = debuggee_.wait_status || program_->breakpoints().remove_from(debuggee_.pid()) ||
                  debuggee_.proc_file(0, "maps").empty();
-      for (const int guest : guests_) program_->breakpoints().remove_from(guest);
+      phase_ = removed ? Phase::removed : Phase::ending;
+      for (const int child : followed_children_) program_->breakpoints().remove_from(child);
     }
-    for (const int child : unfreed_) {
+    for (const int child : unwritable_children_) {
       if (TracedProgram* program = program_of(child); program != nullptr && program->breakpoints().remove_from(child))
         continue;
       trace_.failure += fmt::format(
@@ -92,11 +125,11 @@ class Tracer {
           trace_.failure.empty() ? "" : "; ", child);
       break;
     }
-    if (unanswered_) pass_by(*unanswered_);
+    if (pending_event_) resume_uncounted(*pending_event_);
     debuggee_.begin_detach();
     while (!debuggee_.settled()) serve();
     debuggee_.detach();
-    if (program_ && !removed_ && !debuggee_.wait_status)
+    if (has_breakpoints_left())
       fail("the breakpoints could not be removed from process {}, which would die at the next; restart it", trace_.pid);
   }
 
@@ -114,16 +147,16 @@ class Tracer {
   }
 
   void announce() {
-    if (announced_ || !program_->has_started()) return;
-    announced_ = true;
+    if (start_up_ != StartUp::under_way || !program_->has_started()) return;
     const auto traced = std::count_if(trace_.functions.begin(), trace_.functions.end(),
                                       [](const TracedFunction& each) { return each.traced; });
     // A module that is named may be loaded later, or be the next program.
-    hopeless_ = traced == 0 &&
-                std::none_of(options_.patterns.begin(), options_.patterns.end(), [&](const FunctionPattern& each) {
-                  return each.names_module() && !trace_.matched.contains(&each);
-                });
-    hopeless_ ? debuggee_.cancel_launch() : options_.on_start(static_cast<size_t>(traced));
+    const bool may_match_later =
+        std::any_of(options_.patterns.begin(), options_.patterns.end(), [&](const FunctionPattern& each) {
+          return each.names_module() && !trace_.matched.contains(&each);
+        });
+    start_up_ = traced == 0 && !may_match_later ? StartUp::nothing_to_trace : StartUp::done;
+    start_up_ == StartUp::done ? options_.on_start(static_cast<size_t>(traced)) : debuggee_.cancel_launch();
   }
 
   void serve() {
@@ -131,24 +164,32 @@ class Tracer {
     // How long until the next check of whether the trace is to end, or at its end whether all threads are settled.
     constexpr Nanos kPatience = 20 * kMillisecond;
     constexpr Nanos kPatienceAtEnd = 2 * kMillisecond;
-    unanswered_ = debuggee_.next(now() + (ending_ ? kPatienceAtEnd : kPatience));
-    if (!unanswered_) return;
-    const TraceEvent event = *unanswered_;
+    pending_event_ = debuggee_.next(now() + (is_counting() ? kPatience : kPatienceAtEnd));
+    forget_ended_threads();
+    if (!pending_event_) return;
+    const TraceEvent event = *pending_event_;
     if (event.kind == TraceEvent::Kind::exec) {
       leave_program();
-      if (!ending_ && !event.refusal.empty()) throw Error(event.refusal);
-      if (!ending_) begin_program(true);
+      if (is_counting() && !event.refusal.empty()) throw Error(event.refusal);
+      if (is_counting()) begin_program(true);
     } else if (event.kind == TraceEvent::Kind::child) {
       serve_child(event);
     } else if (Breakpoint* point = breakpoint_of(event);
-               point != nullptr && !ending_ && event.thread.pid == trace_.pid) {
+               point != nullptr && is_counting() && event.thread.pid == trace_.pid) {
       return serve_breakpoint(*point, event);
     }
-    pass_by(event);
+    resume_uncounted(event);
     tally(event.kind == TraceEvent::Kind::exec ? StopCause::attach : StopCause::signal, event.thread.tid, event.at);
   }
 
-  TracedProgram* program_of(int process) { return left_behind_.contains(process) ? earlier_.get() : program_.get(); }
+  void forget_ended_threads() {
+    for (const int tid : std::exchange(debuggee_.ended_threads, {})) {
+      threads_.erase(tid);
+      counter_.forget_thread(tid);
+    }
+  }
+
+  TracedProgram* program_of(int process) { return earlier_children_.contains(process) ? earlier_program_.get() : program_.get(); }
 
   Breakpoint* breakpoint_of(const TraceEvent& event) {
     const bool may_be_ours = event.kind == TraceEvent::Kind::breakpoint ||
@@ -157,17 +198,16 @@ class Tracer {
     return may_be_ours && program != nullptr ? program->breakpoints().at(event.registers.pc) : nullptr;
   }
 
-  /// Resumes a thread without counting anything.
-  void pass_by(TraceEvent event) {
-    unanswered_.reset();
+  void resume_uncounted(TraceEvent event) {
+    pending_event_.reset();
     resumed_at_ = now();
     if (event.kind == TraceEvent::Kind::exec || event.kind == TraceEvent::Kind::child)
       return debuggee_.resume(nullptr, false);
     if (const Breakpoint* point = breakpoint_of(event)) {
-      if (point->foreign) return debuggee_.resume(nullptr, true);
+      if (point->is_foreign()) return debuggee_.resume(nullptr, true);
       const int process = event.thread.pid;
-      if (unfreed_.contains(process) || (!removed_ && !left_behind_.contains(process)))
-        point->get_past(event.registers);
+      if (unwritable_children_.contains(process) || (phase_ != Phase::removed && !earlier_children_.contains(process)))
+        point->step_over(event.registers);
       return debuggee_.resume(&event.registers, false);
     }
     // A handler, or a core file, must see a fault where the instruction belongs.
@@ -177,28 +217,28 @@ class Tracer {
                                   : program->breakpoints().with_copy_at(event.registers.pc);
     if (moved == nullptr) return debuggee_.resume(nullptr, true);
     event.registers.pc = moved->address;
-    threads_[event.thread.tid] = {event.registers};
+    threads_[event.thread.tid].expected = {Hit::retry_after_fault, event.registers};
     debuggee_.resume(&event.registers, true);
   }
 
   void serve_child(const TraceEvent& event) {
     TracedProgram* program = program_of(event.thread.pid);
     const bool shares = program != nullptr && program->breakpoints().share_memory(event.thread.pid, event.child);
-    const bool unfreed = program != nullptr && !shares && !program->breakpoints().remove_from(event.child);
-    const bool follow = (shares || unfreed) && program == program_.get();
-    left_behind_.erase(event.child);
+    const bool unwritable = program != nullptr && !shares && !program->breakpoints().remove_from(event.child);
+    const bool follow = (shares || unwritable) && program == program_.get();
+    earlier_children_.erase(event.child);
     forget_gone_children();
-    if (follow && unfreed) unfreed_.insert(event.child);
-    if (follow) guests_.insert(event.child);
+    if (follow && unwritable) unwritable_children_.insert(event.child);
+    if (follow) followed_children_.insert(event.child);
     debuggee_.resume_child(event.child, follow);
   }
 
   /// An exec leaves the old memory to any children that share it.
   void leave_program() {
     forget_gone_children();
-    for (const int guest : guests_) program_->breakpoints().remove_from(guest);
-    left_behind_ = std::exchange(guests_, {});
-    earlier_ = std::move(program_);
+    for (const int child : followed_children_) program_->breakpoints().remove_from(child);
+    earlier_children_ = std::exchange(followed_children_, {});
+    earlier_program_ = std::move(program_);
     counter_.forget_calls();
     threads_.clear();
   }
@@ -206,22 +246,26 @@ class Tracer {
   void serve_breakpoint(Breakpoint& point, const TraceEvent& event) {
     const int tid = event.thread.tid;
     Thread& thread = threads_[tid];
-    const bool again =
-        thread.again && thread.again->pc == event.registers.pc && thread.again->value == event.registers.value;
-    if (again && thread.sent_back_at != 0) note_turnaround(event.at - thread.sent_back_at);
-    if (!again || thread.sent_back_at == 0) thread.held_since = event.at;
-    if (again) thread = {std::nullopt, thread.held_since};
-    if (!again) arrive(point, event);
-    if (!thread.again && point.armed && wants_turnaround()) {
+    const Hit hit = thread.classify(event.registers);
+    if (hit == Hit::timing_repeat) {
+      note_turnaround(event.at - thread.expected->resumed_at);
+    } else {
+      thread.held_since = event.at;
+    }
+    if (hit == Hit::arrival) {
+      arrive(point, event);
+    } else {
+      thread.expected.reset();
+    }
+    if (!thread.expected && point.is_set() && wants_turnaround()) {
       // The time from a resume to the report of the next stop is the part of a hold that our clock can't see. It is
       // measured by letting the thread run into the same breakpoint again.
-      thread.again = event.registers;
-      unanswered_.reset();
-      thread.sent_back_at = now();
+      pending_event_.reset();
+      thread.expected = {Hit::timing_repeat, event.registers, now()};
       return debuggee_.resume(&event.registers, false);
     }
     const Nanos held_since = thread.held_since;
-    pass_by(event);
+    resume_uncounted(event);
     trace_.breakpoint_holds.add(tally(StopCause::sample, tid, held_since));
   }
 
@@ -230,7 +274,7 @@ class Tracer {
     ++arrivals_;
     if (point.is_return)
       program_->note_arrival(point, counter_.leave(tid, event.at, point, event.registers.value[debuggee_.arch().sp]));
-    if (point.tells_of_libraries) program_->follow_libraries();
+    if (point.watches_loader) program_->follow_libraries();
     if (point.ends_start_up) {
       program_->note_start(point);
       announce();
@@ -278,27 +322,24 @@ class Tracer {
   const TraceOptions& options_;
   CallTrace trace_;
   std::unique_ptr<TracedProgram> program_;
-  std::unique_ptr<TracedProgram> earlier_;
-  /// Children that share the program's memory, and so its breakpoints, until they exec.
-  std::set<int> guests_;
-  /// Those of them whose memory pmp may not write to, as when their parent is not dumpable. They share none, but keep
-  /// the breakpoints all the same.
-  std::set<int> unfreed_;
-  /// The guests of the program before the last exec.
-  std::set<int> left_behind_;
+  std::unique_ptr<TracedProgram> earlier_program_;  ///< The program before the last exec.
+  /// Children that still have the program's breakpoints, and so are traced until they exec. Most share its memory.
+  std::set<int> followed_children_;
+  /// Those of them that have a copy of its memory to which pmp may not write, as when their parent is not dumpable.
+  std::set<int> unwritable_children_;
+  /// Children that were being traced when their parent did an exec.
+  std::set<int> earlier_children_;
   CallCounter counter_;
   std::unordered_map<int, Thread> threads_;
-  std::optional<TraceEvent> unanswered_;
+  std::optional<TraceEvent> pending_event_;  ///< Its thread is still held.
   Histogram turnarounds_;
   Nanos turnaround_ = 0;
   Nanos resumed_at_ = 0;
   Nanos began_ = 0;
   uint64_t arrivals_ = 0;
   uint64_t calls_ = 0;
-  bool announced_ = false;
-  bool hopeless_ = false;
-  bool ending_ = false;
-  bool removed_ = false;
+  StartUp start_up_ = StartUp::under_way;
+  Phase phase_ = Phase::counting;
 };
 
 }  // namespace

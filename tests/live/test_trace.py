@@ -149,7 +149,7 @@ def test_times_are_given_only_well_above_the_cost_of_a_stop() -> None:
     assert counted["calls"] == counted["stops"]["by_cause"]["breakpoint"] - 2 == 100  # The loader stops twice.
 
 
-def test_inlining_is_told() -> None:
+def test_inlining_is_reported() -> None:
     report, _ = launched("-e", "partly", "-e", "nonesuch", "--", built("awkward"), "inlining")
     assert row(report, "partly")["calls"] == row(report, "partly")["inlined_copies"] == 1
     assert {"inlined", "no-match"} <= codes(report)
@@ -174,7 +174,7 @@ def test_a_wrapper_and_its_exit_status() -> None:
     assert "1 call of 1 function" in pmp("trace", "-e", "__libc_start_main", "--", "false", status=1).stdout
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR2, signal.SIGTSTP, None])
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2, signal.SIGTSTP, None])
 def test_every_ending_removes_the_breakpoints(ending: "signal.Signals | None", route: tuple[str, ...]) -> None:
     with workload("calls", "loop") as program:
         before = code_of(program.pid, built("calls"), "counted")
@@ -186,6 +186,29 @@ def test_every_ending_removes_the_breakpoints(ending: "signal.Signals | None", r
         assert code_of(program.pid, built("calls"), "counted") == before
         wait_for(lambda: is_free(program.pid), "the program to be free")
         assert program.finish()["wrong"] == 0
+
+
+def test_each_signal_that_would_end_pmp_ends_the_trace() -> None:
+    names = "SIGQUIT SIGABRT SIGALRM SIGSTKFLT SIGXCPU SIGVTALRM SIGPROF SIGIO SIGPWR SIGSYS SIGRTMIN SIGRTMAX"
+    with workload("calls", "loop") as program:
+        for name in names.split():
+            with tracing("-e", "counted", "--pid", program.pid) as tracer:
+                tracer.send(getattr(signal, name))
+                assert tracer.popen.wait(DEADLINE) == 0, name
+        assert program.finish()["wrong"] == 0
+
+
+@pytest.mark.parametrize("keep", [False, True])
+def test_a_started_program_ends_with_the_trace_unless_it_is_kept(keep: bool) -> None:
+    with Process(PMP, "trace", "-e", "counted", "-n", 10, "-o", "trace.json", *["--keep"] * keep, "--", built("calls"), "loop") as tracer:
+        pid = report_of(tracer)["target"]["pid"]
+        if keep:
+            try:
+                wait_for(lambda: is_free(pid), "the program to be free")
+            finally:
+                os.kill(pid, signal.SIGKILL)
+        else:
+            assert thread_states(pid) == []
 
 
 def test_a_job_stop_holds_until_it_is_continued(route: tuple[str, ...]) -> None:
@@ -222,7 +245,7 @@ def test_a_damaged_reply_ends_the_trace_and_frees_the_threads() -> None:
         assert program.line() == "result=100 seen=0"
 
 
-def test_a_link_that_stays_down_is_owned_up_to() -> None:
+def test_a_link_that_stays_down_is_reported() -> None:
     with gdbserver(options=("--multi",)) as (address, _), Proxy(address) as proxy, workload("calls", "wait") as program:
         with tracing("-e", "counted", "--pid", program.pid, "--remote", proxy.address, "--sysroot", "/", "--timeout", 2) as tracer:
             proxy.__exit__()
