@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from bench.endurance import DISCREPANCIES, end_at_random_moments
+from bench.endurance import DISCREPANCIES, ENDINGS, end_at_random_moments
 from checks import (Way, calls_until_one_is_restarted, codes, recorded, result_of, samples_in, sampling, share, wait_for_more_samples, whole)
-from harness.processes import (PMP, Process, built, gdbserver, is_free, is_running, pmp, profile, thread_states, wait_for, workload)
+from harness.processes import (PMP, Json, Process, built, gdbserver, is_free, is_running, pmp, profile, thread_states, wait_for, workload)
 
 
 def is_stopped(pid: int) -> bool:
@@ -133,7 +133,7 @@ def test_auto_takes_the_batch_where_it_is_harmless() -> None:
         assert remote.profile(target.pid, "-n", 200)["stops"]["method"] == "batch"
 
 
-def test_the_race_with_falling_asleep_is_mended(default_way: Way) -> None:
+def test_the_race_with_falling_asleep_is_undone(default_way: Way) -> None:
     """From its own CPU a thread can hardly be caught so. At a priority that pmp can't outrank, it is stopped from another."""
     with workload("dozer", 200000, prefix=() if default_way.address else real_time(99)) as target:
         calls = calls_until_one_is_restarted(*default_way.to(target.pid), "-r", 1000 if default_way.address else 10000)
@@ -142,13 +142,30 @@ def test_the_race_with_falling_asleep_is_mended(default_way: Way) -> None:
     assert counts["interrupted"] <= (calls["interrupted"] + 2 if default_way.address else 0)
 
 
-@pytest.mark.parametrize("call", ["write", "writev", "sendmsg"])
-def test_a_running_writer_is_cut_short_only_as_reported(call: str) -> None:
-    with workload("writer", call) as target:
-        report = profile("attach", target.pid, "-n", 500, "-r", 1000)
+def sample_a_writer(call: str, prefix: tuple[str, ...] = ()) -> tuple[int, Json]:
+    """The writes that the program saw cut short, and the report."""
+    with workload("writer", call, prefix=prefix) as target:
+        command = (*prefix, PMP, "attach", target.pid, "-n", 500, "-r", 1000, "-f", "json")
+        report = json.loads(subprocess.check_output([str(word) for word in command], timeout=300))
         counts = target.finish()
     assert counts["writes"] > 10 and counts["short_writes"] <= report["stops"]["calls"]["short_writes"]
-    assert counts["short_writes"] < report["samples"]["total"] / 20 or os.geteuid() != 0
+    return counts["short_writes"], report
+
+
+@pytest.mark.parametrize("call", ["write", "writev", "sendmsg"])
+def test_a_running_writer_is_cut_short_only_as_reported(call: str) -> None:
+    """Without privileges, pmp can't see that a running thread is in a write."""
+    short_writes, report = sample_a_writer(call, ("setpriv", "--bounding-set=-all", "--inh-caps=-all") if os.geteuid() == 0 else ())
+    assert "intrusive" in codes(report) or short_writes == 0
+
+
+@pytest.mark.parametrize("call", ["write", "writev", "sendmsg"])
+def test_root_seldom_cuts_a_write_short(call: str) -> None:
+    if os.geteuid() != 0:
+        assert not os.environ.get("CI"), "CI needs the right to read kernel stacks"
+        pytest.skip("only root may read kernel stacks")
+    short_writes, report = sample_a_writer(call)
+    assert short_writes < report["samples"]["total"] / 20
 
 
 def test_threads_that_come_and_go(way: Way) -> None:
@@ -204,8 +221,8 @@ def test_an_attach_in_the_middle_of_an_exec() -> None:
     """The kernel then sends a SIGTRAP, which must not reach the program."""
     with Process(built("life_cycle"), "exec-again") as target, Way("auto") as remote:
         for _ in range(20):
-            pmp(*remote.to(target.pid), "-d", "20ms", status=None)
-            wait_for(lambda: is_free(target.pid) or target.popen.poll(), "the target to be free")
+            pmp(*remote.to(target.pid), "-d", "20ms")
+            wait_for(lambda: is_free(target.pid) or target.popen.poll() is not None, "the target to be free")
             assert target.popen.poll() is None
 
 
@@ -229,7 +246,12 @@ def test_the_others_go_on_beside_a_thread_that_cannot_be_stopped(default_way: Wa
 
 
 def test_pmp_may_end_at_any_moment() -> None:
-    assert len(end_at_random_moments(24, seed=1)) == 12
+    """In its first moments pmp has no handlers yet, and dies of any signal."""
+    assert set(end_at_random_moments(12, seed=1)) <= {0, *(-ending for ending in ENDINGS)}
+
+
+def test_pmp_may_end_in_the_midst_of_sampling() -> None:
+    assert end_at_random_moments(12, seed=2, after_first_samples=True) == {0: 9, -signal.SIGKILL: 3}
 
 
 def test_gdbserver_s_own_sigstop_never_reaches_the_program() -> None:
