@@ -11,7 +11,8 @@ namespace {
 
 class Loop {
  public:
-  Loop(Target& target, CaptureQueue& queue, const SamplingOptions& options, Control& control, const std::function<Nanos()>& clock)
+  Loop(Target& target, CaptureQueue& queue, const SamplingOptions& options, Control& control,
+       const std::function<Nanos()>& clock)
       : target_(target),
         queue_(queue),
         options_(options),
@@ -126,7 +127,8 @@ void settle(Target& target, CaptureQueue& queue) {
 
 }  // namespace
 
-void sample_until_done(Target& target, CaptureQueue& queue, const SamplingOptions& options, Control& control, const std::function<Nanos()>& clock) {
+void sample_until_done(Target& target, CaptureQueue& queue, const SamplingOptions& options, Control& control,
+                       const std::function<Nanos()>& clock) {
   Loop(target, queue, options, control, clock).run();
   settle(target, queue);
 }

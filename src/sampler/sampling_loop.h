@@ -19,7 +19,8 @@ struct SamplingOptions {
 
 /// Ticks until the run is over, and leaves no sample under way. A failure that ends it early becomes one of the
 /// queue's facts. `clock` must be the one by which the target waits.
-void sample_until_done(Target& target, CaptureQueue& queue, const SamplingOptions& options, Control& control, const std::function<Nanos()>& clock = now);
+void sample_until_done(Target& target, CaptureQueue& queue, const SamplingOptions& options, Control& control,
+                       const std::function<Nanos()>& clock = now);
 
 /// One tick, for a dump.
 void sample_once(Target& target, CaptureQueue& queue);

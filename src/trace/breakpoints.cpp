@@ -76,7 +76,8 @@ bool Breakpoints::change(int process, const std::vector<Breakpoint*>& points, bo
     }
     // Only what is exactly as we expect is touched: someone else may have changed the code by now.
     const bool as_expected = holds(point, found[i].substr(offset, point.original.size()), !armed);
-    if (armed && (point.state == Breakpoint::State::unset || point.is_foreign())) point.state = as_expected ? Breakpoint::State::unset : Breakpoint::State::foreign;
+    if (armed && (point.state == Breakpoint::State::unset || point.is_foreign()))
+      point.state = as_expected ? Breakpoint::State::unset : Breakpoint::State::foreign;
     if (!as_expected) continue;
     words.try_emplace(ranges[i].start, found[i].substr(0, unit))
         .first->second.replace(offset, size, armed ? point.instruction : ByteView(point.original).substr(0, size));

@@ -28,9 +28,9 @@ struct Breakpoint {
 
   // What it is there for. One can serve several purposes.
   TracedFunction* function = nullptr;
-  bool may_loop = false;  ///< The function has a jump to its own first instruction.
+  bool may_loop = false;        ///< The function has a jump to its own first instruction.
   bool watches_loader = false;  ///< The loader comes here when it has added or removed one.
-  bool ends_start_up = false;  ///< The program's entry point.
+  bool ends_start_up = false;   ///< The program's entry point.
   bool is_return = false;
 
   // Of a return address, which jumps can reach as well.

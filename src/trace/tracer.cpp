@@ -66,7 +66,8 @@ class Tracer {
     Nanos held_since = 0;
 
     Hit classify(const Registers& registers) const {
-      const bool same = expected && expected->registers.pc == registers.pc && expected->registers.value == registers.value;
+      const bool same =
+          expected && expected->registers.pc == registers.pc && expected->registers.value == registers.value;
       return same ? expected->kind : Hit::arrival;
     }
   };
@@ -97,8 +98,8 @@ class Tracer {
       serve();
     }
     if (!program_ && !debuggee_.wait_status) begin_program(false);
-    while (!debuggee_.wait_status && start_up_ != StartUp::nothing_to_trace && calls_ < options_.calls && now() - began_ < options_.duration &&
-           !options_.should_end()) {
+    while (!debuggee_.wait_status && start_up_ != StartUp::nothing_to_trace && calls_ < options_.calls &&
+           now() - began_ < options_.duration && !options_.should_end()) {
       serve();
     }
   }
@@ -112,7 +113,7 @@ class Tracer {
     forget_gone_children();
     if (program_) {
       const bool removed = debuggee_.wait_status || program_->breakpoints().remove_from(debuggee_.pid()) ||
-                 debuggee_.proc_file(0, "maps").empty();
+                           debuggee_.proc_file(0, "maps").empty();
       phase_ = removed ? Phase::removed : Phase::ending;
       for (const int child : followed_children_) program_->breakpoints().remove_from(child);
     }
@@ -151,10 +152,9 @@ class Tracer {
     const auto traced = std::count_if(trace_.functions.begin(), trace_.functions.end(),
                                       [](const TracedFunction& each) { return each.traced; });
     // A module that is named may be loaded later, or be the next program.
-    const bool may_match_later =
-        std::any_of(options_.patterns.begin(), options_.patterns.end(), [&](const FunctionPattern& each) {
-          return each.names_module() && !trace_.matched.contains(&each);
-        });
+    const bool may_match_later = std::any_of(
+        options_.patterns.begin(), options_.patterns.end(),
+        [&](const FunctionPattern& each) { return each.names_module() && !trace_.matched.contains(&each); });
     start_up_ = traced == 0 && !may_match_later ? StartUp::nothing_to_trace : StartUp::done;
     start_up_ == StartUp::done ? options_.on_start(static_cast<size_t>(traced)) : debuggee_.cancel_launch();
   }
@@ -189,7 +189,9 @@ class Tracer {
     }
   }
 
-  TracedProgram* program_of(int process) { return earlier_children_.contains(process) ? earlier_program_.get() : program_.get(); }
+  TracedProgram* program_of(int process) {
+    return earlier_children_.contains(process) ? earlier_program_.get() : program_.get();
+  }
 
   Breakpoint* breakpoint_of(const TraceEvent& event) {
     const bool may_be_ours = event.kind == TraceEvent::Kind::breakpoint ||

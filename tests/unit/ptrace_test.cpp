@@ -87,7 +87,8 @@ TEST_CASE("a paused child never runs its program unless it is told to") {
 }
 
 TEST_CASE("a program that can't be run gets the same advice, traced or not") {
-  const auto advice = "cannot run /: Permission denied; check that it is a program, and make it executable with chmod +x";
+  const auto advice =
+      "cannot run /: Permission denied; check that it is a program, and make it executable with chmod +x";
   CHECK_THROWS_WITH_AS(LaunchedProgram({"/"}, {}), advice, Error);
   LaunchedProgram traced({"/"}, {.start = LaunchedProgram::Start::when_traced});
   traced.start_traced();

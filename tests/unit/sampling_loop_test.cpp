@@ -95,9 +95,15 @@ TEST_CASE_FIXTURE(SimulatedRun, "a delay counts neither as run time nor as CPU t
 
 TEST_CASE_FIXTURE(SimulatedRun, "each way to end a run ends it before the next tick, with no thread held") {
   std::function<void()> end;
-  SUBCASE("a signal") { end = [this] { ++control.quits; }; }
-  SUBCASE("enough precision") { end = [this] { control.enough = true; }; }
-  SUBCASE("the target's exit") { end = [this] { exited = true; }; }
+  SUBCASE("a signal") {
+    end = [this] { ++control.quits; };
+  }
+  SUBCASE("enough precision") {
+    end = [this] { control.enough = true; };
+  }
+  SUBCASE("the target's exit") {
+    end = [this] { exited = true; };
+  }
   on_sample = [&] {
     if (ticks.size() == 5) end();
   };

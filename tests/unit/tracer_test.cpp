@@ -98,7 +98,9 @@ class ScriptedProgram : public Debuggee {
     return address != 0 && memory.at(process)->at(address - small_program::kBase) == '\xcc';
   }
   bool has_own_code(int process = kPid) const {
-    const auto code = [](const Bytes& image) { return image.substr(small_program::kMain - small_program::kBase, 0x30); };
+    const auto code = [](const Bytes& image) {
+      return image.substr(small_program::kMain - small_program::kBase, 0x30);
+    };
     return code(*memory.at(process)) == code(small_program::file());
   }
 
