@@ -38,12 +38,11 @@ Detour ReplacedInstruction::branch_on_bits(Reg reg, uint64_t mask, bool if_set) 
 }
 
 std::optional<Detour> plan_detour(const Arch& arch, ByteView code, Address pointer) {
-  using Flow = Instruction::Flow;
   const InstructionSet& set = instruction_set_of(arch);
   auto instruction = set.make_decoder()->decode("", code, pointer);
   if (set.plan_detour == nullptr || !instruction || instruction->size > code.size()) return std::nullopt;
   const Flow flow = instruction->flow;
-  if (flow == Flow::trap || flow == Flow::syscall || flow == Flow::table) return std::nullopt;
+  if (flow == Instruction::Flow::trap || flow == Instruction::Flow::syscall || flow == Instruction::Flow::table) return std::nullopt;
   return set.plan_detour({arch, std::move(*instruction), code, pointer});
 }
 

@@ -6,7 +6,6 @@
 namespace pmp {
 
 std::optional<Detour> plan_arm_detour(const ReplacedInstruction& replaced) {
-  using Flow = Instruction::Flow;
   const Arch& arch = replaced.arch;
   const Instruction& instruction = replaced.instruction;
   const Address address = arch.untagged(replaced.pointer);
@@ -19,7 +18,7 @@ std::optional<Detour> plan_arm_detour(const ReplacedInstruction& replaced) {
   const cs_insn* insn = disassembler.decode(replaced.code, address);
   if (insn == nullptr) return std::nullopt;
   // A return names the pc, but only to write it.
-  const bool reads_pc = insn->id == ARM_INS_ADR || (instruction.flow != Flow::ret && contains(insn->op_str, "pc"));
+  const bool reads_pc = insn->id == ARM_INS_ADR || (instruction.flow != Instruction::Flow::ret && contains(insn->op_str, "pc"));
   Bytes moved(replaced.bytes());
   Bytes literal;
   if (reads_pc && (insn->id == ARM_INS_VLDR || (thumb && insn->id == ARM_INS_LDRD))) {
@@ -30,7 +29,7 @@ std::optional<Detour> plan_arm_detour(const ReplacedInstruction& replaced) {
     }
     literal = replaced.code.substr(offset, instruction.data.size());
     moved[thumb ? 2 : 0] = thumb ? 2 : 1;
-  } else if (reads_pc || instruction.target || instruction.flow == Flow::call) {
+  } else if (reads_pc || instruction.target || instruction.flow == Instruction::Flow::call) {
     return replaced.emulated();
   }
   if (moved.size() == 2) moved += arch.encode(0xbf00, 2);  // nop
