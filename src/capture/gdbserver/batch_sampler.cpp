@@ -9,7 +9,7 @@ namespace {
 
 /// In cpu mode, with more threads than this, the stacks of parked ones are not read.
 constexpr size_t kFewThreads = 8;
-constexpr uint64_t kLooksToBeSure = 8;
+constexpr uint64_t kReadsToBeSure = 8;
 
 }  // namespace
 
@@ -29,11 +29,11 @@ struct BatchSampler::Batch {
 };
 
 void BatchSampler::watch_first() {
-  constexpr Nanos kBetweenLooks = 5 * kMillisecond;
+  constexpr Nanos kBetweenReads = 5 * kMillisecond;
   Link& link = process_.session().link();
-  for (uint64_t look = 0; look < kLooksToBeSure && process_.threads().size() <= kFewThreads; ++look) {
-    for (const auto& [tid, thread] : process_.threads()) process_.look({}, thread);
-    link.wait([] { return false; }, now() + kBetweenLooks);
+  for (uint64_t reads = 0; reads < kReadsToBeSure && process_.threads().size() <= kFewThreads; ++reads) {
+    for (const auto& [tid, thread] : process_.threads()) process_.read_state({}, thread);
+    link.wait([] { return false; }, now() + kBetweenReads);
   }
   link.wait_for_replies();
 }
@@ -43,11 +43,11 @@ std::optional<Remark> BatchSampler::objection() const {
   if (process_.threads().size() > kFewThreads)
     return Remark(Remark::many_threads, {std::to_string(process_.threads().size())});
   for (const auto& [tid, thread] : process_.threads()) {
-    if (thread->fragile) return Remark(Remark::sleeper_at_risk, {thread->watch.stat().name});
+    if (thread->has_slept_unsafely) return Remark(Remark::sleeper_at_risk, {thread->watch.stat().name});
   }
   for (const auto& [tid, thread] : process_.threads()) {
     if (!process_.wants(*thread) && !thread->gone) return Remark::other_threads_not_wanted;
-    if (thread->safe_looks < kLooksToBeSure) return Remark::threads_not_known_yet;
+    if (thread->safe_in_a_row < kReadsToBeSure) return Remark::threads_not_known_yet;
   }
   if (!process_.is_known()) return Remark::threads_come_and_go;
   if (largest_guess_ > kLargestGuess || misses_ > 4 + samples_ / 50) return Remark::stack_too_deep_for_batch;
@@ -102,7 +102,7 @@ void BatchSampler::sample(const Tick& tick) {
 
   const auto batch = std::make_shared<Batch>(Batch{tick, session.execs()});
   for (const RemoteProcess::Thread& thread : process_.due(tick, true)) {
-    process_.look(tick, thread);
+    process_.read_state(tick, thread);
     batch->parts.push_back({thread, thread->watch.take_span()});
   }
   ++in_flight_;
@@ -149,7 +149,7 @@ void BatchSampler::finish(Batch& batch, Nanos resumed_at) {
     const bool running = thread.watch.stat().runnable() && !only_woken;
     const bool wanted = process_.wants(thread) && (running || process_.options().wall);
     if (!registers) {
-      if (thread.at_risk && thread.fragile && !thread.gone) process_.queue().count(fact::kInterrupted);
+      if (thread.would_be_interrupted() && !thread.gone) process_.queue().count(fact::kInterrupted);
       if (wanted) process_.queue().count(fact::kLost);
       continue;
     }

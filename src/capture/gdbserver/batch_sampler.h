@@ -14,7 +14,7 @@ class BatchSampler {
  public:
   explicit BatchSampler(RemoteProcess& process) : process_(process) {}
 
-  /// Looks at the threads for a moment, with no stop, so that objection() has something to go by.
+  /// Watches the threads for a moment, with no stop, so that objection() has something to go by.
   void watch_first();
   /// Why the batch might harm the program or do worse than stopping one thread at a time, if it might.
   std::optional<Remark> objection() const;

@@ -1,84 +1,14 @@
 #include "capture/gdbserver/interrupt_sampler.h"
 
-#include <csignal>
+#include <optional>
+#include <vector>
 
-#include "base/text.h"
 #include "capture/gdbserver/remote_process.h"
+#include "capture/gdbserver/sigint_guard.h"
 #include "linux/syscall_harm.h"
 
 namespace pmp {
 namespace {
-
-/// gdbserver interrupts with a SIGINT to the group whose id is the process's. This checks, while the process is held,
-/// that the next one will stop it and reach nobody else.
-class SigintGuard {
- public:
-  explicit SigintGuard(RemoteProcess& process) : process_(process), session_(process.session()) {
-    const int pid = session_.pid();
-    const Bytes stat = session_.files().read_now(fmt::format("/proc/{}/stat", pid));
-    const std::vector<std::string_view> fields = split(ByteView(stat).substr(stat.rfind(')') + 1), ' ');
-    if (fields.size() > 2 && parse_integer<int>(fields[2]) != pid) {
-      refuse("the process does not lead its group, so it would not stop", "start the program with setsid");
-    }
-    session_.files().open(fmt::format("/proc/{0}/task/{0}/children", pid), [this](int fd) { children_fd_ = fd; });
-    session_.files().open(fmt::format("/proc/{}/status", pid), [this](int fd) { status_fd_ = fd; });
-    session_.link().wait_for_replies();
-    check_group();
-    request();
-    session_.link().wait_for_replies();
-    check();
-  }
-
-  void request() {
-    constexpr size_t kEnough = 4096;
-    session_.files().read(children_fd_, 0, kEnough, [this](const auto& text) { children_ = text.value_or(""); });
-    session_.files().read(status_fd_, 0, kEnough, [this](const auto& text) { status_ = text.value_or(""); });
-  }
-
-  /// Once the replies to request() are there.
-  void check() {
-    if (children_ != std::exchange(checked_children_, children_)) check_group();
-    if (!blocks_sigint(status_)) return;
-    for (const auto& [tid, thread] : process_.threads()) {
-      const Bytes status = session_.files().read_now(fmt::format("/proc/{}/status", tid));
-      if (!status.empty() && !blocks_sigint(status)) return;
-    }
-    refuse("every thread blocks SIGINT, as those do that wait for it and then exit", "run pmp attach on the target");
-  }
-
- private:
-  static bool blocks_sigint(std::string_view status) {
-    return (parse_integer(proc_field(status, "SigBlk"), 16).value_or(0) >> (SIGINT - 1) & 1) != 0;
-  }
-
-  [[noreturn]] static void refuse(std::string_view problem, std::string_view cure) {
-    fail(
-        "this stub can interrupt only with a SIGINT to the process's group, and {}; use gdbserver's non-stop mode "
-        "(--stop auto), or {}",
-        problem, cure);
-  }
-
-  void check_group() {
-    Stub& stub = session_.stub();
-    std::vector<int> others = processes_in_group(stub.read_object("osdata", "procgroups"), session_.pid());
-    if (others.empty()) {
-      for (const std::string_view child : split(children_, ' '))
-        others.push_back(parse_integer<int>(child).value_or(0));
-    }
-    for (const int pid : others) {
-      if (pid == session_.pid()) continue;
-      refuse(fmt::format("that would kill process {}, which is in it too", pid), "give that a group of its own");
-    }
-  }
-
-  RemoteProcess& process_;
-  Session& session_;
-  int children_fd_ = HostFiles::kNone;
-  int status_fd_ = HostFiles::kNone;
-  Bytes children_;
-  Bytes checked_children_;
-  Bytes status_;
-};
 
 class InterruptSampler final : public RemoteSampler {
  public:
@@ -112,7 +42,7 @@ class InterruptSampler final : public RemoteSampler {
     process_.keep_up();
     parts_.clear();
     for (const RemoteProcess::Thread& thread : process_.due(tick, true)) {
-      process_.look(tick, thread);
+      process_.read_state(tick, thread);
       parts_.push_back({thread, thread->watch.take_span()});
     }
     const int program = session_.execs();
@@ -163,10 +93,10 @@ class InterruptSampler final : public RemoteSampler {
     std::vector<MemoryCopy> memory;
   };
 
-  /// With a look at the running process, no stop is needed while all of it sleeps.
+  /// Where the threads' states can be read while the process runs, no stop is needed while all of it sleeps.
   void count_sleepers_and_drop_them() {
     int64_t at_risk = 0;
-    for (const Part& part : parts_) at_risk += part.thread->at_risk && part.thread->fragile ? 1 : 0;
+    for (const Part& part : parts_) at_risk += part.thread->would_be_interrupted() ? 1 : 0;
     std::erase_if(parts_, [this](const Part& part) {
       return !process_.wants(*part.thread) || (!process_.options().wall && !part.thread->watch.stat().runnable());
     });

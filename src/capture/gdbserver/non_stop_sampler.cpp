@@ -99,7 +99,7 @@ class NonStopSampler final : public RemoteSampler {
       session_.tally(cause, Hold::kAllThreads, link.service_time() - on_line);
       if (cause != StopCause::sample) return;
       for (const auto& [tid, thread] : process_->threads()) {
-        if (!thread->at_risk || !thread->fragile) continue;
+        if (!thread->would_be_interrupted()) continue;
         queue_.count(fact::kInterrupted);
         queue_.include(fact::kRisks, Remark::reads_interrupt_sleeps);
       }

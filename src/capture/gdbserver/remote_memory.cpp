@@ -2,19 +2,19 @@
 
 namespace pmp {
 
-void RemoteMemory::note_look(const TaskStat& before, const TaskStat& after) {
+void RemoteMemory::note_state(const TaskStat& before, const TaskStat& after) {
   // One library can take the place of another of the same size, but not without page faults.
-  wrong_ |= after.page_faults != before.page_faults || after.virtual_size != before.virtual_size;
+  stale_ |= after.page_faults != before.page_faults || after.virtual_size != before.virtual_size;
 }
 
 void RemoteMemory::refresh_if_due(int tid) {
-  if (wrong_ && now() >= not_before_) refresh(tid);
+  if (stale_ && now() >= not_before_) refresh(tid);
 }
 
 void RemoteMemory::refresh(int tid) {
   if (std::exchange(reading_, true)) return;
   waiting_at_start_ = waiting_.size();
-  wrong_ = false;
+  stale_ = false;
   began_at_ = now();
   const auto executable = std::make_shared<std::string>();
   session_.files().read_link(fmt::format("/proc/{}/exe", tid),
@@ -65,7 +65,7 @@ void RemoteMemory::open_files(int tid, const std::shared_ptr<MemoryMap>& map, co
       if (now_there == nullptr || !now_there->executable) snapshot.map = map_;
     }
     map_ = map;
-    finish_reading(wrong_ ? waiting_at_start_ : waiting_.size());
+    finish_reading(stale_ ? waiting_at_start_ : waiting_.size());
   });
 }
 
@@ -85,8 +85,8 @@ void RemoteMemory::release_waiting() { finish_reading(waiting_.size()); }
 
 void RemoteMemory::submit(Snapshot snapshot) {
   const Mapping* code = map_->find(snapshot.registers.pc);
-  wrong_ |= !snapshot.reused && !reading_ && (code == nullptr || !code->executable);
-  if (wrong_ || reading_ || !waiting_.empty()) return waiting_.push_back(std::move(snapshot));
+  stale_ |= !snapshot.reused && !reading_ && (code == nullptr || !code->executable);
+  if (stale_ || reading_ || !waiting_.empty()) return waiting_.push_back(std::move(snapshot));
   snapshot.map = map_;
   queue_.put(std::move(snapshot));
 }

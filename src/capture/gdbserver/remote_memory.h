@@ -17,9 +17,9 @@ class RemoteMemory {
   const std::shared_ptr<const MemoryMap>& map() const { return map_; }
   const std::shared_ptr<const CodeFile>& executable() const { return executable_; }
 
-  /// Compares two looks at a thread for signs that the map has changed.
-  void note_look(const TaskStat& before, const TaskStat& after);
-  void note_change() { wrong_ = true; }
+  /// Compares two states of a thread for signs that the map has changed.
+  void note_state(const TaskStat& before, const TaskStat& after);
+  void note_change() { stale_ = true; }
   /// Starts to read the map through a live thread, if it may have changed and was not read just now.
   void refresh_if_due(int tid);
   void refresh(int tid);
@@ -40,7 +40,7 @@ class RemoteMemory {
   std::shared_ptr<const CodeFile> executable_;
   std::vector<Snapshot> waiting_;
   size_t waiting_at_start_ = 0;
-  bool wrong_ = true;
+  bool stale_ = true;
   bool reading_ = false;
   Nanos began_at_ = 0;
   Nanos not_before_ = 0;

@@ -1,7 +1,7 @@
 #include "capture/gdbserver/remote_process.h"
 
 #include "base/thread_choice.h"
-#include "linux/syscall_harm.h"
+#include "capture/policy.h"
 
 namespace pmp {
 namespace {
@@ -19,7 +19,7 @@ RemoteProcess::RemoteProcess(Session& session, const CaptureOptions& options, Ca
   }
   reported_threads_ = parse_integer<uint32_t>(proc_field(status, "Threads")).value_or(1);
   // It does not help that gdbserver shares the program's CPU, if a request that comes in on another one wakes it.
-  from_afar_ = trim(session_.files().read_now("/sys/devices/system/cpu/online")) != "0";
+  stops_from_other_cpu_ = trim(session_.files().read_now("/sys/devices/system/cpu/online")) != "0";
   start_program();
 }
 
@@ -27,7 +27,7 @@ void RemoteProcess::start_program() {
   execs_ = session_.execs();
   list_threads(true);
   session_.link().wait_for_replies();
-  for (const auto& [tid, thread] : threads_) look({}, thread);
+  for (const auto& [tid, thread] : threads_) read_state({}, thread);
   session_.link().wait_for_replies();
   drop_gone_threads();
   memory_.refresh(live_thread());
@@ -45,9 +45,7 @@ void RemoteProcess::keep_up() {
     for (const auto& [tid, thread] : threads_) thread->gone = true;
     drop_gone_threads();
     leader_gone_ = false;
-    descriptors_.clear();
-    fragile_sites_.clear();
-    plain_stops_.clear();
+    risks_.forget_program();
     session_.follow_missed_exec();
     if (session_.wait_status()) return;
     description_ = session_.describe();
@@ -59,8 +57,7 @@ void RemoteProcess::keep_up() {
   memory_.refresh_if_due(live_thread());
   if (now() - checked_at_ > kSecond && !threads_.empty()) {
     checked_at_ = now();
-    std::erase_if(descriptors_,
-                  [](const auto& entry) { return !entry.second.empty() && !entry.second.starts_with("pipe:"); });
+    risks_.forget_descriptors();
     session_.files().read_whole(
         frequency_file(threads_.begin()->second->watch.stat().cpu),
         [this](const std::optional<Bytes>& text) { note_frequency(queue_, text.value_or("")); });
@@ -114,90 +111,62 @@ std::vector<RemoteProcess::Thread> RemoteProcess::due(const Tick& tick, bool all
   return threads;
 }
 
-void RemoteProcess::look(const Tick& tick, const Thread& thread) {
-  const auto look = std::make_shared<Look>(Look{tick});
+void RemoteProcess::read_state(const Tick& tick, const Thread& thread) {
+  const auto state = std::make_shared<StateFiles>(StateFiles{tick});
   HostFiles& files = session_.files();
   // Where gdbserver shares the program's CPU, each request is taken from the program.
   if (!thread->watch.skips_sched()) {
     files.read(thread->schedstat_fd, 0, kLongestProcLine,
-               [look](const std::optional<Bytes>& text) { look->schedstat = text.value_or(""); });
+               [state](const std::optional<Bytes>& text) { state->schedstat = text.value_or(""); });
   }
   // stat is by far the longest, and says little that is new of a thread that keeps running.
   const bool briefly = is_predictable(*thread) && thread->watch.sched() && now() - thread->stat_read_at < 2 * kSecond;
-  files.read(thread->syscall_fd, 0, kLongestProcLine, [this, thread, look, briefly](const std::optional<Bytes>& text) {
-    look->syscall = text.value_or("");
-    if (briefly) look->syscall.starts_with("running") ? observe(*thread, *look) : read_stat(thread, look);
+  files.read(thread->syscall_fd, 0, kLongestProcLine, [this, thread, state, briefly](const std::optional<Bytes>& text) {
+    state->syscall = text.value_or("");
+    if (briefly) state->syscall.starts_with("running") ? observe(*thread, *state) : read_stat(thread, state);
   });
-  if (!briefly) read_stat(thread, look);
+  if (!briefly) read_stat(thread, state);
 }
 
-void RemoteProcess::read_stat(const Thread& thread, const std::shared_ptr<Look>& look) {
+void RemoteProcess::read_stat(const Thread& thread, const std::shared_ptr<StateFiles>& state) {
   session_.files().read(
       thread->stat_fd, 0, kLongestProcLine,
-      [this, thread, look, damaged = session_.link().damaged_replies()](const std::optional<Bytes>& text) {
+      [this, thread, state, damaged = session_.link().damaged_replies()](const std::optional<Bytes>& text) {
         if (session_.link().damaged_replies() != damaged) return;  // That is not the thread's end.
 
-        thread->sleep = Sleep::parse(look->syscall);
+        thread->sleep = Sleep::parse(state->syscall);
         if (thread->sleep && thread->sleep->syscall >= 0) thread->last_sleep_sp = thread->sleep->sp;
         thread->stat_text = text.value_or("");
         thread->stat_read_at = now();
-        observe(*thread, *look);
+        observe(*thread, *state);
       });
 }
 
-void RemoteProcess::observe(RemoteThread& thread, const Look& look) {
+void RemoteProcess::observe(RemoteThread& thread, const StateFiles& state) {
   const auto stat = TaskStat::parse(thread.stat_text);
   if (!stat || stat->dead()) {
     thread.gone = true;
     leader_gone_ |= stat && thread.watch.tid() == session_.pid();
     return;
   }
-  memory_.note_look(thread.watch.stat(), *stat);
+  memory_.note_state(thread.watch.stat(), *stat);
   note_real_time(queue_, thread.watch.stat(), *stat);
   reported_threads_ = stat->threads;
-  thread.running_looks = stat->runnable() ? thread.running_looks + 1 : 0;
+  thread.runnable_in_a_row = stat->runnable() ? thread.runnable_in_a_row + 1 : 0;
   if (stat->start_stack != 0) start_stack_ = stat->start_stack;
-  const Nanos used = look.schedstat ? thread.watch.observe(look.tick, *stat, SchedStat::parse(*look.schedstat))
-                                    : thread.watch.extrapolate(look.tick, *stat);
+  const Nanos used = state.schedstat ? thread.watch.observe(state.tick, *stat, SchedStat::parse(*state.schedstat))
+                                     : thread.watch.extrapolate(state.tick, *stat);
   if (wants(thread)) queue_.add_cpu_time(used);
-  judge_sleep(thread);
-}
-
-void RemoteProcess::judge_sleep(RemoteThread& thread) {
-  const char state = thread.watch.stat().state;
-  thread.at_risk = state == 'S' || state == 'D';
-  // A thread that gdbserver holds, or that waits for a page, is in no call. Without the file, we can't tell.
-  const bool in_call = thread.sleep ? thread.sleep->syscall >= 0 : thread.syscall_fd == HostFiles::kNone;
-  bool certain = true;
-  if (thread.at_risk && thread.sleep && is_read(arch(), *thread.sleep)) {
-    const uint64_t fd = thread.sleep->arguments[0];
-    const auto [entry, fresh] = descriptors_.try_emplace(fd);
-    certain = !entry->second.empty();
-    thread.at_risk = !sleep_survives_stop(arch(), *thread.sleep, entry->second);
-    if (fresh) {
-      session_.files().read_link(
-          fmt::format("/proc/{}/fd/{}", thread.watch.tid(), fd),
-          [this, fd](const std::optional<Bytes>& link) { descriptors_[fd] = link.value_or("?"); });
-    }
-  } else if (thread.at_risk) {
-    thread.at_risk = in_call && (!thread.sleep || !sleep_survives_stop(arch(), *thread.sleep, ""));
-    certain = state == 'S';  // A stop has to wait for a D sleep, and does not break it.
-  }
-  thread.safe_looks = thread.at_risk ? 0 : thread.safe_looks + 1;
-  if (!thread.at_risk || !certain) return;
-  thread.fragile = true;
-  if (!thread.sleep) return;
-  fragile_sites_.insert(thread.sleep->pc);
-  thread.blocks_in_writes |= is_write(arch(), *thread.sleep);
+  risks_.judge_sleep(thread);
 }
 
 int RemoteProcess::count_threads_at_risk() {
   for (const auto& [tid, thread] : threads_) {
-    if (thread->opened) look({}, thread);
+    if (thread->opened) read_state({}, thread);
   }
   session_.link().wait_for_replies();
   int count = 0;
-  for (const auto& [tid, thread] : threads_) count += thread->at_risk && thread->fragile && !thread->gone ? 1 : 0;
+  for (const auto& [tid, thread] : threads_) count += thread->would_be_interrupted() && !thread->gone ? 1 : 0;
   return count;
 }
 
@@ -219,12 +188,6 @@ std::vector<Range> RemoteProcess::stack_ranges(const RemoteThread& thread, Addre
   return pages;
 }
 
-bool RemoteProcess::is_plain_code(Address pc) const {
-  constexpr int64_t kEnough = 8;
-  const auto page = plain_stops_.find(pc / kTargetPage);
-  return page != plain_stops_.end() && page->second >= kEnough;
-}
-
 Bytes RemoteProcess::register_block(const Reply& reply) {
   if (reply.failed()) return {};
   const size_t available = std::min(reply.data.find('x'), reply.data.size());
@@ -241,26 +204,14 @@ void RemoteProcess::note_stack_pointer(RemoteThread& thread, Address sp) {
 }
 
 void RemoteProcess::count_harm(RemoteThread& thread, Bytes& block) {
-  const StoppedCall call(description_.layout, block);
-  if (is_predictable(thread)) {
-    int64_t& stops = plain_stops_[description_.layout.read(block, RegisterLayout::kPc).value_or(0) / kTargetPage];
-    stops = call.possible() ? INT64_MIN : stops + 1;
-  }
-  // A descriptor that does not block writes partly without our help.
-  // How much a vector held can't be seen from here, so each such call counts.
-  if ((call.wrote_partly() || call.gathered()) && thread.blocks_in_writes) queue_.count(fact::kShortWrites);
-  if (!call.interrupted()) return;
-  queue_.count(fact::kInterrupted);
-  thread.fragile = true;
-  fragile_sites_.insert(description_.layout.read(block, RegisterLayout::kPc).value_or(0));
+  if (is_predictable(thread)) risks_.note_place(block);
+  risks_.count_harm(thread, block);
 }
 
 void RemoteProcess::submit(RemoteThread& thread, Snapshot snapshot, Nanos span) {
   snapshot.arch = &arch();
-  snapshot.from_afar = from_afar_;
-  snapshot.weight =
-      options_.wall ? span
-                    : thread.watch.cpu_weight(static_cast<Nanos>(static_cast<double>(span) * thread.watch.served()));
+  snapshot.from_afar = stops_from_other_cpu_;
+  snapshot.weight = take_weight(thread.watch, options_, span);
   memory_.submit(std::move(snapshot));
 }
 

@@ -2,44 +2,15 @@
 
 #include <map>
 #include <memory>
-#include <set>
+#include <vector>
 
 #include "capture/gdbserver/remote_memory.h"
-#include "capture/gdbserver/stack_cache.h"
+#include "capture/gdbserver/remote_thread.h"
+#include "capture/gdbserver/stop_risks.h"
 #include "capture/target.h"
-#include "capture/thread_watch.h"
 #include "run/limits.h"
 
 namespace pmp {
-
-struct RemoteThread {
-  RemoteThread(int pid, int tid, bool there_before) : watch(pid, tid, there_before) {}
-
-  ThreadWatch watch;
-  int stat_fd = HostFiles::kNone;
-  int schedstat_fd = HostFiles::kNone;
-  int syscall_fd = HostFiles::kNone;
-  bool opened = false;
-  bool gone = false;
-
-  /// At the last look.
-  std::optional<Sleep> sleep;
-  Address last_sleep_sp = 0;
-  Bytes stat_text;
-  Nanos stat_read_at = 0;
-  uint64_t running_looks = 0;  ///< In a row.
-  /// That sleep is not known to survive a stop.
-  bool at_risk = false;
-  /// It has been seen in a sleep that a stop would break.
-  bool fragile = false;
-  bool blocks_in_writes = false;
-  /// Looks since anything spoke against stopping it blindly.
-  uint64_t safe_looks = 0;
-  /// The lowest stack pointer that a stop has found, for each stack by the end of its mapping.
-  std::map<Address, Address> lowest_sp;
-  Address last_stack = 0;
-  std::shared_ptr<StackCache> stack_cache = std::make_shared<StackCache>();
-};
 
 /// The threads of the process behind a session, watched through its /proc. It stops nothing.
 class RemoteProcess {
@@ -53,31 +24,30 @@ class RemoteProcess {
   CaptureQueue& queue() const { return queue_; }
   const CaptureOptions& options() const { return options_; }
   RemoteMemory& memory() { return memory_; }
+  const StopRisks& risks() const { return risks_; }
   const std::shared_ptr<const CodeFile>& executable() const { return memory_.executable(); }
   const Description& description() const { return description_; }
   const Arch& arch() const { return description_.layout.arch(); }
   const std::map<int, Thread>& threads() const { return threads_; }
-  /// Every thread of the process is being watched.
+  /// Whether every thread of the process is being watched.
   bool is_known() const { return !listing_ && reported_threads_ <= threads_.size() + (leader_gone_ ? 1 : 0); }
 
   /// Follows execs, new threads and changes to the map. It waits only after an exec.
   void keep_up();
-  /// The threads that are to be looked at in this tick.
+  /// The threads whose state is to be read in this tick.
   std::vector<Thread> due(const Tick& tick, bool all);
-  /// Queues the reads for one look. The thread is up to date when any later reply arrives.
-  void look(const Tick& tick, const Thread& thread);
+  /// Queues the reads of a thread's files in /proc. It is up to date when any later reply arrives.
+  void read_state(const Tick& tick, const Thread& thread);
   /// Waits. Gives how many threads are in a sleep that a stop would break.
   int count_threads_at_risk();
 
   bool wants(const RemoteThread& thread) const;
   StackPlan plan_for(const RemoteThread& thread);
   std::vector<Range> stack_ranges(const RemoteThread& thread, Address sp);
-  /// On a line where bytes are time: whether what the last look saw of this thread can be taken to hold on.
+  /// On a line where bytes are time: whether the thread has been runnable for so long that it can be taken to stay so.
   bool is_predictable(const RemoteThread& thread) const {
-    return session_.link().in_lockstep() && thread.running_looks >= 4;
+    return session_.link().in_lockstep() && thread.runnable_in_a_row >= 4;
   }
-  /// Whether many stops near `pc` have all been outside system calls.
-  bool is_plain_code(Address pc) const;
   /// Takes the reply to `g`. Empty if the stub did not have the registers.
   static Bytes register_block(const Reply& reply);
   /// Completes a snapshot that has its registers and memory, and passes it on.
@@ -85,11 +55,11 @@ class RemoteProcess {
   void note_stack_pointer(RemoteThread& thread, Address sp);
   /// Counts what a stop has done to a system call, and remembers the place.
   void count_harm(RemoteThread& thread, Bytes& block);
-  bool is_fragile_site(Address pc) const { return fragile_sites_.contains(pc); }
   void restart_clock();
 
  private:
-  struct Look {
+  /// The replies to one read_state().
+  struct StateFiles {
     Tick tick;
     std::optional<Bytes> schedstat;  ///< Nothing if it was left out.
     Bytes syscall;
@@ -98,9 +68,8 @@ class RemoteProcess {
   void list_threads(bool there_before);
   void add_thread(int tid, bool there_before);
   void drop_gone_threads();
-  void read_stat(const Thread& thread, const std::shared_ptr<Look>& look);
-  void observe(RemoteThread& thread, const Look& look);
-  void judge_sleep(RemoteThread& thread);
+  void read_stat(const Thread& thread, const std::shared_ptr<StateFiles>& state);
+  void observe(RemoteThread& thread, const StateFiles& state);
   void start_program();
   int live_thread() const;
 
@@ -109,19 +78,15 @@ class RemoteProcess {
   CaptureQueue& queue_;
   Description description_;
   RemoteMemory memory_;
+  StopRisks risks_{session_.files(), description_, queue_};
   std::map<int, Thread> threads_;
-  /// What the descriptors that threads read from link to; empty while that is being asked.
-  std::map<uint64_t, std::string> descriptors_;
-  std::set<Address> fragile_sites_;
-  /// By page of code: stops outside system calls, or a negative number once there was one inside.
-  std::map<Address, int64_t> plain_stops_;
   size_t reported_threads_ = 1;
   bool leader_gone_ = false;
   bool listing_ = false;
   Nanos listed_at_ = 0;
   Nanos checked_at_ = 0;
   Address start_stack_ = 0;
-  bool from_afar_ = true;
+  bool stops_from_other_cpu_ = true;
   int execs_ = 0;
 };
 

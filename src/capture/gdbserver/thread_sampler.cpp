@@ -1,6 +1,7 @@
 #include "capture/gdbserver/thread_sampler.h"
 
 #include "base/text.h"
+#include "capture/policy.h"
 #include "linux/syscall_harm.h"
 
 namespace pmp {
@@ -22,7 +23,7 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
   void run() {
     const int tid = thread_->watch.tid();
     const auto self = shared_from_this();
-    // The look is a round trip old. This says what the thread is doing when the stop gets there.
+    // The thread's state is a round trip old. This says what the thread is doing when the stop gets there.
     const int syscall_fd = process_.is_predictable(*thread_) ? HostFiles::kNone : thread_->syscall_fd;
     session_.files().read(syscall_fd, 0, kLongestShortLine, [self](const std::optional<Bytes>& text) {
       if (text) self->snapshot_.running = text->starts_with("running");
@@ -34,29 +35,33 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
     // A thread that has ended is never reported, and one in an uninterruptible sleep not until it wakes.
     const Nanos patience = (session_.link().in_lockstep() ? 60 : 20) * kMillisecond + 2 * session_.link().round_trip() +
                            200 * session_.link().traits().byte_time;
-    const auto settled = [this] { return stopped_ || session_.wait_status() || session_.job_stopped(); };
+    const auto settled = [this] {
+      return step_ != Step::requested || session_.wait_status() || session_.job_stopped();
+    };
     const Nanos deadline = now() + kSecond;
     while (!session_.link().wait(settled, now() + patience)) {
       session_.link().wait_for_replies();
       session_.recover_lost_report();
       session_.link().wait_for_replies();
       if (settled()) break;
-      process_.look(snapshot_.tick, thread_);
+      process_.read_state(snapshot_.tick, thread_);
       session_.link().wait_for_replies();
       const char state = thread_->watch.stat().state;
       if (thread_->gone || state == 'D' || now() > deadline) break;
     }
-    if (!stopped_) {
+    if (step_ == Step::requested) {
       session_.abandon_stop(tid);
       if (!thread_->gone && !settled()) process_.queue().set(fact::kUnstoppable);
       return;
     }
-    session_.link().wait([this] { return resumed_; });
+    session_.link().wait([this] { return step_ == Step::resumed; });
   }
 
  private:
+  enum class Step : uint8_t { requested, stopped, resumed };
+
   void read(const StopReply& stop, Nanos at) {
-    stopped_ = true;
+    step_ = Step::stopped;
     stop_ = stop;
     if (asked_at_ == 0) asked_at_ = at;
     if (stop.kind == StopReply::Kind::exec) return resume();
@@ -64,26 +69,25 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
     const Description& description = process_.description();
     const Address sp = stop.register_value(description.sp_number).value_or(0);
     const Address pc = stop.register_value(description.pc_number).value_or(0);
-    // At a call that a stop breaks, the resume has to wait for a look at the registers: one more round trip.
-    const bool careful =
-        stop.signal == 0 && process_.is_fragile_site(pc) && process_.arch().reissue != Reissue::impossible;
+    // At a call that a stop breaks, the resume has to wait until the registers are checked: one more round trip.
+    const bool may_need_restart =
+        stop.signal == 0 && process_.risks().is_unsafe_site(pc) && process_.arch().reissue != Reissue::impossible;
     // x86 unwinds from the registers that came with the stop. The rest only tell of system calls.
-    const bool brief = !careful && process_.is_predictable(*thread_) && process_.is_plain_code(pc) &&
-                       process_.arch().link == kNoRegister &&
-                       !process_.queue().hints().of(stop.thread.tid).needs_registers;
+    const bool brief = !may_need_restart && process_.is_predictable(*thread_) && process_.risks().is_plain_code(pc) &&
+                       !needs_all_registers(process_.arch(), process_.queue().hints().of(stop.thread.tid));
     if (brief) expedited_ = description.expedited(stop.expedited);
     const bool selected = expedited_ && process_.threads().size() == 1 && session_.last_selected() == stop.thread.tid;
     if (!selected) session_.select(stop.thread.tid);
     if (stop.signal == 0) session_.check_own_stop(stop.thread.tid);
-    if (careful && process_.arch().reissue == Reissue::rewind) {
+    if (may_need_restart && process_.arch().reissue == Reissue::rewind) {
       session_.files().read(thread_->syscall_fd, 0, kLongestShortLine,
                             [self](const std::optional<Bytes>& text) { self->syscall_ = text.value_or(""); });
     }
-    if (careful) ++steps_before_resume_;
+    if (may_need_restart) ++reads_before_resume_;
     if (!expedited_) {
-      session_.link().send("g", [self, careful](const Reply& reply) {
+      session_.link().send("g", [self, may_need_restart](const Reply& reply) {
         self->block_ = RemoteProcess::register_block(reply);
-        if (careful) self->mend();
+        if (may_need_restart) self->restart_interrupted_call();
       });
     }
     read_stack(sp);
@@ -99,7 +103,7 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
     process_.note_stack_pointer(*thread_, sp);
     for (const Range& range : process_.stack_ranges(*thread_, sp)) {
       if (bytes_are_time) {
-        ++steps_before_resume_;
+        ++reads_before_resume_;
         read_through_cache(session_, thread_->stack_cache, range, take);
       } else {
         session_.read_memory(range, take);
@@ -107,7 +111,7 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
     }
   }
 
-  void mend() {
+  void restart_interrupted_call() {
     const StoppedCall call(process_.description().layout, block_);
     if (!call.interrupted()) return resume();
     if (!call.needs_proc_files()) return reissue("");
@@ -122,25 +126,25 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
       session_.select(stop_.thread.tid);
       // Where the last registers were unavailable, as on ARM, this is short, and gdbserver leaves them as they are.
       session_.link().send("G" + to_hex(changed),
-                           [self = shared_from_this()](const Reply& reply) { self->mended_ = reply.ok(); });
+                           [self = shared_from_this()](const Reply& reply) { self->call_restarted_ = reply.ok(); });
     }
     resume();
   }
 
-  /// Takes effect once no step is left that needs the thread to hold still.
+  /// Takes effect once nothing is left that needs the thread to hold still.
   void resume() {
-    if (--steps_before_resume_ > 0) return;
+    if (--reads_before_resume_ > 0) return;
     session_.resume(stop_, [self = shared_from_this()](const Reply& reply) { self->finish(reply.at); });
   }
 
   void finish(Nanos at) {
-    resumed_ = true;
+    step_ = Step::resumed;
     // The two replies have come the same way, so they are as far apart as the stop and the resume were.
     snapshot_.hold = std::max(at - asked_at_, kMicrosecond);
     process_.queue().put(thread_->watch.hold(StopCause::sample, snapshot_.hold, snapshot_.tick.time));
     const auto registers = expedited_ ? expedited_ : process_.description().layout.decode(block_);
     if (!registers) return process_.queue().count(fact::kLost);
-    if (mended_) {
+    if (call_restarted_) {
       process_.queue().count(fact::kRestarted);
     } else if (stop_.signal == 0 && !expedited_) {
       process_.count_harm(*thread_, block_);
@@ -159,14 +163,13 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
   std::optional<Registers> expedited_;
   Bytes syscall_;
   Nanos asked_at_ = 0;
-  int steps_before_resume_ = 1;
-  bool stopped_ = false;
-  bool mended_ = false;
-  bool resumed_ = false;
+  int reads_before_resume_ = 1;
+  Step step_ = Step::requested;
+  bool call_restarted_ = false;
 };
 
 /// Takes a sleeper's stack with no stop, from the stack pointer and the pc that the kernel shows.
-void peek(RemoteProcess& process, const Thread& thread, const Tick& tick, Nanos span) {
+void read_sleeping_thread(RemoteProcess& process, const Thread& thread, const Tick& tick, Nanos span) {
   Session& session = process.session();
   const Sleep sleep = *thread->sleep;
   const auto snapshot = std::make_shared<Snapshot>(thread->watch.snapshot(tick, span, false));
@@ -186,51 +189,46 @@ void peek(RemoteProcess& process, const Thread& thread, const Tick& tick, Nanos 
   });
 }
 
-/// Handles what needs no stop, and says whether the thread needs one.
-bool needs_stop(RemoteProcess& process, const Thread& thread, const Tick& tick, Nanos span) {
+ThreadState state_of(RemoteProcess& process, RemoteThread& thread) {
+  using Activity = ThreadState::Activity;
+  ThreadWatch& watch = thread.watch;
+  ThreadState state{.busy = watch.busy(), .has_slept_unsafely = thread.has_slept_unsafely};
+  if (watch.stat().runnable()) return state;
+  state.activity = watch.stat().state == 'S' && !thread.in_unsafe_sleep ? Activity::safe_sleep : Activity::unsafe_sleep;
+  if (!process.options().wall) return state;
+  state.sleep_is_known = thread.sleep.has_value();
+  state.stack_is_unchanged = watch.can_reuse(thread.sleep);
+  state.needs_all_registers = needs_all_registers(process.arch(), process.queue().hints().of(watch.tid()));
+  return state;
+}
+
+void sample_thread(NonStopSession& session, RemoteProcess& process, const Thread& thread, const Tick& tick,
+                   Nanos span) {
   ThreadWatch& watch = thread->watch;
-  // One that wakes only for moments would be back in its fragile sleep by the time that the stop arrives.
-  if (watch.stat().runnable() && thread->fragile && !watch.busy()) {
-    if (process.options().wall) watch.keep_span(span);
-    return false;
+  switch (choose_action(state_of(process, *thread), process.options(), Reaction::round_trip)) {
+    case ThreadAction::skip: return;
+    case ThreadAction::postpone: return watch.keep_span(span);
+    case ThreadAction::reuse: return process.submit(*thread, watch.reused_snapshot(tick, span), span);
+    case ThreadAction::read_asleep: return read_sleeping_thread(process, thread, tick, span);
+    case ThreadAction::lose: return process.queue().count(fact::kLost);
+    case ThreadAction::stop_running: watch.forget_sleep(); break;
+    case ThreadAction::stop_asleep: watch.remember_sleep(thread->sleep, true); break;
   }
-  if (watch.stat().runnable()) {
-    watch.forget_sleep();
-    return true;
-  }
-  const bool may_stop = watch.stat().state == 'S' && !thread->at_risk;
-  // A busy thread may be running again when the stop arrives. Without this, short bursts would be missed.
-  if (!process.options().wall) return may_stop && !thread->fragile && watch.busy();
-  if (watch.can_reuse(thread->sleep)) {
-    Snapshot snapshot = watch.snapshot(tick, span, false);
-    snapshot.reused = true;
-    process.submit(*thread, std::move(snapshot), span);
-    return false;
-  }
-  const bool peek_will_do = !process.options().once && process.arch().link == kNoRegister &&
-                            !process.queue().hints().of(watch.tid()).needs_registers;
-  if (may_stop && (!peek_will_do || !thread->sleep)) {
-    watch.remember_sleep(thread->sleep, true);
-    return true;
-  }
-  thread->sleep ? peek(process, thread, tick, span) : process.queue().count(fact::kLost);
-  return false;
+  std::make_shared<ThreadStop>(session, process, thread, tick, span)->run();
 }
 
 }  // namespace
 
 void sample_thread_by_thread(NonStopSession& session, RemoteProcess& process, const Tick& tick) {
   const std::vector<Thread> threads = process.due(tick, process.options().once);
-  for (const Thread& thread : threads) process.look(tick, thread);
+  for (const Thread& thread : threads) process.read_state(tick, thread);
   // This also lets the other traffic drain, behind which a resume would have to wait.
   session.link().wait_for_replies();
   const int program = session.execs();
   for (const Thread& thread : threads) {
     const Nanos span = thread->watch.take_span();
     if (session.wait_status() || session.job_stopped() || session.execs() != program) return;
-    if (process.wants(*thread) && needs_stop(process, thread, tick, span)) {
-      std::make_shared<ThreadStop>(session, process, thread, tick, span)->run();
-    }
+    if (process.wants(*thread)) sample_thread(session, process, thread, tick, span);
   }
 }
 

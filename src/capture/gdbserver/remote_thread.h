@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "capture/gdbserver/stack_cache.h"
+#include "capture/thread_watch.h"
+#include "rsp/client/host_files.h"
+
+namespace pmp {
+
+/// What is known about one thread behind a stub.
+struct RemoteThread {
+  RemoteThread(int pid, int tid, bool there_before) : watch(pid, tid, there_before) {}
+
+  /// Whether a stop would now make its system call fail, or start again.
+  bool would_be_interrupted() const { return in_unsafe_sleep && has_slept_unsafely; }
+
+  ThreadWatch watch;
+
+  // Its files in /proc, which stay open.
+  int stat_fd = HostFiles::kNone;
+  int schedstat_fd = HostFiles::kNone;
+  int syscall_fd = HostFiles::kNone;
+  bool opened = false;
+  bool gone = false;
+
+  // Its state, as it was last read from those.
+  std::optional<Sleep> sleep;
+  Address last_sleep_sp = 0;
+  Bytes stat_text;
+  Nanos stat_read_at = 0;
+  uint64_t runnable_in_a_row = 0;
+
+  // What a stop would do to it: see StopRisks.
+  /// Its present sleep is not known to survive a stop.
+  bool in_unsafe_sleep = false;
+  /// It has been seen in a sleep that a stop is known to break.
+  bool has_slept_unsafely = false;
+  bool blocks_in_writes = false;
+  /// How many times in a row its state has shown no unsafe sleep.
+  uint64_t safe_in_a_row = 0;
+
+  // Its stacks, each known by the end of its mapping.
+  /// The lowest stack pointer that a stop has found in each.
+  std::map<Address, Address> lowest_sp;
+  Address last_stack = 0;
+  std::shared_ptr<StackCache> stack_cache = std::make_shared<StackCache>();
+};
+
+}  // namespace pmp

@@ -1,0 +1,68 @@
+#include "capture/gdbserver/sigint_guard.h"
+
+#include <csignal>
+
+#include "base/text.h"
+
+namespace pmp {
+namespace {
+
+bool blocks_sigint(std::string_view status) {
+  return (parse_integer(proc_field(status, "SigBlk"), 16).value_or(0) >> (SIGINT - 1) & 1) != 0;
+}
+
+[[noreturn]] void refuse_sigint(std::string_view problem, std::string_view cure) {
+  fail(
+      "this stub can interrupt only with a SIGINT to the process's group, and {}; use gdbserver's non-stop mode "
+      "(--stop auto), or {}",
+      problem, cure);
+}
+
+}  // namespace
+
+SigintGuard::SigintGuard(RemoteProcess& process) : process_(process), session_(process.session()) {
+  const int pid = session_.pid();
+  const Bytes stat = session_.files().read_now(fmt::format("/proc/{}/stat", pid));
+  const std::vector<std::string_view> fields = split(ByteView(stat).substr(stat.rfind(')') + 1), ' ');
+  if (fields.size() > 2 && parse_integer<int>(fields[2]) != pid) {
+    refuse_sigint("the process does not lead its group, so it would not stop", "start the program with setsid");
+  }
+  session_.files().open(fmt::format("/proc/{0}/task/{0}/children", pid), [this](int fd) { children_fd_ = fd; });
+  session_.files().open(fmt::format("/proc/{}/status", pid), [this](int fd) { status_fd_ = fd; });
+  session_.link().wait_for_replies();
+  check_group();
+  request();
+  session_.link().wait_for_replies();
+  check();
+}
+
+void SigintGuard::request() {
+  constexpr size_t kEnough = 4096;
+  session_.files().read(children_fd_, 0, kEnough, [this](const auto& text) { children_ = text.value_or(""); });
+  session_.files().read(status_fd_, 0, kEnough, [this](const auto& text) { status_ = text.value_or(""); });
+}
+
+void SigintGuard::check() {
+  if (children_ != std::exchange(checked_children_, children_)) check_group();
+  if (!blocks_sigint(status_)) return;
+  for (const auto& [tid, thread] : process_.threads()) {
+    const Bytes status = session_.files().read_now(fmt::format("/proc/{}/status", tid));
+    if (!status.empty() && !blocks_sigint(status)) return;
+  }
+  refuse_sigint("every thread blocks SIGINT, as those do that wait for it and then exit",
+                "run pmp attach on the target");
+}
+
+void SigintGuard::check_group() {
+  Stub& stub = session_.stub();
+  std::vector<int> others = processes_in_group(stub.read_object("osdata", "procgroups"), session_.pid());
+  if (others.empty()) {
+    for (const std::string_view child : split(children_, ' ')) others.push_back(parse_integer<int>(child).value_or(0));
+  }
+  for (const int pid : others) {
+    if (pid == session_.pid()) continue;
+    refuse_sigint(fmt::format("that would kill process {}, which is in it too", pid), "give that a group of its own");
+  }
+}
+
+}  // namespace pmp
