@@ -214,7 +214,8 @@ TEST_CASE_FIXTURE(ScriptedRun, "a signal that comes during a sample reaches the 
   CHECK(script.process.main().delivered == std::vector<int>{kSegv});
 }
 
-TEST_CASE_FIXTURE(ScriptedRun, "a SIGSTOP that gdbserver takes for its own stop is sent again, and holds until SIGCONT") {
+TEST_CASE_FIXTURE(ScriptedRun,
+                  "a SIGSTOP that gdbserver takes for its own stop is sent again, and holds until SIGCONT") {
   warm_up(each_non_stop_method());
   script.before("qXfer:siginfo", [this] { script.process.main().siginfo = scripted_siginfo(SIGSTOP, SI_USER, 9); });
   tick();

@@ -119,7 +119,8 @@ void ScriptedStub::stop(int tid) {
 
 void ScriptedStub::resume(int tid, int signal) {
   ScriptedProcess::Thread& thread = process.threads.at(tid);
-  const bool queued = std::any_of(reports_.begin(), reports_.end(), [&](const Report& each) { return each.tid == tid; });
+  const bool queued =
+      std::any_of(reports_.begin(), reports_.end(), [&](const Report& each) { return each.tid == tid; });
   if (!thread.stopped || queued) return;
   thread.stopped = false;
   thread.failed_calls += thread.rax == -EINTR ? 1 : 0;
@@ -259,8 +260,8 @@ std::optional<Bytes> ScriptedStub::serve(const std::string& request) {
     report_stop(ScriptedProcess::kPid, gdb_signal::kTrap, scripted_siginfo(SIGSTOP, SI_KERNEL, 0));
     return "OK";
   }
-  const int tid = request[0] == 'H' ? ThreadId::parse(rest.substr(1)).value_or(ThreadId{0, ScriptedProcess::kPid}).tid
-                                    : selected_;
+  const int tid =
+      request[0] == 'H' ? ThreadId::parse(rest.substr(1)).value_or(ThreadId{0, ScriptedProcess::kPid}).tid : selected_;
   if (!attached_ || !process.threads.contains(tid)) return "E01";
   selected_ = tid;
   if (request == "g") return to_hex(process.registers(tid));
@@ -357,8 +358,8 @@ Bytes ScriptedStub::serve_file(std::string_view request) {
   const std::optional<Bytes> content = descriptors_.contains(fd) ? content_of(descriptors_[fd]) : std::nullopt;
   if (!content) return kFailed;
   if (operation == "pread") {
-    return file_data(content->substr(std::min<size_t>(hex_argument(arguments, 2), content->size()),
-                                     hex_argument(arguments, 1)));
+    return file_data(
+        content->substr(std::min<size_t>(hex_argument(arguments, 2), content->size()), hex_argument(arguments, 1)));
   }
   Bytes status(28, '\0');  // Then comes the size, big-endian.
   put_number(status, __builtin_bswap64(content->size()), 8);

@@ -64,7 +64,8 @@ TEST_CASE("the scripted stub notices each forbidden request") {
   Stub stub(script.options);
   stub.link().send("QNonStop:1");
   stub.link().send_byte('\x03');
-  for (const char* request : {"vCtrlC", "qXfer:threads:read::0,1", "qsThreadInfo", "?", "m0,800", "vCont;t:p64.64", "g"})
+  for (const char* request :
+       {"vCtrlC", "qXfer:threads:read::0,1", "qsThreadInfo", "?", "m0,800", "vCont;t:p64.64", "g"})
     stub.link().send(request);
   stub.link().wait_for_replies();
   CHECK(std::exchange(script.forbidden, {}).size() == 7);
@@ -284,7 +285,8 @@ TEST_CASE("job control: a job stop waits for a stop that pmp has requested") {
   ScriptedStub script;
   script.process.add_thread(kWorker, ScriptedProcess::Activity::disk_wait);
   NonStopClient client(script);
-  client.session.stop_thread(kWorker, {}, [&](const StopReply& stop, Nanos /*at*/) { client.session.resume(stop, {}); });
+  client.session.stop_thread(kWorker, {},
+                             [&](const StopReply& stop, Nanos /*at*/) { client.session.resume(stop, {}); });
   script.send_signal(kMain, gdb_signal::kStop);
   client.serve();
   CHECK(script.process.main().delivered.empty());

@@ -18,7 +18,8 @@ std::optional<Detour> plan_arm_detour(const ReplacedInstruction& replaced) {
   const cs_insn* insn = disassembler.decode(replaced.code, address);
   if (insn == nullptr) return std::nullopt;
   // A return names the pc, but only to write it.
-  const bool reads_pc = insn->id == ARM_INS_ADR || (instruction.flow != Instruction::Flow::ret && contains(insn->op_str, "pc"));
+  const bool reads_pc =
+      insn->id == ARM_INS_ADR || (instruction.flow != Instruction::Flow::ret && contains(insn->op_str, "pc"));
   Bytes moved(replaced.bytes());
   Bytes literal;
   if (reads_pc && (insn->id == ARM_INS_VLDR || (thumb && insn->id == ARM_INS_LDRD))) {
