@@ -60,7 +60,7 @@ include(cmake/layers.cmake)
 pmp_layer(base USES fmt::fmt PkgConfig::zlib Threads::Threads)
 pmp_layer(run USES base)
 pmp_layer(arch FILES arch/arch.* arch/registers.* arch/cpus.h arch/bare_metal.h arch/linux_abi.h
-          arch/generic_syscalls.h arch/*/table.* USES base)
+          arch/generic_syscalls.h arch/*/table.* arch/*/syscall_names.h USES base)
 pmp_layer(arch/code FILES arch/* arch/*/* USES arch PkgConfig::capstone)
 pmp_layer(memory USES base)
 pmp_layer(linux USES arch)

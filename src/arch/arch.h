@@ -78,7 +78,7 @@ struct Arch {
   SyscallTable syscalls;
   Reg syscall_number;
   Reg syscall_result;
-  std::vector<Reg> syscall_arguments;  ///< The first three.
+  std::vector<Reg> syscall_arguments;
   Reissue reissue = Reissue::impossible;
   BreakpointTable breakpoint;
 

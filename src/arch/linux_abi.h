@@ -23,14 +23,19 @@ struct SignalTable {
   int highest = 64;
 };
 
-/// Linux system call numbers, by what a stop does to a thread that sleeps in them. See signal(7).
+/// How Linux numbers system calls, and how they are made. linux/syscalls.h says what a stop does to each.
 struct SyscallTable {
-  std::vector<uint32_t> restarting;  ///< Go on unseen, with the time that was left.
-  std::vector<uint32_t> reissuable;  ///< Can fail with EINTR having done nothing, so may be issued again.
-  std::vector<uint32_t> writing;     ///< Can return after a part of the bytes: (fd, buffer, count).
-  std::vector<uint32_t> gathering;   ///< Likewise, with the bytes in a vector.
-  uint32_t read;
-  uint32_t exit;
+  /// Lists of names, in the order of their numbers. Each list counts from 0, and NUMBER:NAME skips ahead.
+  std::vector<std::string_view> names;
+  uint32_t exit = 0;
+  std::string_view instruction;
+  std::string_view thumb_instruction;
+  /// A bit of the pc that the CPU drops when the kernel returns to the program. Not needed for Reissue::restart_code.
+  uint64_t ignored_pc_bit = 0;
+  /// Some kernels show every call as number 0 in /proc/PID/syscall.
+  bool zero_may_be_any = false;
+  /// The ptrace register set with the number of the call, if the kernel forgets that before a stop.
+  int number_register_set = 0;
 };
 
 /// How a call that failed with EINTR because of a stop is issued again.

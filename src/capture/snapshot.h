@@ -34,6 +34,10 @@ struct Snapshot {
   /// The stop came from another CPU, which favours system calls.
   bool from_afar = false;
 
+  /// The thread was not stopped, as that would have done harm, and this frame says where it is taken to be. The frame's
+  /// callers come from the registers and the memory. Without an `arch` there are none.
+  std::string inferred;
+
   const Arch* arch = nullptr;
   Registers registers;
   std::vector<MemoryCopy> memory;

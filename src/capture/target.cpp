@@ -19,6 +19,16 @@ void note_real_time(CaptureQueue& queue, const TaskStat& before, const TaskStat&
     queue.include(fact::kRealTime, fmt::format("{} (priority {})", after.name, after.real_time_priority));
 }
 
+void note_harm(CaptureQueue& queue, const Harm& harm) {
+  queue.note([&](Facts& facts) {
+    facts.add(fact::kHarmed, harm);
+    const auto count = static_cast<int64_t>(harm.count);
+    if (harm.effect == Harm::Effect::eintr) facts.add(fact::kInterrupted, count);
+    if (harm.effect == Harm::Effect::short_count) facts.add(fact::kShortWrites, count);
+    if (harm.effect == Harm::Effect::eintr_at_ends) facts.add(fact::kInterruptedAtEnds, count);
+  });
+}
+
 void note_thread_end(CaptureQueue& queue, const ThreadWatch& watch) {
   constexpr uint64_t kFewLooks = 10;
   if (watch.looks() < kFewLooks && !watch.is_main()) queue.count(fact::kShortLived);

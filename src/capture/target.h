@@ -17,6 +17,8 @@ struct CaptureOptions {
   std::vector<std::string> threads;
   /// For a single look at each thread: a stop is preferred to a stack that may turn out short.
   bool once = false;
+  /// Stop threads even where that may cut a system call short, or get a sandboxed process killed.
+  bool accept_risk = false;
 };
 
 struct Transfer {
@@ -30,6 +32,8 @@ std::string frequency_file(int cpu);
 void note_frequency(CaptureQueue& queue, std::string_view content);
 /// Compares two looks at a thread.
 void note_real_time(CaptureQueue& queue, const TaskStat& before, const TaskStat& after);
+/// The one way to report harm. The user is told at once, and again in the report.
+void note_harm(CaptureQueue& queue, const Harm& harm);
 void note_thread_end(CaptureQueue& queue, const ThreadWatch& watch);
 
 /// A running program. It is the only code that touches the process; what it captures goes to a CaptureQueue, not

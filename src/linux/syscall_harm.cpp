@@ -8,8 +8,8 @@
 namespace pmp {
 namespace {
 
-bool among(const std::vector<uint32_t>& numbers, uint64_t number) {
-  return std::find(numbers.begin(), numbers.end(), number) != numbers.end();
+bool goes_on_unseen(StopEffect effect) {
+  return effect == StopEffect::restart || effect == StopEffect::restart_syscall;
 }
 
 }  // namespace
@@ -23,18 +23,13 @@ Registers registers_of(const Arch& arch, const Sleep& sleep) {
   return registers;
 }
 
-bool is_read(const Arch& arch, const Sleep& sleep) { return sleep.syscall == arch.syscalls.read; }
+bool is_read(const Arch& arch, const Sleep& sleep) { return syscall_of(arch, sleep).reads(); }
 
-bool is_write(const Arch& arch, const Sleep& sleep) {
-  const auto number = static_cast<uint64_t>(sleep.syscall);
-  return among(arch.syscalls.writing, number) || among(arch.syscalls.gathering, number);
-}
+bool is_write(const Arch& arch, const Sleep& sleep) { return syscall_of(arch, sleep).writes(); }
 
-bool sleep_survives_stop(const Arch& arch, const Sleep& sleep, std::string_view file) {
-  // A terminal's or a driver's read may keep a timeout of its own, which would start again.
-  if (is_read(arch, sleep))
-    return file.starts_with("pipe:") || file == "anon_inode:[eventfd]" || file == "anon_inode:[timerfd]";
-  return among(arch.syscalls.restarting, static_cast<uint64_t>(sleep.syscall));
+bool sleep_survives_stop(const Arch& arch, const Sleep& sleep, std::string_view file, std::string_view wait_channel) {
+  // A call that should not sleep at all, and does, is in the hands of a driver or a file system.
+  return goes_on_unseen(syscall_of(arch, sleep, wait_channel).effect_with(sleep.arguments, file_kind_of_link(file)));
 }
 
 StoppedCall::StoppedCall(const RegisterLayout& layout, Bytes& block)
@@ -46,20 +41,23 @@ StoppedCall::StoppedCall(const RegisterLayout& layout, Bytes& block)
   const auto entry = layout.read(block, RegisterLayout::kSyscallEntry);
   if (entry && arch_.to_signed(*entry) == -1) return;
   number_ = arch_.reissue == Reissue::restart_code ? entry : layout.read(block, arch_.syscall_number);
+  if (number_) call_ = syscall_numbered(arch_, static_cast<int64_t>(*number_), descriptor().value_or(0));
 }
 
 bool StoppedCall::interrupted() const {
-  return number_ && result_ == -EINTR && among(arch_.syscalls.reissuable, *number_);
+  return result_ == -EINTR && (call_.effect == StopEffect::eintr || call_.effect == StopEffect::short_count);
 }
 
-bool StoppedCall::waiting() const { return interrupted() || (number_ && among(arch_.syscalls.restarting, *number_)); }
+bool StoppedCall::waiting() const { return interrupted() || goes_on_unseen(call_.effect); }
 
 bool StoppedCall::wrote_partly() const {
-  return number_ && among(arch_.syscalls.writing, *number_) && result_ > 0 &&
+  return (call_.form == Syscall::Form::write || call_.form == Syscall::Form::send) && result_ > 0 &&
          static_cast<uint64_t>(result_) < layout_.read(block_, arch_.syscall_arguments[2]).value_or(0);
 }
 
-bool StoppedCall::gathered() const { return number_ && among(arch_.syscalls.gathering, *number_) && result_ > 0; }
+bool StoppedCall::gathered() const {
+  return (call_.form == Syscall::Form::writev || call_.form == Syscall::Form::sendmsg) && result_ > 0;
+}
 
 bool StoppedCall::gathered_partly(const std::function<Bytes(Range)>& read) const {
   constexpr uint64_t kLongestVector = 1024;
@@ -74,7 +72,7 @@ bool StoppedCall::gathered_partly(const std::function<Bytes(Range)>& read) const
   };
   Address vector = layout_.read(block_, arch_.syscall_arguments[1]).value_or(0);
   uint64_t count = layout_.read(block_, arch_.syscall_arguments[2]).value_or(0);
-  if (*number_ != arch_.syscalls.gathering[0]) {
+  if (call_.form == Syscall::Form::sendmsg) {
     const std::vector<uint64_t> message = words(vector, 4);
     vector = message[2];
     count = message[3];

@@ -3,17 +3,17 @@
 #include <functional>
 #include <optional>
 
-#include "arch/arch.h"
 #include "base/address.h"
-#include "linux/proc_text.h"
+#include "linux/syscalls.h"
 
-// What a stop does to a thread in a system call, and how to undo it.
+// What a stop has done to a thread in a system call, and how to undo it.
 
 namespace pmp {
 
-/// Whether a stop goes unseen by a thread in this sleep. For a read that depends on `file`, which is
-/// what its descriptor links to, or empty if that is not known.
-bool sleep_survives_stop(const Arch& arch, const Sleep& sleep, std::string_view file);
+/// Whether a stop goes unseen by a thread in this sleep, seccomp aside. For a read that depends on `file`, which is
+/// what its descriptor links to, or empty if that is not known. For `wait_channel`, see syscall_of().
+bool sleep_survives_stop(const Arch& arch, const Sleep& sleep, std::string_view file,
+                         std::string_view wait_channel = {});
 /// The registers that the kernel shows of a sleeping thread.
 Registers registers_of(const Arch& arch, const Sleep& sleep);
 bool is_read(const Arch& arch, const Sleep& sleep);
@@ -27,6 +27,8 @@ class StoppedCall {
 
   /// The thread is at a system call, and not in the middle of its own code. Always true where that can't be told.
   bool possible() const { return number_.has_value(); }
+  /// Has no name if the thread is in its own code.
+  const Syscall& syscall() const { return call_; }
   /// It has failed with EINTR, and would have gone on sleeping.
   bool interrupted() const;
   /// It is in one of the calls that do nothing but wait.
@@ -50,6 +52,7 @@ class StoppedCall {
   const Arch& arch_;
   Bytes& block_;
   std::optional<uint64_t> number_;
+  Syscall call_;
   int64_t result_;
 };
 

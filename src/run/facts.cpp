@@ -29,6 +29,32 @@ void Facts::add(NumberFact fact, int64_t amount) {
   set(fact, sum);
 }
 
+std::vector<Harm> Facts::harms(Fact<Harm> fact) const {
+  std::vector<Harm> all;
+  for (const std::string_view line : split(stored(fact), '\n')) {
+    if (auto harm = Harm::decode(line)) all.push_back(std::move(*harm));
+  }
+  return all;
+}
+
+void Facts::add(Fact<Harm> fact, Harm harm) {
+  constexpr size_t kMostKinds = 50;
+  std::vector<Harm> all = harms(fact);
+  const auto find = [&] {
+    return std::ranges::find_if(all, [&](const Harm& each) { return each.is_same_kind(harm); });
+  };
+  harm.thread = printable(harm.thread);
+  if (find() == all.end() && all.size() >= kMostKinds) harm.thread = harm.call = "";
+  if (const auto same = find(); same == all.end()) {
+    all.push_back(harm);
+  } else {
+    same->count += std::min(harm.count, UINT64_MAX - same->count);
+  }
+  std::vector<std::string> encoded(all.size());
+  std::ranges::transform(all, encoded.begin(), &Harm::encode);
+  store(fact.key, join(encoded, "\n"));
+}
+
 void Facts::widen(NumberFact low, NumberFact high, int64_t value) {
   if (!has(low) || value < number(low)) set(low, value);
   if (!has(high) || value > number(high)) set(high, value);
@@ -47,6 +73,9 @@ void Facts::merge_fact(FactKey fact, const std::vector<const Facts*>& runs) {
       case Merge::if_same: store(fact.key, run->stored(fact)); break;
       case Merge::each:
         for (const std::string& line : run->lines(fact)) add_line(fact, line);
+        break;
+      case Merge::each_harm:
+        for (const Harm& harm : run->harms({fact})) add(Fact<Harm>{fact}, harm);
         break;
       case Merge::sum:
       case Merge::sum_if_all: add(numeric, value); break;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "run/harm.h"
 #include "run/kinds.h"
 #include "run/remark.h"
 
@@ -22,6 +23,7 @@ enum class Merge : uint8_t {
   sum_if_all,  ///< The sum, if all runs have it.
   least,
   most,
+  each_harm,  ///< The counts of each kind of Harm are added.
 };
 
 struct FactKey {
@@ -35,7 +37,7 @@ template <typename Type>
 struct Fact : FactKey {};
 
 namespace fact {
-// The types, besides Remark and the enums of kinds.h.
+// The types, besides Remark, Harm and the enums of kinds.h.
 struct Number;
 struct Flag;
 struct Text;
@@ -79,6 +81,11 @@ class Facts {
   std::vector<std::string> encoded(Fact<Remark> fact) const { return lines(fact); }
   void set(Fact<Remark> fact, const Remark& remark) { store(fact.key, printable(remark.encode())); }
   void include(Fact<Remark> fact, const Remark& remark) { add_line(fact, remark.encode()); }
+
+  /// In the order in which each kind first happened.
+  std::vector<Harm> harms(Fact<Harm> fact) const;
+  /// Adds to the count of its kind. Once the list is long, new kinds are counted with no thread and no call.
+  void add(Fact<Harm> fact, Harm harm);
 
   /// Whether it has this value, in a merged recording perhaps among others.
   template <NamedEnum Enum>

@@ -31,6 +31,7 @@ Command dump_command(Arguments& arguments) {
   command.checks.emplace_back([&arguments](const Command& parsed) { require_process(parsed, arguments); });
   add_stub_options(command, arguments);
   add_thread_option(command, arguments);
+  add_risk_option(command, arguments);
   add_file_options(command, arguments);
   add_output_options(command, arguments, format_names(dump_writers()));
   command.run = [&arguments] { return dump_stacks(arguments); };

@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "report/checks/codes.h"
 #include "report/formats/text_parts.h"
+#include "report/model/harm_text.h"
 
 namespace pmp {
 namespace {
@@ -130,6 +131,8 @@ void LivePanel::draw(Screen& screen, const LiveProfile& live, std::string_view s
   for (const Warning& warning : all_->warnings) {
     if (!warning.is_one_of({warning::kFewSamples, warning::kUnseenTime})) codes.emplace_back(warning.code.name);
   }
+  const std::vector<Harm> harms = summary.profile.facts.harms(fact::kHarmed);
+  if (!harms.empty()) codes.insert(codes.begin(), describe_harm(harms.back()));
   if (!codes.empty()) screen.put(" warning " + join(codes, ", ") + " (the report will say more)", Ink::warning);
   draw_rows(screen, draw_threads(screen, live.tally(), 4));
   draw_keys(screen);

@@ -12,6 +12,7 @@ void add_process_options(Command& command, Arguments& arguments, bool positional
 /// Fails unless a process is named, or the target is remote or a program to start.
 void require_process(const Command& command, const Arguments& arguments);
 void add_rate_option(Command& command, Arguments& arguments);
+void add_risk_option(Command& command, Arguments& arguments);
 void add_sampling_options(Command& command, Arguments& arguments);
 /// --exe, --sysroot and the like.
 void add_file_options(Command& command, Arguments& arguments);

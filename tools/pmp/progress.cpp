@@ -5,6 +5,7 @@
 
 #include "base/units.h"
 #include "pmp/terminal.h"
+#include "report/model/harm_text.h"
 
 namespace pmp {
 
@@ -43,9 +44,14 @@ void Progress::run() {
   constexpr std::chrono::milliseconds kRedrawAfter(200);
   block_signals_here();
   bool drawn = false;
+  size_t told = 0;
   std::unique_lock lock(mutex_);
   while (!changed_.wait_for(lock, kRedrawAfter, [this] { return done_; })) {
     if (!is_in_foreground(STDERR_FILENO)) continue;
+    for (const std::vector<Harm> harms = queue_.facts().harms(fact::kHarmed); told < harms.size(); ++told) {
+      std::fputs("\r\x1b[K", stderr);
+      tell(describe_harm(harms[told]));
+    }
     // The cursor goes back, so that a line from the profiled program overwrites this one.
     std::fputs(fmt::format("\r{}\x1b[K\r", abbreviate(line(), style_of(STDERR_FILENO).width - 1)).c_str(), stderr);
     drawn = true;

@@ -29,6 +29,11 @@ void add_rate_option(Command& command, Arguments& arguments) {
                  [&arguments](const std::string& given) { arguments.sampling.rate = parse_rate(given, "--rate"); });
 }
 
+void add_risk_option(Command& command, Arguments& arguments) {
+  command.flag("--accept-risk", "stop threads even if that may cut a transfer short, or get a seccomp sandbox killed",
+               arguments.capture.accept_risk);
+}
+
 void add_sampling_options(Command& command, Arguments& arguments) {
   command.section("Sampling");
   SamplingOptions& sampling = arguments.sampling;
@@ -42,6 +47,7 @@ void add_sampling_options(Command& command, Arguments& arguments) {
                   "lower the rate to hold the target for less than this (10%, unless --rate is given)",
                   sampling.max_overhead);
   command.duration("--max-hold", "give up, with a report, when a stop takes longer than this", sampling.max_hold);
+  add_risk_option(command, arguments);
   command.duration("--delay", "begin after this long", sampling.delay, true);
   command.flag("--paused", "begin paused; SIGUSR1 to pmp pauses and resumes", arguments.paused);
   command.text("--note", "TEXT", "describe the workload, for the recording", arguments.note);

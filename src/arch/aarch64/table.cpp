@@ -26,10 +26,15 @@ const Arch& arch_aarch64() {
       .ptrace_registers = kRegisters,
       .signal_registers = kRegisters,
       .signal_frames = {{139, 0x138}},
-      .syscalls = generic_syscalls(),
+      .syscalls = {.names = {kGenericSyscalls, kNewerSyscalls},
+                   .exit = 93,
+                   .instruction = {"\x01\x00\x00\xd4", 4},
+                   .ignored_pc_bit = uint64_t{1}
+                                     << 56,  // Linux has the CPU ignore the top byte of a program's addresses.
+                   .number_register_set = NT_ARM_SYSTEM_CALL},
       .syscall_number = 8,
       .syscall_result = 0,
-      .syscall_arguments = {0, 1, 2},
+      .syscall_arguments = {0, 1, 2, 3, 4, 5},
       .breakpoint = {.instruction = {"\x00\x00\x20\xd4", 4}},  // brk #0
   };
   return arch;

@@ -1,6 +1,8 @@
 #include <elf.h>
 
 #include "arch/arch.h"
+#include "arch/arm/syscall_names.h"
+#include "arch/generic_syscalls.h"
 #include "base/text.h"
 
 namespace pmp {
@@ -27,23 +29,16 @@ const Arch& arch_armhf() {
       .ptrace_registers = "r0 r1 r2 r3 r4 r5 r6 r7 r8 r9 r10 r11 r12 sp lr pc cpsr orig_r0",
       .signal_registers = "r0 r1 r2 r3 r4 r5 r6 r7 r8 r9 r10 r11 r12 sp lr pc cpsr",
       .signal_frames = {{119, 0x20}, {173, 0xa0}},
-      .syscalls =
-          {
-              // restart_syscall pause wait4 select flock nanosleep poll rt_sigsuspend futex clock_nanosleep waitid
-              // msgrcv pselect6 ppoll, and four of them again with 64-bit times
-              .restarting = {0, 29, 114, 142, 143, 162, 168, 179, 240, 265, 280, 302, 335, 336, 407, 413, 414, 422},
-              // read write readv writev rt_sigtimedwait io_getevents epoll_wait accept send sendto recv recvfrom
-              // sendmsg recvmsg semop semtimedop epoll_pwait recvmmsg accept4, two with 64-bit times, epoll_pwait2
-              .reissuable = {3,   4,   145, 146, 177, 245, 252, 285, 289, 290, 291,
-                             292, 296, 297, 298, 312, 346, 365, 366, 420, 421, 441},
-              .writing = {4, 289, 290},
-              .gathering = {146, 296},
-              .read = 3,
-              .exit = 1,
-          },
+      .syscalls = {.names = {kArmSyscalls, kTime64Syscalls, kNewerSyscalls,
+                             "983041:breakpoint cacheflush usr26 usr32 set_tls get_tls"},
+                   .exit = 1,
+                   .instruction = {"\x00\x00\x00\xef", 4},
+                   .thumb_instruction = {"\x00\xdf", 2},
+                   .ignored_pc_bit = 1,
+                   .zero_may_be_any = true},
       .syscall_number = 7,
       .syscall_result = 0,
-      .syscall_arguments = {0, 1, 2},
+      .syscall_arguments = {0, 1, 2, 3, 4, 5},
       .reissue = Reissue::rewind,
       // These are undefined instructions, which the kernel reads again to tell them from others.
       .breakpoint = {.instruction = "\xf0\x01\xf0\xe7", .thumb_instruction = "\x01\xde", .may_raise_sigill = true},

@@ -32,10 +32,13 @@ const Arch& arch_riscv64() {
       .ptrace_registers = kSaved,
       .signal_registers = kSaved,
       .signal_frames = {{139, 0x130}},
-      .syscalls = generic_syscalls(),
+      .syscalls = {.names = {kGenericSyscalls, "259:riscv_flush_icache", kNewerSyscalls},
+                   .exit = 93,
+                   .instruction = {"\x73\x00\x00\x00", 4},
+                   .ignored_pc_bit = 1},
       .syscall_number = 17,
       .syscall_result = 10,
-      .syscall_arguments = {10, 11, 12},
+      .syscall_arguments = {10, 11, 12, 13, 14, 15},
       .bare_metal = {.system_registers = {kRiscvTrapPc}},
   };
   return arch;

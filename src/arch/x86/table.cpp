@@ -1,6 +1,8 @@
 #include <elf.h>
 
 #include "arch/arch.h"
+#include "arch/generic_syscalls.h"
+#include "arch/x86/syscall_names.h"
 #include "base/text.h"
 
 namespace pmp {
@@ -30,22 +32,10 @@ const Arch& arch_x86_64() {
       .ptrace_registers = "r15 r14 r13 r12 rbp rbx r11 r10 r9 r8 rax rcx rdx rsi rdi orig_rax rip cs eflags rsp",
       .signal_registers = "r8 r9 r10 r11 r12 r13 r14 r15 rdi rsi rbp rbx rdx rax rcx rsp rip",
       .signal_frames = {{15, 0x28}},
-      .syscalls =
-          {
-              // poll select pause nanosleep wait4 msgrcv flock rt_sigsuspend futex restart_syscall clock_nanosleep
-              // mq_timedreceive waitid pselect6 ppoll
-              .restarting = {7, 23, 34, 35, 61, 70, 73, 130, 202, 219, 230, 243, 247, 270, 271},
-              // read write readv writev accept sendto recvfrom sendmsg recvmsg semop rt_sigtimedwait io_getevents
-              // semtimedop epoll_wait epoll_pwait accept4 recvmmsg epoll_pwait2
-              .reissuable = {0, 1, 19, 20, 43, 44, 45, 46, 47, 65, 128, 208, 220, 232, 281, 288, 299, 441},
-              .writing = {1, 44},
-              .gathering = {20, 46},
-              .read = 0,
-              .exit = 60,
-          },
+      .syscalls = {.names = {kAmd64Syscalls, kNewerSyscalls}, .exit = 60, .instruction = "\x0f\x05"},
       .syscall_number = 0,
       .syscall_result = 0,
-      .syscall_arguments = {5, 4, 1},
+      .syscall_arguments = {5, 4, 1, 10, 8, 9},
       .reissue = Reissue::restart_code,
       .breakpoint = kInt3,
   };
@@ -69,22 +59,10 @@ const Arch& arch_i386() {
       .ptrace_registers = "ebx ecx edx esi edi ebp eax ds es fs gs orig_eax eip cs eflags esp",
       .signal_registers = "gs fs es ds edi esi ebp esp ebx edx ecx eax trapno err eip",
       .signal_frames = {{119, 0}, {173, 160}},
-      .syscalls =
-          {
-              // restart_syscall waitpid pause wait4 select flock nanosleep poll rt_sigsuspend futex clock_nanosleep
-              // waitid pselect6 ppoll, and the last four again with 64-bit times
-              .restarting = {0, 7, 29, 114, 142, 143, 162, 168, 179, 240, 267, 284, 308, 309, 407, 413, 414, 422},
-              // read write readv writev rt_sigtimedwait io_getevents epoll_wait epoll_pwait recvmmsg accept4 sendto
-              // sendmsg recvfrom recvmsg semtimedop_time64 rt_sigtimedwait_time64 epoll_pwait2
-              .reissuable = {3, 4, 145, 146, 177, 247, 256, 319, 337, 364, 369, 370, 371, 372, 420, 421, 441},
-              .writing = {4, 369},
-              .gathering = {146, 370},
-              .read = 3,
-              .exit = 1,
-          },
+      .syscalls = {.names = {kI386Syscalls, kTime64Syscalls, kNewerSyscalls}, .exit = 1, .instruction = "\xcd\x80"},
       .syscall_number = 0,
       .syscall_result = 0,
-      .syscall_arguments = {3, 1, 2},
+      .syscall_arguments = {3, 1, 2, 6, 7, 5},
       .reissue = Reissue::restart_code,
       .breakpoint = kInt3,
   };

@@ -180,8 +180,8 @@ ThreadState::Activity LocalProcess::activity_in(LocalThread& thread, const std::
     thread.writes_in_bulk = true;
     thread.write_site = sleep;
     // The kernel counts only write() and writev(), so only for them does an unchanged count mean the same call.
-    const bool counted =
-        sleep->syscall == arch()->syscalls.writing[0] || sleep->syscall == arch()->syscalls.gathering[0];
+    const Syscall::Form form = syscall_of(*arch(), *sleep).form;
+    const bool counted = form == Syscall::Form::write || form == Syscall::Form::writev;
     thread.writes_done = counted ? writes_done(thread) : "";
   }
   if (stat.job_stopped()) return ThreadState::Activity::job_stopped;
@@ -246,12 +246,13 @@ void LocalProcess::sample_in_write(LocalThread& thread, const Tick& tick, Nanos 
 
 void LocalProcess::count_harm(LocalThread& thread, const StopResult& result) {
   if (result.call == StopResult::Call::restarted) queue_.count(fact::kRestarted);
-  if (result.call == StopResult::Call::interrupted) queue_.count(fact::kInterrupted);
+  if (result.call == StopResult::Call::interrupted)
+    note_harm(queue_, {thread.watch.stat().name, "", Harm::Effect::eintr});
   if (result.call != StopResult::Call::cut_short || !result.descriptor) return;
   // A descriptor that does not block writes partly without our help.
   const Bytes info = read_file(fmt::format("/proc/{}/fdinfo/{}", pid_, *result.descriptor)).value_or("");
   if ((parse_integer(proc_field(info, "flags"), 8).value_or(O_NONBLOCK) & O_NONBLOCK) != 0) return;
-  queue_.count(fact::kShortWrites);
+  note_harm(queue_, {thread.watch.stat().name, "write", Harm::Effect::short_count});
   thread.writes_in_bulk = true;
 }
 

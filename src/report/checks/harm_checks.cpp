@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "report/checks/checks.h"
+#include "report/model/harm_text.h"
 #include "report/model/remark_text.h"
 
 namespace pmp {
@@ -9,6 +10,25 @@ namespace {
 
 constexpr double kMostHeldShare = 0.12;  ///< A little above what --max-overhead allows by default.
 constexpr double kLeastRateShare = 0.9;
+
+/// All the harm, in the words of its first few kinds.
+std::vector<std::string> harm_in_words(const Facts& facts) {
+  constexpr size_t kMostNamed = 4;
+  std::vector<Harm> harms = facts.harms(fact::kHarmed);
+  // What only may have happened is no warning. The report has a line for it.
+  std::erase_if(harms, [](const Harm& harm) { return harm.effect == Harm::Effect::eintr_at_ends; });
+  // Older recordings have only the totals.
+  for (const auto& [total, effect] :
+       {std::pair(fact::kInterrupted, Harm::Effect::eintr), std::pair(fact::kShortWrites, Harm::Effect::short_count)}) {
+    uint64_t unnamed = facts.count(total);
+    for (const Harm& harm : harms) unnamed -= harm.effect == effect ? std::min(harm.count, unnamed) : 0;
+    if (unnamed > 0) harms.push_back({"", "", effect, unnamed});
+  }
+  std::vector<std::string> parts;
+  for (size_t i = 0; i < std::min(harms.size(), kMostNamed); ++i) parts.push_back(describe_harm(harms[i]));
+  if (harms.size() > kMostNamed) parts.push_back(fmt::format("-f json lists {} more", harms.size() - kMostNamed));
+  return parts;
+}
 
 }  // namespace
 
@@ -44,17 +64,11 @@ void check_burden(const Summary& summary, WarningList& warnings) {
 void check_harm(const Summary& summary, WarningList& warnings) {
   const Facts& facts = summary.profile.facts;
   for (const std::string& risk : describe_remarks(facts, fact::kRisks)) warnings.add(warning::kIntrusive, "{}", risk);
-  if (facts.has(fact::kInterrupted)) {
-    warnings.add(warning::kIntrusive, "Stops made {} fail with EINTR. {}",
-                 plural(facts.count(fact::kInterrupted), "system call"),
-                 facts.is(fact::kStopMethod, StopMethod::batch)
+  if (const std::vector<std::string> harms = harm_in_words(facts); !harms.empty()) {
+    warnings.add(warning::kIntrusive, "The program was disturbed: {}. {}", join(harms, "; "),
+                 facts.is(fact::kStopMethod, StopMethod::batch) && facts.has(fact::kInterrupted)
                      ? "Use --stop thread, which leaves sleepers alone."
-                     : "If the program does not retry them, leave such threads out with --thread.");
-  }
-  if (facts.has(fact::kShortWrites)) {
-    warnings.add(warning::kIntrusive,
-                 "Stops cut {} short. If the program does not write the rest, leave that thread out with --thread.",
-                 plural(facts.count(fact::kShortWrites), "blocking write"));
+                     : "If it does not cope with that, sample only its other threads, with --thread.");
   }
   if (facts.has(fact::kUnstoppable)) {
     warnings.add(warning::kUnstoppableThread,

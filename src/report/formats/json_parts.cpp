@@ -100,6 +100,13 @@ Json stops_of(const Report& report) {
                     {"interrupted", facts.count(fact::kInterrupted)},
                     {"interrupted_at_attach_or_detach", facts.count(fact::kInterruptedAtEnds)},
                     {"short_writes", facts.count(fact::kShortWrites)}};
+  stops["harmed"] = Json::array();
+  for (const Harm& harm : facts.harms(fact::kHarmed)) {
+    stops["harmed"].push_back({{"thread", harm.thread},
+                               {"call", harm.call.empty() ? "unknown" : harm.call},
+                               {"effect", name_of(harm.effect)},
+                               {"count", harm.count}});
+  }
   return stops;
 }
 

@@ -58,6 +58,12 @@ std::string describe_remark(const Remark& remark) {
              "but a child started, or SIGINT blocked, since the stop before is not safe. Use a gdbserver with "
              "non-stop mode, and --stop auto.";
 
+    case Remark::call_would_be_harmed:
+      return fmt::format("thread {} was left alone, as a stop would disturb its {}", text(0), text(1));
+    case Remark::sandbox_may_kill:
+      return fmt::format("thread {} was not stopped in {}, as its seccomp filter may kill it when that call resumes",
+                         text(0), text(1));
+
     case Remark::other_build: return fmt::format("{} is another build than the {} that ran", text(0), text(1));
   }
   return {};
