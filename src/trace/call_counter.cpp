@@ -43,7 +43,6 @@ void CallCounter::enter(int tid, Nanos at, Entry entry) {
 
   CallStats& stats = function.callers[entry.caller];
   ++stats.calls;
-  ++function.threads[tid];
   stats.outermost += thread.depths[&function] == 0 ? 1 : 0;
   function.inexact |= entry.start->may_loop && entry.end == nullptr;
   if (entry.end == nullptr) return;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <map>
+#include <string>
+#include <tuple>
 #include <unordered_map>
 
 #include "report/model/tally.h"
@@ -29,6 +31,14 @@ struct CallSite {
   }
 };
 
+/// An id alone does not tell threads apart: the kernel gives it to another once the first has ended.
+struct TracedThread {
+  int tid = 0;
+  std::string name;  ///< At its first traced call.
+
+  bool operator<(const TracedThread& other) const { return std::tie(tid, name) < std::tie(other.tid, other.name); }
+};
+
 struct TracedFunction {
   ModuleRules* module = nullptr;
   uint64_t address = 0;
@@ -38,7 +48,7 @@ struct TracedFunction {
   bool traced = false;
 
   std::map<CallSite, CallStats> callers;
-  std::map<int, uint64_t> threads;
+  std::map<TracedThread, uint64_t> threads;
   Histogram times;
   uint64_t stops_in_timed_calls = 0;
   uint64_t loop_stops = 0;

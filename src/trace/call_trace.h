@@ -27,7 +27,7 @@ struct CallTrace {
   /// Each module that was searched, with the patterns that it was searched for.
   std::map<ModuleRules*, std::set<const FunctionPattern*>> searched;
   std::set<const FunctionPattern*> matched;
-  std::map<int, std::string> thread_names;
+  std::set<TracedThread> threads;
   std::string program;
   const Arch* arch = nullptr;
   int pid = 0;

@@ -86,14 +86,14 @@ ModuleRules* LoadedCode::open(LoadedModule& module) {
 }
 
 /// Adds the padding behind one more function.
-bool LoadedCode::mine_padding(LoadedModule& module) {
+bool LoadedCode::add_padding_room(LoadedModule& module) {
   constexpr uint64_t kLeast = 6;
   constexpr uint64_t kMost = 63;
   Code& code = module.rules->code();
   const std::vector<SymbolTable::Symbol>& symbols = module.rules->module().symbols().all();
-  while (module.symbols_mined + 1 < symbols.size()) {
-    const SymbolTable::Symbol& function = symbols[module.symbols_mined++];
-    const Range gap{function.range.end, symbols[module.symbols_mined].range.start};
+  while (module.padding_searched + 1 < symbols.size()) {
+    const SymbolTable::Symbol& function = symbols[module.padding_searched++];
+    const Range gap{function.range.end, symbols[module.padding_searched].range.start};
     if (gap.empty() || gap.size() < kLeast || gap.size() > kMost ||
         !module.mapping.range.contains(gap.end + module.bias) ||
         module.rules->module().symbols().covering({gap.start}) != nullptr) {
@@ -119,7 +119,7 @@ bool LoadedCode::mine_padding(LoadedModule& module) {
 
 std::optional<std::pair<Address, Bytes>> LoadedCode::place(LoadedModule& module, const Detour& detour) {
   const auto within = [&](LoadedModule& host) -> std::optional<std::pair<Address, Bytes>> {
-    for (size_t i = 0; i < host.room.size() || (&host == &module && detour.fits_in_padding && mine_padding(host));
+    for (size_t i = 0; i < host.room.size() || (&host == &module && detour.fits_in_padding && add_padding_room(host));
          ++i) {
       if (auto taken = take_room(host.room[i], detour)) return taken;
     }

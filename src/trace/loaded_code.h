@@ -12,7 +12,7 @@ namespace pmp {
 /// One executable mapping of a file.
 struct LoadedModule {
   Mapping mapping;
-  /// Null until LoadedCode::open(), and after it if the file can't be had.
+  /// Null until LoadedCode::open(), and after it if the file can't be found.
   ModuleRules* rules = nullptr;
   bool opened = false;
   bool unloaded = false;
@@ -20,7 +20,7 @@ struct LoadedModule {
   uint64_t bias = 0;
   /// Executable bytes that nothing uses.
   std::vector<Range> room;
-  size_t symbols_mined = 0;
+  size_t padding_searched = 0;  ///< Behind this many of its symbols.
 
   std::string_view name() const { return base_name(mapping.path); }
   bool is_program() const { return mapping.file->executable; }
@@ -43,7 +43,7 @@ class LoadedCode {
   std::optional<std::pair<Address, Bytes>> place(LoadedModule& module, const Detour& detour);
 
  private:
-  bool mine_padding(LoadedModule& module);
+  bool add_padding_room(LoadedModule& module);
 
   Debuggee& debuggee_;
   ModuleCache& cache_;

@@ -22,14 +22,10 @@ std::string_view cause_name(StopCause cause) { return cause == StopCause::sample
 
 Nanos mean_time(const CallStats& stats) { return static_cast<Nanos>(ratio(stats.time, stats.timed)); }
 
-std::vector<std::pair<int, uint64_t>> busiest_threads(const Function& function) {
-  std::vector<std::pair<int, uint64_t>> threads(function.traced->threads.begin(), function.traced->threads.end());
+std::vector<std::pair<TracedThread, uint64_t>> busiest_threads(const Function& function) {
+  std::vector<std::pair<TracedThread, uint64_t>> threads(function.traced->threads.begin(), function.traced->threads.end());
   std::stable_sort(threads.begin(), threads.end(), [](const auto& a, const auto& b) { return a.second > b.second; });
   return threads;
-}
-
-std::string name_of_thread(const CallTrace& trace, int tid) {
-  return trace.thread_names.contains(tid) ? trace.thread_names.at(tid) : "";
 }
 
 std::string function_lines(const TraceReport& report, const Function& function, size_t most, const Style& style) {
@@ -59,11 +55,11 @@ std::string function_lines(const TraceReport& report, const Function& function, 
                         abbreviate(caller.label.name, kLongestTracedName), style.dim(place_of(caller.label)));
   }
   more(function.callers.size(), "more caller");
-  if (report.trace.thread_names.size() < 2) return text;
+  if (report.trace.threads.size() < 2) return text;
   const auto threads = busiest_threads(function);
   for (size_t i = 0; i < std::min(most, threads.size()); ++i)
     text += fmt::format("{}  in {} ({})\n", columns({threads[i].second}, ""),
-                        name_of_thread(report.trace, threads[i].first), threads[i].first);
+                        threads[i].first.name, threads[i].first.tid);
   more(threads.size(), "more thread");
   return text;
 }
@@ -119,7 +115,7 @@ Json entry_json(const Label& label, const CallStats& stats, bool timed) {
   return json;
 }
 
-Json function_json(const TraceReport& report, const Function& function) {
+Json function_json(const Function& function) {
   const bool timed = function.no_time.empty();
   Json json = entry_json(function.label, function.stats, timed);
   if (timed) {
@@ -133,8 +129,8 @@ Json function_json(const TraceReport& report, const Function& function) {
   json["callers"] = json["threads"] = Json::array();
   for (const TraceReport::Caller& caller : function.callers)
     json["callers"].push_back(entry_json(caller.label, caller.stats, timed));
-  for (const auto& [tid, calls] : busiest_threads(function))
-    json["threads"].push_back({{"tid", tid}, {"name", name_of_thread(report.trace, tid)}, {"calls", calls}});
+  for (const auto& [thread, calls] : busiest_threads(function))
+    json["threads"].push_back({{"tid", thread.tid}, {"name", thread.name}, {"calls", calls}});
   return json;
 }
 
@@ -166,7 +162,7 @@ Bytes trace_json(const TraceReport& report, const Style& /*style*/) {
             {"stops", tally_json(report)},
             {"warnings", json_of(report.warnings)}};
   for (const Function& function : report.functions) {
-    if (json["rows"].size() != report.limit) json["rows"].push_back(function_json(report, function));
+    if (json["rows"].size() != report.limit) json["rows"].push_back(function_json(function));
   }
   if (!trace.failure.empty()) json["failure"] = trace.failure;
   return text_of(json);

@@ -62,6 +62,7 @@ class Tracer {
   };
 
   struct Thread {
+    const TracedThread* identity = nullptr;  ///< Null until its first traced call.
     std::optional<ExpectedHit> expected;
     Nanos held_since = 0;
 
@@ -289,8 +290,9 @@ class Tracer {
     }
     counter_.enter(tid, event.at, entry);
     ++calls_;
-    if (!trace_.thread_names.contains(tid))
-      trace_.thread_names[tid] = printable(trim(debuggee_.proc_file(tid, "comm")));
+    const TracedThread*& thread = threads_[tid].identity;
+    if (thread == nullptr) thread = &*trace_.threads.insert({tid, printable(trim(debuggee_.proc_file(tid, "comm")))}).first;
+    ++point.function->threads[*thread];
   }
 
   bool wants_turnaround() const {

@@ -255,6 +255,18 @@ TEST_CASE_FIXTURE(ScriptedProgram, "a thread that reuses an id takes over no unf
   CHECK(calls_of_work(result).timed == 0);
 }
 
+TEST_CASE_FIXTURE(ScriptedProgram, "a thread that reuses an id, or runs a new program, has its own name and count") {
+  then_call_work(2);
+  SUBCASE("the id is reused") { then([&] { ended_threads.push_back(kPid); }); }
+  SUBCASE("an exec") { then_exec(); }
+  then([&] { thread_name = "second"; });
+  then_call_work(3);
+  const CallTrace result = trace();
+  std::map<std::string, uint64_t> calls;
+  for (const auto& [thread, count] : result.functions.at(0).threads) calls[thread.name] += count;
+  CHECK(calls == std::map<std::string, uint64_t>{{"small", 2}, {"second", 3}});
+}
+
 TEST_CASE_FIXTURE(ScriptedProgram, "a forked child loses the breakpoints before it runs") {
   then_call_work(1);
   then_fork(false);
