@@ -23,7 +23,8 @@ std::string_view cause_name(StopCause cause) { return cause == StopCause::sample
 Nanos mean_time(const CallStats& stats) { return static_cast<Nanos>(ratio(stats.time, stats.timed)); }
 
 std::vector<std::pair<TracedThread, uint64_t>> busiest_threads(const Function& function) {
-  std::vector<std::pair<TracedThread, uint64_t>> threads(function.traced->threads.begin(), function.traced->threads.end());
+  std::vector<std::pair<TracedThread, uint64_t>> threads(function.traced->threads.begin(),
+                                                         function.traced->threads.end());
   std::stable_sort(threads.begin(), threads.end(), [](const auto& a, const auto& b) { return a.second > b.second; });
   return threads;
 }
@@ -58,8 +59,8 @@ std::string function_lines(const TraceReport& report, const Function& function, 
   if (report.trace.threads.size() < 2) return text;
   const auto threads = busiest_threads(function);
   for (size_t i = 0; i < std::min(most, threads.size()); ++i)
-    text += fmt::format("{}  in {} ({})\n", columns({threads[i].second}, ""),
-                        threads[i].first.name, threads[i].first.tid);
+    text +=
+        fmt::format("{}  in {} ({})\n", columns({threads[i].second}, ""), threads[i].first.name, threads[i].first.tid);
   more(threads.size(), "more thread");
   return text;
 }

@@ -291,7 +291,8 @@ class Tracer {
     counter_.enter(tid, event.at, entry);
     ++calls_;
     const TracedThread*& thread = threads_[tid].identity;
-    if (thread == nullptr) thread = &*trace_.threads.insert({tid, printable(trim(debuggee_.proc_file(tid, "comm")))}).first;
+    if (thread == nullptr)
+      thread = &*trace_.threads.insert({tid, printable(trim(debuggee_.proc_file(tid, "comm")))}).first;
     ++point.function->threads[*thread];
   }
 

@@ -257,7 +257,9 @@ TEST_CASE_FIXTURE(ScriptedProgram, "a thread that reuses an id takes over no unf
 
 TEST_CASE_FIXTURE(ScriptedProgram, "a thread that reuses an id, or runs a new program, has its own name and count") {
   then_call_work(2);
-  SUBCASE("the id is reused") { then([&] { ended_threads.push_back(kPid); }); }
+  SUBCASE("the id is reused") {
+    then([&] { ended_threads.push_back(kPid); });
+  }
   SUBCASE("an exec") { then_exec(); }
   then([&] { thread_name = "second"; });
   then_call_work(3);
