@@ -3,7 +3,7 @@
 
 BUILD_PACKAGES=(g++ cmake ninja-build pkg-config libboost-dev libdw-dev libelf-dev nlohmann-json3-dev libcli11-dev
   libfmt-dev libpugixml-dev libcapstone-dev libzstd-dev zlib1g-dev liblzma-dev
-  libncurses-dev libprotozero-dev libmd-dev)
+  libncurses-dev libprotozero-dev libiberty-dev libmd-dev)
 export BUILD_PACKAGES
 
 # Installs those of the named packages that are missing. On other systems than Debian's kin it lists them.

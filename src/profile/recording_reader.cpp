@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "names/rust_symbol.h"
 
 namespace pmp {
 namespace {
@@ -160,10 +161,7 @@ class Decoder {
       case Tag::fact: fact(in); break;
       case Tag::file: keep(&Catalog::files, text(in)); break;
       case Tag::module: keep(&Catalog::modules, {text(in), text(in), in.varint() != 0}); break;
-      case Tag::function:
-        keep(&Catalog::functions,
-             {text(in), text(in), id(in, Tag::module), id(in, Tag::file), small(in), in.varint() != 0});
-        break;
+      case Tag::function: function(in); break;
       case Tag::location: location(in); break;
       case Tag::node: node(in); break;
       case Tag::thread:
@@ -182,6 +180,16 @@ class Decoder {
     if (loading_ == nullptr) return;
     used_ += loading_->facts.all().contains(key) ? 0 : kFactCost;
     loading_->facts.store(key, join(lines, "\n"));
+  }
+
+  void function(ByteCursor& in) {
+    Catalog::Function function{text(in), text(in), id(in, Tag::module), id(in, Tag::file), small(in), in.varint() != 0};
+    // The first versions of pmp recorded Rust's names without demangling them.
+    if (const std::optional<std::string> name = demangle_rust(function.symbol)) {
+      function.name = printable(*name);
+      used_ += function.name.size();
+    }
+    keep(&Catalog::functions, std::move(function));
   }
 
   void location(ByteCursor& in) {

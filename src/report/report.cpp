@@ -9,8 +9,46 @@
 
 namespace pmp {
 
+namespace {
+
+ViewOptions without_focus(ViewOptions view) {
+  view.focus.clear();
+  return view;
+}
+
+}  // namespace
+
+std::vector<std::string> ReportOptions::names_of(const std::vector<const Label*>& labels) const {
+  if (!full_names) return shown_names(labels);
+  std::vector<std::string> names;
+  names.reserve(labels.size());
+  for (const Label* label : labels) names.push_back(label->name);
+  return names;
+}
+
 Report::Report(const Profile& profile, ReportOptions report_options)
-    : options(std::move(report_options)), summary(profile, options.view), warnings(warnings_for(summary)) {}
+    : options(std::move(report_options)), summary(profile, options.view) {
+  if (!options.view.focus.empty()) unfocused.emplace(profile, without_focus(options.view));
+  judge();
+}
+
+Report::Report(const Report& other, const ViewOptions& view) : options(other.options), summary(other.summary, view) {
+  options.view = view;
+  if (other.unfocused) unfocused.emplace(*other.unfocused, without_focus(view));
+  judge();
+}
+
+void Report::judge() {
+  if (unfocused) focus.emplace(*unfocused, options.view);
+  warnings = warnings_for(whole());
+}
+
+Report& Report::for_people() {
+  if (options.view.name_system_calls) return *this;
+  // NOLINTNEXTLINE(modernize-make-unique): the constructor is private.
+  if (!for_people_) for_people_.reset(new Report(*this, options.view_for_people()));
+  return *for_people_;
+}
 
 std::vector<const Row*> Report::sorted(const Summary& part) const {
   std::vector<const Row*> rows;

@@ -67,6 +67,27 @@ double effective_samples(std::span<const double> part, std::span<const double> w
   return std::clamp(share * (1 - share) / (sum.variance * widening * widening), std::min(1.0, limit), limit);
 }
 
+double run_effective_samples(std::span<const double> part, std::span<const double> whole, TickProductSums products,
+                             double limit, bool use_bins) {
+  constexpr size_t kFewestBins = 20;
+  const double total = std::accumulate(whole.begin(), whole.end(), 0.0);
+  if (total <= 0 || products.whole <= 0) return 0;
+  const double share = std::accumulate(part.begin(), part.end(), 0.0) / total;
+  if (share <= 0 || share >= 1 || products.part <= 0 || products.part >= products.whole)
+    return std::min(total * total / products.whole, limit);
+  // The squared residuals of the ticks add up to this if each tick is wholly in or out of the part, and else to less.
+  double variance = (1 - share) * (1 - share) * products.part + share * share * (products.whole - products.part);
+  if (use_bins && whole.size() >= kFewestBins) {
+    double squares = 0;
+    for (size_t i = 1; i < whole.size(); ++i)
+      squares += std::pow(part[i] - part[i - 1] - share * (whole[i] - whole[i - 1]), 2);
+    // Raised by its own standard error, or taking the smaller of the two would favour the runs in which it is too low.
+    const auto bins = static_cast<double>(whole.size());
+    variance = std::min(variance, squares / 2 * bins / (bins - 1) * (1 + std::sqrt(3 / bins)));
+  }
+  return variance <= 0 ? limit : std::min(share * (1 - share) * total * total / variance, limit);
+}
+
 bool is_clearly_larger(double first, double second, double samples) {
   const double difference = first - second;
   return samples > 0 &&

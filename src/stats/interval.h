@@ -34,6 +34,22 @@ SumVariance variance_of_sum(std::span<const double> series);
 /// correlation in time. The result is at most `limit`, and is lowered where the bins say little about the variance.
 double effective_samples(std::span<const double> part, std::span<const double> whole, double limit);
 
+/// Over samples: each one's weight, times that of all samples of its tick.
+struct TickProductSums {
+  double part = 0;
+  double whole = 0;
+};
+
+/// The number of independent samples that a share is worth as an estimate for this run alone, at most `limit`.
+///
+/// Each tick falls at a random place in its own slot, so ticks err independently however the program drifts. Two
+/// estimates of the variance follow, and neither is too low on average, so the smaller is used. One takes each tick
+/// for a single draw from the whole run, whatever the number of its threads. The other goes by the differences between
+/// neighbouring bins, and so sees that a thread that sleeps for long adds no error. `use_bins` says whether the
+/// share has enough samples for that.
+double run_effective_samples(std::span<const double> part, std::span<const double> whole, TickProductSums products,
+                             double limit, bool use_bins);
+
 /// Whether the data show that the first of two shares of the same samples is the larger.
 bool is_clearly_larger(double first, double second, double samples);
 

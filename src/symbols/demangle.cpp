@@ -4,8 +4,10 @@
 
 #include <cstdlib>
 #include <memory>
+#include <optional>
 
 #include "base/text.h"
+#include "names/rust_symbol.h"
 
 namespace pmp {
 namespace {
@@ -52,6 +54,7 @@ bool is_split_part(std::string_view symbol) { return contains(symbol, ".part.");
 std::string readable_name(std::string_view symbol) {
   constexpr size_t kLongestSymbol = 1024;  // The demangler recurses, and refuses longer ones itself.
   std::string plain(without_clone_suffix(symbol));
+  if (std::optional<std::string> rust = demangle_rust(plain)) return std::move(*rust);
   if (!plain.starts_with("_Z") || plain.size() > kLongestSymbol) return plain;
   const std::unique_ptr<char, decltype(&std::free)> full(abi::__cxa_demangle(plain.c_str(), nullptr, nullptr, nullptr),
                                                          &std::free);

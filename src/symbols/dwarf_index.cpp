@@ -5,9 +5,11 @@
 
 #include <algorithm>
 #include <optional>
+#include <tuple>
 #include <unordered_map>
 #include <utility>
 
+#include "names/rust_symbol.h"
 #include "symbols/demangle.h"
 
 namespace pmp {
@@ -130,15 +132,15 @@ Dwarf_Die declaration_of(Dwarf_Die die) {
   return die;
 }
 
-/// "ns::Class::", for the C++ functions that GCC gives no linkage name: static ones and lambdas.
-std::string scope_of(Dwarf_Die function) {
+/// The namespaces, classes and functions around a function, outermost first. None in C.
+std::vector<Dwarf_Die> scopes_around(Dwarf_Die function) {
   const Dwarf_Die wanted = declaration_of(function);
   Dwarf_Die scope = wanted;
-  std::string prefix;
-  if (dwarf_diecu(&scope, &scope, nullptr, nullptr) == nullptr) return prefix;
+  std::vector<Dwarf_Die> scopes;
+  if (dwarf_diecu(&scope, &scope, nullptr, nullptr) == nullptr) return scopes;
   const int language = dwarf_srclang(&scope);
   if (language == DW_LANG_C || language == DW_LANG_C89 || language == DW_LANG_C99 || language == DW_LANG_C11)
-    return prefix;
+    return scopes;
   for (int depth = 0; depth < kMaxNesting; ++depth) {
     std::optional<Dwarf_Die> inner;
     for_each_child(scope, [&](const Dwarf_Die& child) {
@@ -147,12 +149,54 @@ std::string scope_of(Dwarf_Die function) {
     });
     if (!inner || inner->addr == wanted.addr) break;
     scope = *inner;
-    const int tag = dwarf_tag(&scope);
-    if (tag == DW_TAG_lexical_block) continue;
-    const std::string name = text_of(scope, DW_AT_name);
-    if (tag == DW_TAG_subprogram) prefix = depth == 0 ? "" : prefix;
-    const char* unnamed = tag == DW_TAG_namespace ? "(anonymous namespace)" : "{lambda}";
-    prefix.append(name.empty() ? unnamed : name).append("::");
+    if (dwarf_tag(&scope) != DW_TAG_lexical_block) scopes.push_back(scope);
+  }
+  return scopes;
+}
+
+/// The place of a lambda's class among those of its function or namespace, in the order of the source, from 1.
+size_t lambda_number(Dwarf_Die lambda, Dwarf_Die owner) {
+  const auto place_of = [](Dwarf_Die die) {
+    return std::tuple(number_of(die, DW_AT_decl_line), number_of(die, DW_AT_decl_column), die.addr);
+  };
+  const auto place = place_of(lambda);
+  size_t number = 1;
+  const auto count = [&](Dwarf_Die child) {
+    const int tag = dwarf_tag(&child);
+    if (tag == DW_TAG_structure_type && text_of(child, DW_AT_name).empty() && place_of(child) < place) {
+      bool callable = false;
+      for_each_child(child, [&](Dwarf_Die member) {
+        callable = text_of(member, DW_AT_name).starts_with("operator()");
+        return !callable;
+      });
+      number += callable ? 1 : 0;
+    }
+    return tag == DW_TAG_lexical_block;
+  };
+  const void* last = nullptr;
+  for_each_descendant(owner, count, last);
+  return number;
+}
+
+/// "ns::Class::", for the C++ functions that GCC gives no linkage name: static ones and lambdas.
+std::string scope_of(std::vector<Dwarf_Die> scopes) {
+  std::string prefix;
+  for (size_t i = 0; i < scopes.size(); ++i) {
+    const int tag = dwarf_tag(&scopes[i]);
+    std::string name = text_of(scopes[i], DW_AT_name);
+    // A member function that is defined outside its class is not within the class's DIE.
+    if (const std::string symbol = text_of(scopes[i], DW_AT_linkage_name);
+        tag == DW_TAG_subprogram && symbol.starts_with("_Z")) {
+      prefix.clear();
+      name = readable_name(symbol);
+    } else if (name.empty() && tag == DW_TAG_namespace) {
+      name = "(anonymous namespace)";
+    } else if (name.empty()) {
+      Dwarf_Die owner = scopes[i == 0 ? 0 : i - 1];
+      if (i == 0) dwarf_diecu(scopes.data(), &owner, nullptr, nullptr);
+      name = "{lambda#" + std::to_string(lambda_number(scopes[i], owner)) + "}";
+    }
+    prefix.append(name).append("::");
   }
   return prefix;
 }
@@ -321,12 +365,16 @@ class DwarfIndex::Units {
     const std::string name = text_of(die, DW_AT_name);
     frame.symbol = text_of(die, DW_AT_linkage_name);
     if (frame.symbol.empty()) frame.symbol = text_of(die, DW_AT_MIPS_linkage_name);
-    if (frame.symbol.starts_with("_Z")) {
+    if (frame.symbol.starts_with("_Z") || is_rust_symbol(frame.symbol)) {
       frame.name = readable_name(frame.symbol);
     } else if (!name.empty()) {
-      frame.name = scope_of(die) + name;
+      frame.name = scope_of(scopes_around(die)) + name;
     }
     if (frame.symbol.empty()) frame.symbol = name;
+    // GCC gives the place of a lambda to its class, and none to its function.
+    if (number_of(die, DW_AT_decl_line) == 0 && name.starts_with("operator()")) {
+      if (const std::vector<Dwarf_Die> scopes = scopes_around(die); !scopes.empty()) die = scopes.back();
+    }
     frame.declared_file = file_of(die, DW_AT_decl_file);
     frame.declared_line = number_of(die, DW_AT_decl_line);
     return frame;

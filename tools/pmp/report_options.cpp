@@ -41,6 +41,9 @@ void add_view_options(Command& command, Arguments& arguments) {
   ReportOptions& report = arguments.report;
   ViewOptions& view = report.view;
   command.choice("--by", {"function", "line", "file", "module"}, "what a row is (function)", view.by);
+  command.flag("--own", "charge library time to the nearest function of your own code", view.own);
+  command.list("--own-code", "PATTERN",
+               "the functions, files or modules that are yours; +PATTERN adds, !PATTERN removes", view.own_code);
   command.list("--include", "PATTERN", "only these functions, files or modules; other time goes to its caller",
                view.include);
   command.list("--exclude", "PATTERN", "not these; their time goes to the caller", view.exclude);
@@ -49,7 +52,8 @@ void add_view_options(Command& command, Arguments& arguments) {
   command.duration("--to", "only samples before this time", view.to);
   command.choice("--sort", {"self", "total", "name"}, "the order of rows (self)", report.sort);
   add_limit_option(command, arguments, "rows");
-  command.checks.emplace_back([&report](const Command& /*command*/) {
+  command.checks.emplace_back([&report](const Command& parsed) {
+    report.flat = parsed.was_given("--by");
     if (report.view.from >= report.view.to) fail<UsageError>("--from must be before --to");
   });
 }

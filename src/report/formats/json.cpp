@@ -4,16 +4,30 @@
 namespace pmp {
 namespace {
 
+/// A label and a share in one object.
+Json part_json(const Label& label, const std::string& shown_name, const Estimate& share, const Profile& profile) {
+  Json json = json_of(label);
+  json.update({{"short_name", shown_name}, {"own", label.own}});
+  json.update(json_of(share, profile));
+  return json;
+}
+
 Json rows_of(const Report& report, const Summary& summary) {
+  std::vector<const Row*> sorted = report.sorted(summary);
+  sorted.resize(std::min(sorted.size(), report.options.limit.value_or(SIZE_MAX)));
+  const std::vector<std::string> names = report.options.names_of(labels_of(sorted));
   Json rows = Json::array();
-  for (const Row* row : report.sorted(summary)) {
-    if (rows.size() == report.options.limit) break;
+  for (const Row* row : sorted) {
     Json json = json_of(row->label);
+    json.update({{"short_name", names[rows.size()]}, {"own", row->label.own}});
     if (row->thread) json["thread"] = json_of(summary.profile.catalog.threads[*row->thread]);
     json["rank"] = row->rank == 0 ? Json() : Json(row->rank);
     json["self"] = json_of(row->self, summary.profile);
     json["total"] = json_of(row->total, summary.profile);
     if (summary.profile.knows_blocked()) json["blocked_share"] = row->blocked;
+    if (summary.view.options().own) json["library_calls"] = Json::array();
+    for (const auto& [label, share] : row->library_calls)
+      json["library_calls"].push_back(part_json(label, label.short_name(), share, summary.profile));
     rows.push_back(std::move(json));
   }
   return rows;

@@ -19,7 +19,10 @@ Json json_of(const Estimate& estimate, const Profile& profile) {
             {"low", known_if(estimate.has_interval(), estimate.interval.low)},
             {"high", known_if(estimate.has_interval(), estimate.interval.high)},
             {"seconds", known_if(profile.is_timed(), estimate.seconds)},
-            {"effective", known_if(estimate.has_interval(), estimate.effective)}};
+            {"effective", known_if(estimate.has_interval(), estimate.effective)},
+            {"run_low", known_if(estimate.has_interval(), estimate.run_interval.low)},
+            {"run_high", known_if(estimate.has_interval(), estimate.run_interval.high)},
+            {"drifts", estimate.drifts()}};
   if (profile.has_weights() && !profile.is_timed()) json["weight"] = estimate.seconds;
   return json;
 }

@@ -131,12 +131,13 @@ class PprofWriter {
     return location_count_;
   }
 
-  uint64_t location_id(Id location, const std::vector<Step>& steps) {
-    const auto [entry, fresh] = locations_.try_emplace(location);
+  uint64_t location_id(Id location, const std::vector<Step>& steps, bool only_own) {
+    const auto [entry, fresh] = locations_.try_emplace({location, only_own});
     if (!fresh) return entry->second;
     const bool by_function = summary_.view.options().by == ViewOptions::By::function;
     std::vector<std::pair<uint64_t, uint32_t>> lines;
     for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
+      if (only_own && !step->own) continue;
       const Label& label = summary_.view.labels()[step->label];
       const std::string symbol = by_function ? catalog_.functions[step->frame.function].symbol : "";
       const std::string& file = by_function && step->frame.file != 0 ? catalog_.files[step->frame.file] : label.file;
@@ -152,11 +153,13 @@ class PprofWriter {
   }
 
   void write_sample(const StackTotal& stack) {
+    const bool only_own = summary_.view.options().own && summary_.view.own_end(stack.stack).function;
     std::vector<uint64_t> path;
     for (Id node = stack.stack; node != 0; node = catalog_.nodes[node].parent) {
       const Id location = catalog_.nodes[node].location;
-      if (const std::vector<Step>& steps = summary_.view.steps_at(location); !steps.empty())
-        path.push_back(location_id(location, steps));
+      const std::vector<Step>& steps = summary_.view.steps_at(location);
+      if (only_own ? std::ranges::any_of(steps, &Step::own) : !steps.empty())
+        path.push_back(location_id(location, steps, only_own));
     }
     if (path.empty()) path.push_back(marker_id(View::kNothingIncluded));
     if (stack.end != StackEnd::complete) path.push_back(marker_id(kTruncatedRoot));
@@ -188,7 +191,7 @@ class PprofWriter {
   std::vector<const std::string*> strings_;
   std::vector<Mapping> mappings_;
   std::map<std::tuple<uint64_t, uint64_t, uint64_t, uint32_t>, uint64_t> functions_;
-  std::unordered_map<Id, uint64_t> locations_;
+  std::map<std::pair<Id, bool>, uint64_t> locations_;
   std::map<std::string_view, uint64_t> markers_;
   uint64_t location_count_ = 0;
 };

@@ -3,73 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <unordered_map>
+#include <utility>
 
 #include "stats/phases.h"
 
 namespace pmp {
 namespace {
-
-constexpr uint64_t kMostBins = 256;
-
-void add_to(std::vector<BinWeight>& series, uint32_t bin, double weight) {
-  if (series.empty() || series.back().bin != bin) series.push_back({bin, 0});
-  series.back().weight += static_cast<float>(weight);
-}
-
-/// Plays the samples, and adds them up by stack and by bin of time.
-void add_up(Summary& summary) {
-  const size_t bins = summary.bin_weights.size();
-  const double bins_per_time = ratio(bins, summary.duration);
-  std::vector<std::unordered_map<uint64_t, Id>> index(summary.profile.catalog.threads.size());
-  double squares = 0;
-  std::optional<uint64_t> last_tick;
-  const auto on_sample = [&](const Sample& sample) {
-    if (!summary.view.admits(sample)) return;
-    const uint64_t key =
-        uint64_t{sample.stack} << 4 | static_cast<uint64_t>(sample.end) << 1 | (sample.running ? 1U : 0U);
-    const auto [entry, fresh] = index[sample.thread].try_emplace(key, static_cast<Id>(summary.stacks.size()));
-    if (fresh) {
-      summary.stacks.push_back({sample.thread, sample.stack, sample.end, sample.running});
-      summary.stack_series.emplace_back();
-    }
-    const auto weight = static_cast<double>(sample.weight);
-    StackTotal& stack = summary.stacks[entry->second];
-    stack.count += sample.count;
-    stack.weight += weight;
-    stack.weight_from_afar += sample.from_afar ? weight : 0;
-    const auto bin = static_cast<uint32_t>(
-        std::min(static_cast<size_t>(static_cast<double>(sample.time - summary.from) * bins_per_time), bins - 1));
-    add_to(summary.stack_series[entry->second], bin, weight);
-    summary.bin_weights[bin] += weight;
-    summary.reused += sample.reused ? sample.count : 0;
-    squares += ratio(weight * weight, sample.count);
-    if (!last_tick || sample.tick > *last_tick) {
-      last_tick = sample.tick;
-      ++summary.sampled_ticks;
-    }
-  };
-  const auto on_stop = [&](const Stop& stop) {
-    const ViewOptions& options = summary.view.options();
-    const bool of_ours = stop.thread == Stop::kAllThreads || summary.view.admits_thread(stop.thread);
-    if (of_ours && stop.time >= options.from && stop.time < options.to) summary.tally.add(stop);
-  };
-  summary.profile.replay({on_sample, on_stop});
-
-  const Catalog& catalog = summary.profile.catalog;
-  std::vector<bool> scanned(catalog.nodes.size());
-  for (size_t i = 1; i < scanned.size(); ++i) {
-    scanned[i] = scanned[catalog.nodes[i].parent] || catalog.locations[catalog.nodes[i].location].scanned;
-  }
-  for (const StackTotal& stack : summary.stacks) {
-    summary.samples += stack.count;
-    summary.weight += stack.weight;
-    summary.complete += stack.end == StackEnd::complete ? stack.count : 0;
-    summary.scanned += scanned[stack.stack] ? stack.count : 0;
-    summary.blocked_weight += stack.running ? 0 : stack.weight;
-  }
-  if (summary.profile.has_weights()) return;
-  summary.independent = std::min(ratio(summary.weight * summary.weight, squares), static_cast<double>(summary.samples));
-}
 
 /// The stacks that count for a row.
 struct Members {
@@ -98,6 +37,8 @@ std::vector<Members> make_rows(Summary& summary) {
     members[row].self.push_back(i);
     summary.rows[row].blocked += stack.running ? 0 : stack.weight / summary.weight;
   }
+  // A label of a file or a module is known to have own code only once all stacks have been seen.
+  for (const auto& [key, row] : index) summary.rows[row].label.own = summary.view.labels()[key & UINT32_MAX].own;
   return members;
 }
 
@@ -146,27 +87,70 @@ void rank_rows(Summary& summary) {
            std::tie(a.self.share, a.total.share, b.label.name, b.label.module, b.label.file, b.thread);
   });
   if (summary.samples < kFewestForRanking || summary.profile.has_weights()) return;
-  size_t leader = 0;
-  for (size_t i = 0; i < rows.size(); ++i) {
-    const Estimate& top = rows[leader].self;
-    if (is_clearly_larger(top.share, rows[i].self.share, std::min(top.effective, rows[i].self.effective))) leader = i;
-    rows[i].rank = leader + 1;
+  const auto rank_by = [&rows](double Estimate::*effective, size_t Row::*rank) {
+    size_t leader = 0;
+    for (size_t i = 0; i < rows.size(); ++i) {
+      const Estimate& top = rows[leader].self;
+      const Estimate& own = rows[i].self;
+      if (is_clearly_larger(top.share, own.share, std::min(top.*effective, own.*effective))) leader = i;
+      rows[i].*rank = leader + 1;
+    }
+  };
+  rank_by(&Estimate::effective, &Row::rank);
+  rank_by(&Estimate::run_effective, &Row::run_rank);
+}
+
+std::vector<LibraryCall> library_calls_in(Summary& summary, const std::vector<Id>& stacks) {
+  std::map<std::string, std::pair<Label, std::vector<Id>>> by_name;
+  for (const Id stack : stacks) {
+    const std::optional<Step> call = summary.view.own_end(summary.stacks[stack].stack).library_call;
+    if (!call) continue;
+    const Label& label = summary.view.labels()[call->label];
+    // The jump through the PLT is a part of the call.
+    std::string name = label.short_function.empty() ? label.name : label.short_function;
+    if (name.ends_with("@plt")) name.erase(name.rfind('@'));
+    auto& [first, members] = by_name[name];
+    if (members.empty() || first.name.ends_with("@plt")) {
+      first = label;
+      if (!first.function.empty()) first.name = std::exchange(first.function, {});
+      first.short_function = name;
+    }
+    members.push_back(stack);
   }
+  std::vector<LibraryCall> calls;
+  calls.reserve(by_name.size());
+  for (auto& [name, call] : by_name) calls.push_back({std::move(call.first), summary.estimate(call.second)});
+  std::stable_sort(calls.begin(), calls.end(),
+                   [](const auto& a, const auto& b) { return a.share.share > b.share.share; });
+  return calls;
 }
 
 }  // namespace
 
-Summary::Summary(const Profile& source, const ViewOptions& options)
-    : profile(source), view(source.catalog, options), from(std::min(options.from, source.duration)) {
-  duration = std::max<Nanos>(std::min(options.to, profile.duration) - from, 0);
-  ticks = static_cast<uint64_t>(std::llround(static_cast<double>(profile.ticks) * ratio(duration, profile.duration)));
-  bin_weights.resize(profile.is_ordered() ? std::clamp<uint64_t>(ticks, 1, kMostBins) : 1);
-  add_up(*this);
+std::vector<const Label*> labels_of(const std::vector<const Row*>& rows) {
+  std::vector<const Label*> labels;
+  labels.reserve(rows.size());
+  for (const Row* row : rows) labels.push_back(&row->label);
+  return labels;
+}
+
+Summary::Summary(const Profile& source, const ViewOptions& options) : profile(source), view(source.catalog, options) {
+  static_cast<SampleSums&>(*this) = add_up_samples(profile, view);
+  make_estimates();
+}
+
+Summary::Summary(const Summary& other, const ViewOptions& options)
+    : SampleSums(other), profile(other.profile), view(profile.catalog, options) {
+  make_estimates();
+}
+
+void Summary::make_estimates() {
   const std::vector<Members> members = make_rows(*this);
   judge_run(*this, members);
   for (size_t i = 0; i < rows.size(); ++i) {
     rows[i].self = estimate(members[i].self);
     rows[i].total = members[i].total.size() == members[i].self.size() ? rows[i].self : estimate(members[i].total);
+    if (view.options().own) rows[i].library_calls = library_calls_in(*this, members[i].self);
   }
   rank_rows(*this);
   std::map<Id, std::vector<Id>> by_thread;
@@ -177,19 +161,27 @@ Summary::Summary(const Profile& source, const ViewOptions& options)
 Estimate Summary::estimate(const std::vector<Id>& stack_indexes) const {
   Estimate result;
   double part = 0;
+  TickProductSums products{0, tick_products};
   for (const Id index : stack_indexes) {
     result.count += stacks[index].count;
     part += stacks[index].weight;
+    products.part += stacks[index].tick_products;
   }
   result.share = result.count == samples ? ratio(samples, samples) : std::min(part / weight, 1.0);
   result.seconds = part / profile.unit_weight();
   // A handful of samples says nothing about their own correlation, so they take that of the whole run.
   const uint64_t rarer = std::min(result.count, samples - result.count);
   const double limit = rarer < kFewestForShare ? effective : independent;
-  result.effective = rarer <= 1 || !profile.is_ordered()
-                         ? limit
-                         : effective_samples(weights_of(*this, stack_indexes), bin_weights, limit);
+  result.effective = result.run_effective = limit;
+  if (profile.is_ordered()) {
+    const std::vector<double> weights = weights_of(*this, stack_indexes);
+    if (rarer > 1) result.effective = effective_samples(weights, bin_weights, limit);
+    if (result.count == samples) products.part = products.whole;
+    result.run_effective = std::max(
+        run_effective_samples(weights, bin_weights, products, independent, rarer >= kFewestForShare), result.effective);
+  }
   result.interval = wilson(result.share, result.effective);
+  result.run_interval = wilson(result.share, result.run_effective);
   return result;
 }
 

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
 #include "profile/view.h"
-#include "report/model/tally.h"
+#include "report/model/sample_sums.h"
 #include "stats/interval.h"
 
 namespace pmp {
@@ -21,12 +22,27 @@ struct Estimate {
   uint64_t count = 0;
   double share = 0;
   double effective = 0;
+  /// What another run would show: it allows for drift. For warnings, comparisons and gates.
   Interval interval;
   double seconds = 0;  ///< In a profile without times, the imported file's number instead.
+  double run_effective = 0;
+  /// Where this run's time went, which is what people are shown. It is never the wider of the two.
+  Interval run_interval;
 
   /// Weights have none.
   bool has_interval() const { return effective > 0; }
   bool is_rough() const { return has_interval() && count < kFewestForShare; }
+  /// The share changes so much over the run that the interval for another run is over twice as wide.
+  bool drifts() const {
+    constexpr double kLeastHalfWidth = 0.02;
+    return count >= kFewestForShare && 4 * effective < run_effective && interval.half_width() > kLeastHalfWidth;
+  }
+};
+
+/// The time in a library function that an own function called, with all below it that is not own code.
+struct LibraryCall {
+  Label label;  ///< It stands for all functions with its short name.
+  Estimate share;
 };
 
 struct Row {
@@ -34,51 +50,27 @@ struct Row {
   std::optional<Id> thread;
   Estimate self;
   Estimate total;
-  double blocked = 0;  ///< The part of `self.share` in which the thread was not runnable.
-  size_t rank = 0;     ///< Rows that the data can't tell apart have the same; 0 for none.
+  double blocked = 0;   ///< The part of `self.share` in which the thread was not runnable.
+  size_t rank = 0;      ///< Rows that the data can't tell apart have the same; 0 for none.
+  size_t run_rank = 0;  ///< The same, for this run alone.
+  /// With ViewOptions::own, the parts of `self` that are in library code, by falling share.
+  std::vector<LibraryCall> library_calls;
 };
 
-/// The samples of one thread that have the same stack.
-struct StackTotal {
-  Id thread = 0;
-  Id stack = 0;
-  StackEnd end = StackEnd::complete;
-  bool running = true;
-  uint64_t count = 0;
-  double weight = 0;
-  double weight_from_afar = 0;
-};
-
-/// A weight in one bin of time.
-struct BinWeight {
-  uint32_t bin;
-  float weight;
-};
+std::vector<const Label*> labels_of(const std::vector<const Row*>& rows);
 
 /// What a view of a profile comes to. Every report is made from this.
-struct Summary {
+struct Summary : SampleSums {
   Summary(const Profile& source, const ViewOptions& options);
+  /// Another view of the same samples, without reading them again: `options` must admit the same as those of `other`.
+  Summary(const Summary& other, const ViewOptions& options);
 
   const Profile& profile;
   View view;
-  Nanos from = 0;
-  Nanos duration = 0;
-  uint64_t ticks = 0;
-
-  uint64_t samples = 0;
-  uint64_t complete = 0;
-  uint64_t reused = 0;
-  uint64_t scanned = 0;
-  double weight = 0;
-  double blocked_weight = 0;
-  /// What the samples would be worth if they were independent, given their unequal weights. 0 for an import of weights.
-  double independent = 0;
   double effective = 0;
 
   std::vector<Row> rows;  ///< By falling self share.
-  std::vector<StackTotal> stacks;
   std::map<Id, Estimate> threads;
-  Tally tally;
   /// When a new phase begins.
   std::vector<Nanos> changes;
 
@@ -95,9 +87,8 @@ struct Summary {
   double seconds() const { return weight / profile.unit_weight(); }
   double achieved_rate() const { return ratio(ticks, to_seconds(duration)); }
 
-  std::vector<double> bin_weights;
-  std::vector<std::vector<BinWeight>> stack_series;
-  uint64_t sampled_ticks = 0;
+ private:
+  void make_estimates();
 };
 
 }  // namespace pmp
