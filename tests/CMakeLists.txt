@@ -22,7 +22,7 @@ add_executable(bare_ptrace ../tools/bench/bare_ptrace.c)
 add_executable(delay_line ../tools/bench/delay_line.c)
 target_include_directories(delay_line PRIVATE ../targets)
 
-add_library(fuzz_parsers STATIC fuzz/parsers.cpp fuzz/made_up_run.cpp)
+add_library(fuzz_parsers STATIC fuzz/parsers.cpp fuzz/made_up_run.cpp fuzz/made_up_snapshots.cpp)
 target_include_directories(fuzz_parsers PUBLIC .)
 target_link_libraries(fuzz_parsers PUBLIC pmp_capture_local pmp_capture_remote pmp_feedback pmp_trace)
 add_library(fuzz_entry OBJECT fuzz/main.cpp)

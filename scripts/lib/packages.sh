@@ -6,6 +6,15 @@ BUILD_PACKAGES=(g++ cmake ninja-build pkg-config libboost-dev libdw-dev libelf-d
   libncurses-dev libprotozero-dev libiberty-dev libmd-dev)
 export BUILD_PACKAGES
 
+# Installs the compilers that build the agent for the CPUs other than this machine's.
+need_agent_compilers() {
+  local triple compilers=()
+  for triple in arm-linux-gnueabi aarch64-linux-gnu x86_64-linux-gnu i686-linux-gnu; do
+    command -v "$triple-g++" >/dev/null || compilers+=("g++-${triple/_/-}")
+  done
+  ((${#compilers[@]} == 0)) || need_packages "${compilers[@]}"
+}
+
 # Installs those of the named packages that are missing. On other systems than Debian's kin it lists them.
 need_packages() {
   if ! command -v apt-get >/dev/null; then

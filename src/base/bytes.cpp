@@ -1,7 +1,5 @@
 #include "base/bytes.h"
 
-#include <zlib.h>
-
 #include "base/error.h"
 
 namespace pmp {
@@ -37,10 +35,6 @@ void put_signed_varint(Bytes& out, int64_t value) {
 void put_sized(Bytes& out, ByteView data) {
   put_varint(out, data.size());
   out.append(data);
-}
-
-uint32_t crc32_of(ByteView data) {
-  return static_cast<uint32_t>(crc32_z(0, reinterpret_cast<const Bytef*>(data.data()), data.size()));
 }
 
 }  // namespace pmp

@@ -57,6 +57,4 @@ void put_varint(Bytes& out, uint64_t value);
 void put_signed_varint(Bytes& out, int64_t value);
 void put_sized(Bytes& out, ByteView data);
 
-uint32_t crc32_of(ByteView data);
-
 }  // namespace pmp

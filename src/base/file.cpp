@@ -71,6 +71,12 @@ bool Fd::write_all(ByteView data) const {
   return true;
 }
 
+bool Fd::write_at(uint64_t offset, ByteView data) const {
+  return pwrite(fd_, data.data(), data.size(), static_cast<off_t>(offset)) == static_cast<ssize_t>(data.size());
+}
+
+bool Fd::truncate(uint64_t size) const { return ftruncate(fd_, static_cast<off_t>(size)) == 0; }
+
 std::optional<Bytes> read_file(const std::string& path, size_t limit) {
   const Fd fd = Fd::open(path);
   return fd ? fd.read_rest(limit) : std::nullopt;
@@ -87,14 +93,20 @@ bool is_directory(const std::string& path) {
   return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+std::vector<std::string> directory_entries(const std::string& path) {
+  std::vector<std::string> names;
+  DIR* directory = opendir(path.c_str());
+  if (directory == nullptr) return names;
+  while (const dirent* entry = readdir(directory)) names.emplace_back(entry->d_name);
+  closedir(directory);
+  return names;
+}
+
 std::vector<int> numbered_entries(const std::string& path) {
   std::vector<int> numbers;
-  DIR* directory = opendir(path.c_str());
-  if (directory == nullptr) return numbers;
-  while (const dirent* entry = readdir(directory)) {
-    if (const auto number = parse_integer<int>(entry->d_name)) numbers.push_back(*number);
+  for (const std::string& name : directory_entries(path)) {
+    if (const auto number = parse_integer<int>(name)) numbers.push_back(*number);
   }
-  closedir(directory);
   std::sort(numbers.begin(), numbers.end());
   return numbers;
 }

@@ -38,6 +38,9 @@ class Fd {
   std::optional<Bytes> read_rest(size_t limit) const;
   /// On failure errno says why.
   bool write_all(ByteView data) const;
+  /// With one system call. False unless all is written.
+  bool write_at(uint64_t offset, ByteView data) const;
+  bool truncate(uint64_t size) const;
 
  private:
   int fd_ = -1;
@@ -49,6 +52,8 @@ std::optional<Bytes> read_file(const std::string& path, size_t limit = kMaxTextF
 /// Empty on failure.
 std::string read_link(const std::string& path);
 bool is_directory(const std::string& path);
+/// Empty if it can't be read.
+std::vector<std::string> directory_entries(const std::string& path);
 /// The names in a directory that are numbers, ascending, as /proc lists processes and threads.
 std::vector<int> numbered_entries(const std::string& path);
 

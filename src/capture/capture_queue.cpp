@@ -5,13 +5,11 @@
 namespace pmp {
 
 void CaptureQueue::put(Snapshot snapshot) {
-  // Analysis can fall far behind while it waits for a download. Beyond this, samples count as lost.
-  constexpr size_t kMaxBytes = size_t{256} << 20;
   size_t size = sizeof(Snapshot);
   for (const MemoryCopy& copy : snapshot.memory) size += copy.bytes.size();
   const std::scoped_lock lock(mutex_);
   if (full()) return;
-  if (bytes_ + size > kMaxBytes) return facts_.add(fact::kLost);
+  if (bytes_ > 0 && bytes_ + size > most_bytes_) return facts_.add(fact::kLost);
   bytes_ += size;
   ++samples_;
   batch_.snapshots.push_back(std::move(snapshot));

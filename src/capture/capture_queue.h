@@ -25,8 +25,10 @@ class CaptureQueue {
     Nanos longest = 0;
   };
 
-  /// Snapshots beyond `limit` are dropped, for `--samples`.
-  explicit CaptureQueue(uint64_t limit = UINT64_MAX) : limit_(limit) {}
+  /// Snapshots beyond `limit` are dropped, for `--samples`. Analysis can fall far behind while it waits for a
+  /// download, and snapshots that would make the queue larger than `most_bytes` count as lost.
+  explicit CaptureQueue(uint64_t limit = UINT64_MAX, size_t most_bytes = size_t{256} << 20)
+      : limit_(limit), most_bytes_(most_bytes) {}
 
   void put(Snapshot snapshot);
   void put(Hold hold);
@@ -52,6 +54,8 @@ class CaptureQueue {
   Burden take_burden();
   uint64_t samples() const { return samples_; }
   bool full() const { return samples_ >= limit_; }
+  /// How many more samples it takes.
+  uint64_t room() const { return limit_ - samples_; }
   StackHints& hints() { return hints_; }
 
  private:
@@ -60,6 +64,7 @@ class CaptureQueue {
   Facts facts_;
   size_t bytes_ = 0;
   uint64_t limit_;
+  size_t most_bytes_;
   std::atomic<uint64_t> samples_ = 0;
   std::atomic<Nanos> cpu_time_ = 0;
   std::unordered_map<int, Nanos> burdens_;

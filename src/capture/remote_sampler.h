@@ -19,6 +19,14 @@ class RemoteSampler {
   virtual void restart_clock() {}
   /// Counts the harm that an attach has done, or that a detach is about to do.
   virtual void count_harm_at_end() {}
+  /// Undoes what it has set up on the target, before the session detaches.
+  virtual void release() {}
+
+  // See Target::picks_own_ticks().
+  virtual bool picks_own_ticks() const { return false; }
+  virtual void pause_own_ticks(bool /*paused*/) {}
+  /// Its own ticks are over.
+  virtual bool has_finished() const { return false; }
 };
 
 }  // namespace pmp

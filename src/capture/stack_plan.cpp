@@ -91,6 +91,11 @@ StackHint StackHints::of(int tid) const {
   return found == hints_.end() ? StackHint{} : found->second;
 }
 
+void StackHints::set(int tid, StackHint hint) {
+  const std::scoped_lock lock(mutex_);
+  hints_[tid] = std::move(hint);
+}
+
 void StackHints::forget(int tid) {
   const std::scoped_lock lock(mutex_);
   hints_.erase(tid);

@@ -15,11 +15,15 @@ struct StackHint {
   struct Known {
     Range range;  ///< From the lowest stack pointer seen to the outermost frame.
     bool for_signals = false;
+
+    bool operator==(const Known&) const = default;
   };
 
   std::vector<Known> stacks;
   Range home;                    ///< The stack on which the last walk ended.
   bool needs_registers = false;  ///< It can't be unwound from the stack pointer and the pc alone.
+
+  bool operator==(const StackHint&) const = default;
 };
 
 /// Decides which memory to copy, quickly enough to run while a thread is held.
@@ -43,6 +47,8 @@ class StackHints {
   /// `used` are the stretches of stack that a walk went through, innermost first.
   void learn(int tid, const std::vector<Range>& used, Result result);
   StackHint of(int tid) const;
+  /// For the agent, which does not unwind, and is told what pmp has learnt.
+  void set(int tid, StackHint hint);
   void forget(int tid);
 
  private:

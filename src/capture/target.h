@@ -47,6 +47,10 @@ class Target {
   virtual std::shared_ptr<const CodeFile> executable() const = 0;
 
   virtual void sample(const Tick& tick) = 0;
+  /// Whether it has been sampling since it was opened, at times that it picks itself, as the agent does. Then sample()
+  /// and restart_clock() are not called, settle() ends the sampling, and the facts of the run's length come from it.
+  virtual bool picks_own_ticks() const { return false; }
+  virtual void pause_own_ticks(bool /*paused*/) {}
   /// Serves the target until `time` on the monotonic clock. It may return early, and does within 50 ms.
   virtual void wait_until(Nanos time) = 0;
   /// Finishes the samples that are under way. Afterwards no thread is held.

@@ -8,7 +8,8 @@ namespace {
 constexpr Nanos kParkedAfter = kSecond;
 constexpr size_t kParkedLooksPerTick = 24;
 constexpr uint64_t kSteadyAfter = 16;
-constexpr double kMemory = 0.9;
+/// Of the averages over recent ticks: how much of the past each tick keeps.
+constexpr double kDecay = 0.9;
 
 }  // namespace
 
@@ -32,8 +33,8 @@ Nanos ThreadWatch::observe(const Tick& tick, const TaskStat& stat, const std::op
   const Nanos used = needs_baseline_ || ran < ran_ ? 0 : ran - ran_;
   if (sched && !needs_baseline_) {
     const Nanos waited = std::max<Nanos>(sched->waited - (sched_ ? sched_->waited : 0) - std::exchange(excused_, 0), 0);
-    recent_ran_ = recent_ran_ * kMemory + static_cast<double>(used);
-    recent_waited_ = recent_waited_ * kMemory + static_cast<double>(waited);
+    recent_ran_ = recent_ran_ * kDecay + static_cast<double>(used);
+    recent_waited_ = recent_waited_ * kDecay + static_cast<double>(waited);
   }
   const Nanos more = used - std::exchange(extrapolated_, 0);
   needs_baseline_ = false;
@@ -58,8 +59,8 @@ Nanos ThreadWatch::extrapolate(const Tick& tick, const TaskStat& stat) {
 }
 
 void ThreadWatch::note_look(const Tick& tick, const TaskStat& stat, Nanos used) {
-  recent_used_ = recent_used_ * kMemory + static_cast<double>(used);
-  recent_time_ = recent_time_ * kMemory + static_cast<double>(std::max<Nanos>(tick.time - looked_at_, 0));
+  recent_used_ = recent_used_ * kDecay + static_cast<double>(used);
+  recent_time_ = recent_time_ * kDecay + static_cast<double>(std::max<Nanos>(tick.time - looked_at_, 0));
   if (used > 0 || stat.runnable()) active_at_ = tick.time;
   runnable_streak_ = stat.runnable() ? runnable_streak_ + 1 : 0;
   asleep_ = !stat.runnable() && stat.state != 't';

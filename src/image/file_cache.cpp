@@ -1,5 +1,6 @@
 #include "image/file_cache.h"
 
+#include "base/checksum.h"
 #include "base/error.h"
 #include "base/output_file.h"
 #include "base/text.h"

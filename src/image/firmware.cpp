@@ -54,7 +54,10 @@ Firmware::Firmware(const std::string& path) {
     fail("--exe {} has no linked code; give the ELF file that was flashed, not an object or a debug file", path);
   }
   arch_ = &variant_for_elf(*elf_->head().arch, [this](std::string_view name) { return elf_->section(name); });
-  CodeFile file{std::filesystem::absolute(path).lexically_normal(), {}, Fd::open(path), "", true, true};
+  CodeFile file{.path = std::filesystem::absolute(path).lexically_normal(),
+                .content = Fd::open(path),
+                .executable = true,
+                .bare_metal = true};
   file.head = file.content.read_at(0, CodeFile::kHeadSize);
   file_ = std::make_shared<CodeFile>(std::move(file));
   functions_ = SymbolTable(elf_->functions(), *arch_, elf_->code_ranges());

@@ -34,6 +34,8 @@ bool same_file(const Mapping& a, const Mapping& b) { return a.inode == b.inode &
 
 }  // namespace
 
+bool climbs_up(std::string_view path) { return contains(path, "/../") || path.ends_with("/.."); }
+
 CodeFile CodeFile::of(const Mapping& mapping, std::string_view program) {
   CodeFile file;
   file.path = mapping.path;
@@ -61,8 +63,8 @@ const Mapping* MemoryMap::find(Address address) const {
 }
 
 Range MemoryMap::head_of(const Mapping& code) const {
-  constexpr uint64_t kMaxVdso = 256 << 10;
-  if (code.is_vdso()) return {code.range.start, code.range.start + std::min(code.range.size(), kMaxVdso)};
+  if (code.is_vdso())
+    return {code.range.start, code.range.start + std::min<uint64_t>(code.range.size(), CodeFile::kLargestVdso)};
   for (auto index = static_cast<size_t>(&code - mappings.data()) + 1; index-- > 0;) {
     const Mapping& mapping = mappings[index];
     if (mapping.offset == 0 && same_file(mapping, code)) {

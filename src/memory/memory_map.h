@@ -11,17 +11,28 @@ namespace pmp {
 
 struct Mapping;
 
+constexpr std::string_view kVdsoPath = "[vdso]";
+
+/// Whether a path has '..' in it. No kernel lists such a one, and it would lead out of --sysroot or --debug-dir.
+bool climbs_up(std::string_view path);
+
 /// What was learned about a file of code while the process was still there to ask.
 struct CodeFile {
   static constexpr size_t kHeadSize = 4096;
+  /// For a slow line: enough for the program headers and the build ID, as linkers lay them out.
+  static constexpr size_t kShortHeadSize = 1024;
+  static constexpr size_t kLargestVdso = 256 << 10;
 
   std::string path;  ///< On the target.
   Bytes head;        ///< The start of the file as it is in memory, which tells the build that really runs.
   Fd content;        ///< The file itself, where it was at hand.
   std::string root;  ///< Where the process's root directory can be seen on this machine, if anywhere.
+  /// A path on the target under which the agent keeps it open, even if it is deleted or in a container.
+  std::string open_as;
   bool executable = false;
   bool bare_metal = false;
 
+  bool is_vdso() const { return path == kVdsoPath; }
   /// `program` is what /proc/PID/exe links to.
   static CodeFile of(const Mapping& mapping, std::string_view program);
 };
@@ -35,7 +46,7 @@ struct Mapping {
   std::string path;
   std::shared_ptr<const CodeFile> file;  ///< Only of executable mappings, and not of generated code.
 
-  bool is_vdso() const { return path == "[vdso]"; }
+  bool is_vdso() const { return path == kVdsoPath; }
   bool has_code_file() const { return executable && (is_vdso() || (inode != 0 && path.starts_with('/'))); }
 };
 

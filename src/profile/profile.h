@@ -57,6 +57,8 @@ struct Profile {
   bool is_wall() const { return facts.is(fact::kMode, Mode::wall); }
   bool is_ordered() const { return !facts.has(fact::kUnordered) && !has_weights() && is_timed(); }
   bool is_remote() const { return facts.is(fact::kKind, TargetKind::remote); }
+  /// Whether a stub made the stops, and not pmp or its agent.
+  bool is_stopped_by_stub() const { return is_remote() && !facts.is(fact::kStopMethod, StopMethod::agent); }
   /// Whether its samples tell running threads from blocked ones.
   bool knows_blocked() const { return is_wall() && is_ordered(); }
   double asked_rate() const { return ratio(facts.number(fact::kRateMillihertz), 1000); }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/checksum.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "names/rust_symbol.h"

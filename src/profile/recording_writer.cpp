@@ -3,8 +3,8 @@
 #include <zstd.h>
 
 #include <algorithm>
-#include <utility>
 
+#include "base/checksum.h"
 #include "profile/recording_format.h"
 
 namespace pmp {
@@ -99,9 +99,7 @@ void RecordingWriter::add(const Stop& stop) {
 }
 
 void RecordingWriter::update(const Facts& facts) {
-  for (const auto& [key, value] : facts.all()) {
-    const auto [written, fresh] = written_facts_.try_emplace(key, value);
-    if (!fresh && std::exchange(written->second, value) == value) continue;
+  for (const auto& [key, value] : facts.changes_since(written_facts_)) {
     put_tag(chunk_, Tag::fact);
     put_text(chunk_, key);
     put_text(chunk_, value);

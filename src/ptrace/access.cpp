@@ -118,7 +118,7 @@ int check_access(int pid) {
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
-  throw Error(explain_refusal(pid, refused));
+  throw PermissionError(explain_refusal(pid, refused));
 }
 
 }  // namespace pmp

@@ -4,11 +4,18 @@
 #include <string>
 
 #include "base/bytes.h"
+#include "base/error.h"
 #include "linux/proc_text.h"
 
 // Finding a local process, and saying why it can't be traced.
 
 namespace pmp {
+
+/// The kernel does not let pmp trace the process.
+class PermissionError : public Error {
+ public:
+  using Error::Error;
+};
 
 /// A file in the /proc directory of one thread. Empty if it can't be read.
 Bytes thread_file(int tid, std::string_view name);

@@ -28,6 +28,7 @@ class LaunchedProgram {
   LaunchedProgram(const std::vector<std::string>& command, Options options);
 
   int pid() const { return child_.pid(); }
+  void leave_running() { child_.leave_running(); }
 
   /// Makes the calling thread its tracer, with Tracee::Follow::new_tasks, and lets it exec. It then stops before its
   /// first instruction, with WaitStatus::Kind::exec. Throws if it may not be traced.

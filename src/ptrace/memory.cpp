@@ -20,9 +20,6 @@ Bytes read_memory(int tid, Range range) {
 
 MemoryFile::MemoryFile(int tid) : file_(open(fmt::format("/proc/{}/mem", tid).c_str(), O_RDWR | O_CLOEXEC)) {}
 
-bool MemoryFile::write(Address address, ByteView bytes) const {
-  return pwrite(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(address)) ==
-         static_cast<ssize_t>(bytes.size());
-}
+bool MemoryFile::write(Address address, ByteView bytes) const { return file_.write_at(address, bytes); }
 
 }  // namespace pmp

@@ -88,7 +88,10 @@ Summary Report::summarise(std::pair<Nanos, Nanos> part) const {
 }
 
 bool Report::holds_are_estimated() const {
-  return summary.profile.is_remote() || summary.profile.facts.has(fact::kHasRemoteRuns);
+  const Facts& facts = summary.profile.facts;
+  // Merged runs may have several methods.
+  const bool only_agents = facts.is(fact::kStopMethod, StopMethod::agent) && facts.alternatives(fact::kStopMethod) == 1;
+  return (summary.profile.is_remote() || facts.has(fact::kHasRemoteRuns)) && !only_agents;
 }
 
 void check_view(const Profile& profile, const ReportOptions& options) {

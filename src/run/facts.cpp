@@ -1,8 +1,19 @@
 #include "run/facts.h"
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 namespace pmp {
+namespace {
+
+constexpr auto kAllFacts = std::to_array<FactKey>({
+#define FACT(name, Type, key, rule) fact::name,
+#include "run/facts.def"
+#undef FACT
+});
+
+}  // namespace
 
 std::string_view Facts::stored(FactKey fact) const {
   const auto found = values_.find(fact.key);
@@ -60,36 +71,58 @@ void Facts::widen(NumberFact low, NumberFact high, int64_t value) {
   if (!has(high) || value > number(high)) set(high, value);
 }
 
-void Facts::merge_fact(FactKey fact, const std::vector<const Facts*>& runs) {
+void Facts::update(FactKey fact, const Facts& part, const Facts& counted) {
   const NumberFact numeric{fact};
+  const int64_t value = part.number(numeric);
+  switch (fact.merge) {
+    case Merge::drop:
+    case Merge::last:
+    case Merge::if_same: store(fact.key, part.stored(fact)); break;
+    case Merge::each:
+      for (const std::string& line : part.lines(fact)) add_line(fact, line);
+      break;
+    case Merge::sum:
+    case Merge::sum_if_all:
+      add(numeric, value);
+      add(numeric, -std::max(counted.number(numeric), -INT64_MAX));
+      break;
+    case Merge::each_harm:
+      for (Harm harm : part.harms({fact})) {
+        for (const Harm& earlier : counted.harms({fact})) harm.count -= earlier.is_same_kind(harm) ? std::min(earlier.count, harm.count) : 0;
+        if (harm.count > 0) add(Fact<Harm>{fact}, harm);
+      }
+      break;
+    case Merge::least: set(numeric, has(fact) ? std::min(number(numeric), value) : value); break;
+    case Merge::most: set(numeric, has(fact) ? std::max(number(numeric), value) : value); break;
+  }
+}
+
+void Facts::merge_fact(FactKey fact, const std::vector<const Facts*>& runs) {
+  if (fact.merge == Merge::drop) return;
   for (const Facts* run : runs) {
     if (fact.merge == Merge::if_same && run->stored(fact) != runs[0]->stored(fact)) return erase(fact);
     if (fact.merge == Merge::sum_if_all && !run->has(fact)) return erase(fact);
-    if (!run->has(fact)) continue;
-    const int64_t value = run->number(numeric);
-    switch (fact.merge) {
-      case Merge::drop: return;
-      case Merge::last:
-      case Merge::if_same: store(fact.key, run->stored(fact)); break;
-      case Merge::each:
-        for (const std::string& line : run->lines(fact)) add_line(fact, line);
-        break;
-      case Merge::each_harm:
-        for (const Harm& harm : run->harms({fact})) add(Fact<Harm>{fact}, harm);
-        break;
-      case Merge::sum:
-      case Merge::sum_if_all: add(numeric, value); break;
-      case Merge::least: set(numeric, has(fact) ? std::min(number(numeric), value) : value); break;
-      case Merge::most: set(numeric, has(fact) ? std::max(number(numeric), value) : value); break;
-    }
+    if (run->has(fact)) update(fact, *run, {});
   }
+}
+
+std::optional<FactKey> Facts::declared(std::string_view key) {
+  const auto* const found = std::ranges::find(kAllFacts, key, &FactKey::key);
+  return found == kAllFacts.end() ? std::nullopt : std::optional(*found);
+}
+
+Facts::Map Facts::changes_since(Map& earlier) const {
+  Map changes;
+  for (const auto& [key, value] : values_) {
+    const auto [known, fresh] = earlier.try_emplace(key, value);
+    if (fresh || std::exchange(known->second, value) != value) changes.emplace(key, value);
+  }
+  return changes;
 }
 
 Facts Facts::merge(const std::vector<const Facts*>& runs) {
   Facts merged;
-#define FACT(name, Type, key, rule) merged.merge_fact(fact::name, runs);
-#include "run/facts.def"
-#undef FACT
+  for (const FactKey& each : kAllFacts) merged.merge_fact(each, runs);
   // A run that is not itself a merged one has neither of these.
   for (const Facts* run : runs) {
     if (run->number(fact::kRuns) < 1) merged.add(fact::kRuns);

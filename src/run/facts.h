@@ -93,6 +93,11 @@ class Facts {
     const std::vector<std::string_view> names = split(stored(fact), '\n');
     return std::find(names.begin(), names.end(), name_of(value)) != names.end();
   }
+  /// How many different values it has.
+  template <NamedEnum Enum>
+  size_t alternatives(Fact<Enum> fact) const {
+    return lines(fact).size();
+  }
   /// For display.
   template <NamedEnum Enum>
   std::string name(Fact<Enum> fact) const {
@@ -106,8 +111,15 @@ class Facts {
   /// The facts of several runs together, each by its own rule.
   static Facts merge(const std::vector<const Facts*>& runs);
 
+  /// Takes one fact from a part of this run that is still going on. `counted` is what was taken of it before.
+  void update(FactKey fact, const Facts& part, const Facts& counted);
+  /// Nothing for a key that this version does not know.
+  static std::optional<FactKey> declared(std::string_view key);
+
   // For reading and writing recordings, which may have keys that this version does not know.
   const Map& all() const { return values_; }
+  /// The values that differ from those in `earlier`, which is brought up to date.
+  Map changes_since(Map& earlier) const;
   void store(std::string_view key, std::string_view value) { values_[std::string(key)] = value; }
 
  private:

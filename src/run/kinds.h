@@ -30,9 +30,10 @@ enum class TargetKind : uint8_t { local, remote };
 constexpr auto names_of(TargetKind /*any*/) { return std::to_array<std::string_view>({"local", "remote"}); }
 
 /// How a remote target was sampled.
-enum class StopMethod : uint8_t { batch, thread, interrupt, halt, halt_and_batch, no_halt };
+enum class StopMethod : uint8_t { batch, thread, interrupt, halt, halt_and_batch, no_halt, agent };
 constexpr auto names_of(StopMethod /*any*/) {
-  return std::to_array<std::string_view>({"batch", "thread", "interrupt", "halt", "halt and batch", "no-halt"});
+  return std::to_array<std::string_view>(
+      {"batch", "thread", "interrupt", "halt", "halt and batch", "no-halt", "agent"});
 }
 
 template <typename Enum>

@@ -4,10 +4,10 @@
 #include <functional>
 #include <thread>
 
+#include "capture/control.h"
 #include "capture/target.h"
 #include "profile/recording_store.h"
 #include "sampler/analyser.h"
-#include "sampler/control.h"
 
 namespace pmp {
 

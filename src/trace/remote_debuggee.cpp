@@ -159,8 +159,7 @@ class RemoteDebuggee final : public Debuggee, private TraceStopHandler {
 
   bool reconnect() override {
     constexpr std::chrono::milliseconds kBetweenTries(20);
-    remote_.pid = pid_;
-    remote_.name.clear();
+    remote_.choice = {.pid = pid_};
     for (const Nanos deadline = now() + remote_.timeout; now() < deadline;) {
       try {
         connect();

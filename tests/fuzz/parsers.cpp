@@ -3,10 +3,14 @@
 #include <dwarf.h>
 #include <zstd.h>
 
+#include "base/checksum.h"
 #include "base/text.h"
+#include "capture/agent/protocol/report_encoder.h"
+#include "capture/agent/report_decoder.h"
 #include "feedback/manifest.h"
 #include "fuzz/bare_module.h"
 #include "fuzz/made_up_run.h"
+#include "fuzz/made_up_snapshots.h"
 #include "linux/proc_text.h"
 #include "profile/gzip.h"
 #include "profile/import/import.h"
@@ -225,6 +229,27 @@ std::vector<Bytes> manifest_seeds() {
   return {manifest.text()};
 }
 
+void read_agent_stream(ByteView input) {
+  constexpr size_t kMostQueued = 16 << 20;
+  CaptureQueue queue(UINT64_MAX, kMostQueued);
+  agent::ChannelHeader::decode(input.substr(0, agent::ChannelHeader::kSize));
+  agent::ReportDecoder(queue, 1, {}).feed(input);
+}
+
+std::vector<Bytes> agent_stream_seeds() {
+  agent::ReportEncoder encoder;
+  const std::vector<Snapshot> snapshots = made_up_snapshots(1, 20);
+  encoder.add_opened(snapshots[0].arch, snapshots[0].map->mappings[0].file);
+  for (const Snapshot& snapshot : snapshots) encoder.add(snapshot);
+  encoder.add(Hold{StopCause::sample, 7, 1000, 2000, "main", 7});
+  Facts facts;
+  for (const NumberFact each : {fact::kLost, fact::kDuration, fact::kTicks}) facts.set(each, 3);
+  facts.include(fact::kRealTime, "control");
+  encoder.add(facts);
+  encoder.add(agent::AgentStatus::finished);
+  return {encoder.take()};
+}
+
 constexpr std::array kParsers{
     Parser{"packets", read_packets, packet_seeds},
     Parser{"descriptions", read_description, description_seeds},
@@ -235,6 +260,7 @@ constexpr std::array kParsers{
     Parser{"recordings", read_made_up_recording, recording_seeds},
     Parser{"imports", read_import, import_seeds},
     Parser{"manifests", read_manifest, manifest_seeds},
+    Parser{"agent", read_agent_stream, agent_stream_seeds},
 };
 
 }  // namespace

@@ -41,6 +41,15 @@ def test_a_user_who_is_not_root_can_profile(packages: Path, prefix: str) -> None
     assert (packages / prefix / "share/doc/pmp/docs/safety.md").exists()
 
 
+@pytest.mark.parametrize("prefix", ["deb/usr", "tar", "prefix"])
+def test_the_agents_and_their_licences_come_along(packages: Path, prefix: str) -> None:
+    assert {path.name.rpartition("-")[2] for path in (packages / prefix / "lib/pmp").iterdir()} == {"armhf", "aarch64", "x86_64", "i386"}
+    assert len(list((packages / prefix / "share/doc/pmp/agent-licences").iterdir())) == 6
+    options = ("--stop", "agent", "--sysroot", "/", "-n", 5, "-f", "json", "--", packages / "split")
+    report = json.loads(output_of(packages / prefix / "bin/pmp", "remote", "| gdbserver --once --multi - 2>/dev/null", *options))
+    assert report["samples"]["total"] == 5
+
+
 def test_the_stripped_program_names_the_demo_s_functions(packages: Path) -> None:
     assert ".symtab" not in output_of("readelf", "-S", packages / "deb/usr/bin/pmp")
     assert "undecided" in output_of(packages / "deb/usr/bin/pmp", "demo", "regression").partition("parse_frame")[2]

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "capture/remote/remote_target.h"
-#include "sampler/sampling_loop.h"
+#include "capture/sampling_loop.h"
 #include "unwind/walk.h"
 
 namespace pmp {

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "capture/local/local_target.h"
-#include "sampler/sampling_loop.h"
+#include "capture/sampling_loop.h"
 #include "unwind/walk.h"
 
 namespace pmp {
@@ -13,7 +13,7 @@ namespace {
 void run(int pid) {
   CaptureQueue queue(200);
   Control control;
-  sample_until_done(*open_local_target({pid}, {}, queue), queue, {1000}, control);
+  sample_until_done(*open_local_target({{pid}}, {}, queue), queue, {1000}, control);
   const std::vector<Snapshot> snapshots = queue.take().snapshots;
   ModuleCache modules(ModuleFinder({}, nullptr, [](auto&&...) {}));
   AddressSpace space(*snapshots.at(0).arch, modules, snapshots[0].map);

@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 #include <zstd.h>
 
+#include "base/checksum.h"
 #include "base/error.h"
 #include "profile/merge.h"
 #include "profile/recording_reader.h"

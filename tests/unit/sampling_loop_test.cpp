@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "sampler/sampling_loop.h"
+#include "capture/sampling_loop.h"
 
 namespace pmp {
 namespace {

@@ -5,11 +5,11 @@
 #include "capture/gdbserver/stack_cache.h"
 #include "capture/stack_plan.h"
 #include "capture/thread_watch.h"
+#include "capture/tick_clock.h"
 #include "linux/syscall_harm.h"
 #include "rsp/client/description.h"
 #include "rsp/client/stop_reply.h"
 #include "rsp/wire/packet.h"
-#include "sampler/tick_clock.h"
 
 namespace pmp {
 

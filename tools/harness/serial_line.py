@@ -17,7 +17,7 @@ class SerialLine(contextlib.AbstractContextManager["SerialLine"]):
         self.noise = 0.0  # The chance for each byte to have a bit flipped, or to be lost.
         self.bytes = [0, 0]  # To the board, and from it.
         self.faults = 0
-        self._byte_time = 10 / baud
+        self.set_baud(baud)
         self._open = True
         self._ends = [os.openpty(), os.openpty()]
         for _, terminal in self._ends:
@@ -26,6 +26,9 @@ class SerialLine(contextlib.AbstractContextManager["SerialLine"]):
         self._threads = [threading.Thread(target=self._carry, args=(way, random.Random(seed + way))) for way in (0, 1)]
         for thread in self._threads:
             thread.start()
+
+    def set_baud(self, baud: int) -> None:
+        self._byte_time = 10 / baud
 
     def _damage(self, data: bytes, chance: random.Random) -> bytes:
         # One fault in a piece, and none that makes 0x03, since no client can guard against what the checksum misses.

@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "capture/remote/remote_target.h"
+#include "capture/sampling_loop.h"
 #include "image/module_finder.h"
 #include "profile/import/import.h"
 #include "report/report.h"
-#include "sampler/sampling_loop.h"
 
 namespace pmp {
 
@@ -24,12 +24,9 @@ struct Arguments {
   std::string command;
 
   // The target.
-  int pid = 0;
-  std::string name;
-  std::vector<std::string> program;
+  TargetChoice choice;
   RemoteOptions remote;
-  bool subprocesses = false;
-  bool keep = false;
+
   SearchPaths paths;
 
   // The run.

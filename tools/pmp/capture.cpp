@@ -10,7 +10,7 @@
 #include "pmp/live_view.h"
 #include "pmp/progress.h"
 #include "pmp/terminal.h"
-#include "ptrace/access.h"
+
 #include "report/formats/json_lines.h"
 
 namespace pmp {
@@ -24,7 +24,7 @@ void note_request(const Arguments& arguments, Facts& facts) {
   if (arguments.sampling.max_overhead)
     facts.set(fact::kMaxOverheadPpm, std::llround(*arguments.sampling.max_overhead * 1e6));
   if (!arguments.note.empty()) facts.include(fact::kNote, arguments.note);
-  if (!arguments.program.empty()) facts.set(fact::kProgram, base_name(arguments.program[0]));
+  if (!arguments.choice.command.empty()) facts.set(fact::kProgram, base_name(arguments.choice.command[0]));
   for (const std::string& thread : arguments.capture.threads) facts.include(fact::kThreadChoice, thread);
 }
 
@@ -36,22 +36,22 @@ std::unique_ptr<Target> open_target(const Arguments& arguments, const Outputs& o
     if (arguments.live) LiveView::require_terminal();
   };
   if (!arguments.remote.address.empty()) {
+    if (!arguments.choice.command.empty()) check_files();
     // gdbserver --attach holds the program until a client comes, so even a mistake must not keep us from that.
-    auto target = open_remote_target(arguments.remote, arguments.capture, queue);
+    auto target =
+        open_remote_target(arguments.remote, arguments.capture, queue, {&arguments.sampling, &control_by_signals()});
     check_files();
     return target;
   }
   check_files();
-  LocalOptions local{arguments.pid, arguments.subprocesses};
-  if (!arguments.program.empty()) {
+  LocalOptions local{arguments.choice};
+  if (!arguments.choice.command.empty()) {
     const auto launch = [&] {
       local.launched = std::make_unique<LaunchedProgram>(
-          arguments.program, LaunchedProgram::Options{arguments.keep, outputs.has_data_on_standard_output()});
+          arguments.choice.command,
+          LaunchedProgram::Options{arguments.choice.keep, outputs.has_data_on_standard_output()});
     };
     arguments.live ? held.divert_during(launch) : launch();
-    local.pid = local.launched->pid();
-  } else if (!arguments.name.empty()) {
-    local.pid = find_process(arguments.name);
   }
   return open_local_target(std::move(local), arguments.capture, queue);
 }
@@ -64,7 +64,7 @@ Capture capture(const Arguments& arguments, Outputs& outputs, const std::functio
   if (arguments.paused) control.paused = true;
   CaptureQueue queue(arguments.samples);
   queue.note([&](Facts& facts) { note_request(arguments, facts); });
-  HeldOutput held(arguments.keep);
+  HeldOutput held(arguments.choice.keep);
   const std::unique_ptr<Target> target = open_target(arguments, outputs, queue, held);
   if (const auto running = target->executable())
     arguments.paths.check_executable(running->path, ElfHead::parse(running->head));

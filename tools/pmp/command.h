@@ -48,6 +48,8 @@ class Command {
   std::string alias;
   /// Everything from the first positional word on is another program's command line.
   bool ends_with_program = false;
+  /// Takes all that follows `--`, for a command whose own positional word may be left out.
+  std::vector<std::string>* program_after_dashes = nullptr;
   std::deque<Option> options;
   /// Called in order once the options are set, to check them together. They throw UsageError.
   std::vector<std::function<void(const Command&)>> checks;

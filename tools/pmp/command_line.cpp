@@ -1,6 +1,7 @@
 #include "pmp/command_line.h"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -63,8 +64,25 @@ void declare(CLI::App& program, Command& command) {
   fail<UsageError>("there is no command '{}'; {}pmp --help lists them", typed, suggestion(typed, known));
 }
 
+/// Gives the number of words that are left for the parser.
+int take_program_after_dashes(std::vector<Command>& commands, int argc, char** argv) {
+  const auto command = std::find_if(commands.begin(), commands.end(),
+                                    [&](const Command& each) { return argc > 1 && each.name == argv[1]; });
+  char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
+  if (command == commands.end() || command->program_after_dashes == nullptr || dashes == argv + argc) return argc;
+  command->program_after_dashes->assign(dashes + 1, argv + argc);
+  return static_cast<int>(dashes - argv);
+}
+
 void complete(Command& command) {
   apply_settings(command);
+  for (Option& option : command.options) {
+    // `--` may also stand before the positional word itself.
+    std::vector<std::string>* rest = command.program_after_dashes;
+    if (!option.required || option.given || rest == nullptr || rest->size() != 1) continue;
+    option.set(std::exchange(*rest, {})[0]);
+    option.given = true;
+  }
   for (const Option& option : command.options) {
     if (option.required && !option.given)
       fail<UsageError>("{} is required; see pmp {} --help", option.name(), command.name);
@@ -86,7 +104,7 @@ const Command* parse_command_line(std::vector<Command>& commands, int argc, char
   for (Command& command : commands) declare(app, command);
   app.footer("pmp COMMAND --help has each command's options, and examples.");
   try {
-    app.parse(argc, argv);
+    app.parse(take_program_after_dashes(commands, argc, argv), argv);
   } catch (const CLI::Success& request) {
     app.exit(request);
     return nullptr;

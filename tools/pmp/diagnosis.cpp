@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include "base/file.h"
 #include "base/units.h"
+#include "capture/agent/agent_files.h"
 #include "report/checks/codes.h"
 #include "report/formats/json_parts.h"
 #include "report/model/remark_text.h"
@@ -27,9 +28,10 @@ std::string command_for(const Arguments& arguments, const Facts& facts, bool wai
   const auto add = [&](std::string_view option, const std::string& value) {
     if (!value.empty()) command += fmt::format(" {} {}", option, as_shell_word(value));
   };
-  add("--name", arguments.name);
-  if (arguments.pid != 0)
-    add("--pid", facts.has(fact::kPid) ? std::to_string(facts.number(fact::kPid)) : std::to_string(arguments.pid));
+  add("--name", arguments.choice.name);
+  if (arguments.choice.pid != 0)
+    add("--pid",
+        facts.has(fact::kPid) ? std::to_string(facts.number(fact::kPid)) : std::to_string(arguments.choice.pid));
   if (remote.transport.baud != TransportOptions::kUsualBaud) add("--baud", std::to_string(remote.transport.baud));
   if (remote.transport.ssh != TransportOptions().ssh) add("--ssh", remote.transport.ssh);
   for (const std::string& each : remote.monitor) add("--monitor", each);
@@ -37,6 +39,8 @@ std::string command_for(const Arguments& arguments, const Facts& facts, bool wai
   if (remote.method != RemoteOptions::Method::automatic && facts.has(fact::kPid)) {
     add("--stop", facts.name(fact::kStopMethod));
   }
+  add("--agent-dir", remote.agent_directory);
+  if (remote.no_agent) command += " --no-agent";
   if (remote.no_halt) command += " --no-halt";
   if (remote.no_verify) command += " --no-verify";
   add("--exe", arguments.paths.exe);
@@ -115,6 +119,14 @@ Bytes write_diagnosis_json(const Diagnosis& diagnosis, const Style& /*style*/) {
   return text_of(document);
 }
 
+/// gdbserver's own stops are right for one busy thread, and for little else.
+std::string agent_advice(const Summary& summary) {
+  return summary.profile.catalog.threads.size() > 1
+             ? "For a program with several threads, use --stop agent: its stops are far shorter, and its shares are "
+               "not biased. It puts a small program on the board for the time of the run."
+             : "For one thread, gdbserver's own stops will do. If it makes many system calls, use --stop agent.";
+}
+
 }  // namespace
 
 Diagnosis diagnose(const Report& report, const Arguments& arguments, const std::vector<std::string>& problems) {
@@ -148,6 +160,8 @@ Diagnosis diagnose(const Report& report, const Arguments& arguments, const std::
       diagnosis.advice.push_back(warning.message);
     }
   }
+  if (summary.profile.is_stopped_by_stub() && facts.has(fact::kPid))
+    diagnosis.advice.emplace_back(agent_advice(summary));
   const bool waits = summary.blocked_weight > 0 &&
                      summary.weight - summary.blocked_weight < 0.05 * static_cast<double>(summary.duration);
   if (waits) diagnosis.advice.emplace_back("The program was waiting nearly all the time; --mode wall shows where.");
@@ -171,9 +185,11 @@ Diagnosis diagnose_this_machine() {
     diagnosis.advice.emplace_back(scope == "3" ? "Tracing is off until the next boot. Remote targets still work."
                                                : "For pmp attach, use sudo, or sysctl kernel.yama.ptrace_scope=0.");
   }
+  const std::vector<std::string> agents = agent::carried_agents();
   const std::string cache = cache_directory("files");
   diagnosis.findings = {{"ptrace", "pmp may profile " + reach},
                         {"cpus", "pmp knows " + arch_names()},
+                        {"agents", agents.empty() ? "none" : "for " + join(agents, ", ")},
                         {"cache", cache.empty() ? "none, so files are downloaded each time" : printable(cache)}};
   if (cache.empty()) diagnosis.advice.emplace_back("Set XDG_CACHE_HOME to a directory that can be written.");
   diagnosis.next = "pmp doctor ADDRESS, or pmp doctor --pid PID";

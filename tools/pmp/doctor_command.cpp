@@ -21,7 +21,8 @@ Diagnosis examine_target(Arguments arguments, Outputs& outputs) {
 
 int examine(const Arguments& arguments) {
   Outputs outputs(arguments, false);
-  const bool has_target = !arguments.remote.address.empty() || arguments.pid != 0 || !arguments.name.empty();
+  const bool has_target =
+      !arguments.remote.address.empty() || arguments.choice.pid != 0 || !arguments.choice.name.empty();
   const Diagnosis diagnosis = has_target ? examine_target(arguments, outputs) : diagnose_this_machine();
   return outputs.write(diagnosis_writers(), diagnosis, {}) && diagnosis.works ? 0 : kExitFailed;
 }

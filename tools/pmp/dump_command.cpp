@@ -10,7 +10,7 @@ namespace {
 
 int dump_stacks(Arguments arguments) {
   arguments.capture.wall = arguments.capture.once = true;
-  arguments.remote.method = RemoteOptions::Method::thread;
+  if (arguments.remote.method != RemoteOptions::Method::agent) arguments.remote.method = RemoteOptions::Method::thread;
   Outputs outputs(arguments, false);
   const Capture run =
       capture(arguments, outputs, [](Target& target, CaptureQueue& queue) { sample_once(target, queue); });
@@ -30,6 +30,7 @@ Command dump_command(Arguments& arguments) {
   command.text("--remote", "ADDRESS", "through this stub", arguments.remote.address);
   command.checks.emplace_back([&arguments](const Command& parsed) { require_process(parsed, arguments); });
   add_stub_options(command, arguments);
+  add_agent_choice(command, arguments);
   add_thread_option(command, arguments);
   add_risk_option(command, arguments);
   add_file_options(command, arguments);

@@ -4,9 +4,9 @@
 #include <mutex>
 #include <thread>
 
+#include "capture/control.h"
 #include "capture/target.h"
 #include "pmp/live_panel.h"
-#include "sampler/control.h"
 
 namespace pmp {
 

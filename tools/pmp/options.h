@@ -22,6 +22,8 @@ Option& add_address_option(Command& command, Arguments& arguments);
 /// How to speak to a stub. Without `for_firmware`, only what applies to gdbserver.
 void add_stub_options(Command& command, Arguments& arguments, bool for_firmware = true);
 /// --stop and --no-halt.
+/// For a command that leaves the other ways to stop to pmp.
+void add_agent_choice(Command& command, Arguments& arguments);
 void add_stop_options(Command& command, Arguments& arguments);
 /// The address of pmp remote, and how it samples.
 void add_remote_options(Command& command, Arguments& arguments);

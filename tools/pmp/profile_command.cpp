@@ -35,7 +35,7 @@ int profile_target(const Arguments& arguments) {
   }
   for (const std::string& problem : run.problems) tell(problem);
   if (!written || !run.problems.empty()) return kExitFailed;
-  return arguments.command == "run" && !run.interrupted ? static_cast<int>(facts.number(fact::kExitStatus)) : 0;
+  return !arguments.choice.command.empty() && !run.interrupted ? static_cast<int>(facts.number(fact::kExitStatus)) : 0;
 }
 
 void add_profile_options(Command& command, Arguments& arguments) {
@@ -51,7 +51,7 @@ Command attach_command(Arguments& arguments) {
   Command command("attach", "Profile a running process on this machine",
                   {"pmp attach --pid 412 -d 10", "pmp attach --name redis-server --mode wall --threads"});
   add_process_options(command, arguments, true);
-  command.flag("--subprocesses", "profile the processes that it starts, too", arguments.subprocesses);
+  command.flag("--subprocesses", "profile the processes that it starts, too", arguments.choice.subprocesses);
   command.checks.emplace_back([&arguments](const Command& parsed) { require_process(parsed, arguments); });
   add_profile_options(command, arguments);
   command.run = [&arguments] { return profile_target(arguments); };
@@ -63,9 +63,9 @@ Command run_command(Arguments& arguments) {
                   {"pmp run -- ./program args", "pmp run -d 10 -o run.pmp -- ./server"});
   command.ends_with_program = true;
   command.section("Target");
-  command.list("command", "CMD", "the program and its arguments", arguments.program).required = true;
-  command.flag("--keep", "leave the program running when the profile ends", arguments.keep);
-  command.flag("--subprocesses", "profile the processes that it starts, too", arguments.subprocesses);
+  command.list("command", "CMD", "the program and its arguments", arguments.choice.command).required = true;
+  command.flag("--keep", "leave the program running when the profile ends", arguments.choice.keep);
+  command.flag("--subprocesses", "profile the processes that it starts, too", arguments.choice.subprocesses);
   add_profile_options(command, arguments);
   command.run = [&arguments] { return profile_target(arguments); };
   return command;
@@ -77,9 +77,15 @@ Command remote_command(Arguments& arguments) {
       {"pmp remote board:2345 -d 20                (on the board: gdbserver --attach :2345 PID)",
        "pmp remote board:2345 --name app -d 20     (gdbserver --multi :2345, which stays up for the next run)",
        "pmp remote ssh://root@board --name app     (starts gdbserver, and opens no port)",
+       "pmp remote board:2345 --stop agent -- /app/gw -v   (starts a program there, sampled by pmp's agent)",
        "pmp remote :3333 --exe firmware.elf        (a microcontroller behind a probe)"});
   add_process_options(command, arguments, false);
+  command.flag("--subprocesses", "profile the processes that it starts, too; needs --stop agent",
+               arguments.choice.subprocesses);
   add_remote_options(command, arguments);
+  command.program_after_dashes = &arguments.choice.command;
+  command.flag("--keep", "after -- CMD, which starts a program on the target: leave that running when the profile ends",
+               arguments.choice.keep);
   add_profile_options(command, arguments);
   command.run = [&arguments] { return profile_target(arguments); };
   return command;

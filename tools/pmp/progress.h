@@ -4,8 +4,8 @@
 #include <mutex>
 #include <thread>
 
+#include "capture/control.h"
 #include "capture/target.h"
-#include "sampler/control.h"
 
 namespace pmp {
 

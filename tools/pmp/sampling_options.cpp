@@ -9,18 +9,22 @@ void add_process_options(Command& command, Arguments& arguments, bool positional
   command.section("Target");
   command.option(positional ? "pid,-p,--pid" : "-p,--pid", "PID", "the process",
                  [&arguments](const std::string& given) {
-                   arguments.pid = static_cast<int>(parse_count(given, "--pid", 1, INT32_MAX));
+                   arguments.choice.pid = static_cast<int>(parse_count(given, "--pid", 1, INT32_MAX));
                  });
-  command.text("--name", "NAME", "the process with this name", arguments.name);
-  command.checks.emplace_back([&arguments](const Command& /*command*/) {
-    if (arguments.pid != 0 && !arguments.name.empty()) fail<UsageError>("give either --pid or --name, not both");
-    arguments.remote.pid = arguments.pid;
-    arguments.remote.name = arguments.name;
+  command.text("--name", "NAME", "the process with this name", arguments.choice.name);
+  command.checks.emplace_back([&arguments](const Command& parsed) {
+    if (arguments.choice.pid != 0 && !arguments.choice.name.empty())
+      fail<UsageError>("give either --pid or --name, not both");
+    if (!arguments.choice.command.empty() && (arguments.choice.pid != 0 || !arguments.choice.name.empty()) &&
+        parsed.name == "remote")
+      fail<UsageError>("give either a program to start, or --pid or --name, not both");
+    arguments.remote.choice = arguments.choice;
   });
 }
 
 void require_process(const Command& command, const Arguments& arguments) {
-  if (arguments.remote.address.empty() && arguments.program.empty() && arguments.pid == 0 && arguments.name.empty())
+  if (arguments.remote.address.empty() && arguments.choice.command.empty() && arguments.choice.pid == 0 &&
+      arguments.choice.name.empty())
     fail<UsageError>("say which process: pmp {} --pid PID, or --name NAME", command.name);
 }
 

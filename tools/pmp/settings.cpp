@@ -34,7 +34,7 @@ struct Setting {
 };
 
 const std::vector<std::string>& setting_keys() {
-  static const std::vector<std::string> keys{"address", "name", "arch",    "baud",      "stop",
+  static const std::vector<std::string> keys{"address", "name", "arch",    "baud",      "stop",      "agent-dir",
                                              "timeout", "exe",  "sysroot", "debug-dir", "source-dir"};
   return keys;
 }
@@ -61,7 +61,9 @@ std::string resolved(const SettingsFile& file, const Setting& setting) {
         "~/.config/pmp/pmp.conf",
         setting.place);
   }
-  if (setting.key != "exe" && setting.key != "sysroot" && !setting.key.ends_with("-dir")) return value;
+  if (setting.key == "agent-dir" ||
+      (setting.key != "exe" && setting.key != "sysroot" && !setting.key.ends_with("-dir")))
+    return value;
   return value.starts_with("~/") ? environment("HOME") + value.substr(1) : (file.path.parent_path() / value).string();
 }
 
@@ -108,10 +110,11 @@ void apply_settings(Command& command) {
   const auto file = is_local ? std::nullopt : find_settings();
   if (!file) return;
   std::vector<std::string> used;
+  const bool starts_program = command.program_after_dashes != nullptr && !command.program_after_dashes->empty();
   for (const Setting& setting : read_settings(*file)) {
     Option* option = option_for(command, setting.key);
-    const bool overruled =
-        (setting.key == "address" && has_address) || (setting.key == "name" && command.was_given("--pid"));
+    const bool overruled = (setting.key == "address" && has_address) ||
+                           (setting.key == "name" && (command.was_given("--pid") || starts_program));
     if (option == nullptr || overruled || (option->given && !option->from_file)) continue;
     try {
       option->set(setting.value);

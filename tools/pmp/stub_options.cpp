@@ -41,6 +41,18 @@ void add_firmware_options(Command& command, RemoteOptions& remote) {
   command.flag("--no-verify", "do not compare the firmware's ELF file with the flash", remote.no_verify);
 }
 
+void add_agent_options(Command& command, RemoteOptions& remote) {
+  command.flag("--no-agent", "never send the agent, and so write nothing to the board", remote.no_agent);
+  command.text("--agent-dir", "DIR", "where on the board the agent may be put (/tmp, /dev/shm, /run and others)",
+               remote.agent_directory);
+  command.checks.emplace_back([&remote](const Command& /*parsed*/) {
+    if (remote.no_agent && remote.method == RemoteOptions::Method::agent)
+      fail<UsageError>("give either --stop agent or --no-agent, not both");
+    if (remote.choice.subprocesses && remote.method != RemoteOptions::Method::agent)
+      fail<UsageError>("on a board, only the agent can follow --subprocesses; add --stop agent");
+  });
+}
+
 }  // namespace
 
 Option& add_address_option(Command& command, Arguments& arguments) {
@@ -64,10 +76,25 @@ void add_stub_options(Command& command, Arguments& arguments, bool for_firmware)
   });
 }
 
+void add_agent_choice(Command& command, Arguments& arguments) {
+  command
+      .option("--stop", "auto|agent", "through a stub: by gdbserver, or by an agent that pmp sends to the board (auto)",
+              [&remote = arguments.remote](const std::string& given) {
+                if (given != "auto" && given != "agent")
+                  fail<UsageError>("--stop: '{}' is not one of auto, agent", given);
+                remote.method = given == "agent" ? RemoteOptions::Method::agent : RemoteOptions::Method::automatic;
+              })
+      .choices = {"auto", "agent"};
+  add_agent_options(command, arguments.remote);
+}
+
 void add_stop_options(Command& command, Arguments& arguments) {
   RemoteOptions& remote = arguments.remote;
-  command.choice("--stop", {"auto", "batch", "thread", "interrupt"},
-                 "all threads in one write, one thread at a time, or all by 0x03 (auto)", remote.method);
+  command.choice(
+      "--stop", {"auto", "batch", "thread", "interrupt", "agent"},
+      "all threads in one write, one thread at a time, all by 0x03, or by an agent that pmp sends to the board (auto)",
+      remote.method);
+  add_agent_options(command, remote);
   command.flag("--no-halt", "never halt a Cortex-M: a flat profile from its PC sample register", remote.no_halt);
 }
 

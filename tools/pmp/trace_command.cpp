@@ -2,6 +2,7 @@
 #include <future>
 
 #include "base/error.h"
+#include "capture/control.h"
 #include "linux/proc_text.h"
 #include "pmp/commands.h"
 #include "pmp/options.h"
@@ -9,7 +10,6 @@
 #include "pmp/terminal.h"
 #include "ptrace/access.h"
 #include "ptrace/launched_program.h"
-#include "sampler/control.h"
 #include "trace/trace_report.h"
 
 namespace pmp {
@@ -25,15 +25,16 @@ CallTrace run_trace(const Arguments& arguments, const TraceOptions& options, con
   if (!arguments.remote.address.empty()) return trace_calls(*connect_debuggee(arguments.remote), options);
   std::signal(SIGCHLD, SIG_DFL);  // If it is ignored, it is not sent.
   std::optional<LaunchedProgram> program;
-  if (!arguments.program.empty()) {
-    program.emplace(arguments.program, LaunchedProgram::Options{arguments.keep, outputs.has_data_on_standard_output(),
-                                                                LaunchedProgram::Start::when_traced});
+  if (!arguments.choice.command.empty()) {
+    program.emplace(arguments.choice.command,
+                    LaunchedProgram::Options{arguments.choice.keep, outputs.has_data_on_standard_output(),
+                                             LaunchedProgram::Start::when_traced});
   }
   sigset_t children;
   sigemptyset(&children);
   sigaddset(&children, SIGCHLD);
   pthread_sigmask(SIG_BLOCK, &children, nullptr);
-  const int pid = arguments.name.empty() ? arguments.pid : find_process(arguments.name);
+  const int pid = arguments.choice.name.empty() ? arguments.choice.pid : find_process(arguments.choice.name);
   const auto work = [&] {
     block_signals_here();
     return trace_calls(*(program ? launch_debuggee(*program) : attach_debuggee(pid)), options);
@@ -46,7 +47,7 @@ int trace_program(const Arguments& arguments, TraceArguments& own) {
   const Outputs outputs(arguments, true);
   outputs.check();
   arguments.paths.check();
-  const bool launched = !arguments.program.empty();
+  const bool launched = !arguments.choice.command.empty();
   // pmp must not die with its breakpoints in place.
   Control& control = quit_on_any_signal();
   TraceOptions& options = own.options;
@@ -54,7 +55,7 @@ int trace_program(const Arguments& arguments, TraceArguments& own) {
   options.times = !own.no_times;
   options.should_end = [&] {
     // A suspended pmp would keep threads waiting at its breakpoints, which is right only for its own job.
-    if (control.suspend && launched && !arguments.keep && control.suspend.exchange(false)) suspend_self();
+    if (control.suspend && launched && !arguments.choice.keep && control.suspend.exchange(false)) suspend_self();
     return control.quits > 0 || control.suspend;
   };
   options.on_start = [&](size_t functions) {
@@ -73,8 +74,8 @@ int trace_program(const Arguments& arguments, TraceArguments& own) {
 }
 
 void check_target(const Arguments& arguments, const TraceArguments& own) {
-  const bool running = arguments.pid != 0 || !arguments.name.empty() || !arguments.remote.address.empty();
-  if (running == !arguments.program.empty())
+  const bool running = arguments.choice.pid != 0 || !arguments.choice.name.empty() || !arguments.remote.address.empty();
+  if (running == !arguments.choice.command.empty())
     fail<UsageError>(
         "give either a program to start, as in pmp trace -e FUNC -- ./program, or --pid, --name or --remote");
   if (running && !own.allow_breakpoints) {
@@ -103,8 +104,8 @@ Command trace_command(Arguments& arguments) {
   command.duration("-d,--duration", "stop after this long (until Ctrl-C or the target's exit)", own->options.duration);
   command.count("-n,--calls", "stop after this many calls", own->options.calls);
   add_process_options(command, arguments, false);
-  command.list("command", "CMD", "the program to start, and its arguments", arguments.program);
-  command.flag("--keep", "leave that program running when the trace ends", arguments.keep);
+  command.list("command", "CMD", "the program to start, and its arguments", arguments.choice.command);
+  command.flag("--keep", "leave that program running when the trace ends", arguments.choice.keep);
   command.text("--remote", "ADDRESS", "through this gdbserver", arguments.remote.address);
   command.flag("--allow-breakpoints", "accept that a killed pmp can leave one in a process that it did not start",
                own->allow_breakpoints);

@@ -30,8 +30,6 @@ void RemoteMemory::refresh(int tid) {
 }
 
 void RemoteMemory::open_files(int tid, const std::shared_ptr<MemoryMap>& map, const std::string& executable) {
-  // Enough for the program headers and the build ID, as linkers lay them out.
-  constexpr uint64_t kShortHead = 1024;
   constexpr size_t kMostFiles = 8192;
   session_.select(tid);
   std::string program = executable;
@@ -39,8 +37,7 @@ void RemoteMemory::open_files(int tid, const std::shared_ptr<MemoryMap>& map, co
   for (Mapping& mapping : map->mappings) {
     if (!mapping.has_code_file()) continue;
     if (program.empty()) program = mapping.path;  // lldb-server reads no links.
-    // The path is looked up under --sysroot and --debug-dir. No kernel writes one like this.
-    if (contains(mapping.path + "/", "/../")) {
+    if (climbs_up(mapping.path)) {
       fail<LinkError>("the stub names a file with '..' in its path, which pmp does not follow");
     }
     if (++files > kMostFiles) fail<LinkError>("the stub lists over 8,192 files of code");
@@ -48,7 +45,8 @@ void RemoteMemory::open_files(int tid, const std::shared_ptr<MemoryMap>& map, co
     const auto file = std::make_shared<CodeFile>(CodeFile::of(mapping, program));
     mapping.file = file;
     Range start = map->head_of(mapping);
-    if (session_.link().in_lockstep() && !mapping.is_vdso()) start.end = std::min(start.end, start.start + kShortHead);
+    if (session_.link().in_lockstep() && !mapping.is_vdso())
+      start.end = std::min(start.end, start.start + CodeFile::kShortHeadSize);
     session_.read_memory(start, [file, vdso = mapping.is_vdso()](MemoryCopy head) {
       file->head = std::move(head.bytes);
       if (vdso) file->content = Fd::in_memory(file->head);

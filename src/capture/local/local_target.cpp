@@ -47,20 +47,23 @@ std::optional<int> kept_wait_status(const Fd& pidfd) {
   return info.wait_status;
 }
 
+int choose_local_process(const LocalOptions& local) {
+  if (local.launched) return local.launched->pid();
+  return check_access(local.choice.name.empty() ? local.choice.pid : find_process(local.choice.name));
+}
+
 class LocalTarget final : public Target {
  public:
   LocalTarget(LocalOptions local, const CaptureOptions& options, CaptureQueue& queue)
-      : local_(std::move(local)), options_(options), queue_(queue) {
-    if (!local_.launched) local_.pid = check_access(local_.pid);
+      : local_(std::move(local)), pid_(choose_local_process(local_)), options_(options), queue_(queue) {
     prepare_own_process();
-    pidfd_ = Fd(static_cast<int>(syscall(SYS_pidfd_open, local_.pid, 0)));
-    processes_.push_back(local_.launched ? std::make_unique<LocalProcess>(local_.pid, false, options_, queue_)
-                                         : attach());
+    pidfd_ = Fd(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
+    processes_.push_back(local_.launched ? std::make_unique<LocalProcess>(pid_, false, options_, queue_) : attach());
     queue_.set(fact::kKind, TargetKind::local);
-    queue_.set(fact::kPid, local_.pid);
+    queue_.set(fact::kPid, pid_);
     describe_program();
     keep_ahead_of(processes_[0]->runnable());
-    if (local_.subprocesses) find_subprocesses(!local_.launched);
+    if (local_.choice.subprocesses) find_subprocesses(!local_.launched);
   }
 
   ~LocalTarget() override { stoppers_.clear(); }
@@ -80,7 +83,7 @@ class LocalTarget final : public Target {
     const Nanos cpu_before = cpu_before_sleep_ ? *std::exchange(cpu_before_sleep_, std::nullopt) : own_cpu_time();
     last_tick_ = tick;
     collect();
-    if (local_.subprocesses) find_subprocesses(false);
+    if (local_.choice.subprocesses) find_subprocesses(false);
     std::vector<StopRequest> requests;
     runnable_ = 0;
     for (const auto& process : processes_) {
@@ -167,14 +170,13 @@ class LocalTarget final : public Target {
   std::unique_ptr<LocalProcess> attach() {
     constexpr Nanos kLongestExec = 2 * kSecond;
     for (const Nanos deadline = now() + kLongestExec; now() < deadline;) {
-      auto process = std::make_unique<LocalProcess>(local_.pid, true, options_, queue_);
+      auto process = std::make_unique<LocalProcess>(pid_, true, options_, queue_);
       if (process->arch() != nullptr) return process;
       process->check_alive();
-      if (process->ended()) fail("process {} has ended already; start it again", local_.pid);
+      if (process->ended()) fail("process {} has ended already; start it again", pid_);
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
-    fail("process {} runs a kind of code that pmp does not know; look at it with file -L /proc/{}/exe", local_.pid,
-         local_.pid);
+    fail("process {} runs a kind of code that pmp does not know; look at it with file -L /proc/{}/exe", pid_, pid_);
   }
 
   void describe_program() {
@@ -274,6 +276,7 @@ class LocalTarget final : public Target {
   }
 
   LocalOptions local_;
+  int pid_;
   CaptureOptions options_;
   CaptureQueue& queue_;
   Fd pidfd_;

@@ -4,12 +4,12 @@
 
 #include "capture/target.h"
 #include "ptrace/launched_program.h"
+#include "run/target_choice.h"
 
 namespace pmp {
 
 struct LocalOptions {
-  int pid = 0;
-  bool subprocesses = false;
+  TargetChoice choice;
   /// If pmp has started the process.
   std::unique_ptr<LaunchedProgram> launched;
 };

@@ -51,6 +51,12 @@ void run_fairly() {
   }
 }
 
+void keep_priority_from_children() {
+  sched_param parameters{};
+  sched_getparam(0, &parameters);
+  sched_setscheduler(0, sched_getscheduler(0) | SCHED_RESET_ON_FORK, &parameters);
+}
+
 Nanos own_cpu_time() { return read_clock(CLOCK_THREAD_CPUTIME_ID); }
 
 bool move_to_cpu(int cpu) {

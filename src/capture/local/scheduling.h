@@ -29,6 +29,8 @@ void run_fairly();
 bool has_chosen_policy();
 /// What a thread can do to get the CPU as soon as it wakes, short of real-time priority or of undoing a choice.
 void wake_promptly();
+/// Makes the processes and threads that it starts from now on ordinary ones, whatever its own priority is.
+void keep_priority_from_children();
 Nanos own_cpu_time();
 /// False if the CPU is not ours to use. With a negative number, any CPU will do.
 bool move_to_cpu(int cpu);

@@ -58,6 +58,7 @@ Connection::~Connection() {
 void Connection::detach() {
   try {
     if (!session_->wait_status()) sampler_->count_harm_at_end();
+    sampler_->release();
   } catch (const LinkClosed&) {
     return;  // The stub has gone, and the run is over anyway.
   }

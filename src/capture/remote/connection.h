@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "capture/remote/remote_target.h"
 #include "capture/remote_sampler.h"
 #include "rsp/client/downloader.h"
 #include "rsp/client/process_choice.h"
@@ -16,6 +17,7 @@ struct RemoteRun {
   RemoteOptions remote;
   CaptureOptions options;
   CaptureQueue& queue;
+  OwnTicks own_ticks;
   Downloader downloader;
   ChosenProcess process;
   /// Of the latest tick. Holds that are no samples are recorded at this time.

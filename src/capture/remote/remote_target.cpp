@@ -11,8 +11,8 @@ namespace {
 /// Keeps a run going through one connection after another. It does not know how samples are taken.
 class RemoteTarget final : public Target {
  public:
-  RemoteTarget(RemoteOptions remote, CaptureOptions options, CaptureQueue& queue)
-      : run_{std::move(remote), std::move(options), queue}, queue_(queue) {
+  RemoteTarget(RemoteOptions remote, CaptureOptions options, CaptureQueue& queue, OwnTicks own_ticks)
+      : run_{std::move(remote), std::move(options), queue, own_ticks}, queue_(queue) {
     queue_.set(fact::kKind, TargetKind::remote);
     queue_.set(fact::kAddress, run_.remote.address);
     connect(Connection::Attempt::first);
@@ -27,7 +27,7 @@ class RemoteTarget final : public Target {
   bool fetches() const override { return connection_ != nullptr; }
 
   Fd fetch(const CodeFile& file, const std::string& build_id) override {
-    return run_.downloader.fetch({file.path, build_id, file.executable});
+    return run_.downloader.fetch({file.path, build_id, file.executable, file.open_as});
   }
 
   std::optional<Transfer> transfer() const override {
@@ -43,6 +43,12 @@ class RemoteTarget final : public Target {
       if (!session.job_stopped() && !session.wait_status()) connection.sampler().sample(tick);
       count_bytes();
     });
+  }
+
+  bool picks_own_ticks() const override { return picks_own_ticks_; }
+
+  void pause_own_ticks(bool paused) override {
+    with_connection([&](Connection& connection) { connection.sampler().pause_own_ticks(paused); });
   }
 
   void wait_until(Nanos time) override {
@@ -90,6 +96,8 @@ class RemoteTarget final : public Target {
     connection_ = std::make_unique<Connection>(run_, attempt);
     arch_ = &connection_->sampler().arch();
     executable_ = connection_->sampler().executable();
+    picks_own_ticks_ = connection_->sampler().picks_own_ticks();
+    if (picks_own_ticks_) counted_bytes_ = connection_->link().bytes();
   }
 
   void disconnect() {
@@ -129,6 +137,7 @@ class RemoteTarget final : public Target {
 
   /// The connection stays after the program's exit, as its files may still be needed.
   void note_exit() {
+    ended_ |= connection_->sampler().has_finished();
     const auto status = connection_->session().wait_status();
     if (!status || std::exchange(ended_, true)) return;
     queue_.set(fact::kEnding, describe_wait_status(*status));
@@ -137,7 +146,7 @@ class RemoteTarget final : public Target {
 
   void lose_link(const LinkError& error, bool will_reconnect) {
     Session& session = connection_->session();
-    if (session.wait_status()) {
+    if (ended_) {
       end();
     } else {
       outage_ = Outage{error.what(), session.may_hold()};
@@ -177,6 +186,7 @@ class RemoteTarget final : public Target {
   std::optional<Outage> outage_;
   const Arch* arch_ = nullptr;
   std::shared_ptr<const CodeFile> executable_;
+  bool picks_own_ticks_ = false;
   bool ended_ = false;
   std::optional<uint64_t> counted_bytes_;
   Nanos gap_ = 0;
@@ -184,8 +194,9 @@ class RemoteTarget final : public Target {
 
 }  // namespace
 
-std::unique_ptr<Target> open_remote_target(RemoteOptions remote, const CaptureOptions& options, CaptureQueue& queue) {
-  return std::make_unique<RemoteTarget>(std::move(remote), options, queue);
+std::unique_ptr<Target> open_remote_target(RemoteOptions remote, const CaptureOptions& options, CaptureQueue& queue,
+                                           OwnTicks own_ticks) {
+  return std::make_unique<RemoteTarget>(std::move(remote), options, queue, own_ticks);
 }
 
 }  // namespace pmp

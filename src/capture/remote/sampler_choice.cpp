@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "capture/agent/agent_sampler.h"
 #include "capture/firmware/firmware_sampler.h"
 #include "capture/gdbserver/interrupt_sampler.h"
 #include "capture/gdbserver/non_stop_sampler.h"
@@ -10,8 +11,19 @@
 namespace pmp {
 namespace {
 
+void require_process_options(const RemoteOptions& remote) {
+  if (remote.no_halt) fail("--no-halt is for firmware, and {} serves a process; leave it out", remote.address);
+}
+
+std::unique_ptr<RemoteSampler> open_agent(NonStopSession& session, RemoteRun& run, const Remark& reason) {
+  require_process_options(run.remote);
+  return sample_with_agent(
+      session, {run.options, *run.own_ticks.sampling, *run.own_ticks.control, run.queue, run.downloader, run.process},
+      reason);
+}
+
 void attach_to_process(Session& session, RemoteRun& run) {
-  if (run.remote.no_halt) fail("--no-halt is for firmware, and {} serves a process; leave it out", run.remote.address);
+  require_process_options(run.remote);
   run.process = choose_process(session, run.process);
   run.queue.set(fact::kPid, run.process.pid);
 }
@@ -40,7 +52,7 @@ std::unique_ptr<RemoteSampler> open_firmware(AllStopSession& session, RemoteRun&
   // A Black Magic Probe numbers the targets that it has found.
   if (session.pid() == 0) {
     session.stub().ask_to_stay();
-    session.attach(std::max(remote.pid, 1));
+    session.attach(std::max(remote.choice.pid, 1));
   }
   run.queue.set(fact::kStubStays);
   run.queue.set(fact::kProgram, base_name(remote.exe));
@@ -55,11 +67,17 @@ bool wants_non_stop(const Stub& stub) {
 }
 
 std::unique_ptr<RemoteSampler> open_sampler(NonStopSession& session, RemoteRun& run) {
+  release_stray_agent(session);
+  if (run.remote.method == RemoteOptions::Method::agent) return open_agent(session, run, Remark::as_asked);
   attach_to_process(session, run);
   return sample_without_interrupts(session, run.downloader, run.remote, run.options, run.queue);
 }
 
 std::unique_ptr<RemoteSampler> open_sampler(AllStopSession& session, RemoteRun& run) {
+  if (run.remote.method == RemoteOptions::Method::agent) {
+    fail("the agent needs a gdbserver on Linux, and the stub at {} is {}; leave out --stop agent", run.remote.address,
+         session.stub().name());
+  }
   return session.is_process() ? open_all_stop_process(session, run) : open_firmware(session, run);
 }
 

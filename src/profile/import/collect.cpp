@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <memory>
 #include <numeric>
+#include "base/checksum.h"
 #include "base/error.h"
 
 namespace pmp {

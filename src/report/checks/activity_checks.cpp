@@ -38,12 +38,14 @@ void check_activity(const Summary& summary, WarningList& warnings) {
   // Not by chance: that time should have had some dozens of samples.
   if (seen < kLeastSeenShare * static_cast<double>(used) &&
       ratio(used, summary.duration) * static_cast<double>(summary.ticks) > 30) {
-    const bool remote = summary.profile.is_remote();
+    const bool by_stub = summary.profile.is_stopped_by_stub();
+    const char* cure = summary.profile.is_remote() ? "Start gdbserver as root, or under chrt -f 1."
+                                                   : "Run pmp as root, or under chrt -f 1.";
     return warnings.add(
         warning::kUnseenTime,
         "The target used {} of CPU time, but was seen running for only {}: its bursts end before {} gets to look. {}",
-        format_duration(used), format_duration(static_cast<Nanos>(seen)), remote ? "gdbserver" : "pmp",
-        remote ? "Start gdbserver under chrt -f 1." : "Run pmp as root, or under chrt -f 1.");
+        format_duration(used), format_duration(static_cast<Nanos>(seen)), by_stub ? "gdbserver" : "pmp",
+        by_stub ? "Use --stop agent, or start gdbserver under chrt -f 1." : cure);
   }
   const double busy = ratio(std::max(summary.weight, static_cast<double>(used)), summary.duration);
   if (!summary.profile.is_wall() && busy < kLeastBusyShare) {

@@ -23,10 +23,12 @@ void check_bias(const Summary& summary, WarningList& warnings) {
     warnings.add(
         warning::kSyscallBias,
         "{} of the running time is at system calls, and stops that come from another CPU overstate those, up to "
-        "twofold. Pin the program and {} with taskset.",
+        "twofold. {}",
         format_percent(share),
-        facts.is(fact::kKind, TargetKind::local) ? "pmp to the same CPU"
-                                                 : "gdbserver to the CPU that takes the link's interrupts");
+        summary.profile.is_stopped_by_stub() ? "Use --stop agent, or pin the program and gdbserver with taskset to the "
+                                               "CPU that takes the link's interrupts."
+        : summary.profile.is_remote()        ? "Pin the program and gdbserver to the same CPU with taskset."
+                                             : "Pin the program and pmp to the same CPU with taskset.");
   }
   if (facts.count(fact::kShortLived) >= kManyShortLived) {
     warnings.add(warning::kShortLivedThreads,
@@ -37,8 +39,7 @@ void check_bias(const Summary& summary, WarningList& warnings) {
   if (facts.has(fact::kUnwatched)) {
     warnings.add(
         warning::kTooManyThreads,
-        "{} beyond the first {} were not sampled, as gdbserver has too few file descriptors. Run pmp attach on "
-        "the target instead.",
+        "{} beyond the first {} were not sampled, as gdbserver has too few file descriptors. Use --stop agent.",
         plural(facts.count(fact::kUnwatched), "thread"), kMaxWatched);
   }
 }

@@ -43,18 +43,26 @@ void check_burden(const Summary& summary, WarningList& warnings) {
   }
   const double asked = summary.profile.asked_rate();
   if (summary.achieved_rate() < kLeastRateShare * asked && to_seconds(summary.duration) * asked >= kEnoughTicks) {
-    const bool by_budget = facts.count(fact::kBudgetTicks) * 2 > summary.profile.ticks;
+    const auto slowed_by = [&](NumberFact ticks) { return facts.count(ticks) * 2 > summary.profile.ticks; };
+    std::pair cause_and_cure("as each tick takes too long", "sample for longer");
+    if (facts.has(fact::kLinkTicks))
+      cause_and_cure = {"as the link could not carry more", "use a faster one or sample for longer"};
+    if (slowed_by(fact::kBudgetTicks))
+      cause_and_cure = {"to keep the held share within --max-overhead", "raise --max-overhead or sample for longer"};
     warnings.add(warning::kRateNotReached,
                  "The rate was {} and not {}, {}. Shares are not skewed by that; for more samples, {}.",
-                 format_rate(summary.achieved_rate()), format_rate(asked),
-                 by_budget ? "to keep the held share within --max-overhead" : "as each tick takes too long",
-                 by_budget ? "raise --max-overhead or sample for longer" : "sample for longer");
+                 format_rate(summary.achieved_rate()), format_rate(asked), cause_and_cure.first, cause_and_cure.second);
   }
-  const bool remote = summary.profile.is_remote();
+
   if (facts.has(fact::kRealTime)) {
-    const char* cure = remote ? "Start gdbserver under chrt -f with a higher priority, or they can starve it. " : "";
+    const char* cure = summary.profile.is_stopped_by_stub()
+                           ? "Start gdbserver under chrt -f with a higher priority, or they can starve it. "
+                           : "";
     if (facts.has(fact::kOutranked))
-      cure = "They outrank pmp, and can starve it: run it as root, or under chrt -f with a higher priority. ";
+      cure = summary.profile.is_remote()
+                 ? "They outrank the agent, and can starve it: start gdbserver as root, under chrt -f with a higher "
+                   "priority. "
+                 : "They outrank pmp, and can starve it: run it as root, or under chrt -f with a higher priority. ";
     warnings.add(warning::kRealTime,
                  "Real-time threads: {}. {}Deadlines and watchdogs run on during a stop; --max-hold sets a limit.",
                  join(facts.list(fact::kRealTime), ", "), cure);
@@ -67,7 +75,7 @@ void check_harm(const Summary& summary, WarningList& warnings) {
   if (const std::vector<std::string> harms = harm_in_words(facts); !harms.empty()) {
     warnings.add(warning::kIntrusive, "The program was disturbed: {}. {}", join(harms, "; "),
                  facts.is(fact::kStopMethod, StopMethod::batch) && facts.has(fact::kInterrupted)
-                     ? "Use --stop thread, which leaves sleepers alone."
+                     ? "Use --stop agent or --stop thread, which leave sleepers alone."
                      : "If it does not cope with that, sample only its other threads, with --thread.");
   }
   if (facts.has(fact::kUnstoppable)) {

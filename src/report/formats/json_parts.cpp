@@ -99,6 +99,7 @@ Json stops_of(const Report& report) {
     stops["reason"] = describe_stop_reason(facts);
   }
   if (const auto bytes = link_bytes_per_sample(summary.profile)) stops["bytes_per_sample"] = *bytes;
+  if (const auto used = stub_cpu_share(summary.profile)) stops["stub_cpu_share"] = *used;
   stops["calls"] = {{"restarted", facts.count(fact::kRestarted)},
                     {"interrupted", facts.count(fact::kInterrupted)},
                     {"interrupted_at_attach_or_detach", facts.count(fact::kInterruptedAtEnds)},

@@ -91,6 +91,10 @@ std::vector<Topic> run_topics(const Summary& summary) {
   add(fact::kStopMethod, "method", fmt::format("{}: {}", facts.name(fact::kStopMethod), describe_stop_reason(facts)));
   if (const std::optional<double> bytes = link_bytes_per_sample(summary.profile))
     add(fact::kLinkBytes, "link", fmt::format("{} bytes per sample", with_commas(std::llround(*bytes))));
+  if (const std::optional<double> used = stub_cpu_share(summary.profile)) {
+    const char* who = summary.profile.is_stopped_by_stub() ? "gdbserver" : "gdbserver and the agent";
+    add(fact::kStubCpuTime, "cost", fmt::format("{} used {} of one core", who, format_percent(*used)));
+  }
   for (const std::string& note : describe_remarks(facts, fact::kStubNotes)) add(fact::kStubNotes, "stub", note);
   add(fact::kRestarted, "calls",
       fmt::format("{} restarted unseen after a stop", with_commas(facts.count(fact::kRestarted))));

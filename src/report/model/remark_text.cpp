@@ -52,7 +52,7 @@ std::string describe_remark(const Remark& remark) {
 
     case Remark::reads_interrupt_sleeps:
       return "Each read of memory by this old gdbserver breaks the other threads' sleeps in epoll_wait and the like, "
-             "whatever --thread says. Use gdbserver 13 or later.";
+             "whatever --thread says. Use --stop agent, or gdbserver 13 or later.";
     case Remark::stops_by_sigint:
       return "Each stop was a SIGINT to the process's whole group. pmp checks at each that nothing else would get it, "
              "but a child started, or SIGINT blocked, since the stop before is not safe. Use a gdbserver with "

@@ -30,6 +30,11 @@ std::optional<double> link_bytes_per_sample(const Profile& profile) {
   return taken == 0 ? std::nullopt : std::optional(ratio(profile.facts.count(fact::kLinkBytes), taken));
 }
 
+std::optional<double> stub_cpu_share(const Profile& profile) {
+  if (!profile.facts.has(fact::kStubCpuTime)) return std::nullopt;
+  return ratio(profile.facts.count(fact::kStubCpuTime), profile.duration);
+}
+
 std::string_view name_of(StopCause cause) {
   constexpr std::array<std::string_view, 4> kNames{"sample", "attach", "detach", "signal"};
   return kNames[static_cast<size_t>(cause)];

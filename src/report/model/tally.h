@@ -25,6 +25,9 @@ struct Tally {
   double held_share(Nanos duration) const;
 };
 
+/// The share of one of the target's cores that gdbserver and the agent used, where that is known.
+std::optional<double> stub_cpu_share(const Profile& profile);
+
 std::string_view name_of(StopCause cause);
 
 /// Both ways, over the whole run, if it had a link.

@@ -6,6 +6,7 @@
 #include <set>
 
 #include <utility>
+#include "base/checksum.h"
 #include "base/units.h"
 #include "report/formats/profile_formats.h"
 #include "report/formats/text_parts.h"

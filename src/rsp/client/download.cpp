@@ -30,9 +30,10 @@ struct Download::State {
 
 Download::Download(Stub& stub, RemoteFile file, FileOwner owner)
     : stub_(stub), file_(std::move(file)), paths_{file_.path}, state_(std::make_shared<State>()) {
-  if (owner.pid == 0) return;
-  paths_.push_back(fmt::format("/proc/{}/root{}", owner.pid, file_.path));
-  if (file_.executable && owner.runs_same_program) paths_.push_back(fmt::format("/proc/{}/exe", owner.pid));
+  if (owner.pid != 0) paths_.push_back(fmt::format("/proc/{}/root{}", owner.pid, file_.path));
+  if (owner.pid != 0 && file_.executable && owner.runs_same_program)
+    paths_.push_back(fmt::format("/proc/{}/exe", owner.pid));
+  if (!file_.open_as.empty()) paths_.push_back(file_.open_as);
 }
 
 void Download::open_next() {

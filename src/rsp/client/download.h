@@ -15,6 +15,8 @@ struct RemoteFile {
   std::string path;
   std::string build_id;
   bool executable = false;
+  /// A path to try first, if any.
+  std::string open_as;
 };
 
 /// The process, or the thread, through whose /proc directory a file is opened. That finds it also when it is deleted

@@ -1,15 +1,22 @@
 #include "rsp/client/host_files.h"
 
+#include <cerrno>
 #include "base/text.h"
 
 namespace pmp {
 namespace {
 
+// The protocol has numbers of its own: see "File-I/O Remote Protocol Extension" in gdb's manual.
+constexpr unsigned kReadAndWrite = 0x2;
+constexpr unsigned kWriteNewFile = 0x1 | 0x200 | 0x800;
+constexpr int kNoSpace = 28;
+constexpr int kNameTooLong = 91;
+
 /// Replies are "Fresult", "Fresult;data" or "F-1,errno".
-std::optional<int> result_of(const Reply& reply) {
-  if (!reply.data.starts_with('F')) return std::nullopt;
-  const auto result = parse_integer<int>(cut(ByteView(reply.data).substr(1), ';').first, 16);
-  return result >= 0 ? result : std::nullopt;
+FileResult result_of(const Reply& reply) {
+  if (!reply.data.starts_with('F')) return {};
+  const auto [value, error] = cut(cut(ByteView(reply.data).substr(1), ';').first, ',');
+  return {parse_integer<int>(value, 16).value_or(-1), parse_integer<int>(error, 16).value_or(0)};
 }
 
 std::optional<Bytes> data_of(const Reply& reply) {
@@ -19,14 +26,48 @@ std::optional<Bytes> data_of(const Reply& reply) {
 
 }  // namespace
 
-void HostFiles::open(const std::string& path, std::function<void(int)> done) {
-  if (path.size() > chunk_size_) return done(kNone);
-  link_.send(fmt::format("vFile:open:{},0,0", to_hex(path)), [this, done = std::move(done)](const Reply& reply) {
-    const auto fd = result_of(reply);
-    if (fd) open_.insert(*fd);
-    done(fd.value_or(kNone));
-  });
+std::string FileResult::problem() const {
+  // Up to there, the numbers are Linux's.
+  constexpr int kLastShared = 30;
+  if (error == kNameTooLong) return errno_text(ENAMETOOLONG);
+  return error > 0 && error <= kLastShared ? errno_text(error) : "refused by the stub";
 }
+
+void HostFiles::open(const std::string& path, unsigned flags, unsigned mode,
+                     std::function<void(const FileResult&)> done) {
+  if (path.size() > chunk_size_) return done({kNone, kNameTooLong});
+  link_.send(fmt::format("vFile:open:{},{:x},{:x}", to_hex(path), flags, mode),
+             [this, done = std::move(done)](const Reply& reply) {
+               const FileResult result = result_of(reply);
+               if (result) open_.insert(result.value);
+               done(result);
+             });
+}
+
+void HostFiles::open(const std::string& path, std::function<void(int)> done) {
+  open(path, 0, 0, [done = std::move(done)](const FileResult& result) { done(result ? result.value : kNone); });
+}
+
+FileResult HostFiles::open_now(const std::string& path, unsigned flags, unsigned mode) {
+  const auto opened = std::make_shared<std::optional<FileResult>>();
+  open(path, flags, mode, [opened](const FileResult& result) { *opened = result; });
+  link_.wait([&] { return opened->has_value(); });
+  return **opened;
+}
+
+FileResult HostFiles::create_now(const std::string& path, unsigned mode) { return open_now(path, kWriteNewFile, mode); }
+
+FileResult HostFiles::open_for_writing_now(const std::string& path) { return open_now(path, kReadAndWrite, 0); }
+
+void HostFiles::write(int fd, uint64_t offset, ByteView data, std::function<void(const FileResult&)> done) {
+  link_.send(fmt::format("vFile:pwrite:{:x},{:x},{}", fd, offset, escape_binary(data)),
+             [size = data.size(), done = std::move(done)](const Reply& reply) {
+               const FileResult result = result_of(reply);
+               done(result && static_cast<size_t>(result.value) != size ? FileResult{-1, kNoSpace} : result);
+             });
+}
+
+void HostFiles::unlink(const std::string& path) { link_.send("vFile:unlink:" + to_hex(path)); }
 
 void HostFiles::close(int fd) {
   if (open_.erase(fd) != 0) link_.send(fmt::format("vFile:close:{:x}", fd));
@@ -75,11 +116,28 @@ void HostFiles::read_whole(const std::string& path, OnData done) {
   open(path, [this, done = std::move(done)](int fd) { read_rest(fd, {}, 0, done); });
 }
 
-Bytes HostFiles::read_now(const std::string& path) {
+Bytes HostFiles::await_data(const std::function<void(OnData)>& request) {
   const auto content = std::make_shared<std::optional<Bytes>>();
-  read_whole(path, [content](const std::optional<Bytes>& data) { *content = data.value_or(""); });
+  request([content](const std::optional<Bytes>& data) { *content = data.value_or(""); });
   link_.wait([&] { return content->has_value(); });
   return **content;
+}
+
+Bytes HostFiles::read_now(const std::string& path) {
+  return await_data([&](OnData done) { read_whole(path, std::move(done)); });
+}
+
+Bytes HostFiles::read_start_now(const std::string& path, size_t size) {
+  const FileResult file = open_now(path, 0, 0);
+  if (!file) return {};
+  return await_data([&](OnData done) {
+    read(file.value, 0, size, std::move(done));
+    close(file.value);
+  });
+}
+
+Bytes HostFiles::read_link_now(const std::string& path) {
+  return await_data([&](OnData done) { read_link(path, std::move(done)); });
 }
 
 }  // namespace pmp

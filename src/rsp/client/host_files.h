@@ -8,6 +8,16 @@
 
 namespace pmp {
 
+/// The answer to a request that changes a file.
+struct FileResult {
+  int value = -1;
+  int error = 0;  ///< In the protocol's numbering.
+
+  explicit operator bool() const { return value >= 0; }
+  /// The error in words.
+  std::string problem() const;
+};
+
 /// The target's files, through gdbserver's vFile requests. None of them stops the program.
 class HostFiles {
  public:
@@ -27,10 +37,22 @@ class HostFiles {
   void size_of(int fd, std::function<void(std::optional<uint64_t>)> done);
   void read_link(const std::string& path, OnData done);
   void read_whole(const std::string& path, OnData done);
-  /// Waits. Empty if the file can't be read.
+  /// Writes at most chunk_size() bytes. It counts as a failure if not all of them are written.
+  void write(int fd, uint64_t offset, ByteView data, std::function<void(const FileResult&)> done);
+  void unlink(const std::string& path);
+
+  // These wait. Those that read give nothing if they fail.
   Bytes read_now(const std::string& path);
+  Bytes read_start_now(const std::string& path, size_t size);
+  Bytes read_link_now(const std::string& path);
+  /// For writing. It fails if the file is there already.
+  FileResult create_now(const std::string& path, unsigned mode);
+  FileResult open_for_writing_now(const std::string& path);
 
  private:
+  void open(const std::string& path, unsigned flags, unsigned mode, std::function<void(const FileResult&)> done);
+  FileResult open_now(const std::string& path, unsigned flags, unsigned mode);
+  Bytes await_data(const std::function<void(OnData)>& request);
   void read_rest(int fd, Bytes so_far, int requests, OnData done);
 
   Link& link_;

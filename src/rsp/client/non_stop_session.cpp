@@ -74,6 +74,19 @@ void NonStopSession::attach(int pid) {
   link_.wait_for_replies();
 }
 
+int NonStopSession::start_detached(const std::string& path) {
+  link_.send("QStartupWithShell:0");
+  link_.send("QDisableRandomization:0");
+  const Reply started = link_.await([&](Link::OnReply done) {
+    link_.send("vRun;" + to_hex(path), std::move(done));
+    // In the same write, so that it is not left stopped if the link fails now.
+    link_.send("vCont;c");
+  });
+  const int pid = StopReply::parse(started.data).value_or(StopReply{}).thread.pid;
+  if (pid != 0) link_.call(fmt::format("D;{:x}", pid));
+  return pid;
+}
+
 void NonStopSession::follow_missed_exec() {
   // gdbserver may have opened the memory of the old program.
   for (int tries = 0; tries < 4 && std::exchange(missed_exec_, false) && !wait_status_; ++tries) {

@@ -38,6 +38,9 @@ class NonStopSession final : public Session {
   void forget_thread(int tid) override { unreported_.erase(tid); }
   void follow_missed_exec() override;
 
+  /// Waits. Has gdbserver start a program with no arguments, and let it go. Gives its id, or 0 if it did not start.
+  int start_detached(const std::string& path);
+
   /// Carries a job stop forward, and ends it after SIGCONT. To be called often.
   void serve_job_control() { jobs_.poll(); }
   /// Whether the line may have lost a report, and recover_lost_report() has yet to make up for that.

@@ -15,6 +15,12 @@ std::string start_time_of(Stub& stub, int pid) {
   return fields.size() > kStartTimeAfterName ? std::string(fields[kStartTimeAfterName]) : "";
 }
 
+void require_process(const Stub& stub, int present, int wanted) {
+  if (present == wanted) return;
+  fail("the gdbserver at {} had process {}, not {}; leave out --pid and --name, or start gdbserver with --multi",
+       stub.options().address, present, wanted);
+}
+
 }  // namespace
 
 int present_process(Stub& stub) {
@@ -24,8 +30,8 @@ int present_process(Stub& stub) {
 }
 
 int requested_process(Stub& stub) {
-  const std::string& name = stub.options().name;
-  if (name.empty()) return stub.options().pid;
+  const std::string& name = stub.options().choice.name;
+  if (name.empty()) return stub.options().choice.pid;
   const Bytes list = stub.read_object("osdata", "processes");
   if (list.empty()) fail("this stub can't list processes; look for '{}' with ps, and give --pid", name);
   const std::vector<int> pids = processes_named(list, name);
@@ -48,24 +54,34 @@ void check_attachable(Stub& stub, int pid) {
   }
 }
 
+ChosenProcess identify_process(Stub& stub, int pid) { return {pid, start_time_of(stub, pid)}; }
+
+void require_same_process(Stub& stub, const ChosenProcess& earlier) {
+  if (!earlier.start_time.empty() && start_time_of(stub, earlier.pid) != earlier.start_time)
+    fail("process {} has ended, or the target has restarted; run pmp again for the new process", earlier.pid);
+}
+
+void require_wanted_process(Stub& stub, int present) {
+  if (const int wanted = requested_process(stub); wanted != 0) require_process(stub, present, wanted);
+}
+
+void fail_for_no_process(const Stub& stub) {
+  fail("the gdbserver at {} has no process; choose one with --pid or --name", stub.options().address);
+}
+
 ChosenProcess choose_process(Session& session, const ChosenProcess& earlier) {
   Stub& stub = session.stub();
   const RemoteOptions& options = stub.options();
   if (session.pid() == 0) stub.ask_to_stay();
-  if (session.pid() == 0 || options.pid != 0 || !options.name.empty()) {
+  if (session.pid() == 0 || options.choice.pid != 0 || !options.choice.name.empty()) {
     const int wanted = earlier.pid != 0 ? earlier.pid : requested_process(stub);
-    if (wanted == 0) fail("the gdbserver at {} has no process; choose one with --pid or --name", options.address);
-    if (!earlier.start_time.empty() && start_time_of(stub, wanted) != earlier.start_time) {
-      fail("process {} has ended, or the target has restarted; run pmp again for the new process", wanted);
-    }
+    if (wanted == 0) fail_for_no_process(stub);
+    require_same_process(stub, earlier);
     if (session.pid() == 0) session.attach(wanted);
     session.follow_missed_exec();
-    if (session.pid() != wanted) {
-      fail("the gdbserver at {} had process {}, not {}; leave out --pid and --name, or start gdbserver with --multi",
-           options.address, session.pid(), wanted);
-    }
+    require_process(stub, session.pid(), wanted);
   }
-  return {session.pid(), options.reconnect ? start_time_of(stub, session.pid()) : ""};
+  return options.reconnect ? identify_process(stub, session.pid()) : ChosenProcess{session.pid()};
 }
 
 }  // namespace pmp

@@ -19,9 +19,16 @@ void check_attachable(Stub& stub, int pid);
 /// What is needed to find a process again through a new connection.
 struct ChosenProcess {
   int pid = 0;
-  /// Tells it from a later process with the same id, as after a reboot. It is only read for --reconnect.
+  /// Tells it from a later process with the same id, as after a reboot.
   std::string start_time;
 };
+
+ChosenProcess identify_process(Stub& stub, int pid);
+/// Throws if the process has ended, even if another has its id now.
+void require_same_process(Stub& stub, const ChosenProcess& earlier);
+/// Throws if --pid or --name asks for another process than the one that the stub came with.
+void require_wanted_process(Stub& stub, int present);
+[[noreturn]] void fail_for_no_process(const Stub& stub);
 
 /// Sees to it that the session has the process that the options ask for, or else the one that the stub came with.
 /// `earlier` is what the last connection of this run has chosen, if there was one.

@@ -7,11 +7,12 @@
 
 #include "arch/arch.h"
 #include "rsp/wire/transport.h"
+#include "run/target_choice.h"
 
 namespace pmp {
 
 struct RemoteOptions {
-  enum class Method : uint8_t { automatic, batch, thread, interrupt };
+  enum class Method : uint8_t { automatic, batch, thread, interrupt, agent };
 
   std::string address;
   TransportOptions transport;
@@ -19,9 +20,11 @@ struct RemoteOptions {
   std::function<std::unique_ptr<Transport>(const std::string&, Nanos deadline, const TransportOptions&)> connect =
       connect_to;
   const Arch* arch = nullptr;  ///< What the user expects.
-  int pid = 0;
-  std::string name;
+  TargetChoice choice;
   Method method = Method::automatic;
+  bool no_agent = false;
+  /// Where on the target the agent is put; empty for the usual places.
+  std::string agent_directory;
   Nanos timeout = 5 * kSecond;
   bool reconnect = false;
   std::vector<std::string> monitor;

@@ -89,9 +89,20 @@ void Stub::take_features(ByteView list) {
   packet_size_ = std::clamp<size_t>(packet_size_, 64, 128 << 10);
 }
 
-void Stub::ask_to_stay() {
+void Stub::ask_to_stay(Stay stay) {
   link_.call("!");
-  stays_ = true;
+  stay_ = stay;
+}
+
+bool Stub::was_started_to_stay() {
+  const Bytes command = files_->read_now("/proc/self/cmdline");
+  return std::ranges::count(split(command, '\0'), "--multi") > 0;
+}
+
+void Stub::end_if_kept() {
+  if (stay_ != Stay::until_asked_to_end) return;
+  stay_ = Stay::no;
+  link_.call("qRcmd," + to_hex("exit"));
 }
 
 bool Stub::enable_trace_events() {

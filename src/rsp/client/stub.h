@@ -39,9 +39,14 @@ class Stub {
   /// For people.
   std::string name() const;
 
+  enum class Stay : uint8_t { no, until_asked_to_end, for_good };
   /// Waits. Asks the stub to keep serving when it has no process, as gdbserver --multi does.
-  void ask_to_stay();
-  bool stays() const { return stays_; }
+  void ask_to_stay(Stay stay = Stay::for_good);
+  bool stays() const { return stay_ == Stay::for_good; }
+  /// Waits. Whether gdbserver's command line has --multi.
+  bool was_started_to_stay();
+  /// Makes a gdbserver that was asked to stay only until now end.
+  void end_if_kept();
   /// Waits. Asks for reports of breakpoints and forks too; false if the stub has none.
   bool enable_trace_events();
   /// Queues the greeting once more. Noise in a request's checksum makes gdbserver start afresh, and forget which
@@ -68,7 +73,7 @@ class Stub {
   const RemoteOptions& options_;
   Link link_;
   std::string greeting_;
-  bool stays_ = false;
+  Stay stay_ = Stay::no;
   Nanos connected_at_ = now();
   std::set<std::string, std::less<>> features_;
   size_t packet_size_ = 0;

@@ -27,8 +27,8 @@ void Link::trace(std::string_view direction, ByteView bytes) const {
 void Link::send(std::string_view request, OnReply handler) {
   constexpr size_t kMostPending = 1 << 20;
   if (pending_.size() == kMostPending) fail<LinkError>("the stub reports events without end, and answers nothing");
-  const bool asks_for_stop =
-      request == "?" || request == "s" || request == "vStopped" || request.starts_with("vAttach");
+  const bool asks_for_stop = request == "?" || request == "s" || request == "vStopped" ||
+                             request.starts_with("vAttach") || request.starts_with("vRun");
   pending_.push_back({frame_packet(request), std::move(handler), true, asks_for_stop, bulk_, now()});
 }
 

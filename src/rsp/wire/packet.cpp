@@ -36,6 +36,10 @@ std::optional<Bytes> expand_runs(ByteView data) {
 
 Bytes frame_packet(std::string_view payload) { return fmt::format("${}#{:02x}", payload, checksum_of(payload)); }
 
+Bytes escape_binary(ByteView data) {
+  return escape_each(data, "$#}*", [](char byte) { return Bytes{'}', static_cast<char>(byte ^ 0x20)}; });
+}
+
 Bytes unescape_binary(ByteView data) {
   Bytes plain;
   plain.reserve(data.size());

@@ -24,6 +24,8 @@ constexpr size_t kMaxPacket = 1 << 20;
 
 /// `$payload#checksum`.
 Bytes frame_packet(std::string_view payload);
+/// Binary data as a request carries it.
+Bytes escape_binary(ByteView data);
 /// Undoes the `}` escapes of binary data.
 Bytes unescape_binary(ByteView data);
 

@@ -9,9 +9,9 @@
 
 #include <utility>
 #include "base/units.h"
+#include "capture/control.h"
 #include "pmp/terminal.h"
 #include "report/formats/text_parts.h"
-#include "sampler/control.h"
 
 namespace pmp {
 namespace {

@@ -6,8 +6,8 @@
 #include "base/error.h"
 #include "capture/local/local_target.h"
 #include "capture/remote/remote_target.h"
+#include "capture/sampling_loop.h"
 #include "sampler/recorder.h"
-#include "sampler/sampling_loop.h"
 
 namespace pmp {
 namespace {
@@ -25,7 +25,7 @@ void sample_like_clockwork(Target& target, CaptureQueue& queue, Nanos phase, con
 
 std::unique_ptr<Target> open_subject(const Subject& subject, const Survey::Plan& plan, const CaptureOptions& options,
                                      CaptureQueue& queue) {
-  if (!plan.remote) return open_local_target({subject.pid()}, options, queue);
+  if (!plan.remote) return open_local_target({{subject.pid()}}, options, queue);
   RemoteOptions remote;
   remote.address = fmt::format("| gdbserver --attach - {} 2>/dev/null", subject.pid());
   remote.trace_packets = plan.on_packet != nullptr;

@@ -1,4 +1,4 @@
-#include "sampler/tick_clock.h"
+#include "capture/tick_clock.h"
 
 #include <algorithm>
 
@@ -25,8 +25,9 @@ Tick TickClock::next(Nanos time) {
   constexpr Nanos kMostSlotsPerTick = 4;
   const Nanos possible = std::max(asked_slot_, static_cast<Nanos>(busy_));
   const auto affordable = static_cast<Nanos>(max_overhead_ ? held_ / (*max_overhead_ * kHeadroom) : 0);
-  slowed_by_budget_ = affordable > possible;
-  const Nanos slot = std::max(possible, affordable);
+  const Nanos slot = std::max({possible, affordable, link_slot_});
+  limit_ = slot == affordable ? Limit::budget : Limit::link;
+  if (slot == possible) limit_ = Limit::none;
 
   // Slots that were missed only just still get their ticks. At several kilohertz, every interrupt of pmp's own CPU
   // would otherwise cost one.

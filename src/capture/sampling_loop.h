@@ -3,8 +3,8 @@
 #include <functional>
 #include <optional>
 
+#include "capture/control.h"
 #include "capture/target.h"
-#include "sampler/control.h"
 
 namespace pmp {
 

@@ -1,4 +1,4 @@
-#include "sampler/control.h"
+#include "capture/control.h"
 
 #include <pthread.h>
 #include <unistd.h>

@@ -14,6 +14,9 @@ namespace pmp {
 /// expensive does not make expensive stacks look rarer.
 class TickClock {
  public:
+  /// What has made the last slot longer than it could have been otherwise.
+  enum class Limit : uint8_t { none, budget, link };
+
   TickClock(double rate, std::optional<double> max_overhead, uint64_t seed);
 
   /// The next tick. Slots that have passed by `time` are skipped, unless it is only 2 ms late.
@@ -22,7 +25,9 @@ class TickClock {
   Nanos foreseen() const;
   /// What the last tick cost: how long it held the worst-off thread, and how long pmp was busy with it.
   void report_cost(Nanos held, Nanos busy);
-  bool slowed_by_budget() const { return slowed_by_budget_; }
+  /// Keeps slots at least this long from now on.
+  void limit_by_link(Nanos shortest_slot) { link_slot_ = shortest_slot; }
+  Limit limit() const { return limit_; }
 
  private:
   double draw() { return std::uniform_real_distribution<double>()(random_); }
@@ -38,7 +43,8 @@ class TickClock {
   double held_ = 0;
   double busy_ = 0;
   uint64_t costs_ = 0;
-  bool slowed_by_budget_ = false;
+  Nanos link_slot_ = 0;
+  Limit limit_ = Limit::none;
 };
 
 }  // namespace pmp

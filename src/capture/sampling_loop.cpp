@@ -1,13 +1,31 @@
-#include "sampler/sampling_loop.h"
+#include "capture/sampling_loop.h"
 
 #include <algorithm>
 
 #include "base/error.h"
 #include "base/units.h"
-#include "sampler/tick_clock.h"
+#include "capture/tick_clock.h"
 
 namespace pmp {
 namespace {
+
+bool is_run_over(const Target& target, const CaptureQueue& queue, const Control& control) {
+  return control.quits > 0 || control.enough || target.ended() || queue.full();
+}
+
+/// Serves a target that picks its own ticks, and passes the user's wishes on.
+void follow(Target& target, CaptureQueue& queue, Nanos duration, Control& control) {
+  // A link that never comes back must not keep a timed run from ending.
+  for (Nanos without_link = 0; !is_run_over(target, queue, control) && without_link <= duration;) {
+    const bool suspend = control.suspend.exchange(false);
+    target.pause_own_ticks(control.paused || suspend);
+    suspend ? suspend_self() : target.wait_until(kNever);
+    if (const Nanos gap = target.take_gap(); gap > 0) {
+      queue.count(fact::kGapTime, gap);
+      without_link += gap;
+    }
+  }
+}
 
 class Loop {
  public:
@@ -40,9 +58,10 @@ class Loop {
 
  private:
   Nanos time() const { return now_() - origin_; }
-  bool is_over() const { return control_.quits > 0 || control_.enough || target_.ended() || queue_.full(); }
+  bool is_over() const { return is_run_over(target_, queue_, control_); }
 
   bool step() {
+    tick_clock_.limit_by_link(control_.shortest_slot);
     const Tick tick = tick_clock_.next(time());
     const Nanos due = std::min(tick.time, options_.duration);
     do {
@@ -63,7 +82,8 @@ class Loop {
     const CaptureQueue::Burden burden = queue_.take_burden();
     if (burden.longest > 0 || ticks_ > 0) tick_clock_.report_cost(burden.on_worst_thread, now_() - start);
     ++ticks_;
-    budget_ticks_ += tick_clock_.slowed_by_budget() ? 1 : 0;
+    budget_ticks_ += tick_clock_.limit() == TickClock::Limit::budget ? 1 : 0;
+    link_ticks_ += tick_clock_.limit() == TickClock::Limit::link ? 1 : 0;
     if (start > next_publication_) publish(time());
     if (burden.longest > options_.max_hold) {
       fail(
@@ -81,6 +101,7 @@ class Loop {
 
   void stay_paused() {
     const Nanos start = now_();
+    publish(time());
     target_.settle();
     while (!is_over() && (control_.paused || control_.suspend)) {
       if (control_.suspend.exchange(false)) {
@@ -101,6 +122,7 @@ class Loop {
       facts.set(fact::kTicks, ticks_);
       facts.set(fact::kCpuTime, queue_.cpu_time());
       if (budget_ticks_ > 0) facts.set(fact::kBudgetTicks, budget_ticks_);
+      if (link_ticks_ > 0) facts.set(fact::kLinkTicks, link_ticks_);
     });
   }
 
@@ -115,6 +137,7 @@ class Loop {
   Nanos next_publication_ = 0;
   int64_t ticks_ = 0;
   int64_t budget_ticks_ = 0;
+  int64_t link_ticks_ = 0;
 };
 
 void settle(Target& target, CaptureQueue& queue) {
@@ -129,11 +152,13 @@ void settle(Target& target, CaptureQueue& queue) {
 
 void sample_until_done(Target& target, CaptureQueue& queue, const SamplingOptions& options, Control& control,
                        const std::function<Nanos()>& clock) {
-  Loop(target, queue, options, control, clock).run();
+  target.picks_own_ticks() ? follow(target, queue, options.duration, control)
+                           : Loop(target, queue, options, control, clock).run();
   settle(target, queue);
 }
 
 void sample_once(Target& target, CaptureQueue& queue) {
+  if (target.picks_own_ticks()) return settle(target, queue);
   // A thread that changes state just as pmp reads it is lost for that tick.
   constexpr uint64_t kMostTries = 4;
   for (uint64_t tick = 0; tick < kMostTries && !target.ended(); ++tick) {

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <csignal>
 
+#include "base/clock.h"
+
 namespace pmp {
 
 /// What the user asks of a run while it goes on. Signal handlers and other threads set these.
@@ -13,6 +15,8 @@ struct Control {
   std::atomic<bool> enough = false;
   std::atomic<bool> paused = false;
   std::atomic<bool> suspend = false;
+  /// In the agent: the shortest time between ticks that the link to pmp can carry.
+  std::atomic<Nanos> shortest_slot = 0;
   /// A full-screen view has the terminal. It gives it back while `suspending` is set.
   std::atomic<bool> on_screen = false;
   std::atomic<bool> suspending = false;
