@@ -12,9 +12,9 @@ set(agent_triple_x86_64 x86_64-linux-gnu)
 set(agent_triple_i386 i686-linux-gnu)
 set(PMP_AGENTS "armhf;aarch64;x86_64;i386" CACHE STRING "The CPUs to build the agent for")
 
-set(agent_flags -std=c++20 -Os -Wall -Wextra -Wno-missing-field-initializers -Wno-psabi -Wno-maybe-uninitialized
+set(agent_flags -std=c++20 -Oz -DNDEBUG -Wall -Wextra -Wno-missing-field-initializers -Wno-psabi -Wno-maybe-uninitialized
                 -Wno-subobject-linkage -fno-pie -fwhole-program -D_FILE_OFFSET_BITS=64 -DFMT_HEADER_ONLY
-                -DFMT_STATIC_THOUSANDS_SEPARATOR=44 -DFMT_USE_LONG_DOUBLE=0)
+                -DFMT_STATIC_THOUSANDS_SEPARATOR=44 -DFMT_USE_FLOAT=0 -DFMT_USE_LONG_DOUBLE=0)
 if(PMP_WERROR)
   list(APPEND agent_flags -Werror)
 endif()
@@ -48,9 +48,10 @@ foreach(library ${agent_layers} agent_own)
 endforeach()
 file(CONFIGURE OUTPUT ${agent_work}/agent.cpp CONTENT "${agent_includes}")
 
-# libstdc++'s own handler names an uncaught exception's type, for which it brings a demangler of 50 KB.
+# The last words before an abort are not worth their size: libstdc++ brings a demangler of 50 KB for them, and glibc a
+# printf for wide characters of 30 KB.
 set(agent_link_flags -static -no-pie -s -pthread -Wl,--gc-sections -Wl,-z,noseparate-code
-                     -Wl,--defsym=_ZN9__gnu_cxx27__verbose_terminate_handlerEv=abort)
+                     -Wl,--defsym=_ZN9__gnu_cxx27__verbose_terminate_handlerEv=abort -Wl,--defsym=__fxprintf=abort)
 
 set(agent_files "")
 foreach(cpu ${PMP_AGENTS})

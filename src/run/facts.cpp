@@ -88,7 +88,8 @@ void Facts::update(FactKey fact, const Facts& part, const Facts& counted) {
       break;
     case Merge::each_harm:
       for (Harm harm : part.harms({fact})) {
-        for (const Harm& earlier : counted.harms({fact})) harm.count -= earlier.is_same_kind(harm) ? std::min(earlier.count, harm.count) : 0;
+        for (const Harm& earlier : counted.harms({fact}))
+          harm.count -= earlier.is_same_kind(harm) ? std::min(earlier.count, harm.count) : 0;
         if (harm.count > 0) add(Fact<Harm>{fact}, harm);
       }
       break;

@@ -11,6 +11,7 @@ from typing import Iterator
 
 import pytest
 
+from bench.agent import kill_at_random_moments
 from checks import assert_refused, assert_split, codes, recorded, result_of, sampling, share, wait_for_more_samples, whole
 from harness.agent import agents_of, uploads_of
 from harness.processes import BUILD, DEADLINE, PMP, Process, built, gdbserver, is_free, pmp, profile, thread_states, wait_for, workload
@@ -159,6 +160,10 @@ def test_an_upload_that_was_cut_off_is_removed_by_the_next_run(server: Server) -
         (left,) = uploads_of(server[1].pid)
         assert left.stat().st_mode & 0o777 == 0o700
         profile("remote", server[0], "--pid", target.pid, *AGENT, "-n", 1)
+
+
+def test_whatever_is_killed_nothing_is_left() -> None:
+    assert kill_at_random_moments(8, seed=1).total() == 8
 
 
 @contextlib.contextmanager

@@ -39,6 +39,16 @@ def test_threads_in_wall_mode(board: Board) -> None:
     assert [thread["complete"] for thread in dump["threads"]] == [True] * 4
 
 
+def test_the_agent(board: Board) -> None:
+    agent = ("--stop", "agent", "--timeout", 60)
+    with board.program("sleepers") as pid:
+        report = profile("remote", board.address, "--pid", pid, "--mode", "wall", "-n", 500, *agent)
+        assert board.finish(pid)["interrupted"] == 0
+    assert share(report, "busy") > 0.15 and share(report, "in_epoll") > 0.15
+    assert_split(profile("remote", board.address, "-n", 400, "--delay", 1, "-r", 99, *agent, "--", "/app/split"))
+    assert board.run("pidof pmp-agent split; ls /tmp | grep pmp") == ""
+
+
 def test_the_vdso(board: Board) -> None:
     with board.program("periodic") as pid:
         assert whole(profile("remote", board.address, "--pid", pid, "-n", 100, *FAST)) >= 0.99

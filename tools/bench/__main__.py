@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from typing import Callable
 
-from bench import accuracy, costs, endurance, growth, holds, optimising, page, serial_bytes, tracing, unwinding
+from bench import accuracy, agent, costs, endurance, growth, holds, optimising, page, serial_bytes, tracing, unwinding
 from harness.processes import built
 
 QUICK: dict[str, Callable[[], object]] = {
@@ -35,6 +35,8 @@ SLOW: dict[str, Callable[[], object]] = {
     "board": unwinding.on_the_board,
     "kills": endurance.kills,
     "stops": endurance.many_stops,
+    "agent": agent.everything,
+    "agent-kills": agent.kills,
 }
 
 

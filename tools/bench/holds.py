@@ -31,10 +31,10 @@ def by_pmp(*arguments: object, samples: int = SAMPLES) -> Run:
     return Run(report["stops"]["by_cause"]["sample"], report)
 
 
-def over_link(round_trip_ms: int, client: Callable[[str], Run]) -> Sampler:
+def over_link(round_trip_ms: int, client: Callable[[str], Run], board: set[int] = BOARD) -> Sampler:
     def run() -> Run:
         with contextlib.ExitStack() as stack:
-            with on_cpus(BOARD):
+            with on_cpus(board):
                 address, _ = stack.enter_context(gdbserver(options=("--multi",), prefix=("chrt", "-f", "1")))
             stack.enter_context(on_cpus(HOST))
             line = stack.enter_context(Process("chrt", "-f", 1, built("delay_line"), address.rpartition(":")[2], round_trip_ms * 1000))

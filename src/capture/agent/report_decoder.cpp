@@ -92,7 +92,6 @@ void ReportDecoder::read_message(ByteCursor in) {
 }
 
 void ReportDecoder::read_fact(ByteCursor& in) {
-  
   const auto fact = Facts::declared(in.sized());
   const std::string value = read_text(in, kLongestFact);
   require(fact.has_value(), "a fact is unknown");
