@@ -17,10 +17,6 @@ namespace {
 constexpr uint64_t kScriptedPacketSize = 0x1000;
 constexpr int kScriptedStubPid = 7;
 
-Bytes escape_binary(ByteView data) {
-  return escape_each(data, "$#}*", [](char byte) { return Bytes{'}', static_cast<char>(byte ^ 0x20)}; });
-}
-
 Bytes file_data(ByteView data) { return fmt::format("F{:x};{}", data.size(), escape_binary(data)); }
 
 uint64_t hex_argument(std::string_view arguments, size_t index) {
@@ -66,7 +62,7 @@ ScriptedStub::ScriptedStub(Kind kind) : kind_(kind), attached_(kind != Kind::mul
     return std::make_unique<Line>(*this);
   };
   if (attached_) stop(ScriptedProcess::kPid);
-  if (!attached_) options.pid = ScriptedProcess::kPid;
+  if (!attached_) options.choice.pid = ScriptedProcess::kPid;
 }
 
 ScriptedStub::~ScriptedStub() {

@@ -126,9 +126,9 @@ TEST_CASE("a process that can't be had is refused with the cause") {
   };
   script.answer("vAttach", "E01");
   CHECK(contains(refusal(), "no permission"));
-  script.options.pid = 4242;
+  script.options.choice.pid = 4242;
   CHECK(contains(refusal(), "no such process"));
-  script.options.pid = 0;
+  script.options.choice.pid = 0;
   CHECK(contains(refusal(), "choose one with --pid or --name"));
 }
 
