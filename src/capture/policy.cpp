@@ -41,7 +41,7 @@ ThreadAction choose_action(const ThreadState& thread, const CaptureOptions& opti
 
 bool needs_all_registers(const Arch& arch, const StackHint& hint) {
   // The kernel does not show the link register of a sleeping thread.
-  return arch.link != kNoRegister || hint.needs_registers;
+  return !arch.call_pushes_return_address() || hint.needs_registers;
 }
 
 Nanos take_weight(ThreadWatch& watch, const CaptureOptions& options, Nanos span, Presence presence) {

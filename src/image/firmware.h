@@ -19,6 +19,7 @@ class Firmware {
   explicit Firmware(const std::string& path);
 
   const Arch& arch() const { return *arch_; }
+  ElfFile& elf() { return *elf_; }
   const std::shared_ptr<const CodeFile>& file() const { return file_; }
 
   /// The code, and as RAM: the variables, what lies between them and the initial stack pointer, and `more_ram`.

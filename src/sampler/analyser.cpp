@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "capture/firmware/firmware_stacks.h"
+#include "capture/learned_stacks.h"
 
 namespace pmp {
 namespace {
@@ -63,11 +63,7 @@ void Analyser::add(const Snapshot& snapshot) {
   }
 
   unwind(spaces_.space_for(snapshot), snapshot.registers, snapshot.memory, walk_);
-  if (snapshot.map->bare_metal) {
-    learn_firmware_stacks(queue_.hints(), snapshot, walk_.used, result_of(walk_));
-  } else {
-    queue_.hints().learn(snapshot.tid, walk_.used, result_of(walk_));
-  }
+  learn_stacks(queue_.hints(), snapshot, walk_.used, result_of(walk_));
   size_t depth = 0;
   for (auto frame = walk_.frames.rbegin(); frame != walk_.frames.rend(); ++frame, ++depth) {
     const Id location = namer_.location_of(*frame->site, frame->scanned, *snapshot.map);

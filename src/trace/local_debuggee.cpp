@@ -247,7 +247,7 @@ class LocalDebuggee final : public Debuggee {
     // The code is positive only if the kernel has raised the signal, and not a process.
     const int code = may_be_fault ? Tracee(current_.tid).signal_code().value_or(0) : 0;
     const auto registers = code > 0 && load_registers() ? registers_->decode() : std::nullopt;
-    if (!registers || (signal == SIGTRAP && code != (arch().is_x86() ? int{SI_KERNEL} : int{TRAP_BRKPT}))) {
+    if (!registers || (signal == SIGTRAP && code != arch().breakpoint.signal_code)) {
       go_on(current_.tid, signal);
       note_stop(StopCause::signal, current_.tid, current_.at);
       return std::nullopt;
@@ -256,11 +256,11 @@ class LocalDebuggee final : public Debuggee {
     event.kind = signal == SIGTRAP  ? TraceEvent::Kind::breakpoint
                  : signal == SIGILL ? TraceEvent::Kind::illegal
                                     : TraceEvent::Kind::fault;
-    if (signal == SIGTRAP && arch().is_x86()) {
-      --event.registers.pc;  // After an int3, the pc points behind it.
+    if (signal == SIGTRAP) event.registers.pc -= arch().breakpoint.pc_advance;
+    if (signal == SIGTRAP && arch().call_pushes_return_address()) {
       const Address sp = registers->value[arch().sp];
       const Bytes top = memory_of(event.thread.pid).read({sp, sp + arch().word_size});
-      event.top_of_stack = load_number(top.data(), top.size());
+      event.top_of_stack = arch().load(top);
     }
     return event;
   }

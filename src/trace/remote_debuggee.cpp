@@ -63,7 +63,9 @@ class RemoteDebuggee final : public Debuggee, private TraceStopHandler {
     const auto registers = description_->layout.decode(current_.block);
     if (!registers) return std::nullopt;  // The thread has been killed.
     event.registers = *registers;
-    if (event.kind == TraceEvent::Kind::breakpoint && is_behind_breakpoint(registers->pc)) --event.registers.pc;
+    if (event.kind == TraceEvent::Kind::breakpoint && is_behind_breakpoint(registers->pc)) {
+      event.registers.pc -= pc_advance();
+    }
     return event;
   }
 
@@ -72,8 +74,8 @@ class RemoteDebuggee final : public Debuggee, private TraceStopHandler {
     live_thread_ = pid_;
     if (is_outdated(current_)) return;
     Registers behind = event.registers;
-    if (deliver && event.kind == TraceEvent::Kind::breakpoint && arch().is_x86()) {
-      ++behind.pc;  // gdbserver has put it back, taking the program's own breakpoint for ours.
+    if (deliver && event.kind == TraceEvent::Kind::breakpoint && pc_advance() != 0) {
+      behind.pc += pc_advance();  // gdbserver has put it back, taking the program's own breakpoint for ours.
       registers = &behind;
     }
     if (registers != nullptr && change_registers(description_->layout, *registers, current_.block)) {
@@ -111,7 +113,7 @@ class RemoteDebuggee final : public Debuggee, private TraceStopHandler {
     if (process == pid_ && served_program_ != program_) return false;
     const auto all = select({process, 0});
     for (const auto& [address, bytes] : changes) {
-      if (arch().is_x86() && bytes == breakpoint_instruction(arch(), false)) x86_breakpoints_.insert(address);
+      if (pc_advance() != 0 && bytes == breakpoint_instruction(arch(), false)) advancing_breakpoints_.insert(address);
       link().send(fmt::format("M{:x},{:x}:{}", address, bytes.size(), to_hex(bytes)), [all](const Reply& reply) {
         require_intact(reply);
         *all &= reply.ok();
@@ -235,10 +237,13 @@ class RemoteDebuggee final : public Debuggee, private TraceStopHandler {
     link().wait_for_replies();
   }
 
+  uint8_t pc_advance() const { return arch().breakpoint.pc_advance; }
+
   /// A gdbserver that has started afresh does not put the pc back. The report does not tell, as it may have been queued
   /// before or after.
   bool is_behind_breakpoint(Address pc) {
-    return link().repetitions() != 0 && !x86_breakpoints_.contains(pc) && x86_breakpoints_.contains(pc - 1);
+    return link().repetitions() != 0 && !advancing_breakpoints_.contains(pc) &&
+           advancing_breakpoints_.contains(pc - pc_advance());
   }
 
   /// Damage ends the trace: at each stop all registers cross the line, and a checksum of one byte would in the end let
@@ -293,9 +298,9 @@ class RemoteDebuggee final : public Debuggee, private TraceStopHandler {
     ++register_reads_;
     const auto held = std::make_shared<Held>(std::move(stopped));
     const auto selected = select(stop.thread);
-    if (const auto sp = stop.register_value(description_->sp_number); sp && arch().is_x86()) {
-      const auto keep = [held](const MemoryCopy& word) {
-        held->event.top_of_stack = load_number(word.bytes.data(), word.bytes.size());
+    if (const auto sp = stop.register_value(description_->sp_number); sp && arch().call_pushes_return_address()) {
+      const auto keep = [&cpu = arch(), held](const MemoryCopy& word) {
+        held->event.top_of_stack = cpu.load(word.bytes);
       };
       stub_->read_memory({*sp, *sp + arch().word_size}, keep, require_intact);
     }
@@ -324,8 +329,8 @@ class RemoteDebuggee final : public Debuggee, private TraceStopHandler {
   std::deque<Held> held_;
   Held current_;
   int register_reads_ = 0;
-  std::set<int> followed_;             ///< Children that are traced until they exec.
-  std::set<Address> x86_breakpoints_;  ///< Wherever one has been written.
+  std::set<int> followed_;                   ///< Children that are traced until they exec.
+  std::set<Address> advancing_breakpoints_;  ///< Wherever one that leaves the pc behind it has been written.
   uint64_t faults_at_start_ = 0;
   uint64_t repetitions_ = 0;
   bool has_forked_ = false;

@@ -1,12 +1,17 @@
 #include "capture/firmware/firmware_sampler.h"
 
 #include <algorithm>
+#include <deque>
+#include <map>
+#include <utility>
 
 #include "base/text.h"
 #include "base/thread_choice.h"
 #include "capture/firmware/firmware_check.h"
 #include "capture/firmware/firmware_stacks.h"
-#include "capture/firmware/firmware_tasks.h"
+#include "capture/firmware/register_reader.h"
+#include "capture/firmware/thread_names.h"
+#include "capture/learned_stacks.h"
 
 namespace pmp {
 namespace {
@@ -14,7 +19,7 @@ namespace {
 class FirmwareSampler final : public RemoteSampler {
  public:
   FirmwareSampler(AllStopSession& session, const RemoteOptions& remote, const CaptureOptions& options,
-                  CaptureQueue& queue)
+                  CaptureQueue& queue, OpenTaskSource open_tasks)
       : session_(session),
         stub_(session.stub()),
         link_(session.link()),
@@ -29,8 +34,10 @@ class FirmwareSampler final : public RemoteSampler {
     }
     map_ = firmware_.map(more_ram());
     verify_firmware(firmware_, stub_, remote, queue_);
-    if (stub_.is_emulator()) cores_ = tasks_.all();
-    find_extra_registers();
+    cores_ = list_cores(stub_);
+    reader_ = std::make_unique<RegisterReader>(session_, description_, firmware_, cores_.size(), queue_);
+    may_need_process_stack_ = reader_->has_process_sp();
+    tasks_ = open_tasks({session_, firmware_, cores_});
     session_.resume(StopCause::attach);
     note_method(false);
   }
@@ -41,7 +48,7 @@ class FirmwareSampler final : public RemoteSampler {
 
   void sample(const Tick& tick) override {
     parts_.clear();
-    known_ = known_firmware_stacks(queue_.hints());
+    known_ = bare_metal_stacks(queue_.hints());
     const std::vector<Range> guess = guess_stacks();
     const Nanos hold = guess.empty() ? sample_exactly() : sample_by_guess(guess);
     if (session_.wait_status()) return;
@@ -51,16 +58,21 @@ class FirmwareSampler final : public RemoteSampler {
   }
 
  private:
-  using Task = FirmwareTasks::Task;
-
-  /// One task in one halt.
+  /// What becomes one snapshot of a halt: a core with the task that it runs, or a task that waits.
   struct Part {
-    const Task* task;
-    bool running = true;
-    bool selected = true;
-    Bytes block;
-    std::vector<std::pair<Reg, uint64_t>> extras;
+    const Core* core = nullptr;
+    const Task* task = nullptr;
+    bool selected = true;  ///< False if the stub has refused to select its thread.
+    RegisterReplies replies;
     std::vector<MemoryCopy> memory;
+
+    bool running() const { return core != nullptr; }
+    bool has_saved_registers() const { return !running() && task->saved; }
+    const std::string& name() const { return task != nullptr ? task->name : core->name; }
+    /// The stub's thread that has its registers.
+    const std::string& thread() const {
+      return task == nullptr || (running() && !core->thread.empty()) ? core->thread : task->thread;
+    }
   };
 
   std::vector<Range> more_ram() {
@@ -74,166 +86,136 @@ class FirmwareSampler final : public RemoteSampler {
     return ram;
   }
 
-  static Bytes block_in(const Reply& reply) {
-    // A task that waits has no value for some registers.
-    Bytes digits = reply.failed() ? "" : reply.data;
-    std::replace(digits.begin(), digits.end(), 'x', '0');
-    return from_hex(digits).value_or("");
+  /// The tid in its snapshots. They are given out in order of appearance.
+  int tid_of(const Part& part) {
+    constexpr size_t kMostTids = 16 * kMostStubThreads;
+    const uint64_t id = part.task != nullptr ? part.task->id : thread_number(part.core->thread);
+    const int tid = tids_.try_emplace({id, part.name()}, static_cast<int>(tids_.size()) + 1).first->second;
+    if (tids_.size() > kMostTids) {
+      fail("the stub has reported over {} threads; check its set-up for the RTOS", with_commas(kMostTids));
+    }
+    return tid;
   }
 
-  /// Those that the walk needs, and that the reply to `g` is too short for.
-  void find_extra_registers() {
-    const Bytes block = block_in(link_.call("g"));
-    if (!description_.layout.decode(block)) fail("the stub gives no registers; check that it can halt this core");
-    for (const Reg role : arch().bare_metal.system_registers) {
-      const auto number = description_.number_of(role);
-      if (number && !description_.layout.read(block, role)) extras_.emplace_back(role, *number);
-    }
-    if (!arch().bare_metal.exceptions) return;
-    const bool has_process_sp = description_.number_of(RegisterLayout::kProcessSp).has_value();
-    if (!has_process_sp) reader_ = firmware_.process_sp_reader();
-    may_need_process_stack_ = has_process_sp || reader_;
-    if (reader_ && (!stub_.steps_in_private() || cores_.size() != 1)) {
-      reader_.reset();
-      queue_.include(fact::kStubNotes, Remark::no_psp_register);
-    }
-  }
+  bool is_wanted(const Part& part) { return is_chosen(options_.threads, tid_of(part), part.name()); }
+  bool wants_waiting_tasks() const { return options_.wall && !remote_.only_running_tasks; }
 
-  /// All stacks, from the deepest that each has been, if reading those costs less than a round trip would.
+  /// All stacks, if reading those costs less than a round trip would.
   std::vector<Range> guess_stacks() const {
     constexpr uint64_t kLearning = 32;
-    constexpr uint64_t kMargin = 128;
     constexpr uint64_t kLargestGuess = 4 << 10;
     const bool forced = remote_.method == RemoteOptions::Method::batch;
     const bool worth_it = remote_.method == RemoteOptions::Method::automatic && link_.round_trip() > 2 * kMillisecond &&
                           link_.traits().byte_time == 0 && misses_ <= 2 + samples_ / 200;
-    if ((!forced && !worth_it) || samples_ < kLearning || link_.in_lockstep() || reads_all_tasks() || reader_)
-      return {};
-    std::vector<Range> ranges;
+    const bool possible = samples_ >= kLearning && !link_.in_lockstep() && cores_.size() == 1 &&
+                          !wants_waiting_tasks() && !reader_->steps_for_process_sp();
+    if ((!forced && !worth_it) || !possible) return {};
+    const std::vector<Range> ranges = guess_firmware_stacks(*map_, known_);
     uint64_t total = 0;
-    for (const Range& stack : known_) {
-      const Mapping* ram = map_->find(stack.start);
-      if (ram == nullptr || ram->executable) continue;
-      const Address start = stack.start - std::min(kMargin + stack.size() / 4, stack.start - ram->range.start);
-      ranges.push_back({start & ~uint64_t{3}, std::min(stack.end, ram->range.end)});
-      total += ranges.back().size();
-    }
+    for (const Range& range : ranges) total += range.size();
     return forced || total <= kLargestGuess ? ranges : std::vector<Range>();
   }
 
-  bool reads_all_tasks() const { return cores_.size() > 1 || (options_.wall && !remote_.only_running_tasks); }
-
   Nanos sample_by_guess(const std::vector<Range>& ranges) {
-    const auto request = [&](const Task& task) {
-      parts_.push_back({&task});
-      request_registers(0);
-      for (const Range& range : ranges) request_memory(0, range);
+    const auto request = [&] {
+      list_running();
+      reader_->request(parts_[0].replies, true);
+      for (const Range& range : ranges) request_memory(parts_[0], range);
     };
-    if (!cores_.empty()) return session_.halt_for([&] { request(*cores_[0]); });
+    if (stub_.is_emulator() && !tasks_->waits_for_stub()) return session_.halt_for(request);
     if (!session_.halt()) return 0;
-    request(tasks_.with_id(session_.stop().thread_text));
+    request();
     return session_.resume(StopCause::sample);
   }
 
   Nanos sample_exactly() {
     if (!session_.halt()) return 0;
-    const Task& current = tasks_.with_id(session_.stop().thread_text);
-    std::vector<const Task*> tasks = cores_;
-    if (cores_.empty() && reads_all_tasks()) tasks = tasks_.all();
-    const bool selects = tasks.size() > 1;
-    if (!selects) tasks = {cores_.empty() ? &current : cores_[0]};
-    for (const Task* task : tasks) {
-      if (!is_chosen(options_.threads, task->number, task->name)) continue;
-      const size_t index = parts_.size();
-      parts_.push_back({task, !cores_.empty() || task == &current});
-      if (selects)
-        link_.send("Hg" + task->id, [this, index](const Reply& reply) { parts_[index].selected = reply.ok(); });
-      request_registers(index);
+    list_running();
+    if (wants_waiting_tasks()) add_waiting();
+    const bool selects =
+        std::count_if(parts_.begin(), parts_.end(), [](const Part& part) { return !part.has_saved_registers(); }) > 1;
+    std::vector<Part*> wanted;
+    for (Part& part : parts_) {
+      if (is_wanted(part)) wanted.push_back(&part);
+    }
+    for (Part* part : wanted) {
+      if (part->has_saved_registers()) continue;
+      if (selects) link_.send("Hg" + part->thread(), [part](const Reply& reply) { part->selected = reply.ok(); });
+      reader_->request(part->replies, part->running());
     }
     // With the stack pointer from the report of the stop, everything can go in one write.
-    const auto early = session_.stop().register_value(description_.sp_number);
-    if (early && !selects && !parts_.empty() && !may_need_process_stack_) {
-      request_stack(0, *early);
+    const auto reported_sp = session_.stop().register_value(description_.sp_number);
+    if (reported_sp && parts_.size() == 1 && !wanted.empty() && !may_need_process_stack_) {
+      request_stack(parts_[0], *reported_sp);
     } else {
       link_.wait_for_replies();
-      for (size_t i = 0; i < parts_.size(); ++i) request_stacks(i);
+      for (Part* part : wanted) request_stacks(*part);
     }
     return session_.resume(StopCause::sample);
   }
 
-  void request_registers(size_t index) {
-    link_.send("g", [this, index](const Reply& reply) { parts_[index].block = block_in(reply); });
-    if (!parts_[index].running) return;
-    for (const auto& [role, number] : extras_) {
-      link_.send(fmt::format("p{:x}", number), [this, index, role = role](const Reply& reply) {
-        const Bytes value = block_in(reply);
-        if (value.size() == arch().word_size) {
-          parts_[index].extras.emplace_back(role, arch().load(value));
-        }
+  void list_running() {
+    for (const Core& core : cores_) {
+      parts_.push_back({&core, tasks_->running_on(core)});
+      tid_of(parts_.back());
+    }
+  }
+
+  /// Puts the parts in the order of the source's list, which has the running tasks too.
+  void add_waiting() {
+    const std::vector<const Task*> tasks = tasks_->all();
+    // The one thread of a server that knows no RTOS is the core, by whatever id its stops give.
+    if (tasks.size() == 1 && !tasks[0]->saved) return;
+    std::deque<Part> running = std::exchange(parts_, {});
+    for (const Part& part : running) {
+      if (part.task == nullptr || tasks.empty()) parts_.push_back(part);
+    }
+    for (const Task* task : tasks) {
+      const auto found = std::find_if(running.begin(), running.end(), [&](const Part& part) {
+        return part.task != nullptr && part.task->id == task->id;
       });
+      parts_.push_back({found == running.end() ? nullptr : found->core, task});
     }
   }
 
-  std::optional<Registers> registers_in(const Part& part) const {
-    auto registers = part.selected ? description_.layout.decode(part.block) : std::nullopt;
-    for (const auto& [role, value] : part.extras) {
-      if (registers) description_.layout.assign(*registers, role, value);
-    }
-    return registers;
+  std::optional<Registers> registers_of(const Part& part) const {
+    if (part.has_saved_registers()) return part.task->saved;
+    return part.selected ? reader_->decode(part.replies) : std::nullopt;
   }
 
-  void request_stacks(size_t index) {
-    auto registers = registers_in(parts_[index]);
+  void request_stacks(Part& part) {
+    auto registers = registers_of(part);
+    if (registers && registers->exception != 0 && part.running() && reader_->steps_for_process_sp()) {
+      reader_->step_for_process_sp(part.replies);
+      registers = registers_of(part);
+    }
     if (!registers) return;
-    if (registers->exception != 0 && reader_) {
-      borrow_process_sp(parts_[index]);
-      registers->process_sp = registers_in(parts_[index])->process_sp;
-    }
     // Each core has its own view of memory.
-    if (cores_.size() > 1) link_.send("Hg" + parts_[index].task->id);
-    request_stack(index, registers->value[arch().sp]);
-    if (registers->exception != 0 && registers->process_sp.value_or(0) != 0) {
-      request_stack(index, *registers->process_sp);
-    }
+    if (cores_.size() > 1 && part.running()) link_.send("Hg" + part.thread());
+    request_stack(part, registers->value[arch().sp]);
+    if (registers->exception != 0 && registers->process_sp.value_or(0) != 0)
+      request_stack(part, *registers->process_sp);
   }
 
-  /// QEMU before version 8 does not show psp. So its core is made to run one instruction of the firmware's own that
-  /// reads it, with interrupts held off, and all registers are put back.
-  void borrow_process_sp(Part& part) {
-    const RegisterLayout& layout = description_.layout;
-    if ((layout.read(part.block, RegisterLayout::kStatus).value_or(0) & reader_->unsafe_status) != 0) return;
-    const std::string undo = "G" + to_hex(part.block);
-    Bytes changed = part.block;
-    layout.write(changed, RegisterLayout::kPc, reader_->address);
-    session_.set_undo(undo);
-    const bool stepped = link_.call("G" + to_hex(changed)).ok() && !link_.call("s").failed();
-    link_.send("g", [&part, &layout, stepped, reader = *reader_](const Reply& reply) {
-      const auto after = layout.decode(block_in(reply));
-      if (stepped && after && after->pc == reader.address + reader.size)
-        part.extras.emplace_back(RegisterLayout::kProcessSp, after->value[reader.destination]);
-    });
-    link_.call(undo);
-    session_.set_undo("");
-    queue_.include(fact::kStubNotes, Remark::psp_read_by_stepping);
-  }
-
-  void request_stack(size_t index, Address sp) {
+  void request_stack(Part& part, Address sp) {
     const Range range = firmware_stack_at(sp, firmware_, *map_, known_);
     if (range.start == 0) {
       queue_.include(fact::kStubNotes, {Remark::stack_outside_ram, {std::to_string(sp & ~uint64_t{0xffff})}});
     }
-    request_memory(index, range);
+    request_memory(part, range);
   }
 
-  void request_memory(size_t index, Range range) {
-    stub_.read_memory(range, [this, index](MemoryCopy copy) { parts_[index].memory.push_back(std::move(copy)); });
+  void request_memory(Part& part, Range range) {
+    stub_.read_memory(range, [&part](MemoryCopy copy) { part.memory.push_back(std::move(copy)); });
   }
 
   void submit(Part& part, const Tick& tick, Nanos hold, bool guessed) {
-    if (!is_chosen(options_.threads, part.task->number, part.task->name)) return;
-    const auto registers = registers_in(part);
+    if (!is_wanted(part)) return;
+    const auto registers = registers_of(part);
     if (!registers) return queue_.count(fact::kLost);
-    if (part.running && !reader_) may_need_process_stack_ = registers->process_sp.value_or(0) != 0;
+    if (part.running() && !reader_->steps_for_process_sp()) {
+      may_need_process_stack_ = registers->process_sp.value_or(0) != 0;
+    }
     const auto was_read = [&](Address sp) {
       return std::any_of(part.memory.begin(), part.memory.end(),
                          [&](const MemoryCopy& copy) { return sp >= copy.start && sp <= copy.range().end; });
@@ -243,13 +225,13 @@ class FirmwareSampler final : public RemoteSampler {
       samples_ = 0;  // Back to learning.
       queue_.count(fact::kMissedGuesses);
     }
-    if (part.running) queue_.add_cpu_time(tick.span);
-    queue_.put(Snapshot{.tid = part.task->number,
-                        .thread_name = part.task->name,
+    if (part.running()) queue_.add_cpu_time(tick.span);
+    queue_.put(Snapshot{.tid = tid_of(part),
+                        .thread_name = part.name(),
                         .tick = tick,
                         .weight = tick.span,
                         .hold = hold,
-                        .running = part.running,
+                        .running = part.running(),
                         .arch = &arch(),
                         .registers = *registers,
                         .memory = std::move(part.memory),
@@ -273,14 +255,13 @@ class FirmwareSampler final : public RemoteSampler {
   Firmware firmware_;
   Description description_;
   std::shared_ptr<const MemoryMap> map_;
-  FirmwareTasks tasks_{stub_};
-  /// An emulator's threads are its cores, and all of them run.
-  std::vector<const Task*> cores_;
-  std::vector<std::pair<Reg, uint32_t>> extras_;
-  std::optional<ProcessSpReader> reader_;
+  std::vector<Core> cores_;
+  std::unique_ptr<RegisterReader> reader_;
+  std::unique_ptr<TaskSource> tasks_;
+  std::map<std::pair<uint64_t, std::string>, int> tids_;
   bool may_need_process_stack_ = false;
 
-  std::vector<Part> parts_;
+  std::deque<Part> parts_;  ///< Requests in flight refer to these.
   std::vector<Range> known_;
   uint64_t samples_ = 0;
   uint64_t misses_ = 0;
@@ -290,8 +271,9 @@ class FirmwareSampler final : public RemoteSampler {
 }  // namespace
 
 std::unique_ptr<RemoteSampler> sample_firmware(AllStopSession& session, const RemoteOptions& remote,
-                                               const CaptureOptions& options, CaptureQueue& queue) {
-  return std::make_unique<FirmwareSampler>(session, remote, options, queue);
+                                               const CaptureOptions& options, CaptureQueue& queue,
+                                               OpenTaskSource open_tasks) {
+  return std::make_unique<FirmwareSampler>(session, remote, options, queue, open_tasks);
 }
 
 }  // namespace pmp

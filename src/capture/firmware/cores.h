@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "rsp/client/stub.h"
+
+namespace pmp {
+
+/// A CPU core. All cores run at the same time, each in one task at most.
+struct Core {
+  /// The stub's thread that stands for it. Empty if the stub serves one core, and uses its threads for tasks.
+  std::string thread;
+  std::string name = "core";
+};
+
+/// Waits, and needs the target to be held. There is at least one.
+std::vector<Core> list_cores(Stub& stub);
+
+}  // namespace pmp

@@ -1,0 +1,18 @@
+#include "capture/firmware/rtos/task_source.h"
+
+namespace pmp {
+namespace {
+
+/// For firmware whose tasks nobody can list: only what runs on each core is sampled.
+class NoTasks final : public TaskSource {
+ public:
+  const Task* running_on(const Core& /*core*/) override { return nullptr; }
+  std::vector<const Task*> all() override { return {}; }
+  bool waits_for_stub() const override { return false; }
+};
+
+}  // namespace
+
+std::unique_ptr<TaskSource> open_no_tasks(const FirmwareTarget& /*target*/) { return std::make_unique<NoTasks>(); }
+
+}  // namespace pmp
