@@ -99,9 +99,6 @@ struct Arch {
   /// The number in at most 8 bytes of the target's.
   uint64_t load(ByteView bytes) const { return load_number(bytes.data(), bytes.size(), byte_order); }
   Bytes encode(uint64_t value, size_t size) const { return encode_number(value, size, byte_order); }
-
-  bool is_x86() const { return link == kNoRegister; }
-  bool has_thumb() const { return thumb_status_bit != 0; }
 };
 
 #define PMP_DECLARE_ARCH(name) const Arch& arch_##name();

@@ -21,6 +21,7 @@ struct SignalTable {
       "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP TTIN TTOU URG "
       "XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
   int highest = 64;
+  uint8_t code_offset = 8;  ///< Of si_code in a siginfo_t.
 };
 
 /// How Linux numbers system calls, and how they are made. linux/syscalls.h says what a stop does to each.

@@ -19,7 +19,6 @@ using RegisterSet = uint64_t;
 /// The most general registers that a CPU can have.
 constexpr Reg kRegisterCount = 64;
 constexpr Reg kNoRegister = 255;
-constexpr Reg kTrapPc = 0;
 
 constexpr RegisterSet bit(Reg reg) { return reg < kRegisterCount ? RegisterSet{1} << reg : 0; }
 

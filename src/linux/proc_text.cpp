@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "base/text.h"
+#include "linux/signals.h"
 
 namespace pmp {
 
@@ -72,13 +73,7 @@ uint64_t pending_signals(std::string_view status) {
 
 std::string describe_wait_status(int status) {
   if (WIFEXITED(status)) return fmt::format("exited with status {}", WEXITSTATUS(status));
-  const std::vector<std::string_view> names = split(
-      "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP TTIN TTOU URG "
-      "XCPU XFSZ VTALRM PROF WINCH IO PWR SYS",
-      ' ');
-  const auto signal = static_cast<size_t>(WTERMSIG(status));
-  return signal <= names.size() ? fmt::format("was killed by SIG{}", names[signal - 1])
-                                : fmt::format("was killed by signal {}", signal);
+  return "was killed by " + signal_name({}, WTERMSIG(status));
 }
 
 int exit_code_of(int wait_status) {

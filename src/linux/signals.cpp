@@ -51,4 +51,11 @@ int signal_to_gdb(const SignalTable& signals, int number) {
   return found == kGdbSignalNames.end() ? 0 : static_cast<int>(found - kGdbSignalNames.begin());
 }
 
+int gdb_signal::to_linux(int signal) { return signal_from_gdb({}, signal); }
+
+bool has_signal(const SignalTable& signals, uint64_t set, int gdb_number) {
+  const int number = signal_from_gdb(signals, gdb_number);
+  return number >= 1 && number <= 64 && (set >> (number - 1) & 1) != 0;
+}
+
 }  // namespace pmp

@@ -271,7 +271,7 @@ class RemoteDebuggee final : public Debuggee, private TraceStopHandler {
       held.event.child = stop.child;
       return held_.push_back(std::move(held));
     }
-    const bool illegal = gdb_signal::to_linux(stop.signal) == SIGILL;
+    const bool illegal = stop.signal == gdb_signal::kIllegal;
     held.event.kind = illegal ? TraceEvent::Kind::illegal : TraceEvent::Kind::fault;
     if (stop.reason == StopReply::Reason::breakpoint) held.event.kind = TraceEvent::Kind::breakpoint;
     read_registers(std::move(held), stop);
@@ -298,7 +298,8 @@ class RemoteDebuggee final : public Debuggee, private TraceStopHandler {
     ++register_reads_;
     const auto held = std::make_shared<Held>(std::move(stopped));
     const auto selected = select(stop.thread);
-    if (const auto sp = stop.register_value(description_->sp_number); sp && arch().call_pushes_return_address()) {
+    if (const auto sp = stop.register_value(arch(), description_->sp_number);
+        sp && arch().call_pushes_return_address()) {
       const auto keep = [&cpu = arch(), held](const MemoryCopy& word) {
         held->event.top_of_stack = cpu.load(word.bytes);
       };

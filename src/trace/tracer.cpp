@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "linux/proc_text.h"
+#include "linux/signals.h"
 #include "rsp/wire/packet.h"
 #include "trace/traced_program.h"
 
@@ -135,9 +136,9 @@ class Tracer {
       fail("the breakpoints could not be removed from process {}, which would die at the next; restart it", trace_.pid);
   }
 
-  static bool uses_trap_signal(std::string_view status) {
+  bool uses_trap_signal(std::string_view status) const {
     const auto mask = [&](std::string_view field) { return parse_integer(proc_field(status, field), 16).value_or(0); };
-    return ((mask("SigCgt") | mask("SigIgn")) >> (SIGTRAP - 1) & 1) != 0;
+    return has_signal(debuggee_.arch().signals, mask("SigCgt") | mask("SigIgn"), gdb_signal::kTrap);
   }
 
   void begin_program(bool fresh) {
@@ -196,7 +197,7 @@ class Tracer {
 
   Breakpoint* breakpoint_of(const TraceEvent& event) {
     const bool may_be_ours = event.kind == TraceEvent::Kind::breakpoint ||
-                             (event.kind == TraceEvent::Kind::illegal && debuggee_.arch().has_thumb());
+                             (event.kind == TraceEvent::Kind::illegal && debuggee_.arch().breakpoint.may_raise_sigill);
     TracedProgram* program = program_of(event.thread.pid);
     return may_be_ours && program != nullptr ? program->breakpoints().at(event.registers.pc) : nullptr;
   }

@@ -9,6 +9,8 @@
 #include "image/elf_head.h"
 #include "image/search_paths.h"
 #include "linux/signals.h"
+#include "rsp/client/signal_info.h"
+#include "rsp/client/stop_reply.h"
 #include "unwind/walk.h"
 
 namespace pmp {
@@ -106,6 +108,16 @@ TEST_CASE("a stack is unwound in the CPU's byte order") {
   REQUIRE(walk.frames.size() == 3);
   CHECK(walk.frames[1].site->code.pointer == 0x400120);
   CHECK(walk.frames[2].site->code.pointer == 0x400230);
+}
+
+TEST_CASE("a stub's reports are read in the CPU's byte order, and with its signal numbers") {
+  CHECK(StopReply::parse("T0525:7fff1230;")->register_value(made_up_cpu(), 0x25) == 0x7fff1230);
+  const SignalTable signals{"HUP INT STOP", 127, 4};
+  const SignalInfo info({"l" + hex_bytes("00000003fffffffa0000000000000101")}, signals, ByteOrder::big);
+  CHECK(info.signal == gdb_signal::kStop);
+  CHECK(info.code == SignalInfo::kByThreadKill);
+  CHECK(info.is_from(0x101));
+  CHECK(has_signal(signals, 0b100, gdb_signal::kStop));
 }
 
 TEST_CASE("ELF headers are read in the CPU's byte order") {

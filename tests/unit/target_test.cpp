@@ -42,7 +42,7 @@ TEST_CASE("run lengths can't make a packet without bounds") {
 TEST_CASE("stop replies") {
   const auto stop = StopReply::parse("T0b0d:f0ff7fbe;thread:p1a.1b;core:0;").value();
   CHECK((stop.signal == 11 && stop.thread.pid == 26 && stop.thread.tid == 27));
-  CHECK(stop.register_value(13) == 0xbe7ffff0);
+  CHECK(stop.register_value(arch_armhf(), 13) == 0xbe7ffff0);
   CHECK(describe_wait_status(StopReply::parse("Xa;process:1a")->wait_status) == "was killed by SIGBUS");
   CHECK(describe_wait_status(StopReply::parse("W3")->wait_status) == "exited with status 3");
   CHECK_FALSE(StopReply::parse("OK"));

@@ -144,7 +144,7 @@ class FirmwareSampler final : public RemoteSampler {
       reader_->request(part->replies, part->running());
     }
     // With the stack pointer from the report of the stop, everything can go in one write.
-    const auto reported_sp = session_.stop().register_value(description_.sp_number);
+    const auto reported_sp = session_.stop().register_value(arch(), description_.sp_number);
     if (reported_sp && parts_.size() == 1 && !wanted.empty() && !may_need_process_stack_) {
       request_stack(parts_[0], *reported_sp);
     } else {

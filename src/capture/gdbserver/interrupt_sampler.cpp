@@ -107,7 +107,7 @@ class InterruptSampler final : public RemoteSampler {
     Part& part = parts_[index];
     if (part.thread->watch.tid() == session_.stop().thread.tid && answers_while_running_) {
       part.registers = process_.description().expedited(session_.stop().expedited);
-      const RegisterSet needed = arch().callee_saved & ~bit(kTrapPc);
+      const RegisterSet needed = arch().callee_saved & ~bit(arch().trap_pc);
       if (part.registers && (part.registers->known & needed) == needed) return;
     }
     const auto selected = std::make_shared<bool>();

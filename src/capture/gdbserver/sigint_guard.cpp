@@ -1,14 +1,14 @@
 #include "capture/gdbserver/sigint_guard.h"
 
-#include <csignal>
-
 #include "base/text.h"
+#include "linux/signals.h"
 
 namespace pmp {
 namespace {
 
 bool blocks_sigint(std::string_view status) {
-  return (parse_integer(proc_field(status, "SigBlk"), 16).value_or(0) >> (SIGINT - 1) & 1) != 0;
+  // SIGINT has the same number on all CPUs.
+  return has_signal({}, parse_integer(proc_field(status, "SigBlk"), 16).value_or(0), gdb_signal::kInterrupt);
 }
 
 [[noreturn]] void refuse_sigint(std::string_view problem, std::string_view cure) {

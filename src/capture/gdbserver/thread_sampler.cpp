@@ -67,8 +67,8 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
     if (stop.kind == StopReply::Kind::exec) return resume();
     const auto self = shared_from_this();
     const Description& description = process_.description();
-    const Address sp = stop.register_value(description.sp_number).value_or(0);
-    const Address pc = stop.register_value(description.pc_number).value_or(0);
+    const Address sp = stop.register_value(process_.arch(), description.sp_number).value_or(0);
+    const Address pc = stop.register_value(process_.arch(), description.pc_number).value_or(0);
     // At a call that a stop breaks, the resume has to wait until the registers are checked: one more round trip.
     const bool may_need_restart =
         stop.signal == 0 && process_.risks().is_unsafe_site(pc) && process_.arch().reissue != Reissue::impossible;

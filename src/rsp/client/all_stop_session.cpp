@@ -1,7 +1,5 @@
 #include "rsp/client/all_stop_session.h"
 
-#include <csignal>
-
 #include "base/text.h"
 #include "base/units.h"
 #include "linux/proc_text.h"
@@ -19,7 +17,9 @@ AllStopSession::AllStopSession(Stub& stub, HoldObserver observer) : Session(stub
   if (is_process_ && stub_.offers("QPassSignals+")) send_all_stop_signal_list(stub_, interrupt_signal());
 }
 
-int AllStopSession::interrupt_signal() const { return stub_.has_native_signals() ? SIGSTOP : SIGINT; }
+int AllStopSession::interrupt_signal() const {
+  return stub_.has_native_signals() ? gdb_signal::kStop : gdb_signal::kInterrupt;
+}
 
 void AllStopSession::take_first_stop(const Reply& reply, Nanos since, Attachment attachment) {
   stop_ = StopReply::parse(reply.data).value_or(StopReply{});
@@ -58,11 +58,13 @@ void AllStopSession::handle(const Reply& event) {
     if (state_ != State::running) end_hold();
     state_ = State::held;
     const bool native = stub_.has_native_signals() && event.data[0] == 'X';
-    wait_status_ = native ? stop->signal : stop->wait_status;
+    const int usual = gdb_signal::to_linux(signal_to_gdb(signals(), stop->signal));
+    wait_status_ = !native ? stop->wait_status : usual != 0 ? usual : stop->signal;
     return;
   }
   if (stop->kind == StopReply::Kind::exec) ++execs_;
-  const bool ours = !is_process_ || stop->signal == interrupt_signal();
+  const int signal = stub_.has_native_signals() ? signal_to_gdb(signals(), stop->signal) : stop->signal;
+  const bool ours = !is_process_ || signal == interrupt_signal();
   // lldb-server reports a SIGSTOP for an interrupt that came too late, and can't leave a job stopped anyway.
   if (!is_process_ || stop->kind == StopReply::Kind::exec || (ours && stub_.has_native_signals())) stop->signal = 0;
   if (state_ == State::running || !ours) return pass_on(*stop);

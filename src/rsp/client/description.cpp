@@ -122,11 +122,12 @@ std::optional<uint32_t> Description::number_of(Reg role) const {
   return std::nullopt;
 }
 
-std::optional<Registers> Description::expedited(const std::vector<std::pair<uint32_t, uint64_t>>& values) const {
+std::optional<Registers> Description::expedited(const std::vector<std::pair<uint32_t, Bytes>>& values) const {
   Registers registers;
   bool has_pc = false;
   for (const auto& [number, value] : values) {
-    if (const auto role = roles.find(number); role != roles.end()) layout.assign(registers, role->second, value);
+    const auto role = roles.find(number);
+    if (role != roles.end()) layout.assign(registers, role->second, layout.arch().load(value));
     has_pc |= number == pc_number;
   }
   return has_pc && registers.has(layout.arch().sp) ? std::optional(registers) : std::nullopt;

@@ -25,7 +25,7 @@ struct Description {
   void add(std::string_view name, uint32_t number, uint32_t size);
   std::optional<uint32_t> number_of(Reg role) const;
   /// The registers that came with a stop. Nothing unless the pc and the stack pointer are among them.
-  std::optional<Registers> expedited(const std::vector<std::pair<uint32_t, uint64_t>>& values) const;
+  std::optional<Registers> expedited(const std::vector<std::pair<uint32_t, Bytes>>& values) const;
 };
 
 /// From the stub's XML memory map. Nothing if that does not tell RAM from peripherals.

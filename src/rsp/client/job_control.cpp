@@ -1,7 +1,5 @@
 #include "rsp/client/job_control.h"
 
-#include <csignal>
-
 #include "base/text.h"
 #include "linux/proc_text.h"
 #include "rsp/client/non_stop_session.h"
@@ -12,15 +10,11 @@ namespace {
 
 constexpr Nanos kJobPatience = kSecond;
 
-bool has_signal(std::string_view status, std::string_view field, int signal) {
-  return (parse_integer(proc_field(status, field), 16).value_or(0) >> (signal - 1) & 1) != 0;
-}
-
 /// gdbserver reports its own SIGSTOP as the program's now and then. Passing that on would stop the program for good.
 bool is_from_outside(const SignalInfo& info, ThreadId thread) {
-  if (info.signal != SIGSTOP) return true;
+  if (info.signal != gdb_signal::kStop) return true;
   // The kernel sends one for an attach.
-  return info.code == SI_TKILL ? info.is_from(thread.pid) : info.code != SI_KERNEL;
+  return info.code == SignalInfo::kByThreadKill ? info.is_from(thread.pid) : info.code != SignalInfo::kByKernel;
 }
 
 }  // namespace
@@ -33,9 +27,9 @@ bool JobControl::settled() const {
 
 void JobControl::check_own_stop(ThreadId thread) {
   session_.link().send(kReadSignalInfo, [this, thread](const Reply& reply) {
-    const SignalInfo info(reply);
+    const SignalInfo info = session_.signal_info(reply);
     // Each new thread gets one with no sender.
-    if (info.signal != SIGSTOP || info.has_no_sender() || !is_from_outside(info, thread)) return;
+    if (info.signal != gdb_signal::kStop || info.has_no_sender() || !is_from_outside(info, thread)) return;
     // If gdbserver has not taken it for its own, it reports it, and that comes first.
     if (active()) return;
     deferred_.push_back({{StopReply::Kind::stopped, thread, gdb_signal::kStop}, now(), Deferred::Thread::running});
@@ -57,7 +51,7 @@ void JobControl::examine(const StopReply& stop, Nanos at) {
       last_stop_at_ = now();
       return session_.leave_stopped(stop);
     }
-    if (!reply.failed() && is_from_outside(SignalInfo(reply), stop.thread)) return defer(stop);
+    if (!reply.failed() && is_from_outside(session_.signal_info(reply), stop.thread)) return defer(stop);
     StopReply plain = stop;
     plain.signal = 0;
     session_.pass_on(plain, at);
@@ -72,11 +66,13 @@ void JobControl::defer(const StopReply& stop) {
       fmt::format("/proc/{}/status", stop.thread.tid), [this, stop](const std::optional<Bytes>& text) {
         --examining_;
         const Bytes status = text.value_or("");
-        const int signal = gdb_signal::to_linux(stop.signal);
-        if (has_signal(status, "SigCgt", signal) || has_signal(status, "SigIgn", signal)) {
+        const auto has = [&](std::string_view field, int signal) {
+          return has_signal(session_.signals(), parse_integer(proc_field(status, field), 16).value_or(0), signal);
+        };
+        if (has("SigCgt", stop.signal) || has("SigIgn", stop.signal)) {
           return session_.continue_thread(stop.thread, stop.signal);
         }
-        const bool pending = has_signal(status, "SigPnd", SIGSTOP);
+        const bool pending = has("SigPnd", gdb_signal::kStop);
         deferred_.push_back(
             {stop, now(), pending ? Deferred::Thread::stopped_with_sigstop_pending : Deferred::Thread::stopped});
         poll();
@@ -124,7 +120,8 @@ void JobControl::check_for_continue() {
   session_.files().read_whole(fmt::format("/proc/{}/status", session_.pid()),
                               [this](const std::optional<Bytes>& status) {
                                 next_check_ = now() + 10 * kMillisecond;
-                                if ((pending_signals(status.value_or("")) >> (SIGCONT - 1) & 1) != 0) note_continue();
+                                const uint64_t pending = pending_signals(status.value_or(""));
+                                if (has_signal(session_.signals(), pending, gdb_signal::kContinue)) note_continue();
                               });
 }
 

@@ -1,7 +1,6 @@
 #include "rsp/client/non_stop_session.h"
 
 #include <algorithm>
-#include <csignal>
 #include <memory>
 
 #include "base/text.h"
@@ -17,10 +16,8 @@ constexpr int kEveryThread = SessionHold::kAllThreads;
 constexpr Nanos kDetachPatience = 3 * kSecond;
 
 bool is_for_tracer(const StopReply& stop) {
-  const int signal = gdb_signal::to_linux(stop.signal);
   return stop.kind == StopReply::Kind::exec || stop.reason == StopReply::Reason::breakpoint ||
-         stop.reason == StopReply::Reason::fork || signal == SIGILL || signal == SIGSEGV || signal == SIGBUS ||
-         signal == SIGFPE;
+         stop.reason == StopReply::Reason::fork || gdb_signal::is_fault(stop.signal);
 }
 
 }  // namespace
@@ -131,7 +128,9 @@ void NonStopSession::stop_with_no_sigstop_pending() {
     link_.wait([&] { return report->has_value() || wait_status_; }, now() + kSecond);
     if (!*report) return abandon_stop(pid_);
     const Bytes status = files().read_now(fmt::format("/proc/{}/status", pid_));
-    if ((*report)->signal == 0 && (pending_signals(status) >> (SIGSTOP - 1) & 1) == 0) return leave_stopped(**report);
+    if ((*report)->signal == 0 && !has_signal(signals(), pending_signals(status), gdb_signal::kStop)) {
+      return leave_stopped(**report);
+    }
     resume(**report, {});
   }
 }
@@ -223,11 +222,11 @@ void NonStopSession::examine_trap(const StopReply& stop, Nanos at, Phase phase) 
     if (reply.damaged) fail<LinkError>("the description of a signal arrived damaged");
     // gdbserver reports a launch and an attach as a trap. And the kernel sends one, as if from the program itself, if
     // an exec is under way at the attach. Passing those on would kill the program.
-    const SignalInfo info(reply);
-    const bool after_exec =
-        phase != Phase::running && info.signal == SIGTRAP && info.code == SI_USER && info.is_from(stop.thread.pid);
+    const SignalInfo info = signal_info(reply);
+    const bool after_exec = phase != Phase::running && info.signal == gdb_signal::kTrap &&
+                            info.code == SignalInfo::kByKill && info.is_from(stop.thread.pid);
     StopReply answer = stop;
-    if (after_exec || info.signal != SIGTRAP) answer.signal = 0;
+    if (after_exec || info.signal != gdb_signal::kTrap) answer.signal = 0;
     if (after_exec && purpose_ == SessionPurpose::tracing) {
       answer.kind = StopReply::Kind::exec;
     } else if (after_exec && phase == Phase::attaching) {
@@ -257,7 +256,7 @@ bool NonStopSession::pass_to_waiter(const StopReply& stop, Nanos at) {
 void NonStopSession::pass_to_tracer(StopReply stop, Nanos at) {
   if (tracer_ == nullptr) {
     // The breakpoints are gone, and the detach resumes the thread. What may be left of one must not be delivered.
-    if (stop.signal == gdb_signal::kTrap || gdb_signal::to_linux(stop.signal) == SIGILL) stop.signal = 0;
+    if (stop.signal == gdb_signal::kTrap || stop.signal == gdb_signal::kIllegal) stop.signal = 0;
     if (!pass_to_waiter(stop, at)) leave_stopped(stop);
     return;
   }

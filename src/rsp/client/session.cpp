@@ -15,7 +15,10 @@ void Session::select(ThreadId thread, Link::OnReply done) {
 
 Description Session::describe() {
   if (qualified_ids_ && !stub_.has_native_signals()) link_.send(fmt::format("Hgp{:x}.0", pid_));
-  return stub_.describe(nullptr);
+  Description description = stub_.describe(nullptr);
+  signals_ = description.layout.arch().signals;
+  byte_order_ = description.layout.arch().byte_order;
+  return description;
 }
 
 void Session::detach() {

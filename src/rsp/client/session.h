@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "rsp/client/download.h"
+#include "rsp/client/signal_info.h"
 #include "rsp/client/stop_reply.h"
 #include "rsp/client/stub.h"
 #include "run/kinds.h"
@@ -55,6 +56,10 @@ class Session {
   virtual void detach_blindly() = 0;
 
   Description describe();
+  /// The target's signal numbers. Until describe() has named its CPU, they are taken to be the usual ones.
+  const SignalTable& signals() const { return signals_; }
+  /// From the reply to kReadSignalInfo.
+  SignalInfo signal_info(const Reply& reply) const { return SignalInfo(reply, signals_, byte_order_); }
   virtual void list_threads(size_t expected, std::function<void(const std::vector<int>&)> done) = 0;
   void select(int tid, Link::OnReply done = {}) { select(thread_id(tid), std::move(done)); }
   void select(ThreadId thread, Link::OnReply done = {});
@@ -93,6 +98,8 @@ class Session {
 
  private:
   HoldObserver observer_;
+  SignalTable signals_;
+  ByteOrder byte_order_ = ByteOrder::little;
   Link::OnReply on_read_;
   int last_selected_ = 0;
 };

@@ -1,7 +1,6 @@
 #include "rsp/client/signal_lists.h"
 
-#include <algorithm>
-#include <csignal>
+#include <functional>
 #include <vector>
 
 #include "base/text.h"
@@ -10,15 +9,16 @@
 namespace pmp {
 namespace {
 
-/// All signals but these Linux ones, in the stub's numbering. gdbserver needs them in ascending order.
-std::string all_signals_except(const Stub& stub, const std::vector<int>& excepted) {
+/// All signals but the excepted ones, in the stub's numbering. gdbserver needs them in ascending order. The lists are
+/// sent before the target's CPU is known, so they have the signals of most CPUs. Any other is reported to pmp first.
+std::string all_signals_except(const Stub& stub, const std::function<bool(int gdb_number)>& is_excepted) {
+  const SignalTable usual;
   const bool native = stub.has_native_signals();
   std::vector<std::string> numbers;
-  for (int signal = 1; signal <= (native ? SIGRTMAX : gdb_signal::kHighest); ++signal) {
-    const int on_linux = native ? signal : gdb_signal::to_linux(signal);
-    if (on_linux != 0 && std::find(excepted.begin(), excepted.end(), on_linux) == excepted.end()) {
-      numbers.push_back(fmt::format("{:02x}", signal));
-    }
+  for (int signal = 1; signal <= (native ? usual.highest : gdb_signal::kHighest); ++signal) {
+    const bool listed = native ? !is_excepted(signal_to_gdb(usual, signal))
+                               : signal_from_gdb(usual, signal) != 0 && !is_excepted(signal);
+    if (listed) numbers.push_back(fmt::format("{:02x}", signal));
   }
   return join(numbers, ";");
 }
@@ -26,22 +26,28 @@ std::string all_signals_except(const Stub& stub, const std::vector<int>& excepte
 }  // namespace
 
 void send_non_stop_signal_lists(Stub& stub, SessionPurpose purpose) {
-  // gdbserver would not let the signals of job control have their effect, and it always reports SIGTRAP.
-  std::vector<int> reported{SIGTRAP, SIGCONT, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU};
-  // A SIGSTOP that gdbserver still has when it detaches is most likely its own.
-  std::vector<int> dropped_at_detach{SIGSTOP};
-  if (purpose == SessionPurpose::tracing) {
+  const bool tracing = purpose == SessionPurpose::tracing;
+  const auto is_reported = [&](int signal) {
+    // gdbserver would not let the signals of job control have their effect, and it always reports SIGTRAP.
+    if (signal == gdb_signal::kTrap || signal == gdb_signal::kContinue || gdb_signal::stops_job(signal)) return true;
     // A fault may come from the copy of an instruction that a breakpoint has replaced.
-    reported.insert(reported.end(), {SIGILL, SIGSEGV, SIGBUS, SIGFPE});
+    return tracing && gdb_signal::is_fault(signal);
+  };
+  const auto is_dropped_at_detach = [&](int signal) {
+    // A SIGSTOP that gdbserver still has when it detaches is most likely its own.
+    if (signal == gdb_signal::kStop) return true;
     // These may be left over from our breakpoints. A real breakpoint or illegal instruction just runs again.
-    dropped_at_detach.insert(dropped_at_detach.end(), {SIGTRAP, SIGILL});
-  }
-  stub.link().send("QPassSignals:" + all_signals_except(stub, reported));
-  stub.link().send("QProgramSignals:" + all_signals_except(stub, dropped_at_detach));
+    return tracing && (signal == gdb_signal::kTrap || signal == gdb_signal::kIllegal);
+  };
+  stub.link().send("QPassSignals:" + all_signals_except(stub, is_reported));
+  stub.link().send("QProgramSignals:" + all_signals_except(stub, is_dropped_at_detach));
 }
 
 void send_all_stop_signal_list(Stub& stub, int interrupt_signal) {
-  stub.link().send("QPassSignals:" + all_signals_except(stub, {SIGTRAP, SIGSTOP, interrupt_signal}));
+  const auto is_reported = [&](int signal) {
+    return signal == gdb_signal::kTrap || signal == gdb_signal::kStop || signal == interrupt_signal;
+  };
+  stub.link().send("QPassSignals:" + all_signals_except(stub, is_reported));
 }
 
 }  // namespace pmp

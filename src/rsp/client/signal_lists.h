@@ -10,7 +10,7 @@ enum class SessionPurpose : uint8_t { sampling, tracing };
 
 /// Queues the lists for a gdbserver in non-stop mode.
 void send_non_stop_signal_lists(Stub& stub, SessionPurpose purpose);
-/// Queues the list for a stub that stops its process with `interrupt_signal`, a Linux number.
+/// Queues the list for a stub that stops its process with `interrupt_signal`, a number of GDB's.
 void send_all_stop_signal_list(Stub& stub, int interrupt_signal);
 
 }  // namespace pmp

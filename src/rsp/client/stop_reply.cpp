@@ -23,14 +23,6 @@ std::string ThreadId::text() const {
   return qualified ? fmt::format("p{:x}.{:x}", pid, tid) : fmt::format("{:x}", tid);
 }
 
-int gdb_signal::to_linux(int signal) {
-  constexpr std::array<uint8_t, 34> kClassic{0,  1,  2,  3,  4,  5,  6,  0,  8,  9,  7,  11, 31, 13, 14, 15, 23,
-                                             19, 20, 18, 17, 21, 22, 29, 24, 25, 26, 27, 28, 0,  10, 12, 30, 29};
-  if (signal >= 45 && signal <= 75) return signal - 12;
-  if (signal == 77 || signal == 78) return signal == 77 ? 32 : 64;
-  return signal >= 0 && static_cast<size_t>(signal) < kClassic.size() ? kClassic[static_cast<size_t>(signal)] : 0;
-}
-
 std::optional<StopReply> StopReply::parse(std::string_view text) {
   if (text.empty() || !contains("TSWXNw", text.substr(0, 1))) return std::nullopt;
   StopReply stop;
@@ -58,14 +50,14 @@ std::optional<StopReply> StopReply::parse(std::string_view text) {
     }
     const auto number = parse_integer<uint32_t>(key, 16);
     const auto bytes = number && value.size() <= 16 ? from_hex(value) : std::nullopt;
-    if (bytes) stop.expedited.emplace_back(*number, load_number(bytes->data(), bytes->size()));
+    if (bytes) stop.expedited.emplace_back(*number, *bytes);
   }
   return stop;
 }
 
-std::optional<uint64_t> StopReply::register_value(uint32_t number) const {
+std::optional<uint64_t> StopReply::register_value(const Arch& arch, uint32_t number) const {
   for (const auto& [each, value] : expedited) {
-    if (each == number) return value;
+    if (each == number) return arch.load(value) & arch.word_mask();
   }
   return std::nullopt;
 }

@@ -3,7 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "arch/registers.h"
+#include "arch/arch.h"
+#include "linux/signals.h"
 
 namespace pmp {
 
@@ -20,17 +21,6 @@ struct ThreadId {
 /// Whether this can go into a request as a thread's id.
 bool is_thread_id(std::string_view text);
 
-/// GDB's own numbers for signals, which are the same for all targets.
-namespace gdb_signal {
-constexpr int kTrap = 5;
-constexpr int kStop = 17;
-constexpr int kContinue = 19;
-constexpr int kHighest = 141;
-
-constexpr bool stops_job(int signal) { return signal == kStop || signal == 18 || signal == 21 || signal == 22; }
-int to_linux(int signal);
-}  // namespace gdb_signal
-
 struct StopReply {
   enum class Kind : uint8_t { stopped, exec, ended, other };
   /// What has stopped the thread. gdbserver names the events only after Stub::enable_trace_events().
@@ -38,16 +28,16 @@ struct StopReply {
 
   Kind kind = Kind::other;
   ThreadId thread;
-  int signal = 0;       ///< In GDB's numbering; 0 for a stop that we asked for.
-  int wait_status = 0;  ///< If it has ended.
-  std::vector<std::pair<uint32_t, uint64_t>> expedited;
+  int signal = 0;                                     ///< In GDB's numbering; 0 for a stop that we asked for.
+  int wait_status = 0;                                ///< If it has ended.
+  std::vector<std::pair<uint32_t, Bytes>> expedited;  ///< Registers by the stub's numbers, in the target's byte order.
   std::string thread_text;  ///< As the stub spelled it, which for an RTOS's task may be any address.
   Reason reason = Reason::signal;
   int child = 0;  ///< The process that a fork or vfork has made.
 
   /// Nothing for "OK" and for errors.
   static std::optional<StopReply> parse(std::string_view text);
-  std::optional<uint64_t> register_value(uint32_t number) const;
+  std::optional<uint64_t> register_value(const Arch& arch, uint32_t number) const;
 };
 
 }  // namespace pmp
