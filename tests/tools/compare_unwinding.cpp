@@ -50,7 +50,8 @@ void show(std::string_view title, const Frames& frames) {
 void run(const std::string& address, int pid, uint64_t samples, const std::string& debug_directory) {
   CaptureQueue queue(samples);
   const auto target = open_remote_target(
-      {.address = address, .pid = pid, .method = RemoteOptions::Method::thread, .timeout = 60 * kSecond}, {}, queue);
+      {.address = address, .choice = {pid}, .method = RemoteOptions::Method::thread, .timeout = 60 * kSecond}, {},
+      queue);
   Control control;
   sample_until_done(*target, queue, {99, 0.6}, control);
   const std::vector<Snapshot> snapshots = queue.take().snapshots;
