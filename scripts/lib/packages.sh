@@ -40,17 +40,34 @@ need_packages() {
 
 board_cache() { echo "${PMP_BOARD_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/pmp/board}"; }
 
+# foreign_source SUITE: prints apt's line for another release of Debian, on the mirror that this machine uses.
+foreign_source() {
+  local mirror
+  # shellcheck disable=SC2016  # apt expands it.
+  mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE)' |
+    awk -v own="$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)" '$2 == own && !found++ { print $1 }')
+  if [[ -z $mirror ]]; then
+    echo "apt's sources name no mirror of Debian, from which to fetch $1; add one to /etc/apt/sources.list" >&2
+    return 1
+  fi
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $1 main"
+}
+
 # foreign_apt ARCH TOOL ARGUMENT...: apt with its own lists for that architecture. The host's are not touched.
+# ARCH-SUITE, such as armhf-bullseye, takes the packages from that release of Debian, here and in foreign_root.
 foreign_apt() {
-  local arch=$1 tool=$2 state
+  local arch=${1%%-*} suite='' tool=$2 state
+  [[ $1 != *-* ]] || suite=${1#*-}
+  state=$(board_cache)/$1/apt
   shift 2
-  state=$(board_cache)/$arch/apt
   local options=(-qq -o "APT::Architecture=$arch" -o "APT::Architectures=$arch" -o "Dir::State::Lists=$state/lists"
     -o "Dir::State::status=$state/status" -o "Dir::Cache=$state/cache" -o Debug::NoLocking=1
     -o "APT::Sandbox::User=$(id -un)")
+  [[ -z $suite ]] || options+=(-o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=/dev/null)
   if [[ -z $(find "$state/status" -mtime -1 2>/dev/null) ]]; then
     mkdir -p "$state/lists/partial" "$state/cache/archives/partial"
     [[ -e $state/status ]] || touch -d '2 days ago' "$state/status"
+    [[ -z $suite ]] || foreign_source "$suite" >"$state/sources.list" || return
     apt-get "${options[@]}" update >&2
     touch "$state/status"
   fi
