@@ -1,7 +1,10 @@
 # Embeds the files of src/report/page in pmp_report. This file is also the script that does it at build time.
 
-# The page's modules become one script, in this order, without their import lines.
-set(page_modules dom format stats model frames colours flame table timeline source stops profile_view diff_view main)
+# The modules become one script, in this order, without their import lines.
+set(common_modules dom format stats data model choice address search)
+set(page_modules ${common_modules} frames colours tooltip flame table time_scale lane timeline calls source panel stops
+                 profile_sheet profile_view diff_view main)
+set(svg_modules ${common_modules} flame_svg)
 
 if(CMAKE_SCRIPT_MODE_FILE)
   set(code "#include \"report/page/markup.h\"\n\nnamespace pmp::embedded {\n\nusing namespace std::string_view_literals;\n")
@@ -16,11 +19,12 @@ if(CMAKE_SCRIPT_MODE_FILE)
     set(code "${code}\nconst std::string_view ${name} = R\"embedded(${text})embedded\"sv;\n" PARENT_SCOPE)
   endfunction()
   list(TRANSFORM page_modules APPEND .js)
+  list(TRANSFORM svg_modules APPEND .js)
   embed(kPageBody body.html)
   embed(kPageStyle page.css)
   embed(kPageScript ${page_modules})
   embed(kSvgStyle flame_svg.css)
-  embed(kSvgScript flame_svg.js)
+  embed(kSvgScript ${svg_modules})
   file(WRITE ${OUTPUT} "${code}\n}  // namespace pmp::embedded\n")
   return()
 endif()

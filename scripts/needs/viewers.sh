@@ -1,8 +1,18 @@
 # shellcheck shell=bash
 # Installs the programs that read pmp's formats, and the linters of the page.
 
-need_packages chromium chromium-driver python3-selenium python3-jsonschema fonts-dejavu-core tmux golang-go valgrind \
-  libdevel-nytprof-perl elfutils binutils ncurses-base
+need_packages chromium chromium-driver firefox-esr python3-selenium python3-jsonschema fonts-dejavu-core tmux golang-go \
+  valgrind libdevel-nytprof-perl elfutils binutils ncurses-base
+
+# Debian 12 has no geckodriver, through which the tests drive Firefox.
+if ! command -v geckodriver >/dev/null && [[ ! -x build/geckodriver/bin/geckodriver ]]; then
+  if command -v micromamba >/dev/null; then
+    rm -rf build/geckodriver
+    micromamba create --quiet --yes --prefix "$PWD/build/geckodriver" --channel conda-forge geckodriver
+  else
+    echo "With neither geckodriver nor micromamba, the page's tests in Firefox are skipped, or fail if CI is set." >&2
+  fi
+fi
 
 # The Firefox Profiler's command needs Node.js 24, which goes to build/node. The rest runs on Debian 12's 18.
 if [[ ! -x build/node/bin/node ]]; then

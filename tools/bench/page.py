@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from harness.browser import chromium, many_stacks, open_page
+from harness.browser import chromium, many_stacks, wait_until_drawn
 from harness.processes import pmp
 
 
@@ -14,7 +14,8 @@ def seconds_to_open(driver: Any, path: Path) -> float:
     """From asking for the file until two frames after it was drawn."""
     driver.get("about:blank")
     start = time.monotonic()
-    open_page(driver, path)
+    driver.get(path.as_uri())
+    wait_until_drawn(driver)
     driver.execute_async_script("requestAnimationFrame(() => requestAnimationFrame(arguments[0]))")
     return time.monotonic() - start
 

@@ -1,13 +1,14 @@
+import { Choice } from "./choice.js";
 import { paint, swatch } from "./colours.js";
-import { byId, make, showTopics } from "./dom.js";
+import { byId, make, makeSwitch, showTopics } from "./dom.js";
 import { duration, percent, points } from "./format.js";
-import { Choice } from "./model.js";
 import { errorBar } from "./table.js";
-/** @import { Content } from "./dom.js" */
-/** @import { Look } from "./flame.js" */
+/** @import { State } from "./address.js" */
+/** @import { Change, Diff } from "./data.js" */
+/** @import { FrameStyle } from "./flame.js" */
 /** @import { Frame } from "./frames.js" */
-/** @import { Change, Diff, Model, Part } from "./model.js" */
-/** @import { Column, Row } from "./table.js" */
+/** @import { Model, Part } from "./model.js" */
+/** @import { Row, Sheet } from "./table.js" */
 
 /** @param {Change | undefined} change */
 function isReal(change) {
@@ -19,20 +20,19 @@ export class DiffView {
   /**
    * @param {Model} model
    * @param {Diff} diff
+   * @param {(changes: Partial<State>) => void} changeState
    */
-  constructor(model, diff) {
+  constructor(model, diff, changeState) {
     this.diff = diff;
-    this.sides = [new Choice(model, 0), new Choice(model, 1)];
+    this.sides = [new Choice(model, { track: 0 }), new Choice(model, { track: 1 })];
     this.changes = new Map(diff.rows.map((change) => [change.label, change]));
-    this.firstPick = -1;
-    this.sortedBy = -1;
     /** @param {Change} change */
     const reach = (change) => (diff.intervals ? Math.max(-change.low, change.high) : Math.abs(change.after - change.before));
     this.largest = diff.rows.reduce((most, change) => Math.max(most, reach(change)), 0.001);
     showTopics("sides", [...diff.sides, ...model.data.topics]);
     byId("topics").hidden = true;
     byId("rows").className = "forest";
-    byId("track").setAttribute("aria-label", "Widths");
+    this.showWidths = makeSwitch("widths", [["before", "Before"], ["", "After"]], (widths) => changeState({ widths }));
     const kind = diff.byTotal ? "total" : "own";
     byId("key").append(
       make("li", "", swatch({ kind: "more" }), `▲ its ${kind} share grew`),
@@ -41,17 +41,25 @@ export class DiffView {
     );
   }
 
-  /** @returns {[number, string][]} */
-  tracks() {
-    return [
-      [1, "Widths after"],
-      [0, "Widths before"],
-    ];
+  /** @returns {[string, string][]} */
+  threads() {
+    return [["", "All threads"]];
   }
 
-  /** @param {number} side */
-  choose(side) {
-    return this.sides[side];
+  /** @param {State} state */
+  choose({ widths }) {
+    this.showWidths(widths === "before" ? widths : "");
+    return this.sides[widths === "before" ? 0 : 1];
+  }
+
+  firstPick() {
+    return this.diff.rows[0]?.label ?? -1;
+  }
+
+  /** @param {number} label */
+  tintOf(label) {
+    const change = this.changes.get(label);
+    return { kind: change && isReal(change) ? change.verdict : "plain" };
   }
 
   /**
@@ -67,26 +75,37 @@ export class DiffView {
     return counts && Math.sign(after - before) === Math.sign(change.after - change.before) ? change.verdict : "plain";
   }
 
-  /**
-   * @param {Part} part
-   * @returns {Content[]}
-   */
-  describeFound(part) {
-    const [before, after] = this.sides.map((side) => percent(side.share(part)));
-    return [make("strong", "", `${before} → ${after}`)];
+  /** @param {Part} part */
+  sizeOf(part) {
+    return Math.max(...this.sides.map((side) => side.share(part)));
   }
 
-  /** @returns {Look} */
-  look() {
+  /** @param {Part} part */
+  figureOf(part) {
+    return this.sides.map((side) => percent(side.share(part))).join(" → ");
+  }
+
+  /** @param {number} label */
+  sharesOf(label) {
+    const { model } = this.sides[0];
+    return [["total", this.figureOf(model.total[label])], ["self", this.figureOf(model.self[label])]];
+  }
+
+  showSource() {
+    byId("source").hidden = true;
+  }
+
+  /** @returns {FrameStyle} */
+  frameStyle() {
     return {
       tint: (frame) => ({ kind: this.verdictAt(frame) }),
       estimate: () => null,
       caption: (frame) => {
         const mark = { more: "▲ ", less: "▼ " }[this.verdictAt(frame)];
-        return mark ? mark + this.sides.map((side) => percent(side.share(frame.part))).join(" → ") : percent(frame.share);
+        return [mark ? mark + this.figureOf(frame.part) : percent(frame.share)];
       },
       describe: (frame) => {
-        const content = [...this.describeFound(frame.part), " here"];
+        const content = [make("strong", "", this.figureOf(frame.part)), " here"];
         const change = this.changes.get(frame.label);
         if (!change) return content;
         const interval = this.diff.intervals ? ` (${points(change.low)} to ${points(change.high)})` : "";
@@ -96,26 +115,36 @@ export class DiffView {
     };
   }
 
-  labels() {
-    return [...this.changes.keys()];
-  }
-
   /** @param {number} label */
   changeOf(label) {
-    return /** @type {Change} */ (this.changes.get(label));
+    return this.changes.get(label) ?? { label, before: 0, after: 0, low: 0, high: 0, verdict: "same" };
   }
 
-  /** @returns {Column[]} */
-  columns() {
-    return [
-      { title: "before", key: (label) => this.changeOf(label).before },
-      { title: "after", key: (label) => this.changeOf(label).after },
-      { title: "change", key: (label) => this.changeOf(label).after - this.changeOf(label).before },
-      { title: "" },
-      { title: this.diff.intervals ? "95% interval" : "" },
-      { title: this.diff.seconds.includes(null) ? "" : "time" },
-      { title: "verdict", key: (label) => ["same", "undecided", "less", "more"].indexOf(this.changeOf(label).verdict) },
-    ];
+  /**
+   * @param {Set<number> | null} found
+   * @returns {Sheet}
+   */
+  sheet(found) {
+    /** @type {(id: string, key: (change: Change) => number) => {id: string, key: (label: number) => number}} */
+    const by = (id, key) => ({ id, key: (label) => key(this.changeOf(label)) });
+    return {
+      title: "Changes",
+      note: "",
+      columns: [
+        { title: "before", needs: "medium", sort: by("before", (change) => change.before) },
+        { title: "after", needs: "medium", sort: by("after", (change) => change.after) },
+        { title: "change", sort: by("change", (change) => change.after - change.before) },
+        { title: "", needs: "medium" },
+        { title: this.diff.intervals ? "95% interval" : "", needs: "medium" },
+        { title: this.diff.seconds.includes(null) ? "" : "time", needs: "wide" },
+        { title: "verdict", sort: by("verdict", (change) => ["same", "undecided", "less", "more"].indexOf(change.verdict)) },
+      ],
+      nameTitle: "name",
+      notesTitle: "",
+      sortedBy: "",
+      labels: [...this.changes.keys()].filter((label) => !found || found.has(label)),
+      row: (label) => this.row(label),
+    };
   }
 
   /**

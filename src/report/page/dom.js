@@ -18,10 +18,45 @@ export function inputById(id) {
  * @param {Content[]} content
  */
 export function make(tag, className = "", ...content) {
-  const element = document.createElement(tag);
+  // With its namespace, so that it works in the SVG too.
+  const element = document.createElementNS("http://www.w3.org/1999/xhtml", tag);
   if (className) element.className = className;
   element.append(...content);
   return element;
+}
+
+/**
+ * @param {string} tag Of SVG.
+ * @param {Record<string, string | number>} attributes
+ */
+export function makeShape(tag, attributes) {
+  const shape = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) shape.setAttribute(name, String(value));
+  return shape;
+}
+
+/**
+ * One line of items. An item that does not fit is left out whole, so that no number is cut.
+ * @param {Content[]} items
+ */
+export function makeLine(...items) {
+  return make("span", "line", ...items.map((item) => (typeof item === "string" ? make("span", "", item) : item)));
+}
+
+/**
+ * A function's name. Where it does not fit, its scope is cut before its own name is.
+ * @param {string} name
+ */
+export function makeName(name) {
+  // Brackets are blanked, so that a "::" among template arguments is not taken for the end of the scope.
+  let depth = 0;
+  const outside = name.replace(/[^]/g, (letter) => {
+    depth = Math.max(depth + Number(letter === "<") - Number(letter === ">"), 0);
+    return depth > 0 ? " " : letter;
+  });
+  const start = outside.replace(/::(operator\(\)|\{\{?closure.*)$/, "").lastIndexOf("::");
+  if (start < 0) return make("span", "label", make("span", "", name));
+  return make("span", "label", make("span", "scope", name.slice(0, start + 2)), make("span", "", name.slice(start + 2)));
 }
 
 /**
@@ -54,4 +89,30 @@ export function stretch(element, from, to) {
 export function showTopics(id, topics) {
   byId(id).hidden = false;
   byId(id).replaceChildren(...topics.flatMap(([name, text]) => [make("dt", "", name), make("dd", "", text)]));
+}
+
+/**
+ * Makes buttons of which one is pressed, and returns the function that says which.
+ * @param {string} id
+ * @param {[value: string, title: string][]} options
+ * @param {(value: string) => void} onChoose
+ */
+export function makeSwitch(id, options, onChoose) {
+  const buttons = options.map(([value, title]) => makeButton(title, () => onChoose(value)));
+  byId(id).replaceChildren(...buttons);
+  return (/** @type {string} */ chosen) =>
+    buttons.forEach((button, i) => button.setAttribute("aria-pressed", String(options[i][0] === chosen)));
+}
+
+/**
+ * Scrolls `box`, and nothing around it, until `element` is in it.
+ * @param {HTMLElement} box
+ * @param {Element} element
+ * @param {number} margin In pixels.
+ */
+export function scrollWithin(box, element, margin) {
+  const inner = element.getBoundingClientRect();
+  const outer = box.getBoundingClientRect();
+  if (inner.top < outer.top + margin) box.scrollTop -= outer.top + margin - inner.top;
+  else if (inner.bottom > outer.bottom) box.scrollTop += inner.bottom - outer.bottom + margin;
 }

@@ -1,17 +1,20 @@
 import { paint } from "./colours.js";
-import { byId, make, stretch } from "./dom.js";
+import { whereIs } from "./data.js";
+import { byId, make, makeLine, makeName, stretch } from "./dom.js";
 import { withCommas } from "./format.js";
 import { Frame, NO_LABEL } from "./frames.js";
+import { hideTooltip, showTooltip } from "./tooltip.js";
+/** @import { LabelKeys } from "./address.js" */
+/** @import { Choice, Estimate } from "./choice.js" */
 /** @import { Tint } from "./colours.js" */
 /** @import { Content } from "./dom.js" */
-/** @import { Choice, Estimate } from "./model.js" */
 
 /**
  * How a kind of page shows its frames.
- * @typedef {object} Look
+ * @typedef {object} FrameStyle
  * @property {(frame: Frame) => Tint} tint
  * @property {(frame: Frame) => Estimate | null} estimate
- * @property {(frame: Frame, estimate: Estimate | null) => string} caption
+ * @property {(frame: Frame, estimate: Estimate | null) => string[]} caption As many of its parts are shown as fit.
  * @property {(frame: Frame, estimate: Estimate | null) => Content[]} describe
  *
  * @typedef {{frame: Frame, row: number, left: number, width: number, up: Box | null, element?: HTMLElement}} Box
@@ -24,10 +27,8 @@ const MOST_ROWS = 150;
 const MOST_CALLERS_SHOWN = 12;
 const MEMBERS_ALWAYS_SHOWN = 100;
 const NARROWEST_NAMED_PIXELS = 24;
-// For the fonts of page.css.
-const NAME_LETTER_PIXELS = 7;
-const CAPTION_LETTER_PIXELS = 6.4;
-const TEXT_MARGIN_PIXELS = 18;
+const NARROWEST_SCOPED_PIXELS = 90;
+const NARROWEST_CAPTIONED_PIXELS = 60;
 
 /**
  * The frames below `top` that are at least `narrowest` wide, row by row.
@@ -58,14 +59,19 @@ function boxesBelow(top, narrowest) {
 
 export class Flame {
   /**
-   * @param {Look} look
-   * @param {(label: number) => void} onPick
+   * @param {FrameStyle} style
+   * @param {LabelKeys} keys
+   * @param {(frame: Frame) => void} onZoom
    */
-  constructor(look, onPick) {
-    this.look = look;
-    this.onPick = onPick;
+  constructor(style, keys, onZoom) {
+    this.style = style;
+    this.keys = keys;
+    this.onZoom = onZoom;
     this.element = byId("flame");
     this.whisker = make("div", "whisker");
+    /** @type {Frame | null} */
+    this.root = null;
+    this.inverted = false;
     /** @type {Frame | null} */
     this.zoomed = null;
     /** @type {Box[]} */
@@ -75,52 +81,64 @@ export class Flame {
     /** @type {Set<number>} */
     this.found = new Set();
     this.picked = NO_LABEL;
+    this.listen();
+  }
 
-    /** @type {(event: Event, act: (box: Box) => void) => void} */
-    const withBox = (event, act) => {
-      const element = /** @type {HTMLElement} */ (event.target).closest(".frame");
-      const box = this.boxes.find((each) => each.element === element);
-      if (box) act(box);
+  listen() {
+    const { element } = this;
+    /** @param {Event} event */
+    const boxAt = (event) => {
+      const bar = /** @type {HTMLElement} */ (event.target).closest(".frame");
+      return this.boxes.find((box) => box.element === bar);
     };
-    this.element.addEventListener("mousemove", (event) => withBox(event, (box) => box === this.current || this.point(box)));
-    this.element.addEventListener("click", (event) => withBox(event, (box) => this.zoom(box.frame)));
-    this.element.addEventListener("keydown", (event) => this.onKey(event));
+    element.addEventListener("pointermove", (event) => {
+      const box = boxAt(event);
+      if (!box || event.pointerType === "touch") this.unpoint();
+      else showTooltip(event, box === this.current && !byId("tooltip").hidden ? null : this.point(box));
+    });
+    element.addEventListener("pointerleave", () => this.unpoint());
+    element.addEventListener("blur", () => this.unpoint());
+    element.addEventListener("click", (event) => {
+      const box = boxAt(event);
+      if (box) this.onZoom(box.frame);
+    });
+    element.addEventListener("keydown", (event) => this.onKey(event));
     window.addEventListener("resize", () => this.draw());
   }
 
   /**
    * @param {Choice} choice
-   * @param {boolean} inverted
-   * @param {boolean} keepZoom
+   * @param {{inverted: boolean, zoom: string, found: Set<number>, picked: number}} how
    */
-  show(choice, inverted, keepZoom) {
-    const root = Frame.root(choice, inverted);
-    this.zoomed = keepZoom && this.zoomed ? root.follow(this.zoomed) : root;
+  show(choice, { inverted, zoom, found, picked }) {
+    if (this.root?.choice !== choice || inverted !== this.inverted) this.root = Frame.root(choice, inverted);
+    const before = this.zoomed;
+    this.inverted = inverted;
+    this.zoomed = this.root.follow(zoom, this.keys);
+    this.found = found;
+    this.picked = picked;
     this.draw();
+    if (this.zoomed !== before) byId("flame-scroll").scrollTop = 0;
   }
 
-  /** @param {Frame} frame */
-  zoom(frame) {
-    this.zoomed = frame;
-    if (frame.label === NO_LABEL) this.draw();
-    else this.onPick(frame.label);
-    this.current?.element?.scrollIntoView({ block: "nearest" });
+  /** Scrolls the bar that is zoomed to into the window. */
+  revealZoomed() {
+    this.boxes.find((box) => box.frame === this.zoomed)?.element?.scrollIntoView({ block: "nearest" });
   }
 
   /** @param {Frame} frame */
   nameOf(frame) {
-    if (frame.label !== NO_LABEL) return frame.choice.model.data.labels[frame.label][0];
+    if (frame.label !== NO_LABEL) return frame.choice.model.data.labels[frame.label].name;
     return frame.parent ? `${withCommas(frame.children().length)} more` : "all";
   }
 
   draw() {
     if (!this.zoomed) return;
+    this.unpoint();
     if (this.zoomed.share === 0) {
       this.boxes = [];
-      this.current = null;
       this.element.replaceChildren(make("p", "dim", "No samples."));
       this.element.style.height = "";
-      byId("details").replaceChildren();
       return;
     }
     const chain = this.zoomed.chain();
@@ -134,7 +152,6 @@ export class Flame {
     const elements = this.boxes.map((box) => this.drawBox(box, box.width * pixels, box.row < top.row));
     this.element.replaceChildren(...elements, this.whisker);
     this.element.style.height = `${(this.boxes[this.boxes.length - 1].row + 1) * ROW_PIXELS + 6}px`;
-    this.point(top);
   }
 
   /**
@@ -148,52 +165,62 @@ export class Flame {
     box.element = element;
     element.style.top = `${box.row * ROW_PIXELS}px`;
     const isPlain = frame.label === NO_LABEL || this.found.size > 0;
-    paint(element, isPlain ? { kind: this.found.has(frame.label) ? "found" : "plain" } : this.look.tint(frame));
-    const estimate = frame.parent ? this.look.estimate(frame) : null;
+    paint(element, isPlain ? { kind: this.found.has(frame.label) ? "found" : "plain" } : this.style.tint(frame));
+    const estimate = frame.parent ? this.style.estimate(frame) : null;
     element.classList.toggle("rough", Boolean(estimate?.rough));
     element.classList.toggle("above", isAbove);
     element.classList.toggle("picked", frame.label === this.picked && frame.label !== NO_LABEL);
     if (estimate && !isAbove) element.style.setProperty("--sure", `${(estimate.low / estimate.share) * 100}%`);
     if (pixels < NARROWEST_NAMED_PIXELS) return element;
-    const name = this.nameOf(frame);
-    const caption = frame.parent ? this.look.caption(frame, estimate) : "";
-    element.append(make("span", "", name));
-    const room = pixels - name.length * NAME_LETTER_PIXELS - TEXT_MARGIN_PIXELS;
-    const fitting = [caption, caption.replace(/ \(.*/, "")].find((text) => room > text.length * CAPTION_LETTER_PIXELS);
-    if (fitting) element.append(make("small", "", fitting));
+    element.classList.toggle("slim", pixels < NARROWEST_SCOPED_PIXELS);
+    const caption = frame.parent && pixels >= NARROWEST_CAPTIONED_PIXELS ? this.style.caption(frame, estimate) : [];
+    element.append(makeLine(makeName(this.nameOf(frame)), ...caption.map((text) => make("small", "", text))));
     return element;
   }
 
+  unpoint() {
+    this.current?.element?.classList.remove("current");
+    this.current = null;
+    this.whisker.hidden = true;
+    hideTooltip();
+  }
+
   /**
-   * Marks a frame, draws its whole interval across its right edge, and describes it.
+   * Marks a frame, draws its whole interval across its right edge, and returns its description.
    * @param {Box} box
+   * @returns {Content[]}
    */
   point(box) {
     const { frame } = box;
-    this.current?.element?.classList.remove("current");
+    this.unpoint();
     this.current = box;
-    this.whisker.hidden = true;
-    if (!frame.parent) {
-      byId("details").replaceChildren("Point at a frame for its numbers, and click it to zoom.");
-      return;
-    }
     box.element?.classList.add("current");
-    const estimate = this.look.estimate(frame);
+    const name = make("b", "", this.nameOf(frame));
+    if (!frame.parent) return [name, make("div", "dim", "Click a bar to zoom in, and this one to zoom out.")];
+    const estimate = this.style.estimate(frame);
     if (estimate && box.width < 1) {
       const scale = box.width / frame.share;
       stretch(this.whisker, box.left + estimate.low * scale, Math.min(box.left + estimate.high * scale, 1));
       this.whisker.style.top = `${box.row * ROW_PIXELS}px`;
       this.whisker.hidden = false;
     }
-    const [, module = "", place = ""] = frame.choice.model.data.labels[frame.label] ?? [];
-    const where = place === module ? place : `${place}  ${module}`;
-    const numbers = this.look.describe(frame, estimate);
-    byId("details").replaceChildren(make("b", "", this.nameOf(frame)), where, make("br"), ...numbers);
+    const label = frame.choice.model.data.labels[frame.label];
+    const where = label ? whereIs(label) : "Too narrow or too deep to draw. Click to open.";
+    return [name, make("div", "dim", where), make("div", "", ...this.style.describe(frame, estimate))];
+  }
+
+  /** @param {Box} box */
+  moveTo(box) {
+    const bar = /** @type {HTMLElement} */ (box.element);
+    bar.scrollIntoView({ block: "nearest" });
+    const { left, bottom } = bar.getBoundingClientRect();
+    showTooltip({ clientX: left, clientY: bottom - ROW_PIXELS / 2 }, this.point(box));
   }
 
   /** @param {KeyboardEvent} event */
   onKey(event) {
-    const { current, boxes, zoomed } = this;
+    const { boxes, zoomed } = this;
+    const current = this.current ?? boxes.find((box) => box.frame === zoomed);
     if (!current || !zoomed || event.altKey || event.ctrlKey || event.metaKey) return;
     const index = boxes.indexOf(current);
     /** @param {Box | undefined} box */
@@ -205,17 +232,10 @@ export class Flame {
       ArrowLeft: inRow(boxes[index - 1]),
       ArrowRight: inRow(boxes[index + 1]),
     };
-    const target = moves[event.key];
-    if (target) {
-      this.point(target);
-      target.element?.scrollIntoView({ block: "nearest" });
-    } else if (event.key === "Enter" || event.key === " ") {
-      this.zoom(current.frame);
-    } else if (event.key === "Backspace") {
-      this.zoom(zoomed.parent ?? zoomed);
-    } else if (!(event.key in moves)) {
-      return;
-    }
+    if (event.key in moves) this.moveTo(moves[event.key] ?? current);
+    else if (event.key === "Enter" || event.key === " ") this.onZoom(current.frame);
+    else if (event.key === "Backspace") this.onZoom(zoomed.parent ?? zoomed);
+    else return;
     event.preventDefault();
   }
 }

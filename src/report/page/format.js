@@ -1,8 +1,8 @@
 // Numbers, written as pmp's text reports write them.
 
 /** @param {number} share */
-export function percent(share) {
-  return `${(share * 100).toFixed(1)}%`;
+export function percent(share, decimals = 1) {
+  return `${(share * 100).toFixed(decimals)}%`;
 }
 
 /** @param {number} change */

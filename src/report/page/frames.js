@@ -1,4 +1,7 @@
-/** @import { Choice, Part } from "./model.js" */
+import { EVERYTHING } from "./model.js";
+/** @import { LabelKeys } from "./address.js" */
+/** @import { Choice } from "./choice.js" */
+/** @import { Part } from "./model.js" */
 
 /** The root, and a group of frames too narrow to draw, have no label. */
 export const NO_LABEL = -1;
@@ -21,6 +24,8 @@ export class Frame {
     this.share = choice.share(part);
     /** @type {Frame[] | null} */
     this.known = null;
+    /** Of a group: how many of its parent's children come before it. */
+    this.skipped = 0;
   }
 
   /**
@@ -28,10 +33,10 @@ export class Frame {
    * @param {boolean} inverted
    */
   static root(choice, inverted) {
-    const root = new Frame(choice, null, NO_LABEL, { nodes: [0], deep: true }, []);
+    const root = new Frame(choice, null, NO_LABEL, EVERYTHING, []);
     if (inverted) {
-      const parts = choice.model.self;
-      root.known = choice.ranking.map((label) => new Frame(choice, root, label, parts[label], parts[label].nodes));
+      const leaves = choice.model.self.map((part, label) => new Frame(choice, root, label, part, part.nodes));
+      root.known = leaves.filter((leaf) => leaf.share > 0).sort((a, b) => b.share - a.share);
     }
     return root;
   }
@@ -70,6 +75,7 @@ export class Frame {
     const part = { nodes: members.flatMap((member) => member.part.nodes), deep: members[0].part.deep };
     const group = new Frame(this.choice, this, NO_LABEL, part, []);
     group.known = members;
+    group.skipped = first;
     return group;
   }
 
@@ -86,13 +92,27 @@ export class Frame {
   }
 
   /**
-   * As far down from here as the way to `other`, a frame of another graph, can be followed.
-   * @param {Frame} other
+   * The way from the root to this frame, for the address. A group is "+" and the number of frames before it.
+   * @param {LabelKeys} keys
    */
-  follow(other) {
+  path(keys) {
+    const steps = this.chain().slice(1);
+    return steps.map((frame) => (frame.label === NO_LABEL ? `+${frame.skipped}` : keys.of(frame.label))).join(";");
+  }
+
+  /**
+   * As far down from here as a path can be followed. It may be from a graph of other samples.
+   * @param {string} path
+   * @param {LabelKeys} keys
+   */
+  follow(path, keys) {
     let frame = /** @type {Frame} */ (this);
-    for (const { label } of other.chain()) {
-      if (label === NO_LABEL) continue;
+    for (const step of path ? path.split(";") : []) {
+      if (/^\+\d+$/.test(step)) {
+        if (Number(step) < frame.children().length) frame = frame.group(Number(step));
+        continue;
+      }
+      const label = keys.find(step);
       const next = frame.children().find((child) => child.label === label);
       if (!next) break;
       frame = next;

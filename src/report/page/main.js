@@ -1,139 +1,132 @@
+import { Address, LabelKeys } from "./address.js";
+import { unpack } from "./data.js";
 import { DiffView } from "./diff_view.js";
 import { byId, inputById, make, showTopics } from "./dom.js";
 import { Flame } from "./flame.js";
-import { plural } from "./format.js";
 import { NO_LABEL } from "./frames.js";
-import { Model, unpack } from "./model.js";
+import { Model } from "./model.js";
+import { Panel } from "./panel.js";
 import { ProfileView } from "./profile_view.js";
+import { Search } from "./search.js";
 import { Table } from "./table.js";
-/** @import { Look } from "./flame.js" */
-/** @import { Content } from "./dom.js" */
-/** @import { Choice, Data, Diff, Part } from "./model.js" */
-/** @import { Column, Row } from "./table.js" */
+import { hideTooltip } from "./tooltip.js";
+/** @import { State } from "./address.js" */
+/** @import { Data, Diff } from "./data.js" */
+/** @import { Frame } from "./frames.js" */
+/** @import { View } from "./view.js" */
 
-/**
- * What differs between the page of a profile and that of a diff.
- * @typedef {object} View
- * @property {() => [number, string][]} tracks The options of the menu. The first is chosen at the start.
- * @property {(track: number) => Choice} choose
- * @property {() => Look} look
- * @property {() => number[]} labels The table's rows.
- * @property {() => Column[]} columns
- * @property {number} sortedBy The column by which `labels` are sorted, or -1.
- * @property {(label: number) => Row} row
- * @property {(part: Part) => Content[]} describeFound
- * @property {number} firstPick
- * @property {(label: number) => void} [pick]
- * @property {() => void} [reset]
- */
-
-/**
- * Text matches in any case, and /this/ is a regular expression.
- * @param {string} query
- * @returns {(text: string) => boolean}
- */
-function matcherFor(query) {
-  if (!/^\/.+\/$/.test(query)) return (text) => text.toLowerCase().includes(query.toLowerCase());
-  try {
-    const pattern = new RegExp(query.slice(1, -1));
-    return (text) => pattern.test(text);
-  } catch {
-    return () => false;
-  }
-}
-
-function switchTheme() {
-  const { dataset } = document.documentElement;
-  const now = dataset.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
-  dataset.theme = now === "dark" ? "light" : "dark";
-}
-
-/** Keeps the parts of the page in step with the controls. */
+/** Controls only change the address, and `show` draws the page from it. */
 class Page {
   /** @param {Model} model */
   constructor(model) {
     const { data } = model;
     this.model = model;
-    this.inverted = data.inverted;
-    this.menu = /** @type {HTMLSelectElement} */ (byId("track"));
+    this.keys = new LabelKeys(data.labels);
+    this.address = new Address((state) => this.show(state));
+    /** @type {State | null} */
+    this.shown = null;
+    this.search = new Search(model, "");
+    const change = this.address.change.bind(this.address);
     /** @type {View} */
-    this.view = data.run
-      ? new ProfileView(model, data.run, () => this.update(true))
-      : new DiffView(model, /** @type {Diff} */ (data.diff));
-    this.flame = new Flame(this.view.look(), (label) => this.pick(label));
-    this.table = new Table(data, this.view.columns(), (label) => this.view.row(label), (label) => this.pick(label));
-    if (this.view.sortedBy >= 0) this.table.sortBy(this.view.sortedBy);
-    this.table.picked = this.view.firstPick;
-    for (const [track, title] of this.view.tracks()) this.menu.add(new Option(title, String(track)));
+    this.view = data.run ? new ProfileView(model, data.run, change) : new DiffView(model, /** @type {Diff} */ (data.diff), change);
+    this.flame = new Flame(this.view.frameStyle(), this.keys, (frame) => this.zoom(frame));
+    this.table = new Table(data.labels, (sort) => change({ sort }), (label, byKey) => this.pick(label, byKey ? "rows" : ""));
+    this.panel = new Panel(model, this.view, (label) => this.pick(label));
+    byId("panel").hidden = model.size === 1;
+
+    this.menu = /** @type {HTMLSelectElement} */ (byId("thread"));
+    for (const [value, title] of this.view.threads()) this.menu.add(new Option(title, value));
     this.menu.hidden = this.menu.length === 1;
-    byId("table-title").textContent = data.diff ? "Changes" : `By ${data.by}`;
-
-    this.menu.addEventListener("change", () => this.update(true));
-    byId("search").addEventListener("input", () => this.update(true));
+    this.menu.addEventListener("change", () => this.chooseThread(this.menu.value));
+    byId("search").addEventListener("input", () => change({ search: inputById("search").value }, "search"));
     byId("invert").addEventListener("click", () => this.invert());
-    byId("reset").addEventListener("click", () => this.reset());
-    byId("theme").addEventListener("click", switchTheme);
+    byId("reset").addEventListener("click", () => this.address.reset());
+    byId("theme").addEventListener("click", () => this.switchTheme());
     document.addEventListener("keydown", (event) => this.onKey(event));
-    this.update(false);
+    document.addEventListener("wheel", hideTooltip, { passive: true });
+    this.show(this.address.state());
   }
 
-  /** @param {boolean} keepZoom */
-  update(keepZoom) {
-    const { model, view, flame, table } = this;
-    const choice = view.choose(Number(this.menu.value));
-    const query = inputById("search").value;
-    const matches = matcherFor(query);
-    const found = new Set();
-    model.data.labels.forEach(([name, , place], label) => query && (matches(name) || matches(place)) && found.add(label));
-    const rows = view.labels().filter((label) => !query || found.has(label));
-    const under = found.size > 0 ? view.describeFound(model.under(model.nodesWith((label) => found.has(label)))) : null;
-    byId("matches").replaceChildren(...(under ? [`${plural(rows.length, "row")}: `, ...under] : [query && "No match"]));
-    byId("invert").setAttribute("aria-pressed", String(this.inverted));
-    byId("flame-title").textContent = this.inverted ? "Functions, then their callers" : "Flame graph";
-    flame.found = found;
-    flame.show(choice, this.inverted, keepZoom);
-    table.show(rows);
-    view.pick?.(table.picked);
+  /** @param {State} state */
+  show(state) {
+    const { model, view, shown } = this;
+    this.shown = state;
+    /** @param {(keyof State)[]} fields */
+    const changed = (...fields) => fields.some((field) => shown?.[field] !== state[field]);
+    const inverted = model.data.inverted !== (state.inverted !== "");
+    document.documentElement.dataset.theme = state.theme;
+    if (inputById("search").value !== state.search) inputById("search").value = state.search;
+    this.menu.value = state.thread;
+    if (this.menu.selectedIndex < 0) this.menu.selectedIndex = 0;
+    byId("invert").setAttribute("aria-pressed", String(inverted));
+    byId("flame-title").textContent = inverted ? "Functions, then their callers" : "Flame graph";
+
+    const choice = view.choose(state);
+    const hasOtherNumbers = changed("thread", "from", "to", "table");
+    if (changed("search")) this.search = new Search(model, state.search);
+    const { search } = this;
+    if (hasOtherNumbers || changed("search")) byId("matches").replaceChildren(...search.describe(view));
+    byId("search").setAttribute("aria-invalid", String(search.problem !== ""));
+    if (hasOtherNumbers || changed("search", "sort")) this.table.show(view.sheet(search.filters() ? search.found : null), state.sort);
+
+    const picked = this.keys.find(state.function);
+    const subject = picked >= 0 ? picked : view.firstPick();
+    this.table.mark(subject, picked >= 0);
+    if (picked >= 0 && (hasOtherNumbers || changed("function", "zoom"))) this.table.revealMarked();
+    if (hasOtherNumbers || changed("function")) this.panel.show(subject, picked >= 0);
+    this.flame.show(choice, { inverted, zoom: state.zoom, found: search.found, picked });
   }
 
-  /** @param {number} label */
-  pick(label) {
-    this.flame.picked = label;
-    this.flame.draw();
-    this.table.mark(label);
-    this.view.pick?.(label);
+  /** @param {Frame} frame */
+  zoom(frame) {
+    const zoom = frame.path(this.keys);
+    this.address.change(frame.label === NO_LABEL ? { zoom } : { zoom, function: this.keys.of(frame.label) });
+    this.flame.revealZoomed();
+  }
+
+  /** @param {number} label Or -1. */
+  pick(label, gesture = "") {
+    this.address.change({ function: label < 0 ? "" : this.keys.of(label) }, gesture);
+  }
+
+  /**
+   * A function that the thread never ran gives way to the thread's own hottest.
+   * @param {string} thread
+   */
+  chooseThread(thread) {
+    const state = { ...this.address.state(), thread };
+    this.view.choose(state);
+    const picked = this.keys.find(state.function);
+    const isGone = picked >= 0 && this.view.sizeOf(this.model.total[picked]) === 0;
+    this.address.change(isGone ? { thread, function: "", zoom: "" } : { thread });
   }
 
   invert() {
-    this.inverted = !this.inverted;
-    this.update(false);
+    this.address.change({ inverted: this.address.state().inverted ? "" : "1", zoom: "" });
   }
 
-  reset() {
-    inputById("search").value = "";
-    this.menu.selectedIndex = 0;
-    this.flame.picked = NO_LABEL;
-    this.view.reset?.();
-    this.update(false);
+  switchTheme() {
+    const now = this.address.state().theme || (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
+    this.address.change({ theme: now === "dark" ? "light" : "dark" });
   }
 
   /** @param {KeyboardEvent} event */
   onKey(event) {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement) {
-      if (event.key !== "Escape" && !(event.key === "Enter" && event.target.id === "search")) return;
+      const isSearch = event.target.id === "search";
+      if (event.key !== "Escape" && !(event.key === "Enter" && isSearch)) return;
       event.preventDefault();
-      if (event.key === "Escape") inputById("search").value = "";
-      this.update(true);
-      byId("flame").focus();
+      if (event.key === "Escape" && isSearch) this.address.change({ search: "" });
+      byId("flame").focus({ preventScroll: true });
       return;
     }
     const act = {
       "/": () => inputById("search").select(),
       f: () => byId("flame").focus(),
       i: () => this.invert(),
-      t: switchTheme,
-      Escape: () => this.reset(),
+      t: () => this.switchTheme(),
+      Escape: () => this.address.reset(),
     }[event.key];
     if (!act) return;
     event.preventDefault();

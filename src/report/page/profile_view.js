@@ -1,176 +1,182 @@
-import { HOT_HUES, swatch, tintsFor } from "./colours.js";
-import { byId, make } from "./dom.js";
-import { duration, lowToHigh, percent, plural, withCommas } from "./format.js";
-import { Choice } from "./model.js";
+import { Choice } from "./choice.js";
+import { hottestOf, swatch, tintsFor } from "./colours.js";
+import { byId, make, makeSwitch } from "./dom.js";
+import { duration, lowToHigh, percent, plural } from "./format.js";
+import { Lane } from "./lane.js";
+import { amountOf, driftOf, intervalOf, profileSheet } from "./profile_sheet.js";
 import { showSource } from "./source.js";
 import { showStops } from "./stops.js";
-import { errorBar } from "./table.js";
+import { TimeScale } from "./time_scale.js";
 import { Timeline } from "./timeline.js";
+/** @import { State } from "./address.js" */
+/** @import { Run } from "./data.js" */
 /** @import { Content } from "./dom.js" */
-/** @import { Look } from "./flame.js" */
-/** @import { Estimate, Model, Part, Run } from "./model.js" */
-/** @import { Column, Row } from "./table.js" */
+/** @import { FrameStyle } from "./flame.js" */
+/** @import { Model, Part } from "./model.js" */
+/** @import { Range } from "./time_scale.js" */
 
-/** The page of one profile. main.js says what a view has to offer. */
+/** @type {[string, string][]} */
+const TABLES = [["own", "Your code"], ["all", "All code"]];
+
+/** The page of one profile. view.js says what its members do. */
 export class ProfileView {
   /**
    * @param {Model} model
    * @param {Run} run
-   * @param {() => void} onChange
+   * @param {(changes: Partial<State>, gesture?: string) => void} change
    */
-  constructor(model, run, onChange) {
+  constructor(model, run, change) {
     this.model = model;
     this.run = run;
-    this.choice = new Choice(model, -1);
-    const hottest = this.choice.ranking.slice(0, HOT_HUES.length);
-    this.tintOf = tintsFor(model.data, hottest);
-    this.timeline = new Timeline(model, run, hottest, this.tintOf, onChange);
-    if (run.ordered) this.timeline.show(-1);
-    this.firstPick = this.choice.ranking.slice(0, 20).find((label) => this.hasLines(label)) ?? hottest[0] ?? -1;
-    this.largest = 1;
-    this.sortedBy = 0;
+    this.scale = new TimeScale(run.from, run.duration, model.steps);
+    this.timeline = run.ordered && run.duration > 0 && model.size > 1 ? new Timeline(this.scale, change) : null;
+    this.hasBothKinds = new Set(model.data.labels.map((label) => label.own)).size === 2;
+    const tables = this.hasBothKinds ? TABLES : [];
+    this.showTable = makeSwitch("table-kinds", tables, (table) => change({ table: table === this.usualTable() ? "" : table }));
+    this.everything = new Choice(model, { byOwn: this.usualTable() === "own" });
+    /** The chosen thread's samples of the whole run. */
+    this.ofThread = this.everything;
+    this.choice = this.everything;
+    this.tintOf = tintsFor(model.data.labels, [], []);
+    const edges = run.changes.length > 0 ? [0, ...run.changes, model.steps] : [];
+    this.phases = edges.slice(1).map((to, i) => ({ from: edges[i], to, name: "" }));
     showStops(run.stops);
-    if (run.weights) return;
-    const example = { kind: "hot", hue: HOT_HUES[0] };
-    byId("key").append(
-      make("li", "", swatch(example, "fading"), "underlined: within its 95% interval"),
-      make("li", "", swatch(example, "rough"), "under 10 samples"),
-    );
+    this.showKey();
+    this.showLanes();
   }
 
-  /** @param {number} label */
-  hasLines(label) {
-    return this.model.self[label].nodes.some((node) => this.run.files[this.model.siteFile[this.model.site[node]]].lines);
+  usualTable() {
+    return this.run.byOwn && this.hasBothKinds ? "own" : "all";
   }
 
-  /** @returns {[number, string][]} */
-  tracks() {
+  showKey() {
+    const own = { kind: "own", hue: 64 };
+    if (this.hasBothKinds) byId("key").append(make("li", "", swatch(own), "your code"), make("li", "", swatch({ kind: "library", hue: 235 }), "libraries"));
+    if (this.run.weights) return;
+    byId("key").append(make("li", "", swatch(own, "fading"), "within its 95% interval"), make("li", "", swatch(own, "rough"), "under 10 samples"));
+  }
+
+  /** @returns {[string, string][]} */
+  threads() {
     const { cellTrack, cellWeight, data } = this.model;
     const weights = data.tracks.map(() => 0);
     cellTrack.forEach((track, cell) => (weights[track >> 1] += cellWeight[cell]));
     const busiestFirst = [...weights.keys()].sort((a, b) => weights[b] - weights[a]);
-    /** @type {(track: number) => [number, string]} */
-    const option = (track) => [track, `${data.tracks[track]} · ${percent(weights[track] / this.choice.weight)}`];
-    return [[-1, `All ${plural(weights.length, "thread")}`], ...(weights.length > 1 ? busiestFirst.map(option) : [])];
+    /** @type {(track: number) => [string, string]} */
+    const option = (track) => [data.tracks[track], `${data.tracks[track]} · ${percent(weights[track] / this.everything.weight)}`];
+    return [["", `All ${plural(weights.length, "thread")}`], ...(weights.length > 1 ? busiestFirst.map(option) : [])];
   }
 
-  /** @param {number} track */
-  choose(track) {
-    const { from, to } = this.timeline;
-    const old = this.choice;
-    if (track !== old.track && this.run.ordered) this.timeline.show(track);
-    if (track !== old.track || from !== old.from || to !== old.to) this.choice = new Choice(this.model, track, from, to);
-    const { choice } = this;
-    const top = choice.ranking.length > 0 ? choice.estimate(this.model.self[choice.ranking[0]]) : null;
-    this.largest = top ? Math.min(this.run.weights ? top.share : top.high * 1.05, top.share * 2, 1) : 1;
-    const size = this.run.weights ? this.amountOf(1) : plural(choice.count, "sample");
-    const worth = this.run.ordered ? `, ${withCommas(Math.round(choice.effective))} effective` : "";
-    const range = `${duration(this.timeline.timeOf(from))} to ${duration(this.timeline.timeOf(to))} · `;
-    const isPart = to - from < this.model.bins;
-    byId("chosen").textContent = isPart || track >= 0 ? (isPart ? range : "") + size + worth : "";
-    return choice;
+  /** @param {State} state */
+  choose(state) {
+    const { model, scale } = this;
+    const track = model.data.tracks.indexOf(state.thread);
+    const range = this.timeline ? scale.rangeOf(state) : { from: 0, to: model.steps };
+    const table = this.hasBothKinds && TABLES.some(([name]) => name === state.table) ? state.table : this.usualTable();
+    const byOwn = table === "own";
+    if (byOwn !== this.everything.byOwn) this.everything = new Choice(model, { byOwn });
+    const isOtherLane = track !== this.ofThread.track || byOwn !== this.ofThread.byOwn;
+    if (isOtherLane) {
+      this.ofThread = track < 0 ? this.everything : new Choice(model, { track, byOwn });
+      this.showLanes();
+    }
+    if (isOtherLane || range.from !== this.choice.range.from || range.to !== this.choice.range.to) {
+      this.choice = scale.isWhole(range) ? this.ofThread : new Choice(model, { track, range, byOwn });
+    }
+    this.showTable(table);
+    this.showRange(range);
+    return this.choice;
   }
 
-  reset() {
-    this.timeline.mark(0, this.model.bins);
+  showLanes() {
+    const { model, ofThread } = this;
+    const { labels } = model.data;
+    const [hottest, usual] = [ofThread, this.everything].map((choice) => hottestOf(choice));
+    this.tintOf = tintsFor(labels, hottest, usual);
+    const layers = hottest.map((label) => ({ name: labels[label].name, tint: this.tintOf(label), part: ofThread.parts[label] }));
+    this.timeline?.showLanes([new Lane("", ofThread, layers, this.run.changes)]);
+    for (const phase of this.phases) {
+      phase.name = labels[new Choice(model, { track: ofThread.track, range: phase, byOwn: this.hasBothKinds }).ranking[0]]?.name ?? "";
+    }
   }
 
-  /** @param {number} label */
-  pick(label) {
-    showSource(this.choice, this.run, label);
+  /** @param {Range} range */
+  showRange(range) {
+    const { choice, run, scale } = this;
+    /** @param {Range} part */
+    const textOf = ({ from, to }) => `${duration(scale.timeOf(from))} to ${duration(scale.timeOf(to))}`;
+    const size = run.weights ? amountOf(choice, run, 1) : plural(choice.count, "sample");
+    byId("chosen").textContent = choice === this.everything ? "" : (scale.isWhole(range) ? "" : `${textOf(range)} · `) + size;
+    this.timeline?.showRanges([range]);
+    this.timeline?.showPhases(
+      this.phases.map((phase, i) => ({
+        texts: [`Phase ${i + 1}`, phase.name, textOf(phase)],
+        width: (phase.to - phase.from) / scale.steps,
+        chosen: phase.from === range.from && phase.to === range.to,
+        fields: scale.fieldsOf(phase),
+      })),
+    );
   }
 
-  /** @param {number} share */
-  amountOf(share) {
-    const amount = (share * this.choice.weight) / this.run.unit;
-    return this.run.amount === "time" ? duration(amount) : withCommas(amount);
-  }
-
-  /**
-   * @param {Estimate} estimate
-   * @returns {Content[]}
-   */
-  describe(estimate) {
-    const facts = [];
-    if (!this.run.weights) facts.push(`95% interval ${lowToHigh(estimate)}`, plural(estimate.count, "sample"));
-    if (estimate.rough) facts.push("too few to trust");
-    else if (this.run.amount !== "samples") facts.push(this.amountOf(estimate.share));
-    return [make("strong", "", percent(estimate.share)), ...facts.map((fact) => ` · ${fact}`)];
+  firstPick() {
+    const { model, run } = this;
+    const { ranking, byOwn } = this.choice;
+    if (byOwn) return ranking[0] ?? -1;
+    /** @param {number} label */
+    const hasSource = (label) => model.self[label].nodes.some((node) => run.files[model.siteFile[model.site[node]]].lines);
+    return ranking.slice(0, 20).find(hasSource) ?? ranking[0] ?? -1;
   }
 
   /** @param {Part} part */
-  describeFound(part) {
-    return this.describe(this.choice.estimate(part));
+  sizeOf(part) {
+    return this.choice.share(part);
   }
 
-  /** @returns {Look} */
-  look() {
-    return {
-      tint: (frame) => this.tintOf(frame.label),
-      estimate: (frame) => (this.run.weights ? null : frame.choice.estimate(frame.part)),
-      caption: (frame, estimate) => percent(frame.share) + (estimate ? ` (${lowToHigh(estimate).replaceAll(" ", "")})` : ""),
-      describe: ({ choice, part, label }, estimate) => {
-        const content = this.describe(estimate ?? choice.estimate(part));
-        if (part.deep && label >= 0) content.push(` · self ${percent(choice.share({ ...part, deep: false }))}`);
-        if (this.run.blocked) content.push(` · ${percent(choice.blockedShare(part) / choice.share(part))} of it blocked`);
-        return content;
-      },
-    };
-  }
-
-  /** By falling self share, and then callers by falling total. */
-  labels() {
-    const { choice, model } = this;
-    const totals = model.total.map((part) => choice.share(part));
-    return [...totals.keys()]
-      .filter((label) => totals[label] > 0)
-      .sort((a, b) => choice.selfShares[b] - choice.selfShares[a] || totals[b] - totals[a]);
-  }
-
-  /** @returns {Column[]} */
-  columns() {
-    const { model, run } = this;
-    /** @type {(title: string) => Column[]} */
-    const interval = (title) => (run.weights ? [] : [{ title }]);
-    return [
-      { title: "self", key: (label) => this.choice.selfShares[label] },
-      { title: "" },
-      ...interval("95% interval"),
-      { title: "total", key: (label) => this.choice.share(model.total[label]) },
-      ...interval("interval"),
-      { title: run.amount },
-      ...(run.blocked ? [{ title: "blocked", key: (/** @type {number} */ label) => this.blockedPart(label) }] : []),
-    ];
+  /** @param {Part} part */
+  figureOf(part) {
+    return percent(this.choice.share(part));
   }
 
   /** @param {number} label */
-  blockedPart(label) {
-    return this.choice.blockedShare(this.model.self[label]) / this.choice.selfShares[label] || 0;
+  sharesOf(label) {
+    const { choice, model, run } = this;
+    /** @type {(title: string, part: Part) => Content[]} */
+    const row = (title, part) => {
+      const estimate = choice.estimate(part);
+      const amount = run.amount === "samples" || estimate.rough ? "" : amountOf(choice, run, estimate.share);
+      const share = make("strong", "", percent(estimate.share));
+      return run.weights ? [title, share, amount] : [title, share, intervalOf(estimate), amount, plural(estimate.count, "sample")];
+    };
+    const isCharged = choice.byOwn && choice.shares[label] > 0;
+    return [...(isCharged ? [row("share", model.charged[label])] : []), row("total", model.total[label]), row("self", model.self[label])];
   }
 
-  /**
-   * @param {number} label
-   * @returns {Row}
-   */
-  row(label) {
-    const { choice, model, run } = this;
-    const self = choice.estimate(model.self[label]);
-    const total = choice.estimate(model.total[label]);
-    const tint = this.tintOf(label);
-    /** @param {number} share */
-    const scaled = (share) => Math.min(share / this.largest, 1);
-    /** @param {Estimate} estimate */
-    const interval = (estimate) => (run.weights ? [] : [make("span", "dim", lowToHigh(estimate))]);
-    const amount = self.rough && run.amount === "time" ? "?" : this.amountOf(self.share);
-    const cells = [
-      percent(self.share),
-      errorBar(tint, [0, scaled(self.share)], run.weights || self.count === 0 ? null : [scaled(self.low), scaled(self.high)]),
-      ...interval(self),
-      percent(total.share),
-      ...interval(total),
-      self.count === 0 ? "–" : amount,
-    ];
-    if (run.blocked) cells.push(self.count === 0 ? "–" : `${Math.round(this.blockedPart(label) * 100)}%`);
-    return { cells, tint, rough: self.count > 0 ? self.rough : total.rough };
+  /** @param {number} label */
+  showSource(label) {
+    showSource(this.choice, this.run, label);
+  }
+
+  /** @param {Set<number> | null} found */
+  sheet(found) {
+    return profileSheet(this.choice, this.run, this.tintOf, found);
+  }
+
+  /** @returns {FrameStyle} */
+  frameStyle() {
+    const { run } = this;
+    return {
+      tint: (frame) => this.tintOf(frame.label),
+      estimate: (frame) => (run.weights ? null : frame.choice.estimate(frame.part)),
+      caption: (frame, estimate) => [percent(frame.share), ...(estimate ? [`(${lowToHigh(estimate).replaceAll(" ", "")}${estimate.drifts ? " ~" : ""})`] : [])],
+      describe: ({ choice, part, label, share }, estimate) => {
+        const facts = estimate ? [plural(estimate.count, "sample")] : [];
+        if (estimate?.rough) facts.push("too few to trust");
+        else if (run.amount !== "samples") facts.push(amountOf(choice, run, share));
+        if (part.deep && label >= 0) facts.push(`self ${percent(choice.share({ ...part, deep: false }))}`);
+        if (run.blocked) facts.push(`${percent(choice.blockedShare(part) / share)} of it blocked`);
+        const interval = estimate ? ` · 95% interval ${lowToHigh(estimate)}` : "";
+        return [make("strong", "", percent(share)), interval, make("div", "", facts.join(" · ")), estimate?.drifts ? make("div", "dim", `~ ${driftOf(estimate)}`) : ""];
+      },
+    };
   }
 }

@@ -2,6 +2,15 @@
 
 const Z95 = 1.959963984540054;
 export const FEWEST_FOR_SHARE = 10;
+const FEWEST_BINS_FOR_DIFFERENCES = 20;
+const LEAST_DRIFT = 0.02;
+
+/** @param {Float64Array} numbers */
+function sumOf(numbers) {
+  let sum = 0;
+  for (let i = 0; i < numbers.length; i++) sum += numbers[i];
+  return sum;
+}
 
 /**
  * @param {number} share
@@ -57,8 +66,8 @@ function criticalValue(quantiles, freedom) {
  * @param {number[]} quantiles
  */
 export function effectiveSamples(part, whole, limit, quantiles) {
-  const total = whole.reduce((sum, weight) => sum + weight, 0);
-  const share = part.reduce((sum, weight) => sum + weight, 0) / total;
+  const total = sumOf(whole);
+  const share = sumOf(part) / total;
   /** @type {number[]} */
   const residuals = [];
   whole.forEach((weight, bin) => {
@@ -68,4 +77,38 @@ export function effectiveSamples(part, whole, limit, quantiles) {
   if (!(variance > 0 && share > 0 && share < 1)) return limit;
   const widening = criticalValue(quantiles, freedom) / Z95;
   return Math.min(Math.max((share * (1 - share)) / (variance * widening * widening), 1), limit);
+}
+
+/**
+ * The number of independent samples that a share is worth as an estimate for this run alone.
+ * @param {Float64Array} part
+ * @param {Float64Array} whole
+ * @param {{part: number, whole: number}} products Over samples: each one's weight, times that of all samples of its tick.
+ * @param {number} limit
+ * @param {boolean} useBins
+ */
+export function runEffectiveSamples(part, whole, products, limit, useBins) {
+  const total = sumOf(whole);
+  if (total <= 0 || products.whole <= 0) return 0;
+  const share = sumOf(part) / total;
+  if (share <= 0 || share >= 1 || products.part <= 0 || products.part >= products.whole) return Math.min(total ** 2 / products.whole, limit);
+  let variance = (1 - share) ** 2 * products.part + share ** 2 * (products.whole - products.part);
+  const bins = whole.length;
+  if (useBins && bins >= FEWEST_BINS_FOR_DIFFERENCES) {
+    let squares = 0;
+    for (let i = 1; i < bins; i++) squares += (part[i] - part[i - 1] - share * (whole[i] - whole[i - 1])) ** 2;
+    variance = Math.min(variance, (((squares / 2) * bins) / (bins - 1)) * (1 + Math.sqrt(3 / bins)));
+  }
+  return variance <= 0 ? limit : Math.min((share * (1 - share) * total ** 2) / variance, limit);
+}
+
+/**
+ * As Estimate::drifts() in src/report/model/summary.h.
+ * @param {number} count
+ * @param {{low: number, high: number}} wide
+ * @param {number} effective
+ * @param {number} runEffective
+ */
+export function drifts(count, wide, effective, runEffective) {
+  return count >= FEWEST_FOR_SHARE && 4 * effective < runEffective && (wide.high - wide.low) / 2 > LEAST_DRIFT;
 }

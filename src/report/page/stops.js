@@ -1,6 +1,6 @@
-import { byId, make } from "./dom.js";
+import { byId, make, makeLine } from "./dom.js";
 import { plural, withCommas } from "./format.js";
-/** @import { Run } from "./model.js" */
+/** @import { Run } from "./data.js" */
 
 const HIGHEST_BAR_PIXELS = 54;
 
@@ -15,7 +15,7 @@ export function showStops(stops) {
   for (const [from, to, count] of stops.bars) {
     const bar = make("i");
     bar.style.height = `${Math.ceil((count / highest) * HIGHEST_BAR_PIXELS)}px`;
-    const column = make("li", "", make("div", "count", count > 0 ? withCommas(count) : ""), bar, make("span", "", from));
+    const column = make("li", "", make("div", "count", makeLine("", count > 0 ? withCommas(count) : "")), bar, make("div", "edge", from));
     column.title = `${plural(count, "stop")} of ${from} to ${to}`;
     byId("histogram").append(column);
   }

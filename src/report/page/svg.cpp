@@ -3,15 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
-
+#include <map>
 #include <utility>
+
 #include "base/checksum.h"
 #include "base/units.h"
 #include "report/formats/profile_formats.h"
 #include "report/formats/text_parts.h"
 #include "report/model/call_tree.h"
 #include "report/page/markup.h"
+#include "report/page/page_data.h"
 
 namespace pmp {
 namespace {
@@ -22,6 +23,7 @@ constexpr double kMargin = 12;
 constexpr double kGraphWidth = kSvgWidth - 2 * kMargin;
 constexpr double kRowHeight = 19;
 constexpr double kLetterWidth = 7.25;
+constexpr double kControlsHeight = 74;
 constexpr double kNarrowest = 0.5;
 constexpr Id kMostRows = 200;
 
@@ -32,17 +34,22 @@ std::string shortened(const std::string& text, double width) {
   return fmt::format("{}…", first_letters(text, letters - 1));
 }
 
+/// It has the library code unless --own was given.
+ViewOptions view_of_graph(const ReportOptions& options) {
+  return options.view.own ? options.view_for_people() : view_with_libraries(options);
+}
+
 class FlameSvg {
  public:
   explicit FlameSvg(Report& report)
-      : report_(report),
-        summary_(report.summary),
+      : report_(report.for_people()),
+        summary_(report.summary, view_of_graph(report.options)),
         tree_({.thread_roots = report.options.view.split_threads, .inverted = report.options.inverted}) {}
 
   Bytes run() {
     lay_out();
     std::string head = fmt::format(R"(<text class="heading" x="{}" y="26">{}</text>)", kMargin,
-                                   markup_text(abbreviate(headline(summary_), 120)));
+                                   markup_text(abbreviate(headline(report_.summary), 120)));
     top_ = 34;
     const std::string notes = warning_lines(report_.warnings, {false, static_cast<size_t>(kGraphWidth / kLetterWidth)});
     for (const std::string_view line : split(notes, '\n')) {
@@ -50,10 +57,10 @@ class FlameSvg {
                           markup_text(line));
       top_ += 16;
     }
-    top_ += 10;
+    const double controls_top = std::exchange(top_, top_ + kControlsHeight);
     std::string frames;
     for (const Box& box : boxes_) frames += write_frame(box);
-    const double height = top_ + rows_ * kRowHeight + 34;
+    const double height = top_ + rows_ * kRowHeight + kMargin;
     return fmt::format(
         R"svg(<?xml version="1.0" encoding="UTF-8"?>
 <svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}">
@@ -63,15 +70,16 @@ class FlameSvg {
 <rect class="stripe" width="2" height="5"/></pattern></defs>
 <rect class="paper" width="100%" height="100%"/>
 {4}
-<text id="search" x="{5}" y="26" text-anchor="end" tabindex="0"/>
-<g id="frames" transform="translate({6} 0)" data-width="{7}">
-{8}</g>
-<text id="details" x="{6}" y="{9}">{10}</text>
-<script><![CDATA[{11}]]></script>
+<text id="legend" x="{5}" y="{6}">{7}</text>
+<g id="frames" transform="translate({5} 0)" data-width="{8}" data-controls-top="{9}" data-controls-height="{10}">
+{11}</g>
+<metadata id="data">{12}</metadata>
+<script><![CDATA[{13}]]></script>
 </svg>
 )svg",
-        kSvgWidth, height, markup_text(program_of(summary_.profile)), embedded::kSvgStyle, head, kSvgWidth - kMargin,
-        kMargin, kGraphWidth, frames, height - 12, legend(), embedded::kSvgScript);
+        kSvgWidth, height, markup_text(program_of(summary_.profile)), embedded::kSvgStyle, head, kMargin,
+        top_ - kMargin, legend(), kGraphWidth, controls_top, kControlsHeight, frames, markup_text(search_data()),
+        embedded::kSvgScript);
   }
 
  private:
@@ -113,41 +121,51 @@ class FlameSvg {
       for (auto [own, end] = own_stacks.equal_range(node); own != end; ++own) stack_order_.push_back(own->second);
     }
     for (const Box& box : boxes_) rows_ = std::max(rows_, box.depth + 1);
-    for (const Catalog::Module& module : summary_.profile.catalog.modules) {
-      if (module.executable || module.path.empty()) own_modules_.emplace(base_name(module.path));
-    }
+    names_ = label_names(tree_, report_.options);
+  }
+
+  /// All stacks, so that a search also counts the frames that are too narrow or too deep to draw.
+  std::string search_data() {
+    PageData data(false);
+    data.add(
+        summary_, [](Id /*thread*/) { return 0U; }, 1, summary_.duration);
+    return fmt::format(R"({{"by":"{}",{}}})", name_of(report_.options.view.by), data.json_fields(report_.options));
   }
 
   std::string legend() const {
     if (boxes_.empty()) return "No samples.";
-    std::string text =
-        summary_.profile.has_weights()
-            ? "Widths are weights, and have no intervals."
-            : "A frame is underlined from the low end of its 95% interval. Hatched frames have under 10 samples.";
-    return text + (cut_off_ ? fmt::format(" Frames beyond row {} are left out.", kMostRows) : "");
+    std::string text = std::ranges::any_of(tree_.labels, &Label::own) ? "Warm bars are your code. " : "";
+    text += summary_.profile.has_weights()
+                ? "Widths are weights, and have no intervals."
+                : "A bar is underlined from the low end of its 95% interval. Hatched bars have under 10 samples.";
+    return text + (cut_off_ ? fmt::format(" Bars beyond row {} are left out.", kMostRows) : "");
   }
 
-  /// Warm for the program and cool for libraries, and the same for a name in every graph.
-  std::string colour_class(const Label& label) const {
-    if (label.name.starts_with('[') || (label.module.empty() && !own_modules_.contains(""))) return "plain";
-    return fmt::format("{}{}", own_modules_.contains(label.module) ? "warm" : "cool", crc32_of(label.name) % 4);
+  /// Warm for own code and cool for libraries, and the same for a name in every graph.
+  static std::string colour_class(const Label& label) {
+    if (!label.own && label.module.empty()) return "plain";
+    return fmt::format("{}{}", label.own ? "warm" : "cool", crc32_of(label.name) % 4);
   }
 
   std::string write_frame(const Box& box) const {
     const auto first = stack_order_.begin() + static_cast<ptrdiff_t>(box.first_stack);
     const Estimate total = summary_.estimate({first, first + static_cast<ptrdiff_t>(stack_counts_[box.node])});
-    const Label& label = box.node == 0 ? Label{"all"} : tree_.labels[tree_.sites[tree_.nodes[box.node].site].label];
+    const Id id = box.node == 0 ? 0 : tree_.sites[tree_.nodes[box.node].site].label;
+    const Label& label = box.node == 0 ? Label{} : tree_.labels[id];
+    const std::string& name = box.node == 0 ? "all" : names_[id];
     std::string facts = format_percent(total.share);
     if (total.has_interval()) {
-      facts += fmt::format(" (95%: {:.1f} – {:.1f}) · {}", total.interval.low * 100, total.interval.high * 100,
-                           plural(total.count, "sample"));
+      facts +=
+          fmt::format(" (95%: {:.1f} – {:.1f}{}) · {}", total.run_interval.low * 100, total.run_interval.high * 100,
+                      total.drifts() ? ", changes over the run" : "", plural(total.count, "sample"));
     }
     if (const std::string place = place_of(label); !place.empty()) facts += " · " + place;
     const double x = box.left * kGraphWidth;
     const double width = total.share * kGraphWidth;
-    const double y = top_ + (report_.options.inverted ? box.depth : rows_ - 1 - box.depth) * kRowHeight;
+    const double y = top_ + box.depth * kRowHeight;
     // Rough frames are hatched whole, and others underlined from the low end of their interval.
-    const double sure = total.is_rough() ? 0 : (total.has_interval() ? total.interval.low : total.share) * kGraphWidth;
+    const double sure =
+        total.is_rough() ? 0 : (total.has_interval() ? total.run_interval.low : total.share) * kGraphWidth;
     const auto rect = [&](std::string_view kind, double from, double size) {
       const double height = kind == "unsure" ? 2 : kRowHeight - 1;
       return fmt::format(R"(<rect class="{}" x="{:.2f}" y="{}" width="{:.2f}" height="{}"/>)", kind, from,
@@ -156,20 +174,20 @@ class FlameSvg {
     return fmt::format(
         R"(<g data-depth="{}" data-name="{}"><title>{} · {}</title>{}{}<text x="{:.2f}" y="{}">{}</text></g>)"
         "\n",
-        box.depth, markup_text(label.name), markup_text(label.name), markup_text(facts),
+        box.depth, markup_text(name), markup_text(name), markup_text(facts),
         rect(box.node == 0 ? "plain" : colour_class(label), x, width),
         box.node == 0 || sure >= width ? "" : rect(total.is_rough() ? "rough" : "unsure", x + sure, width - sure),
-        x + 4, y + 13, markup_text(shortened(label.name, width)));
+        x + 4, y + 13, markup_text(shortened(name, width)));
   }
 
   const Report& report_;
-  Summary& summary_;
+  Summary summary_;
   CallTree tree_;
   std::vector<Box> boxes_;
   /// The summary's stacks in the order of the tree, so that those of a node and all below it are one stretch.
   std::vector<Id> stack_order_;
   std::vector<size_t> stack_counts_;
-  std::set<std::string> own_modules_;
+  std::vector<std::string> names_;  ///< Of the tree's labels.
   Id rows_ = 0;
   double top_ = 0;
   bool cut_off_ = false;

@@ -1,0 +1,96 @@
+// The data of the page of one profile.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "base/units.h"
+#include "report/formats/json_text.h"
+#include "report/formats/profile_formats.h"
+#include "report/page/page_data.h"
+#include "report/page/source_text.h"
+
+namespace pmp {
+namespace {
+
+/// Each file's sampled lines, with some around them and back to the head of their function.
+std::string json_sources(const CallTree& tree, const Report& report) {
+  constexpr uint32_t kAround = 3;
+  constexpr uint32_t kLongestHead = 60;
+  std::vector<std::set<uint32_t>> wanted(tree.files.size());
+  for (const CallTree::Site& site : tree.sites) {
+    if (site.line == 0 || report.options.no_source) continue;
+    const Label& label = tree.labels[site.label];
+    uint32_t first = site.line - std::min(site.line - 1, kAround);
+    if (label.file == tree.files[site.file] && label.line != 0 && label.line < first &&
+        first - label.line <= kLongestHead)
+      first = label.line;
+    for (uint32_t line = first; line - first <= site.line - first + kAround; ++line) wanted[site.file].insert(line);
+  }
+  const Facts& facts = report.summary.profile.facts;
+  size_t file = 0;
+  return json_array(tree.files, [&](const std::string& path) {
+    const std::set<uint32_t>& lines = wanted[file++];
+    const auto source = lines.empty() ? std::nullopt : read_source(path, lines, report.options.source_dirs);
+    const auto write_line = [](const auto& line) {
+      return fmt::format("[{},{}]", line.first, json_string(line.second));
+    };
+    return fmt::format(R"({{"path":{},"newer":{},"lines":{}}})", json_string(path),
+                       source && facts.has(fact::kStartedAt) && source->modified > facts.number(fact::kStartedAt),
+                       source ? json_array(source->lines, write_line) : "null");
+  });
+}
+
+std::string json_stops(const Report& report) {
+  const Tally& tally = report.summary.tally;
+  const Histogram& holds = tally.holds;
+  if (holds.count() == 0) return "null";
+  const std::string held = fmt::format("{:.2f}%", tally.held_share(report.summary.duration) * 100);
+  const std::vector<Topic> figures{{"stops", with_commas(holds.count())},
+                                   {"median", format_duration(holds.quantile(0.5))},
+                                   {"p99", format_duration(holds.quantile(0.99))},
+                                   {"longest", format_duration(holds.max())},
+                                   {report.holds_are_estimated() ? "of the run, estimated" : "of the run", held}};
+  const auto write_bar = [](const Histogram::Bar& bar) {
+    return fmt::format("[{},{},{}]", json_string(format_duration(bar.from)), json_string(format_duration(bar.to)),
+                       bar.count);
+  };
+  return fmt::format(R"({{"figures":{},"bars":{}}})", json_topics(figures), json_array(holds.bars(), write_bar));
+}
+
+}  // namespace
+
+Bytes write_page(Report& report, const Style& /*style*/) {
+  const Report& shown = report.for_people();
+  Summary summary(report.summary, view_with_libraries(report.options));
+  const Profile& profile = summary.profile;
+  std::map<Id, Id> tracks;
+  std::vector<std::string> titles;
+  for (const auto& [thread, estimate] : summary.threads) {
+    tracks[thread] = static_cast<Id>(titles.size());
+    titles.push_back(thread_title(profile.catalog.threads[thread]));
+  }
+  PageData data(true);
+  const Id steps = time_steps(summary);
+  data.add(
+      summary, [&](Id thread) { return tracks[thread]; }, steps, summary.duration);
+
+  const auto step_of = [&](Nanos time) { return std::llround(ratio(time - summary.from, summary.duration) * steps); };
+  const std::string run = fmt::format(
+      R"({{"amount":"{}","unit":{},"ordered":{},"weights":{},"blocked":{},"from":{},"duration":{},"ticks":{},)"
+      R"("steps":{},"changes":{},"byOwn":{},"quantiles":{},"noSource":{},"files":{},"stops":{}}})",
+      amount_title(profile), profile.unit_weight() / PageData::kUnit, profile.is_ordered(), profile.has_weights(),
+      profile.knows_blocked(), to_seconds(summary.from), to_seconds(summary.duration), summary.ticks, steps,
+      json_array(shown.summary.changes, step_of), shown.options.view.own, json_quantiles(), report.options.no_source,
+      json_sources(data.tree(), report), json_stops(report));
+  const std::string fields = fmt::format(
+      R"("headline":{},"topics":{},"tracks":{},"by":"{}","inverted":{},"run":{},{})",
+      json_strings(headline_parts(shown.summary)), json_topics(run_topics(shown.summary)), json_strings(titles),
+      name_of(report.options.view.by), report.options.inverted, run, data.json_fields(report.options));
+  return html_page(program_of(profile), shown.warnings, fields);
+}
+
+}  // namespace pmp
