@@ -75,7 +75,7 @@ function(pmp_check_layers)
     OUTPUT layers.checked DEPENDS ${list} ${pmp_layer_files} COMMENT "Checking the layers"
     COMMAND ${CMAKE_COMMAND} -DLAYERS=${list} -DSOURCES=${PMP_SOURCES} -P ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
     COMMAND ${CMAKE_COMMAND} -E touch layers.checked)
-  add_custom_target(check_layers DEPENDS layers.checked)
+  add_custom_target(check_layers ALL DEPENDS layers.checked)
 endfunction()
 
 get_filename_component(PMP_SOURCES ${CMAKE_CURRENT_LIST_DIR}/../src ABSOLUTE)

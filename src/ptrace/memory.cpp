@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 
 namespace pmp {
 
@@ -14,7 +15,10 @@ Bytes read_memory(int tid, Range range) {
   const iovec here{bytes.data(), bytes.size()};
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel takes the target's address as a pointer.
   const iovec there{reinterpret_cast<void*>(static_cast<uintptr_t>(range.start)), bytes.size()};
-  bytes.resize(static_cast<size_t>(std::max<ssize_t>(process_vm_readv(tid, &here, 1, &there, 1, 0), 0)));
+  const ssize_t size = process_vm_readv(tid, &here, 1, &there, 1, 0);
+  // Kernels for small devices are often built without CONFIG_CROSS_MEMORY_ATTACH.
+  if (size < 0 && errno == ENOSYS) return MemoryFile(tid).read(range);
+  bytes.resize(static_cast<size_t>(std::max<ssize_t>(size, 0)));
   return bytes;
 }
 

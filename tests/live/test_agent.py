@@ -14,6 +14,7 @@ import pytest
 from bench.agent import kill_at_random_moments
 from checks import assert_refused, assert_split, codes, recorded, result_of, sampling, share, wait_for_more_samples, whole
 from harness.agent import agents_of, uploads_of
+from harness.board import COMPILERS, compile_program
 from harness.processes import BUILD, DEADLINE, PMP, Process, built, gdbserver, is_free, pmp, profile, thread_states, wait_for, workload
 from harness.proxy import Proxy
 from harness.serial_line import gdbserver_on_serial
@@ -57,6 +58,19 @@ def test_no_sleep_is_broken_whatever_the_gdbserver(version: str) -> None:
         counts = target.finish()
     assert (counts["interrupted"], counts["short_writes"]) == (0, 0)
     assert len(report["threads"]) == 5 and share(report, "in_epoll") > 0.1 and whole(report) > 0.99
+
+
+def test_with_only_the_system_calls_of_an_old_kernel() -> None:
+    with workload("split") as target, gdbserver(options=("--multi",), prefix=(built("old_kernel"),)) as (address, process):
+        report = profile("remote", address, "--pid", target.pid, *AGENT, "-n", 100, "-r", 500)
+    assert share(report, "main") == whole(report) == 1 and not uploads_of(process.pid)
+
+
+def test_the_32_bit_x86_agent(server: Server, tmp_path: Path) -> None:
+    (tmp_path / "pmp-agent-x86_64").symlink_to(BUILD / "agents/pmp-agent-i386")
+    with workload(compile_program("split", tmp_path / "split", "-static", compiler=COMPILERS["i386"])) as target:
+        report = profile("remote", server[0], "--pid", target.pid, *AGENT, "-n", 100, "-r", 500, env=os.environ | {"PMP_AGENTS": str(tmp_path)})
+    assert report["target"]["arch"] == "i386" and share(report, "main") == whole(report) == 1
 
 
 def test_gdbserver_attach_lets_go_and_ends() -> None:

@@ -100,6 +100,7 @@ class AgentSampler final : public RemoteSampler {
   void settle() override {
     agent_->channel.send(Finish{});
     serve_until([this] { return has_finished(); });
+ if (!has_finished() && agent_->channel.peer() == ChannelClient::Peer::silent) fail_for_lost_agent();
   }
 
   void release() override {
