@@ -7,7 +7,7 @@
 
 #include "capture/capture_queue.h"
 #include "capture/thread_watch.h"
-#include "image/elf_head.h"
+
 
 namespace pmp {
 

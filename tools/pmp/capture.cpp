@@ -12,6 +12,7 @@
 #include "pmp/terminal.h"
 
 #include "report/formats/json_lines.h"
+#include "image/elf_head.h"
 
 namespace pmp {
 namespace {
