@@ -8,7 +8,6 @@
 #include "capture/capture_queue.h"
 #include "capture/thread_watch.h"
 
-
 namespace pmp {
 
 struct CaptureOptions {

@@ -11,8 +11,8 @@
 #include "pmp/progress.h"
 #include "pmp/terminal.h"
 
-#include "report/formats/json_lines.h"
 #include "image/elf_head.h"
+#include "report/formats/json_lines.h"
 
 namespace pmp {
 namespace {

@@ -100,7 +100,7 @@ class AgentSampler final : public RemoteSampler {
   void settle() override {
     agent_->channel.send(Finish{});
     serve_until([this] { return has_finished(); });
- if (!has_finished() && agent_->channel.peer() == ChannelClient::Peer::silent) fail_for_lost_agent();
+    if (!has_finished() && agent_->channel.peer() == ChannelClient::Peer::silent) fail_for_lost_agent();
   }
 
   void release() override {
@@ -120,19 +120,20 @@ class AgentSampler final : public RemoteSampler {
 
   /// Decides which process the agent is to sample, and makes gdbserver let go of its own.
   void take_over_process() {
+    const int present = session_.pid();
+    // Left to itself, a gdbserver that came with a process would end with the detach.
+    const bool would_end = present != 0 && !stub_.was_started_to_stay();
+    // Before any refusal, as even one with --multi ends after a client that has not asked this.
+    if (!would_end) stub_.ask_to_stay();
     if (run_.process.pid != 0) {
       require_same_process(stub_, run_.process);
       choice_ = choice_.narrowed_to(run_.process.pid);
     }
-    if (const int present = session_.pid(); present != 0) {
-      require_wanted_process(stub_, present);
-      choice_ = choice_.narrowed_to(present);
-    }
-    if (choice_.is_empty()) fail_for_no_process(stub_);
-    // Left to itself, a gdbserver that came with a process would end with the detach.
-    const bool would_end = session_.pid() != 0 && !stub_.was_started_to_stay();
-    stub_.ask_to_stay(would_end ? Stub::Stay::until_asked_to_end : Stub::Stay::for_good);
-    if (session_.pid() != 0) session_.detach();
+    if (present == 0) return choice_.is_empty() ? fail_for_no_process(stub_) : void();
+    require_wanted_process(stub_, present);
+    choice_ = choice_.narrowed_to(present);
+    if (would_end) stub_.ask_to_stay(Stub::Stay::until_asked_to_end);
+    session_.detach();
   }
 
   void start() {
