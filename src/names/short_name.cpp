@@ -163,11 +163,14 @@ std::string public_c_name(std::string_view name) {
   for (const std::string_view prefix : {"__GI_", "__libc_", "__vdso_"}) {
     if (rest.starts_with(prefix) && !contains(rest, "_start_")) rest.remove_prefix(prefix.size());
   }
-  // The C library picks one of several variants of a function by the CPU, or by the size of time_t.
-  for (const std::string_view variant : {"_avx", "_evex", "_sse2", "_ssse3", "_sse4", "_erms", "_fma", "_neon", "_vfp",
-                                         "_generic", "_simd", "_sve", "_time64"}) {
-    const size_t at = rest.find(variant, 3);
-    if (rest.starts_with("__") && at != std::string_view::npos) rest = rest.substr(2, at - 2);
+  // The C library picks one of several variants of a function by the CPU or by the size of time_t, and
+  // some of its functions only jump to an inner one.
+  for (const std::string_view variant :
+       {"_avx", "_evex", "_sse2", "_ssse3", "_sse4", "_erms", "_fma", "_neon", "_vfp", "_generic", "_simd", "_sve",
+        "_time64", "_l_internal", "_internal", "_usercnt"}) {
+    const size_t start = rest.find_first_not_of('_');
+    const size_t at = rest.find(variant, start);
+    if (rest.starts_with("__") && at != std::string_view::npos) rest = rest.substr(start, at - start);
   }
   return std::string(rest.empty() ? name : rest);
 }

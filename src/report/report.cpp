@@ -41,6 +41,7 @@ Report::Report(const Report& other, const ViewOptions& view) : options(other.opt
 void Report::judge() {
   if (unfocused) focus.emplace(*unfocused, options.view);
   warnings = warnings_for(whole());
+  if (focus && focus->matches.empty()) warnings.push_back(warning_of_empty_focus(options.view.focus));
 }
 
 Report& Report::for_people() {
@@ -73,7 +74,7 @@ std::vector<std::pair<Nanos, Nanos>> Report::parts() const {
     }
   } else if (options.phases) {
     parts.emplace_back(summary.from, end);
-    for (const Nanos change : summary.changes) {
+    for (const Nanos change : whole().changes) {
       parts.back().second = change;
       parts.emplace_back(change, end);
     }

@@ -77,7 +77,7 @@ struct Report {
   std::unique_ptr<Report> for_people_;
 };
 
-/// Throws if the options ask about times, threads or functions that the profile does not have.
+/// Throws if the options ask about times or threads that the profile does not have.
 void check_view(const Profile& profile, const ReportOptions& options);
 
 /// "worker (412)".

@@ -70,7 +70,7 @@ def samples_on(text: str) -> int:
 
 
 def names_on(text: str) -> list[str]:
-    return re.findall(r"^ +[\d.]+% +[\d.]+ – +[\d.]+ +[\d.]+%  [█░ ]+(\S+)", text, re.M)
+    return re.findall(r"^ +[\d.]+% +[\d.]+ – +[\d.]+ *~? +[\d.]+%  [█░ ]+(\S+)", text, re.M)
 
 
 def test_local_and_remote(terminal: Terminal, default_way: Way) -> None:
@@ -115,6 +115,15 @@ def test_keys_and_resizing(terminal: Terminal) -> None:
         terminal.press("C-c")
         terminal.assert_restored()
         assert recorded("run.pmp")["samples"]["total"] > before
+
+
+def test_own_code_comes_first_until_o_is_pressed(terminal: Terminal) -> None:
+    terminal.start("run", "--live", "-r", 300, "--", built("inventory"), 1000000)
+    terminal.wait(lambda text: samples_on(text) > 200 and re.search(r"parse_orders +inventory.cpp:\d+ +std::", text), "own code")
+    terminal.press("o")
+    terminal.wait(lambda text: any(name.startswith("std::") for name in names_on(text)[:10]), "library code")
+    terminal.press("q")
+    terminal.assert_restored()
 
 
 def test_scrolling(terminal: Terminal, tmp_path: Path) -> None:

@@ -10,6 +10,7 @@
 #include "profile/recording_writer.h"
 #include "report/diff/diff.h"
 #include "report/model/precision.h"
+#include "timeline.h"
 
 namespace pmp {
 namespace {
@@ -60,6 +61,7 @@ class Simulation {
 
   bool run() {
     coverage();
+    run_coverage();
     comparisons();
     phases();
     return met_;
@@ -112,6 +114,49 @@ class Simulation {
         return estimate.interval.half_width() / wilson(estimate.share, static_cast<double>(ticks)).half_width() - 1;
       });
     }
+  }
+
+  /// With `widest`, the goal is the interval's mean half-width, and not its coverage.
+  void covers_run(std::string_view what, size_t slots, const std::function<void(Timeline&)>& fill, double widest = 0) {
+    goal(what, widest > 0 ? 0 : 0.93, widest > 0 ? widest : 1, [&] {
+      Timeline timeline(slots);
+      fill(timeline);
+      Profile profile = profile_of(Trace(slots), 3, timeline.threads());
+      profile.replay = [samples = timeline.sample(random_, kSlot)](const Visitor& visitor) {
+        std::ranges::for_each(samples, visitor.sample);
+      };
+      const Interval interval = first_function(profile).run_interval;
+      const bool covered = interval.low <= timeline.true_share() && timeline.true_share() <= interval.high;
+      return widest > 0 ? interval.half_width() : static_cast<double>(covered);
+    });
+  }
+
+  void run_coverage() {
+    fmt::print("95% intervals that cover the true share of their own run, of {} runs\n", runs_);
+    const auto lasting = [this](double slots) { return std::exponential_distribution<double>(1 / slots)(random_); };
+    const auto mix = [&](double share, double slots, Id other = 1) {
+      return [=, this](double /*at*/) {
+        return Timeline::Stretch{std::bernoulli_distribution(share)(random_) ? 0 : other, lasting(slots)};
+      };
+    };
+    const auto phased = [&](Timeline& run) {
+      run.add_threads(1, [&](double at) { return mix(at < 1500 ? 0 : 0.52, 0.5)(at); });
+    };
+    covers_run("short calls: 30% of 1,000", 1000, [&](Timeline& run) { run.add_threads(1, mix(0.3, 0.2)); });
+    covers_run("two phases: 32% of 4,000", 4000, phased);
+    covers_run("the same: the interval's half-width", 4000, phased, 0.015);
+    covers_run("8 threads in lockstep: 30% of 500 ticks", 500,
+               [&](Timeline& run) { run.add_threads(8, mix(0.3, 0.2)); });
+    covers_run("the same, 50 ticks", 50, [&](Timeline& run) { run.add_threads(8, mix(0.3, 0.2)); });
+    covers_run("a pool of 16 that wakes in 2% of 1,000 ticks", 1000, [&](Timeline& run) {
+      run.add_threads(1, mix(0, 1000));
+      run.add_threads(16, mix(0.02, 0.5, Timeline::kIdle));
+    });
+    covers_run("10 sleepers with reused stacks, and 2 busy threads in step", 500, [&](Timeline& run) {
+      for (int i = 0; i < 10; ++i) run.add_threads(1, mix(0.3, 100, 2));
+      run.add_threads(2, mix(0.5, 0.2));
+    });
+    covers_run("a 1% share of 1,000", 1000, [&](Timeline& run) { run.add_threads(1, mix(0.01, 0.2)); });
   }
 
   /// 300 functions, of which the first has `first`. With `noise`, each run has its own shares.

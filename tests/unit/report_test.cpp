@@ -89,14 +89,14 @@ TEST_CASE("a run that changes is not told to sample for longer") {
       messages[std::string(warning.code.name)] = warning.message;
     return messages;
   };
-  std::vector<std::string> halves(1000, "early");
-  halves.resize(2000, "late");
-  std::vector<std::string> steady(2000, "always");
-  for (size_t i = 0; i < 40; ++i) steady[50 * i] = halves[50 * i] = fmt::format("rare{}", i % 8);
+  std::vector<std::string> halves(80, "early");
+  halves.resize(160, "late");
+  std::vector<std::string> steady(160, "always");
+  for (size_t i = 0; i < 9; ++i) steady[17 * i] = halves[17 * i] = "rare";
   CHECK(contains(messages_of(steady, 1).at("few-samples"), "sample for"));
 
   const auto phased = messages_of(halves, 1);
-  CHECK(contains(phased.at("phases"), "2,000 are worth"));
+  CHECK(contains(phased.at("phases"), "160 are worth"));
   CHECK(contains(phased.at("phases"), "--phases"));
   // No phases are looked for in a merge.
   const auto merged = messages_of(halves, 2);

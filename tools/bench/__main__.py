@@ -21,6 +21,7 @@ QUICK: dict[str, Callable[[], object]] = {
 SLOW: dict[str, Callable[[], object]] = {
     "statistics": lambda: subprocess.run([built("simulate")], check=True),
     "periodic": accuracy.periodic_job,
+    "coverage": accuracy.own_run,
     "plot": holds.side_by_side,
     "rate": costs.top_rate,
     "memory": costs.long_run,

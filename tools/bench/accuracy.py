@@ -1,6 +1,8 @@
 """Whether the numbers are right on real processes, and how reports scale."""
 
+import json
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -9,7 +11,7 @@ from typing import Callable
 
 from bench import peers
 from bench.holds import on_cpus
-from harness.processes import PMP, Json, built, gdbserver, profile, workload
+from harness.processes import PMP, Json, built, gdbserver, pmp, profile, workload
 
 
 def total_of(report: Json, name: str) -> Json:
@@ -30,6 +32,26 @@ def periodic_job() -> None:
         found = [total_of(profile("attach", target.pid, "-r", 100, "-d", 1.5), "job") for _ in range(runs)]
     covered = sum(estimate["low"] <= 0.1 <= estimate["high"] for estimate in found)
     print(f"  mean share {sum(estimate['share'] for estimate in found) / runs:.2%}, and {covered} of {runs} intervals cover 10%\n")
+
+
+def own_run() -> None:
+    """The program times its own functions, so each run has its own truth."""
+    runs = 100
+    print(f"targets/inventory.cpp, with two phases and two threads, sampled at 400 Hz for 1 s of CPU time, {runs} times")
+    found: dict[str, list[tuple[float, Json]]] = {}
+    for _ in range(runs):
+        result = pmp("run", "-r", 400, "--own", "-f", "json", "--", built("inventory"), 1000)
+        shares = {row["short_name"]: row["self"] for row in json.loads(result.stdout)["rows"]}
+        for name, truth in re.findall(r"^measured (\w+) ([\d.]+)", result.stderr, re.MULTILINE):
+            found.setdefault(name, []).append((float(truth), shares[name]))
+    for name, pairs in found.items():
+        mean = sum(truth for truth, _ in pairs) / runs
+        own = sum(share["run_low"] <= truth <= share["run_high"] for truth, share in pairs)
+        other = sum(share["low"] <= mean <= share["high"] for _, share in pairs)
+        half_width = sum(share["run_high"] - share["run_low"] for _, share in pairs) / runs / 2
+        print(f"  {name:16} measured {mean:5.1%}, sampled {sum(share['share'] for _, share in pairs) / runs:5.1%} ±{half_width:.1%};"
+              f" {own} cover their own run, and {other} of the wider ones the mean of all")
+    print()
 
 
 def bias() -> None:

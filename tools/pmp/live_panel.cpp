@@ -8,6 +8,7 @@
 
 #include "base/units.h"
 #include "report/checks/codes.h"
+#include "report/formats/row_text.h"
 #include "report/formats/text_parts.h"
 #include "report/model/harm_text.h"
 
@@ -26,7 +27,9 @@ std::string interval_bar(const Estimate& estimate, int width, double full) {
   std::string bar;
   for (int i = 0; i < width; ++i) {
     const double place = (i + 0.5) / width * full;
-    bar += place < estimate.interval.low ? "█" : place < estimate.interval.high && estimate.count > 0 ? "░" : " ";
+    bar += place < estimate.run_interval.low                          ? "█"
+           : place < estimate.run_interval.high && estimate.count > 0 ? "░"
+                                                                      : " ";
   }
   return bar;
 }
@@ -35,12 +38,14 @@ bool has_text(const Label& label, const std::string& text) {
   const auto has = [&](std::string_view part) {
     return strcasestr(std::string(part).c_str(), text.c_str()) != nullptr;
   };
-  return has(label.name) || has(label.module) || has(base_name(label.file)) || has(label.function);
+  return has(label.name) || has(label.short_name()) || has(label.module) || has(base_name(label.file)) ||
+         has(label.function);
 }
 
 }  // namespace
 
 LivePanel::LivePanel(const ReportOptions& options) : options_(options) {
+  options_.view = options.view_for_people();
   // These shape the final report only.
   options_.view.split_threads = false;
   options_.view.from = 0;
@@ -94,6 +99,7 @@ bool LivePanel::handle(int key) {
     case Screen::kHome: break;
     case 's': advance(options_.sort, 3); break;
     case 'b': advance(options_.view.by, 4); break;
+    case 'o': options_.view.own = !options_.view.own; break;
     case 't': choose_next_thread(); break;
     case Screen::kEscape:
       filter_.clear();
@@ -106,7 +112,7 @@ bool LivePanel::handle(int key) {
 }
 
 void LivePanel::draw(Screen& screen, const LiveProfile& live, std::string_view state) {
-  const Summary& summary = all_->summary;
+  const Summary& summary = all_->whole();
 
   const auto width = static_cast<size_t>(screen.width());
   const std::vector<std::string> parts = headline_parts(summary);
@@ -117,8 +123,7 @@ void LivePanel::draw(Screen& screen, const LiveProfile& live, std::string_view s
 
   screen.go_to(1);
   screen.put(" samples ", Ink::dim);
-  screen.put(fmt::format("{} in {}, {} effective · {} of {} asked", with_commas(summary.samples),
-                         format_duration(summary.duration), with_commas(std::llround(summary.effective)),
+  screen.put(fmt::format("{} in {} · {} of {} asked", with_commas(summary.samples), format_duration(summary.duration),
                          format_rate(summary.achieved_rate()), format_rate(summary.profile.asked_rate())));
   screen.go_to(2);
   screen.put(" stops   ", Ink::dim);
@@ -129,7 +134,8 @@ void LivePanel::draw(Screen& screen, const LiveProfile& live, std::string_view s
   // A run has few samples at first, and the time that it used from before a reset.
   std::vector<std::string> codes;
   for (const Warning& warning : all_->warnings) {
-    if (!warning.is_one_of({warning::kFewSamples, warning::kUnseenTime})) codes.emplace_back(warning.code.name);
+    if (!warning.is_one_of({warning::kFewSamples, warning::kUnseenTime, warning::kNoMatch}))
+      codes.emplace_back(warning.code.name);
   }
   const std::vector<Harm> harms = summary.profile.facts.harms(fact::kHarmed);
   if (!harms.empty()) codes.insert(codes.begin(), describe_harm(harms.back()));
@@ -164,22 +170,25 @@ int LivePanel::draw_threads(Screen& screen, const Tally& tally, int row) const {
 void LivePanel::draw_rows(Screen& screen, int first_row) {
   const Summary& summary = of_thread_ ? *of_thread_ : all_->summary;
   const bool by_total = options_.sort == ReportOptions::Sort::total;
-  std::vector<const Row*> rows = all_->sorted(summary);
+  std::vector<const Row*> rows = rows_for_people(*all_, summary);
   std::erase_if(rows, [this](const Row* row) { return !has_text(row->label, filter_); });
   page_ = std::max(screen.height() - first_row - 2, 1);
   scrolled_ = std::clamp(scrolled_, 0, std::max(static_cast<int>(rows.size()) - page_, 0));
-  const int bar_width = screen.width() >= 80 ? std::min((screen.width() - 56) / 3, 25) : 0;
-  const auto room = static_cast<size_t>(std::max(screen.width() - bar_width - 36, 24));
-  size_t name_width = 0;
   double full = 0;
-  for (const Row* row : rows) {
-    name_width = std::max(name_width, std::min(display_width(row->label.name), room * 3 / 4 - 2));
-    full = std::max(full, (by_total ? row->total : row->self).interval.high);
-  }
+  for (const Row* row : rows) full = std::max(full, (by_total ? row->total : row->self).run_interval.high);
+  rows.erase(rows.begin(), rows.begin() + scrolled_);
+  rows.resize(std::min(rows.size(), static_cast<size_t>(page_)));
+  const std::vector<RowWords> words = words_of(rows, options_);
+  constexpr int kNumbersWidth = 34;
+  const int bar_width = screen.width() >= 100 ? (screen.width() - 60) / 6 : 0;
+  const WordColumns columns(words, static_cast<size_t>(std::max(screen.width() - bar_width - kNumbersWidth, 16)),
+                            options_.full_names);
 
   std::string title(name_of(options_.view.by));
   if (thread_) title += " in " + thread_title(summary.profile.catalog.threads[*thread_]);
-  if (!filter_.empty()) title += fmt::format(" with '{}'", printable(filter_));
+  if (options_.view.own) title += ", with its library calls";
+  if (!options_.view.focus.empty()) title += ", in stacks with " + printable(options_.view.focus);
+  if (!filter_.empty()) title += fmt::format(", matching '{}'", printable(filter_));
   screen.go_to(first_row);
   screen.put(
       fmt::format("{:>7}   95% interval  {:>7}  {:{}}{}", by_total ? "total" : "self", by_total ? "self" : "total", "",
@@ -187,18 +196,18 @@ void LivePanel::draw_rows(Screen& screen, int first_row) {
       Ink::bar);
   screen.go_to(first_row + 1);
   if (rows.empty()) screen.put(summary.samples == 0 ? "  no samples yet" : "  nothing matches", Ink::dim);
-  for (int i = 0; i < page_ && scrolled_ + i < static_cast<int>(rows.size()); ++i) {
-    const Row& row = *rows[static_cast<size_t>(scrolled_) + static_cast<size_t>(i)];
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const Row& row = *rows[i];
     const Estimate& main = by_total ? row.total : row.self;
-    const Ink ink = main.is_rough() ? Ink::dim : Ink::normal;
-    screen.go_to(first_row + 1 + i);
-    screen.put(fmt::format("{:>7}  {}  {:>7}  ", format_percent(main.share), format_interval(main),
+    const Ink ink = row.total.is_rough() ? Ink::dim : Ink::normal;
+    screen.go_to(first_row + 1 + static_cast<int>(i));
+    screen.put(fmt::format("{:>7}  {} {:>7}  ", format_percent(main.share), interval_column(main),
                            format_percent((by_total ? row.self : row.total).share)),
                ink);
     if (bar_width > 0) screen.put(interval_bar(main, bar_width, full) + " ", Ink::accent);
-    screen.put(padded(abbreviate(row.label.name, name_width), name_width + 2), ink);
-    const std::string place = row.label.function.empty() ? place_of(row.label) : row.label.function;
-    if (place != row.label.name) screen.put(abbreviate(place, room - name_width - 2), Ink::dim);
+    screen.put(columns.name(words[i].name), ink);
+    screen.put(columns.place(words[i].place), Ink::dim);
+    screen.put(columns.calls(words[i]), ink);
   }
 }
 
@@ -212,14 +221,15 @@ void LivePanel::draw_keys(Screen& screen) const {
   }
   constexpr std::array<std::string_view, 3> kOrders{"self", "total", "name"};
   const std::string sort = fmt::format("sort: {}", kOrders[static_cast<size_t>(options_.sort)]);
-  const std::array<std::pair<std::string_view, std::string_view>, 8> keys{{{"q", "quit"},
+  const std::array<std::pair<std::string_view, std::string_view>, 9> keys{{{"q", "quit"},
                                                                            {"p", "pause"},
                                                                            {"r", "reset"},
                                                                            {"s", sort},
                                                                            {"/", "filter"},
                                                                            {"t", "thread"},
                                                                            {"b", "by"},
-                                                                           {"↑↓", "scroll"}}};
+                                                                           {"o", "own"},
+                                                                           {"↑↓", ""}}};
   for (const auto& [key, meaning] : keys) {
     screen.put(fmt::format(" {} ", key), Ink::bold);
     screen.put(fmt::format("{} ", meaning), Ink::dim);

@@ -2,12 +2,23 @@
 #include "pmp/commands.h"
 #include "pmp/options.h"
 #include "pmp/outputs.h"
+#include "pmp/suggestion.h"
 #include "profile/open.h"
 #include "profile/recording_store.h"
 #include "sampler/namer.h"
 
 namespace pmp {
 namespace {
+
+/// A run that has just been sampled only warns of this, so that its report is not lost.
+void require_focus(const Report& report) {
+  if (!report.focus || !report.focus->matches.empty()) return;
+  const std::string& pattern = report.options.view.focus;
+  std::vector<std::string> names;
+  for (const Row& row : report.whole().rows) names.push_back(row.label.short_name());
+  fail("--focus: no sample has a function that matches '{}'; {}--by function --limit 0 lists them all", pattern,
+       suggestion(pattern, names));
+}
 
 int report_on_file(const Arguments& arguments) {
   if (arguments.files.size() > 1) fail<UsageError>("pmp report takes one recording; pmp merge adds several up");
@@ -18,6 +29,7 @@ int report_on_file(const Arguments& arguments) {
   check_view(profile, arguments.report);
   if (arguments.paths.any()) name_again(profile, arguments.paths);
   Report report(profile, arguments.report);
+  require_focus(report);
   return outputs.write(report) ? 0 : kExitFailed;
 }
 

@@ -40,10 +40,12 @@ void add_view_options(Command& command, Arguments& arguments) {
   command.section("View");
   ReportOptions& report = arguments.report;
   ViewOptions& view = report.view;
-  command.choice("--by", {"function", "line", "file", "module"}, "what a row is (function)", view.by);
+  command.choice("--by", {"function", "line", "file", "module"},
+                 "what a row is; with it, library code keeps its rows (function)", view.by);
   command.flag("--own", "charge library time to the nearest function of your own code", view.own);
   command.list("--own-code", "PATTERN",
                "the functions, files or modules that are yours; +PATTERN adds, !PATTERN removes", view.own_code);
+  command.flag("--full-names", "don't shorten names or cut them to fit", report.full_names);
   command.list("--include", "PATTERN", "only these functions, files or modules; other time goes to its caller",
                view.include);
   command.list("--exclude", "PATTERN", "not these; their time goes to the caller", view.exclude);
@@ -71,6 +73,7 @@ void add_report_options(Command& command, Arguments& arguments) {
     }
   });
   add_view_options(command, arguments);
+  command.text("--focus", "PATTERN", "only stacks with this function; show its callers and callees", report.view.focus);
   command.flag("--threads", "split the report by thread", report.view.split_threads);
   command.flag("--inverted,--invert", "in a tree or flame graph, start from the leaves, and show their callers",
                report.inverted);

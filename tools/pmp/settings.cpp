@@ -20,6 +20,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kLargestSettings = 64 << 10;
+/// The only setting that is not about a board.
+constexpr const char* kOwnCodeKey = "own-code";
 
 struct SettingsFile {
   fs::path path;
@@ -34,8 +36,8 @@ struct Setting {
 };
 
 const std::vector<std::string>& setting_keys() {
-  static const std::vector<std::string> keys{"address", "name", "arch",    "baud",      "stop",      "agent-dir",
-                                             "timeout", "exe",  "sysroot", "debug-dir", "source-dir"};
+  static const std::vector<std::string> keys{"address", "name", "arch",    "baud",      "stop",       "agent-dir",
+                                             "timeout", "exe",  "sysroot", "debug-dir", "source-dir", kOwnCodeKey};
   return keys;
 }
 
@@ -67,14 +69,16 @@ std::string resolved(const SettingsFile& file, const Setting& setting) {
   return value.starts_with("~/") ? environment("HOME") + value.substr(1) : (file.path.parent_path() / value).string();
 }
 
-std::vector<Setting> read_settings(const SettingsFile& file) {
+std::vector<Setting> read_settings(const SettingsFile& file, bool for_board) {
   const auto bytes = read_file(file.path, kLargestSettings);
+  if (!bytes && !for_board) return {};
   if (!bytes) fail<UsageError>("cannot read {}; it must be a text file of at most 64 KiB", file.path.string());
   std::vector<Setting> settings;
   const std::string text = from_utf16(*bytes).value_or(*bytes);
   for (Lines lines(text); lines.next();) {
     if (lines.text().starts_with('#')) continue;
     auto [key, value] = cut(lines.text(), '=');
+    if (!for_board && trim(key) != kOwnCodeKey) continue;
     value = trim(value.substr(0, std::min(value.find(" #"), value.find("\t#"))));
     if (value.size() > 1 && value.front() == value.back() && contains("\"'", value.substr(0, 1)))
       value = value.substr(1, value.size() - 2);
@@ -101,17 +105,18 @@ Option* option_for(Command& command, const std::string& key) {
 }  // namespace
 
 void apply_settings(Command& command) {
-  // The file describes a board, so it must not get in the way of a local run.
+  // The settings for a board, and any mistakes in them, must not get in the way of a local run.
   const bool has_address = command.was_given("address") || command.was_given("--remote");
   const bool takes_address = option_for(command, "address") != nullptr;
   const bool is_local =
       !has_address &&
       (!takes_address || (command.name == "doctor" && (command.was_given("--pid") || command.was_given("--name"))));
-  const auto file = is_local ? std::nullopt : find_settings();
+  if (is_local && option_for(command, kOwnCodeKey) == nullptr) return;
+  const auto file = find_settings();
   if (!file) return;
   std::vector<std::string> used;
   const bool starts_program = command.program_after_dashes != nullptr && !command.program_after_dashes->empty();
-  for (const Setting& setting : read_settings(*file)) {
+  for (const Setting& setting : read_settings(*file, !is_local)) {
     Option* option = option_for(command, setting.key);
     const bool overruled = (setting.key == "address" && has_address) ||
                            (setting.key == "name" && (command.was_given("--pid") || starts_program));

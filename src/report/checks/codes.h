@@ -29,6 +29,7 @@ constexpr WarningCode kMixedWorkloads{"mixed-workloads"};
 constexpr WarningCode kImported{"imported"};
 constexpr WarningCode kSkippedLines{"skipped-lines"};
 constexpr WarningCode kIncompleteRecording{"incomplete-recording"};
+constexpr WarningCode kNoMatch{"no-match"};
 
 // Of a compiler's profile: see docs/optimising.md.
 constexpr WarningCode kOtherCompiler{"other-compiler"};
@@ -36,7 +37,6 @@ constexpr WarningCode kMostlyElsewhere{"mostly-elsewhere"};
 constexpr WarningCode kNoSource{"no-source"};
 
 // Of a trace: see docs/tracing.md.
-constexpr WarningCode kNoMatch{"no-match"};
 constexpr WarningCode kNotTraced{"not-traced"};
 constexpr WarningCode kInlined{"inlined"};
 constexpr WarningCode kTooShort{"too-short"};

@@ -9,7 +9,8 @@
 namespace pmp {
 namespace {
 
-constexpr double kMostRareShare = 0.01;  ///< Of the rows that have too few samples, together.
+/// A row this large needs enough samples. Smaller ones are the long tail that every real program has.
+constexpr double kLargeShare = 0.05;
 /// Samples that are worth this many times fewer are called correlated.
 constexpr double kCorrelated = 3;
 
@@ -65,17 +66,15 @@ void check_sample_count(const Summary& summary, WarningList& warnings) {
                         advice_for(summary, "each share within ±5 points", samples_for_rough_shares()));
   }
   uint64_t rare = 0;
-  double rare_share = 0;
   double top = 0;
   for (const Row& row : summary.rows) {
-    if (row.self.count == 0 || row.self.count >= kFewestForShare) continue;
+    if (row.self.share < kLargeShare || !row.total.is_rough()) continue;
     ++rare;
-    rare_share += row.self.share;
     top = std::max(top, row.self.share);
   }
-  if (rare_share >= kMostRareShare) {
+  if (rare > 0) {
     const std::string goal = fmt::format("a {:.2g}% share within ±{}", top * 100, format_points(top / 3, 1));
-    warnings.add(warning::kFewSamples, "{} {} under {} samples. {}",
+    warnings.add(warning::kFewSamples, "{} with a large share {} under {} samples. {}",
                  plural(rare, summary.view.options().by == ViewOptions::By::function ? "function" : "row"),
                  rare == 1 ? "has" : "have", kFewestForShare, advice_for(summary, goal, samples_needed(top, top / 3)));
   } else if (summary.samples < kFewestForReport) {
@@ -103,9 +102,10 @@ void check_correlation(const Summary& summary, WarningList& warnings) {
       is_unsteady(summary)
           ? "the program changes over the run, so see its parts with --window, or choose one with --from "
             "and --to. If the changes repeat, sample many of their cycles"
-          : fmt::format("to halve the intervals, sample for {} more", time_to_reach(summary, 4 * summary.effective));
+          : fmt::format("to halve the difference between runs, sample for {} more",
+                        time_to_reach(summary, 4 * summary.effective));
   warnings.add(warning::kCorrelated,
-               "Samples resemble their neighbours: {}, and the intervals allow for that. A higher rate won't help; {}.",
+               "Samples resemble their neighbours, so as a guide to other runs {}. A higher rate won't help; {}.",
                worth, cure);
 }
 

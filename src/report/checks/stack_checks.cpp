@@ -15,16 +15,29 @@ namespace {
 constexpr double kMostNamelessShare = 0.05;
 constexpr double kMostTruncatedShare = 0.01;
 
-}  // namespace
-
-void check_names(const Summary& summary, WarningList& warnings) {
-  const Facts& facts = summary.profile.facts;
+/// By module. Where time is charged to a caller, it is the caller's name that matters.
+std::map<std::string, double> nameless_weights(const Summary& summary) {
   const Catalog& catalog = summary.profile.catalog;
+  const ViewOptions& view = summary.view.options();
   std::map<std::string, double> nameless;
+  if ((view.own || view.name_system_calls) && view.by == ViewOptions::By::function) {
+    for (const Row& row : summary.rows) {
+      if (!row.label.named) nameless[row.label.module] += row.self.share * summary.weight;
+    }
+    return nameless;
+  }
   for (const StackTotal& stack : summary.stacks) {
     const Catalog::Function& function = catalog.functions[summary.leaf_of(stack).frames[0].function];
     if (!function.named) nameless[catalog.module_name(function.module)] += stack.weight;
   }
+  return nameless;
+}
+
+}  // namespace
+
+void check_names(const Summary& summary, WarningList& warnings) {
+  const Facts& facts = summary.profile.facts;
+  std::map<std::string, double> nameless = nameless_weights(summary);
   nameless.erase("[vdso]");  // No user has its symbols.
   const auto worst = std::ranges::max_element(nameless, {}, &decltype(nameless)::value_type::second);
   if (worst != nameless.end() && worst->second > kMostNamelessShare * summary.weight) {

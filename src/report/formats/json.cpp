@@ -33,6 +33,28 @@ Json rows_of(const Report& report, const Summary& summary) {
   return rows;
 }
 
+Json focus_of(const Report& report) {
+  const Focus& focus = *report.focus;
+  const Profile& profile = report.summary.profile;
+  const auto list_of = [&](const std::vector<Focus::Part>& parts) {
+    std::vector<const Label*> labels;
+    labels.reserve(parts.size());
+    for (const Focus::Part& part : parts) labels.push_back(&part.label);
+    const std::vector<std::string> names = report.options.names_of(labels);
+    Json list = Json::array();
+    for (const auto& [label, share] : parts) list.push_back(part_json(label, names[list.size()], share, profile));
+    return list;
+  };
+  Json total{{"name", focus.name}};
+  total.update(json_of(focus.total, profile));
+  return {{"name", focus.name},
+          {"total", total},
+          {"self", json_of(focus.self, profile)},
+          {"matches", list_of(focus.matches)},
+          {"callers", list_of(focus.callers)},
+          {"callees", list_of(focus.callees)}};
+}
+
 Json threads_of(const Summary& summary) {
   Json threads = Json::array();
   for (const auto& [thread, estimate] : summary.threads) {
@@ -77,7 +99,7 @@ Bytes write_json(Report& report, const Style& /*style*/) {
       {"paused_s", to_seconds(facts.number(fact::kPausedTime))},
       {"gaps", {{"count", facts.count(fact::kGaps)}, {"seconds", to_seconds(facts.number(fact::kGapTime))}}},
       {"change_points_s", Json::array()}};
-  for (const Nanos change : summary.changes) document["change_points_s"].push_back(to_seconds(change));
+  for (const Nanos change : report.whole().changes) document["change_points_s"].push_back(to_seconds(change));
   for (const auto& range : report.parts()) {
     const Summary part = report.summarise(range);
     document[report.options.window > 0 ? "windows" : "phases"].push_back({{"from_s", to_seconds(range.first)},
@@ -85,6 +107,7 @@ Bytes write_json(Report& report, const Style& /*style*/) {
                                                                           {"samples", part.samples},
                                                                           {"rows", rows_of(report, part)}});
   }
+  if (report.focus) document["focus"] = focus_of(report);
   if (!ordered) {
     document["imported"] = {{"formats", facts.list(fact::kImported)},
                             {"counts", profile.has_weights() ? "weights" : "samples"}};

@@ -1,18 +1,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
+#include <map>
 
 #include "base/units.h"
+#include "report/formats/focus_table.h"
 #include "report/formats/profile_formats.h"
+#include "report/formats/row_text.h"
 #include "report/formats/text_parts.h"
 
 namespace pmp {
 namespace {
-
-constexpr size_t kNameWidthInFile = 60;
-constexpr size_t kLeastNameWidth = 16;
-/// What a row takes apart from its name: the numbers, and the place after it.
-constexpr size_t kOtherColumns = 68;
 
 /// What the C library has below every main() and every thread.
 bool is_start_up(std::string_view name) {
@@ -20,17 +19,36 @@ bool is_start_up(std::string_view name) {
          name.starts_with("__libc_start_") || name.starts_with("[libc.so");
 }
 
+/// The marks that any of a report's tables has used, and that need explaining.
+struct Legend {
+  bool library_time = false;
+  bool tie = false;
+  bool drift = false;
+
+  std::string text(const Style& style) const {
+    std::string lines;
+    const auto add = [&](bool used, std::string_view words) {
+      if (used) lines += style.dim(wrapped(words, text_width(style))) + "\n";
+    };
+    add(library_time, "self includes the libraries that a function calls; --by function lists them");
+    add(tie, "≈ tied with the row above: the samples don't say which is larger");
+    add(drift, kDriftLegend);
+    return lines.empty() ? lines : lines + "\n";
+  }
+};
+
 class Table {
  public:
-  Table(const Report& report, const Summary& summary, const Style& style)
+  Table(const Report& report, const Summary& summary, const Style& style, Legend& legend)
       : report_(report),
         summary_(summary),
         style_(style),
+        legend_(legend),
         by_total_(report.options.sort == ReportOptions::Sort::total) {}
 
   std::string write() {
     if (summary_.samples == 0) return "  no samples\n\n";
-    std::vector<const Row*> rows = report_.sorted(summary_);
+    const std::vector<const Row*> rows = rows_for_people(report_, summary_);
     if (!report_.options.view.split_threads) return section(rows);
     std::map<Id, std::vector<const Row*>> by_thread;
     for (const Row* row : rows) by_thread[*row->thread].push_back(row);
@@ -49,15 +67,6 @@ class Table {
  private:
   const Estimate& main_of(const Row& row) const { return by_total_ ? row.total : row.self; }
 
-  std::string place(const Row& row) const {
-    switch (report_.options.view.by) {
-      case ViewOptions::By::function: return place_of(row.label);
-      case ViewOptions::By::line: return row.label.function == row.label.name ? row.label.module : row.label.function;
-      case ViewOptions::By::file: return row.label.file.empty() ? "" : row.label.module;
-      default: return "";
-    }
-  }
-
   std::string section(std::vector<const Row*> rows) {
     // Callers that have no time of their own come last, and only those that matter.
     if (report_.options.sort == ReportOptions::Sort::self && !report_.options.limit) {
@@ -70,76 +79,150 @@ class Table {
     for (size_t i = shown; i < rows.size(); ++i) rest += rows[i]->self.share;
     const size_t hidden = rows.size() - shown;
     rows.resize(shown);
-    if (summary_.samples < kFewestForRanking && !summary_.profile.has_weights()) {
-      std::sort(rows.begin(), rows.end(), [](const Row* a, const Row* b) { return a->label.name < b->label.name; });
-    }
+    if (summary_.samples < kFewestForRanking && !summary_.profile.has_weights())
+      std::ranges::stable_sort(rows, {}, [](const Row* row) -> const std::string& { return row->label.short_name(); });
 
-    std::string text =
-        style_.dim(fmt::format("{:>7}  {:>13}  {:>7}  {:>7}  {}{}", by_total_ ? "total" : "self",
-                               summary_.profile.has_weights() ? "" : "95% interval", by_total_ ? "self" : "total",
-                               amount_title(summary_.profile), summary_.profile.knows_blocked() ? "blocked  " : "",
-                               name_of(report_.options.view.by))) +
-        "\n";
-    const size_t room =
-        style_.width == 0 ? kNameWidthInFile : std::max(style_.width, kOtherColumns + kLeastNameWidth) - kOtherColumns;
-    for (const Row* row : rows) name_width_ = std::max(name_width_, std::min(display_width(row->label.name), room));
-    bool any_tie = false;
-    for (size_t i = 0; i < rows.size(); ++i) {
-      const auto tied = [&](size_t other) {
-        return other < rows.size() && rows[other]->rank == rows[i]->rank && rows[other]->self.count > 0;
-      };
-      const bool tie = report_.options.sort == ReportOptions::Sort::self && rows[i]->rank != 0 &&
-                       rows[i]->self.count >= kFewestForShare && tied(i - 1);
-      any_tie |= tie;
-      text += line(*rows[i], tie);
+    const std::vector<RowWords> words = words_of(rows, report_.options);
+    const WordColumns tail_columns = choose_columns(words);
+    const size_t head = rows_in_head(rows, words, tail_columns);
+    const WordColumns columns = columns_for({words.begin(), words.begin() + static_cast<ptrdiff_t>(head)});
+    const bool any_calls = std::ranges::any_of(words, [](const RowWords& row) { return !row.calls.empty(); });
+    legend_.library_time |= any_calls;
+    std::string title(name_of(report_.options.view.by));
+    if (any_calls && columns.has_room_for_calls()) {
+      title = padded(title + " ", display_width(columns.name("") + columns.place(""))) + "of which";
     }
-    if (hidden > 0)
+    std::string text = style_.dim(number_titles() + title) + "\n";
+    for (size_t i = 0; i < rows.size(); ++i)
+      text += line(*rows[i], i > 0 && is_tie(*rows[i - 1], *rows[i]), words[i], i < head ? columns : tail_columns);
+    if (hidden > 0) {
       text += style_.dim(fmt::format("{:>7}   in {}; --limit shows more", by_total_ ? "" : format_percent(rest),
                                      plural(hidden, "other row"))) +
               "\n";
-    if (any_tie) text += style_.dim("≈ tied with the row above: the samples don't say which is larger") + "\n";
+    }
     return text + "\n";
   }
 
-  std::string line(const Row& row, bool tie) const {
+  WordColumns columns_for(const std::vector<RowWords>& words) const {
+    const size_t width = text_width(style_);
+    return {words, width - std::min(width, display_width(number_titles())), report_.options.full_names};
+  }
+
+  /// The large rows get columns of their own where a long name further down would crowd their calls out.
+  size_t rows_in_head(const std::vector<const Row*>& rows, const std::vector<RowWords>& words,
+                      const WordColumns& columns) const {
+    constexpr double kLargeRow = 0.05;
+    size_t head = 0;
+    bool crowded = false;
+    for (; head < rows.size() && main_of(*rows[head]).share >= kLargeRow; ++head)
+      crowded |= columns.calls(words[head]) != join(words[head].calls, ", ");
+    return crowded ? head : rows.size();
+  }
+
+  /// In a narrow terminal the names count for more than the time, and then than the second share.
+  WordColumns choose_columns(const std::vector<RowWords>& words) {
+    constexpr size_t kNarrow = 100;
+    constexpr size_t kVeryNarrow = 70;
+    const size_t width = text_width(style_);
+    with_time_ = with_other_share_ = true;
+    with_time_ = width >= kNarrow || columns_for(words).all_fit();
+    with_other_share_ = width >= kVeryNarrow || columns_for(words).all_fit();
+    return columns_for(words);
+  }
+
+  std::string last_numbers(std::string_view other_share, std::string_view time, std::string_view blocked) const {
+    std::string text;
+    if (with_other_share_) text += fmt::format("{:>7}  ", other_share);
+    if (with_time_) text += fmt::format("{:>7}  ", time);
+    if (summary_.profile.knows_blocked()) text += fmt::format("{:>7}  ", blocked);
+    return text;
+  }
+
+  std::string number_titles() const {
+    return fmt::format("{:>7}  {:>13}  ", by_total_ ? "total" : "self",
+                       summary_.profile.has_weights() ? "" : "95% interval") +
+           last_numbers(by_total_ ? "self" : "total", amount_title(summary_.profile), "blocked");
+  }
+
+  bool is_tie(const Row& above, const Row& row) const {
+    return report_.options.sort == ReportOptions::Sort::self && row.run_rank != 0 && row.run_rank == above.run_rank &&
+           row.self.count >= kFewestForShare;
+  }
+
+  std::string line(const Row& row, bool tie, const RowWords& words, const WordColumns& columns) {
+    constexpr std::string_view kFew = "too few samples";
     const Estimate& main = main_of(row);
-    const bool few = main.count > 0 && main.is_rough();
-    std::string time = few && summary_.profile.is_timed() ? "?" : format_amount(summary_.profile, main.seconds);
-    if (main.count == 0) time = "-";
-    std::string text =
-        fmt::format("{}{:>6}  {}  {:>7}  {:>7}  ", tie ? "≈" : " ", format_percent(main.share), format_interval(main),
-                    format_percent((by_total_ ? row.self : row.total).share), time);
-    if (summary_.profile.knows_blocked()) {
-      text += fmt::format("{:>7}  ",
-                          row.self.count == 0 ? "-" : fmt::format("{:.0f}%", 100 * row.blocked / row.self.share));
+    legend_.tie |= tie;
+    legend_.drift |= main.drifts();
+    const std::string numbers =
+        fmt::format("{}{:>6}  {} ", tie ? "≈" : " ", format_percent(main.share), interval_column(main)) +
+        last_numbers(format_percent((by_total_ ? row.self : row.total).share), time_column(main, summary_.profile),
+                     row.self.count == 0 ? "-" : fmt::format("{:.0f}%", 100 * row.blocked / row.self.share));
+    const std::string name = columns.name(words.name);
+    const std::string place = columns.place(words.place);
+    const bool inline_calls = columns.has_room_for_calls();
+    if (row.total.is_rough()) {
+      const std::string all = numbers + name + place + std::string(inline_calls ? kFew : "");
+      return style_.dim(all.substr(0, all.find_last_not_of(' ') + 1)) + "\n";
     }
-    const std::string name = style_.width == 0 ? row.label.name : abbreviate(row.label.name, name_width_);
-    const std::string where(trim(place(row) + (few ? "  too few samples" : "")));
-    if (where.empty()) return text + name + "\n";
-    text += padded(name, name_width_) + "  ";
-    return (few ? style_.dim(text + where) : text + style_.dim(where)) + "\n";
+    const std::string calls = inline_calls ? columns.calls(words) : "";
+    if (trim(place).empty() && calls.empty() && (inline_calls || words.calls.empty()))
+      return finished_line(numbers + name);
+    std::string text = numbers + name + style_.dim(calls.empty() ? trim(place) : place) + calls;
+    if (!inline_calls && !words.calls.empty()) {
+      constexpr std::string_view kLead = "          of which ";
+      const std::string below = columns.calls(words, text_width(style_) - std::min(text_width(style_), kLead.size()));
+      if (!below.empty()) text += "\n" + style_.dim(kLead) + below;
+    }
+    return text + "\n";
   }
 
   const Report& report_;
   const Summary& summary_;
   const Style& style_;
+  Legend& legend_;
   bool by_total_;
-  size_t name_width_ = 0;
+  bool with_time_ = true;
+  bool with_other_share_ = true;
 };
+
+/// How to go on from the first row. Only a name that a shell takes as it is goes into the advice.
+std::string next_step(const Report& report, const Style& style) {
+  const Summary& summary = report.summary;
+  if (report.focus || report.options.flat || summary.rows.empty() || summary.rows[0].library_calls.empty()) return "";
+  constexpr size_t kLongestAdvice = 32;
+  std::string name = summary.rows[0].label.short_name();
+  if (name.size() > kLongestAdvice) name.erase(0, name.rfind(':') + 1);
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_' || letter == ':';
+  };
+  return topic_line(
+      "next",
+      fmt::format("add --focus {} for its callers and callees, or --open for the page",
+                  name.size() <= kLongestAdvice && std::ranges::all_of(name, is_plain) ? name : "FUNCTION"),
+      {style.colour, text_width(style)});
+}
 
 }  // namespace
 
-Bytes write_table(Report& report, const Style& style) {
-  std::string text = style.bold(headline(report.summary)) + "\n\n" + Table(report, report.summary, style).write();
+Bytes write_table(Report& given, const Style& style) {
+  const Report& report = given.for_people();
+  const auto parts = report.parts();
+  Legend legend;
+  std::string text = headline_lines(report.whole(), style) + "\n";
+  if (report.focus) text += focus_table(report, style, legend.drift);
+  const bool has_rows = !report.focus || report.options.view.split_threads;
+  if (report.focus && (has_rows || !parts.empty())) text += "The shares below are of the samples in focus.\n\n";
+  if (has_rows) text += Table(report, report.summary, style, legend).write();
   size_t number = 0;
-  for (const auto& part : report.parts()) {
+  for (const auto& part : parts) {
     const Summary summary = report.summarise(part);
     text += style.bold(fmt::format("{} {} · {} to {} · {}", report.options.window > 0 ? "window" : "phase", ++number,
                                    format_duration(part.first), format_duration(part.second),
                                    plural(summary.samples, "sample")));
-    text += "\n" + Table(report, summary, style).write();
+    text += "\n" + Table(report, summary, style, legend).write();
   }
-  return text + footer(report, style);
+  return text + legend.text(style) + footer(report, {style.colour, text_width(style)}) + next_step(report, style);
 }
 
 }  // namespace pmp

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/units.h"
+#include "report/formats/row_text.h"
 #include "report/model/remark_text.h"
 #include "report/model/truncation.h"
 
@@ -31,7 +32,7 @@ std::string histogram_lines(const Histogram& holds) {
 }
 
 std::string stop_lines(const Report& report, const Style& style) {
-  const Summary& summary = report.summary;
+  const Summary& summary = report.whole();
   const Tally& tally = summary.tally;
   const Catalog& catalog = summary.profile.catalog;
   if (!tally.longest) return summary.profile.is_ordered() ? topic_line("stops", "0", style) : "";
@@ -71,6 +72,11 @@ std::string stack_line(const Summary& summary) {
   add(summary.reused, "reused while asleep");
   add(summary.profile.facts.count(fact::kLost), "lost");
   return text;
+}
+
+std::string describe_load(double cores) {
+  if (cores >= 0.995) return fmt::format("{:.1f} cores busy", cores);
+  return fmt::format("{:.2g}% of a core", cores * 100);
 }
 
 }  // namespace
@@ -134,8 +140,9 @@ std::vector<std::string> headline_parts(const Summary& summary) {
     parts.push_back(plural(summary.samples, "sample"));
   } else {
     parts.push_back(format_duration(summary.duration));
-    parts.push_back(fmt::format("{} at {}, {} effective", plural(summary.samples, "sample"),
-                                format_rate(summary.achieved_rate()), with_commas(std::llround(summary.effective))));
+    parts.push_back(fmt::format("{} at {}", plural(summary.samples, "sample"), format_rate(summary.achieved_rate())));
+    if (!profile.is_wall() && summary.samples > 0)
+      parts.push_back(describe_load(ratio(summary.weight, summary.duration)));
   }
   return parts;
 }
@@ -146,21 +153,29 @@ std::string headline(const Summary& summary) {
   return join(parts, " · ");
 }
 
-std::string topic_line(std::string_view topic, std::string_view text, const Style& style) {
-  const std::string safe = printable(text);
-  std::string result =
-      topic == "warning" ? style.paint("33", padded(topic, kTopicWidth)) : style.dim(padded(topic, kTopicWidth));
-  size_t column = kTopicWidth;
-  for (const std::string_view word : split(safe, ' ')) {
-    if (style.width > 0 && column > kTopicWidth && column + 1 + display_width(word) > style.width) {
-      result += "\n" + std::string(kTopicWidth, ' ');
-      column = kTopicWidth;
+std::string headline_lines(const Summary& summary, const Style& style) {
+  return style.bold(wrapped(headline(summary), text_width(style))) + "\n";
+}
+
+std::string wrapped(std::string_view text, size_t width, size_t indent) {
+  std::string result;
+  size_t column = indent;
+  for (const std::string_view word : split(text, ' ')) {
+    if (width > 0 && column > indent && column + 1 + display_width(word) > width) {
+      result += "\n" + std::string(indent, ' ');
+      column = indent;
     }
-    if (column++ > kTopicWidth) result += ' ';
-    result += word;
-    column += display_width(word);
+    const std::string_view gap = column > indent ? " " : "";
+    result.append(gap).append(word);
+    column += gap.size() + display_width(word);
   }
-  return result + "\n";
+  return result;
+}
+
+std::string topic_line(std::string_view topic, std::string_view text, const Style& style) {
+  const std::string name = padded(topic, kTopicWidth);
+  return (topic == "warning" ? style.paint("33", name) : style.dim(name)) +
+         wrapped(printable(text), style.width, kTopicWidth) + "\n";
 }
 
 std::string warning_lines(const std::vector<Warning>& warnings, const Style& style) {
@@ -172,7 +187,7 @@ std::string warning_lines(const std::vector<Warning>& warnings, const Style& sty
 
 std::string footer(const Report& report, const Style& style) {
   std::string text = stop_lines(report, style);
-  for (const Topic& topic : run_topics(report.summary)) text += topic_line(topic.name, topic.text, style);
+  for (const Topic& topic : run_topics(report.whole())) text += topic_line(topic.name, topic.text, style);
   return text + warning_lines(report.warnings, style);
 }
 
@@ -181,7 +196,7 @@ std::string format_interval(const Interval& interval) {
 }
 
 std::string format_interval(const Estimate& estimate) {
-  const std::string text = format_interval(estimate.interval);
+  const std::string text = format_interval(estimate.run_interval);
   return estimate.has_interval() ? text : padded("", display_width(text));
 }
 

@@ -14,10 +14,14 @@ struct Topic {
 };
 
 std::string program_of(const Profile& profile);
-/// "pid 412, armhf", "cpu", "10.0 s", "987 samples at 99 Hz, 912 effective".
+/// "pid 412, armhf", "cpu", "10.0 s", "987 samples at 99 Hz", "1.2 cores busy".
 std::vector<std::string> headline_parts(const Summary& summary);
-/// "hotspot (pid 412, armhf) · cpu · 10.0 s · 987 samples at 99 Hz, 912 effective".
+/// "hotspot (pid 412, armhf) · cpu · 10.0 s · 987 samples at 99 Hz · 1.2 cores busy".
 std::string headline(const Summary& summary);
+/// The same in bold, and wrapped to the terminal.
+std::string headline_lines(const Summary& summary, const Style& style);
+/// Breaks lines between words, unless `width` is 0. Each begins at column `indent`: the caller pads the first.
+std::string wrapped(std::string_view text, size_t width, size_t indent = 0);
 /// "987 · held 0.6 ms median, 1.1 ms p99, 2.3 ms max".
 std::string describe_holds(const Histogram& holds);
 /// What the footer says between the stops and the warnings.
@@ -29,7 +33,7 @@ std::string topic_line(std::string_view topic, std::string_view text, const Styl
 std::string warning_lines(const std::vector<Warning>& warnings, const Style& style);
 /// "58.0 – 64.3", in a fixed width.
 std::string format_interval(const Interval& interval);
-/// The same, or blanks if it has none.
+/// Its interval for this run, or blanks if it has none.
 std::string format_interval(const Estimate& estimate);
 /// An estimate's `seconds`: "6.1 s", or without times "1,204".
 std::string format_amount(const Profile& profile, double amount);

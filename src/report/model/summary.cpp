@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "report/model/library_call.h"
 #include "stats/phases.h"
 
 namespace pmp {
@@ -105,16 +106,9 @@ std::vector<LibraryCall> library_calls_in(Summary& summary, const std::vector<Id
   for (const Id stack : stacks) {
     const std::optional<Step> call = summary.view.own_end(summary.stacks[stack].stack).library_call;
     if (!call) continue;
-    const Label& label = summary.view.labels()[call->label];
-    // The jump through the PLT is a part of the call.
-    std::string name = label.short_function.empty() ? label.name : label.short_function;
-    if (name.ends_with("@plt")) name.erase(name.rfind('@'));
-    auto& [first, members] = by_name[name];
-    if (members.empty() || first.name.ends_with("@plt")) {
-      first = label;
-      if (!first.function.empty()) first.name = std::exchange(first.function, {});
-      first.short_function = name;
-    }
+    Label label = as_library_call(summary.view.labels()[call->label]);
+    auto& [first, members] = by_name[label.short_name()];
+    if (members.empty()) first = std::move(label);
     members.push_back(stack);
   }
   std::vector<LibraryCall> calls;

@@ -35,7 +35,10 @@ struct Estimate {
   /// The share changes so much over the run that the interval for another run is over twice as wide.
   bool drifts() const {
     constexpr double kLeastHalfWidth = 0.02;
-    return count >= kFewestForShare && 4 * effective < run_effective && interval.half_width() > kLeastHalfWidth;
+    // A handful of samples, in the share or outside it, can't show drift.
+    const double outside = ratio(count, share) * (1 - share);
+    return count >= kFewestForShare && outside >= kFewestForShare && 4 * effective < run_effective &&
+           interval.half_width() > kLeastHalfWidth;
   }
 };
 
