@@ -15,8 +15,10 @@ constexpr double kShortestPhase = 0.04;
 constexpr double kFewestSamples = 20;
 /// A smaller shift of a share is not worth a phase, however sure it is.
 constexpr double kSmallestShift = 0.1;
-/// The chance of a false change for each function, before allowing for the search over all places.
-constexpr double kAlpha = 4e-6;
+/// The chance of a false change in any function, before allowing for the search over all places.
+constexpr double kAlpha = 1.2e-5;
+/// It is shared out among at least this many functions, since in a small program they all move together.
+constexpr size_t kFewestSeries = 3;
 
 /// The share of one function over any stretch of bins.
 class Series {
@@ -98,11 +100,12 @@ class Segmentation {
     for (size_t i = 1; i + 1 < edges_.size(); ++i) {
       if (const size_t at = best_split(edges_[i - 1], edges_[i + 1]).second; at != 0) edges_[i] = at;
     }
+    const double alpha = ratio(kAlpha, std::max(series_.size(), kFewestSeries));
     std::vector<double> strengths(edges_.size() - 2);
     for (const Series& series : series_) {
       const SumVariance noise = series.noise(edges_);
       // The edges were put where they lower the noise most, so its estimate is less sure than it looks.
-      const double needed = critical_value(kAlpha, noise.degrees_of_freedom / 3);
+      const double needed = critical_value(alpha, noise.degrees_of_freedom / 3);
       for (size_t i = 0; i < strengths.size(); ++i) {
         if (series.shift(edges_[i], edges_[i + 1], edges_[i + 2]) < kSmallestShift) continue;
         const double share = series.share(edges_[i], edges_[i + 2]);

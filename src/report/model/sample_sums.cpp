@@ -88,6 +88,14 @@ void add_up(SampleSums& sums, const Profile& profile, const View& view) {
 
 }  // namespace
 
+std::vector<double> weights_of(const SampleSums& sums, const std::vector<Id>& stacks) {
+  std::vector<double> weights(sums.bin_weights.size());
+  for (const Id stack : stacks) {
+    for (const auto& [bin, weight] : sums.stack_series[stack]) weights[bin] += weight;
+  }
+  return weights;
+}
+
 SampleSums add_up_samples(const Profile& profile, const View& view) {
   SampleSums sums;
   sums.from = std::min(view.options().from, profile.duration);

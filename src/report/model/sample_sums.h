@@ -51,4 +51,7 @@ struct SampleSums {
 
 SampleSums add_up_samples(const Profile& profile, const View& view);
 
+/// The weight in each bin of time of the stacks with these indexes.
+std::vector<double> weights_of(const SampleSums& sums, const std::vector<Id>& stacks);
+
 }  // namespace pmp

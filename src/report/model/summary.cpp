@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "report/model/library_call.h"
-#include "stats/phases.h"
+#include "report/model/run_phases.h"
 
 namespace pmp {
 namespace {
@@ -43,15 +43,7 @@ std::vector<Members> make_rows(Summary& summary) {
   return members;
 }
 
-std::vector<double> weights_of(const Summary& summary, const std::vector<Id>& stacks) {
-  std::vector<double> weights(summary.bin_weights.size());
-  for (const Id stack : stacks) {
-    for (const auto& [bin, weight] : summary.stack_series[stack]) weights[bin] += weight;
-  }
-  return weights;
-}
-
-/// The effective size of the run as a whole, and its phases, both by its largest functions.
+/// The effective size of the run as a whole, by its largest functions.
 void judge_run(Summary& summary, const std::vector<Members>& members) {
   constexpr size_t kLargest = 8;
   summary.effective = summary.independent;
@@ -64,21 +56,15 @@ void judge_run(Summary& summary, const std::vector<Members>& members) {
   }
   std::sort(shares.rbegin(), shares.rend());
   shares.resize(std::min(shares.size(), kLargest));
-  std::vector<std::vector<double>> parts;
   double spread = 0;
   double variance = 0;
   for (const auto& [share, row] : shares) {
-    parts.push_back(weights_of(summary, members[row].self));
+    const std::vector<double> part = weights_of(summary, members[row].self);
     spread += share * (1 - share);
-    variance += share * (1 - share) / effective_samples(parts.back(), summary.bin_weights, summary.independent);
+    variance += share * (1 - share) / effective_samples(part, summary.bin_weights, summary.independent);
   }
   const double fewest = std::min(summary.independent, static_cast<double>(summary.sampled_ticks));
   summary.effective = shares.size() > 1 ? std::min(spread / variance, summary.independent) : fewest;
-  if (summary.profile.facts.number(fact::kRuns) > 1) return;
-  for (const size_t bin : find_change_points(parts, summary.bin_weights, fewest)) {
-    summary.changes.push_back(summary.from + static_cast<Nanos>(ratio(bin, summary.bin_weights.size()) *
-                                                                static_cast<double>(summary.duration)));
-  }
 }
 
 void rank_rows(Summary& summary) {
@@ -141,6 +127,7 @@ Summary::Summary(const Summary& other, const ViewOptions& options)
 void Summary::make_estimates() {
   const std::vector<Members> members = make_rows(*this);
   judge_run(*this, members);
+  find_phases(*this);
   for (size_t i = 0; i < rows.size(); ++i) {
     rows[i].self = estimate(members[i].self);
     rows[i].total = members[i].total.size() == members[i].self.size() ? rows[i].self : estimate(members[i].total);

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "profile/view.h"
@@ -76,6 +77,8 @@ struct Summary : SampleSums {
   std::map<Id, Estimate> threads;
   /// When a new phase begins.
   std::vector<Nanos> changes;
+  /// The short name of the function that marks each phase. There is one more than `changes`, or none without them.
+  std::vector<std::string> phase_names;
 
   /// For the stacks with these indexes.
   Estimate estimate(const std::vector<Id>& stack_indexes) const;
