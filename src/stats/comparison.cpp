@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "base/clock.h"
 
@@ -54,19 +55,48 @@ double common_run_noise(const std::vector<std::pair<Side, Side>>& sides) {
   return std::max(ratio(scatter, scale), 0.0);
 }
 
+/// The amounts of one side's runs.
+struct MeanAmount {
+  double runs;
+  Amount mean;
+  double scatter = 0;  ///< The variance between the runs, beyond what sampling explains.
+
+  explicit MeanAmount(const std::vector<Amount>& amounts) : runs(static_cast<double>(amounts.size())) {
+    for (const Amount& amount : amounts) {
+      mean.value += amount.value / runs;
+      mean.piece += amount.piece / runs / runs;
+    }
+    for (const Amount& amount : amounts) scatter += ratio(std::pow(amount.value - mean.value, 2), runs - 1);
+    scatter = std::max(scatter - variance() * runs, 0.0);
+  }
+
+  double variance() const { return mean.value * mean.piece; }
+  /// How far the score interval for a count of pieces reaches below and above the mean.
+  std::pair<double, double> reach(double z) const {
+    const double shift = z * z * mean.piece / 2;
+    const double half = std::sqrt(z * z * variance() + shift * shift);
+    return {half - shift, half + shift};
+  }
+};
+
 }  // namespace
+
+void Difference::judge(double margin) {
+  detectable = interval.half_width();
+  verdict = interval.low > -margin && interval.high < margin ? Verdict::same : Verdict::undecided;
+  if (interval.low > 0) verdict = Verdict::more;
+  if (interval.high < 0) verdict = Verdict::less;
+}
 
 std::string_view name_of(Difference::Verdict verdict) {
   constexpr std::array<std::string_view, 4> kNames{"more", "less", "same", "undecided"};
   return kNames[static_cast<size_t>(verdict)];
 }
 
-std::vector<Difference> compare(const std::vector<Contest>& contests, double margin) {
+std::vector<Difference> compare(const std::vector<Contest>& contests, double margin, double alpha) {
   std::vector<std::pair<Side, Side>> sides;
   sides.reserve(contests.size());
   for (const Contest& contest : contests) sides.emplace_back(Side(contest.before), Side(contest.after));
-  // Bonferroni, with a tenth in reserve for the error of the effective sample sizes.
-  const double alpha = 0.045 / static_cast<double>(std::max<size_t>(contests.size(), 1));
   const double normal = critical_value(alpha, INFINITY);
   const double common = common_run_noise(sides);
 
@@ -89,14 +119,39 @@ std::vector<Difference> compare(const std::vector<Contest>& contests, double mar
     difference.interval = {
         std::max(change - std::hypot(after.share - second.low, first.high - before.share, runs), -1.0),
         std::min(change + std::hypot(second.high - after.share, before.share - first.low, runs), 1.0)};
-    difference.detectable = difference.interval.half_width();
-    if (difference.interval.low > -margin && difference.interval.high < margin)
-      difference.verdict = Difference::Verdict::same;
-    if (difference.interval.low > 0) difference.verdict = Difference::Verdict::more;
-    if (difference.interval.high < 0) difference.verdict = Difference::Verdict::less;
+    difference.judge(margin);
     differences.push_back(difference);
   }
   return differences;
+}
+
+Amount amount_in(std::span<const double> bins) {
+  const double sum = std::accumulate(bins.begin(), bins.end(), 0.0);
+  std::vector<double> residuals;
+  for (const double bin : bins) residuals.push_back(bin - ratio(sum, bins.size()));
+  const SumVariance noise = variance_of_sum(residuals);
+  const double widening = critical_value(0.05, noise.degrees_of_freedom) / kZ95;
+  return {sum, ratio(noise.variance * widening * widening, sum)};
+}
+
+Difference compare_amounts(const std::vector<Amount>& before, const std::vector<Amount>& after, double least_noise,
+                           double margin, double alpha) {
+  const MeanAmount first(before);
+  const MeanAmount second(after);
+  const double seen = first.scatter / first.runs + second.scatter / second.runs;
+  const double least = std::pow(least_noise * first.mean.value, 2) / first.runs +
+                       std::pow(least_noise * second.mean.value, 2) / second.runs;
+  const double between = std::max(seen, least);
+  const double all = between + first.variance() + second.variance();
+  const double z = critical_value(alpha, seen > 0 ? (first.runs + second.runs - 2) * std::pow(all / seen, 2) : INFINITY);
+  const auto [first_below, first_above] = first.reach(z);
+  const auto [second_below, second_above] = second.reach(z);
+  const double runs = z * std::sqrt(between);
+  Difference difference{first.mean.value, second.mean.value};
+  difference.interval = {difference.change() - std::hypot(second_below, first_above, runs),
+                         difference.change() + std::hypot(second_above, first_below, runs)};
+  difference.judge(margin);
+  return difference;
 }
 
 }  // namespace pmp

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <cstdint>
+#include <span>
 #include <string_view>
 #include <vector>
 
-#include <cstdint>
 #include "stats/interval.h"
 
 namespace pmp {
@@ -30,12 +31,32 @@ struct Difference {
   /// How far from 0 the difference would have had to be to count.
   double detectable = 1;
   Verdict verdict = Verdict::undecided;
+
+  double change() const { return after - before; }
+  /// 1 for "more", -1 for "less", and otherwise 0.
+  int direction() const { return (verdict == Verdict::more ? 1 : 0) - (verdict == Verdict::less ? 1 : 0); }
+  /// Sets `detectable` and `verdict` from the interval. "Same" means that all of it is within ±`margin`.
+  void judge(double margin);
 };
 
 std::string_view name_of(Difference::Verdict verdict);
 
-/// Intervals for all differences that hold together with 95%: the chance of any false "more" or "less" is at most
-/// 5%, however many functions there are. "Same" means that the whole interval is within ±`margin`.
-std::vector<Difference> compare(const std::vector<Contest>& contests, double margin);
+/// The differences in shares. `alpha` is each one's chance of a false "more" or "less".
+std::vector<Difference> compare(const std::vector<Contest>& contests, double margin, double alpha);
+
+/// An amount of time in one run. Unlike a share, it does not depend on what the rest of the program does.
+struct Amount {
+  double value = 0;
+  /// Its variance divided by its value: the size of the independent pieces in which it comes.
+  double piece = 0;
+};
+
+/// The sum of the weights in some bins of time.
+Amount amount_in(std::span<const double> bins);
+
+/// The difference between the means of two sets of runs. The speed and the load of a machine vary, which one run can't
+/// show, so runs are taken to have a standard deviation of at least `least_noise` times their value.
+Difference compare_amounts(const std::vector<Amount>& before, const std::vector<Amount>& after, double least_noise,
+                           double margin, double alpha);
 
 }  // namespace pmp

@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/units.h"
 #include "pmp/commands.h"
 #include "pmp/options.h"
 #include "pmp/outputs.h"
@@ -28,10 +29,16 @@ int compare_runs(const Arguments& arguments) {
   if (!outputs.write(diff_writers(), diff, diff.warnings)) return kExitFailed;
   if (!arguments.fail_above) return 0;
 
-  const std::vector<const Diff::Line*> grown = diff.grown_by(*arguments.fail_above);
-  for (const Diff::Line* line : grown) {
-    tell(fmt::format("{} has grown by {:.1f} points, more than --fail-above {:g}%", line->label.name,
-                     line->change() * 100, *arguments.fail_above * 100));
+  const std::vector<Diff::Growth> grown = diff.grown_by(*arguments.fail_above);
+  for (const Diff::Growth& growth : grown) {
+    tell(fmt::format("{} has grown by {:.1f} points{}, more than --fail-above {:g}%",
+                     diff.options.names_of({&growth.label})[0], growth.change * 100,
+                     growth.phase.empty() ? "" : " of the run, in the phase of " + growth.phase,
+                     *arguments.fail_above * 100));
+  }
+  if (const std::optional<Difference>& cpu = diff.whole().cpu; grown.empty() && cpu && cpu->direction() > 0) {
+    tell(fmt::format("the gate is on shares, and passed; but CPU time has grown from {} to {} of a core",
+                     format_percent(cpu->before), format_percent(cpu->after)));
   }
   if (grown.empty() && diff.detectable > *arguments.fail_above) {
     tell(fmt::format(
@@ -50,7 +57,7 @@ Command diff_command(Arguments& arguments) {
   command.list("files", "FILE", "the recordings or imports before and after", arguments.files);
   command.list("--before", "FILE", "several runs before", arguments.before).takes = Option::Takes::many;
   command.list("--after", "FILE", "several runs after", arguments.after).takes = Option::Takes::many;
-  command.percent("--fail-above", "exit with status 3 if a share has really grown, by more points than this",
+  command.percent("--fail-above", "exit with status 3 if a self or total share has really grown, by more points than this",
                   arguments.fail_above);
   command.percent("--same-within", "call a row the same if its whole interval is within this (1%)",
                   arguments.same_within);

@@ -1,6 +1,11 @@
+// What a comparison comes to, in sentences. The table and the page share them.
+
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <map>
+#include <utility>
 
 #include "base/units.h"
 #include "report/diff/diff_formats.h"
@@ -8,67 +13,167 @@
 namespace pmp {
 namespace {
 
-std::string describe_side(const Diff::Side& side) {
+using Basis = RunComparison::Basis;
+
+std::string describe_side(const Diff::Side& side, const RunSet& runs, bool has_times) {
   if (side.weights) return join(side.sources, ", ") + " · weights";
-  if (!side.timed) return fmt::format("{} · {}", join(side.sources, ", "), plural(side.samples, "sample"));
-  return fmt::format("{} · {}, {} effective · {} sampled{}", join(side.sources, ", "), plural(side.samples, "sample"),
-                     with_commas(static_cast<uint64_t>(side.effective)), format_seconds(side.seconds),
+  const std::string text = fmt::format("{} · {}", join(side.sources, ", "), plural(side.samples, "sample"));
+  if (!side.timed) return text;
+  const std::string length = has_times ? " in " + format_seconds(runs.duration()) : "";
+  return fmt::format("{} · {} sampled{}{}", text, format_seconds(side.seconds), length,
                      side.sources.size() > 1 ? " a run" : "");
 }
 
-std::string time_of(const Diff::Side& side, double share) {
-  return side.timed ? format_seconds(share * side.seconds) : "-";
+std::string describe_cpu(const Difference& cpu) {
+  const bool is_undecided = cpu.verdict == Difference::Verdict::undecided;
+  return fmt::format("{} → {} of a core: {} ({:+.1f} to {:+.1f} points)", format_percent(cpu.before),
+                     format_percent(cpu.after), is_undecided ? "no clear change" : name_of(cpu.verdict),
+                     cpu.interval.low * 100, cpu.interval.high * 100);
+}
+
+/// The library function that has most of a line's change, if one has.
+std::string main_library_call(const Diff::Part& part, const Diff::Line& line) {
+  std::map<std::string, double> changes;
+  const double growth = part.basis == Basis::share ? 1 : ratio(part.seconds_after(1), part.seconds_before(1));
+  for (const RunSet* side : {&part.before, &part.after}) {
+    const double scale = ratio(side == &part.before ? -1 : growth, side->runs.size());
+    for (const Summary* run : side->runs) {
+      for (const Row& row : run->rows) {
+        if (row.label.name != line.label.name) continue;
+        for (const LibraryCall& call : row.library_calls) changes[call.label.short_name()] += scale * call.share.share;
+      }
+    }
+  }
+  for (const auto& [name, change] : changes) {
+    if (ratio(change, line.judged().change()) > 0.5) return name;
+  }
+  return "";
+}
+
+std::string describe_finding(const Diff& diff, const Diff::Finding& finding) {
+  const Diff::Part& part = *finding.part;
+  if (finding.line == nullptr) {
+    const Difference length = part.length.value_or(Difference{});
+    return fmt::format("The phase of {} takes {} time: {} → {}.", part.phase, name_of(length.verdict),
+                       format_seconds(length.before), format_seconds(length.after));
+  }
+  const Diff::Line& line = *finding.line;
+  const Difference& shares = line.judged_shares();
+  const bool is_whole = &part == &diff.whole();
+  std::string text = diff.options.names_of({&line.label})[0];
+  if (!line.label.file.empty() && diff.options.view.by == ViewOptions::By::function)
+    text += fmt::format(" ({})", place_of(line.label));
+  text += fmt::format(" takes {}{}: ", name_of(line.judged().verdict), &shares == &line.self ? " by itself" : "");
+  const std::string times = fmt::format("{} → {}", format_seconds(part.seconds_before(shares.before)),
+                                        format_seconds(part.seconds_after(shares.after)));
+  if (part.basis == Basis::share) {
+    text += fmt::format("{} → {} of {}", format_percent(shares.before), format_percent(shares.after),
+                        is_whole ? "the run" : "its phase");
+    if (diff.before.timed && diff.after.timed) text += ", " + times;
+  } else if (part.basis == Basis::time_per_run) {
+    text += times + " a run";
+  } else {
+    const Difference cpu = part.cpu.value_or(Difference{});
+    text += fmt::format("{} → {} of a core{}", format_percent(shares.before * cpu.before),
+                        format_percent(shares.after * cpu.after), is_whole ? "" : " in its phase");
+  }
+  const std::string call = main_library_call(part, line);
+  return text + (call.empty() ? "." : fmt::format(", mostly in {}.", call));
+}
+
+/// The first finding, and those that are more than its echo: when one share grows, the others have to shrink.
+std::vector<Diff::Finding> main_findings(const Diff& diff) {
+  constexpr size_t kMostFindings = 3;
+  constexpr double kLeastOfFirst = 0.15;
+  std::vector<Diff::Finding> chosen;
+  for (const Diff::Finding& finding : diff.findings) {
+    const Diff::Finding& first = diff.findings[0];
+    const auto direction = [](const Diff::Finding& each) {
+      return each.line == nullptr ? each.part->length.value_or(Difference{}).direction() : each.line->judged().direction();
+    };
+    const bool is_echo =
+        finding.line != nullptr && finding.part->basis == Basis::share && direction(finding) != direction(first);
+    if (!is_echo && finding.rank >= kLeastOfFirst * first.rank && chosen.size() < kMostFindings)
+      chosen.push_back(finding);
+  }
+  return chosen;
+}
+
+std::string describe_range(TimeRange range) {
+  return fmt::format("{} to {}", format_duration(range.from), format_duration(range.to));
 }
 
 }  // namespace
 
+std::vector<Topic> findings_of(const Diff& diff) {
+  std::vector<Topic> topics;
+  const Diff::Part& whole = diff.whole();
+  if (whole.cpu) {
+    topics.push_back({"cpu", describe_cpu(*whole.cpu)});
+    for (const Diff::Part& part : diff.parts) {
+      if (whole.cpu->direction() == 0 && part.cpu && part.cpu->direction() != 0)
+        topics.push_back({"", fmt::format("in the phase of {}, {}", part.phase, describe_cpu(*part.cpu))});
+    }
+  }
+  if (whole.ran_to_end() && diff.options.view.from == 0 && diff.options.view.to == kNever) {
+    topics.push_back({"", fmt::format("{} → {} in all, until the program ended", format_seconds(diff.before.seconds),
+                                      format_seconds(diff.after.seconds))});
+  }
+  if (!diff.has_intervals()) return topics;
+  const char* name = "change";
+  for (const Diff::Finding& finding : main_findings(diff))
+    topics.push_back({std::exchange(name, ""), describe_finding(diff, finding)});
+  if (diff.findings.empty()) {
+    const bool in_leaves = std::ranges::any_of(diff.lines, [](const Diff::Line& line) {
+      return line.judged().direction() != 0;
+    });
+    topics.push_back({name, in_leaves ? "No change was found in your own functions, but --by function shows one in "
+                                        "library code."
+                                      : "No change was found in any function."});
+  }
+  for (const LonePhase& phase : diff.lone_phases) {
+    const size_t runs_before = diff.before.sources.size();
+    const std::string& source =
+        phase.run < runs_before ? diff.before.sources[phase.run] : diff.after.sources[phase.run - runs_before];
+    topics.push_back({"phase", fmt::format("{}, from {} of {}, was not found in every run.", phase.name,
+                                           describe_range(phase.range), source)});
+  }
+  return topics;
+}
+
+std::string title_of(const Diff::Part& part) {
+  if (part.phase.empty()) return "whole run";
+  return fmt::format("phase of {} · {} before, {} after", part.phase, describe_range(part.ranges.front()),
+                     describe_range(part.ranges[part.before.runs.size()]));
+}
+
 std::vector<Topic> sides_of(const Diff& diff) {
-  return {{"before", describe_side(diff.before)}, {"after", describe_side(diff.after)}};
+  const Diff::Part& whole = diff.whole();
+  return {{"before", describe_side(diff.before, whole.before, whole.cpu.has_value())},
+          {"after", describe_side(diff.after, whole.after, whole.cpu.has_value())}};
 }
 
 std::vector<Topic> conclusions_of(const Diff& diff) {
   if (!diff.has_intervals()) return {{"result", "Weights can't say which of these differences are real."}};
-  const auto changed = static_cast<uint64_t>(std::ranges::count_if(diff.lines, &Diff::Line::is_change));
-  const std::string rows = plural(diff.lines.size(), "row");
-  const std::string found =
-      changed == 0 ? "No change was found in " + rows : fmt::format("{} of {} changed", with_commas(changed), rows);
-  std::vector<Topic> topics{
-      {"result", fmt::format("{}. The intervals hold for all rows together. \"Same\" is within ±{}.", found,
-                             format_points(diff.same_within))},
-      {"limit",
-       fmt::format("These runs could have seen a difference of {:.1f} points in any row, and less in small ones.",
-                   diff.detectable * 100)}};
+  std::vector<Topic> topics{{"result", fmt::format("The intervals hold for all rows together. \"Same\" is within ±{}.",
+                                                   format_points(diff.same_within))}};
+  const auto detectable_in = [](const Diff::Part& part) {
+    double widest = 0;
+    for (const Diff::Line& line : part.lines) widest = std::max({widest, line.self.detectable, line.total.detectable});
+    return widest * 100;
+  };
+  std::vector<std::string> limits;
+  for (const Diff::Part& part : diff.parts) {
+    const std::string where = part.phase.empty() ? "the whole run" : "the phase of " + part.phase;
+    limits.push_back(fmt::format("{:.1f} points{}", detectable_in(part), diff.parts.size() > 1 ? " in " + where : ""));
+  }
+  topics.push_back({"limit", fmt::format("In any row, these runs could have seen a difference of {}; less in small rows.",
+                                         join(limits, ", "))});
   if (diff.before.sources.size() == 1 && diff.after.sources.size() == 1) {
     topics.push_back(
         {"", "One run a side says nothing of the noise between runs; give several with --before and --after."});
   }
   return topics;
-}
-
-Bytes write_diff_table(Diff& diff, const Style& style) {
-  std::string text;
-  for (const Topic& topic : sides_of(diff)) text += topic_line(topic.name, topic.text, style);
-  text += "\n" + style.dim(" before    after  change    95% interval   time before, after  verdict    name") + "\n";
-  const size_t shown = diff.options.rows_shown(diff.lines.size());
-  for (size_t i = 0; i < shown; ++i) {
-    const Diff::Line& line = diff.lines[i];
-    const Difference& difference = line.difference;
-    const std::string interval =
-        fmt::format("{:+6.1f} to {:<+6.1f}", difference.interval.low * 100, difference.interval.high * 100);
-    const std::string row =
-        fmt::format("{:>7}  {:>7}  {:+6.1f}  {:^16}  {:>8}  {:>8}  {:<9}  {}", format_percent(difference.before),
-                    format_percent(difference.after), line.change() * 100, diff.has_intervals() ? interval : "-",
-                    time_of(diff.before, difference.before), time_of(diff.after, difference.after),
-                    name_of(difference.verdict), line.label.name);
-    text += (line.is_change() ? style.paint(difference.verdict == Difference::Verdict::more ? "31" : "32", row) : row) +
-            "\n";
-  }
-  if (shown < diff.lines.size())
-    text +=
-        style.dim(fmt::format("  and {}; --limit shows more", plural(diff.lines.size() - shown, "other row"))) + "\n";
-  text += "\n";
-  for (const Topic& topic : conclusions_of(diff)) text += topic_line(topic.name, topic.text, style);
-  return text + warning_lines(diff.warnings, style);
 }
 
 }  // namespace pmp
