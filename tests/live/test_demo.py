@@ -33,6 +33,18 @@ def assert_basics(text: str) -> None:
     assert all(is_near_truth(row) for row in rows[-3:]) and math.isclose(sum(row[4] for row in rows[-3:]), 100, abs_tol=0.2)
     assert rows[-3][3] - rows[-3][2] < (rows[0][3] - rows[0][2]) / 3
     assert text.count("main_loop ← ") == 5
+    of_thirty = re.findall(r"^  \w+ +(\d+) +([\d.]+)%", text.partition("After 30 ")[2].partition("After 300")[0], re.MULTILINE)
+    assert [share for _, share in of_thirty] == [f"{int(count) / 0.3:.1f}" for count, _ in of_thirty] and len(of_thirty) == 3
+
+
+def assert_flame_graph(text: str) -> None:
+    table = {name: (float(own), float(total)) for name, own, total in re.findall(r"^  (\w+) +([\d.]+)% +([\d.]+)%$", text, re.MULTILINE)}
+    assert max(table, key=lambda name: table[name][0]) == "copy_bytes"
+    assert table["handle_request"][1] > 3 * table["handle_request"][0]
+    assert [is_near_truth(row) for row in estimates_in(text)] == [True, True]
+    bars = [(bar[1], len(bar[0])) for bar in re.finditer(r"\[(\w+) [^\]]*\]", text)]
+    assert [name for name, _ in bars] == ["main_loop", "handle_request", "save_log", "build_reply", "checksum", "copy_bytes", "copy_bytes"]
+    assert bars[1][1] / bars[0][1] == pytest.approx(table["handle_request"][1] / table["main_loop"][1], abs=0.03)
 
 
 def test_the_basics() -> None:
@@ -51,7 +63,7 @@ def test_through_gdbserver_each_packet_is_explained() -> None:
 
 def test_every_lesson_is_listed_and_makes_its_point() -> None:
     names = [line.split()[0] for line in pmp("demo", "--list").stdout.splitlines()]
-    assert names == ["basics", "few-samples", "fixed-rate", "start-up", "cpu-wall", "stops", "regression"]
+    assert names == ["basics", "flame-graph", "few-samples", "fixed-rate", "start-up", "cpu-wall", "stops", "regression"]
     text = {name: pmp("demo", name).stdout for name in names[1:]}
     few = estimates_in(text["few-samples"])
     assert len(few) == 11 and is_near_truth(few[-1])
@@ -59,6 +71,9 @@ def test_every_lesson_is_listed_and_makes_its_point() -> None:
     assert inside[1] > outside[1] + 30 and is_near_truth(at_random)
     start_up = [row for row in estimates_in(text["start-up"]) if row[0] == "load_settings"]
     assert start_up[0][1] > 90 and start_up[1][1] < 50
+    assert start_up[1][3] - start_up[1][2] < 10
+    assert "load_settings until" in " ".join(text["start-up"].split())
+    assert_flame_graph(text["flame-graph"])
     waiting = [row for row in estimates_in(text["cpu-wall"]) if row[0] == "wait_for_sensor"]
     assert waiting[0][1] < 20 and waiting[1][1] > waiting[0][1] + 10
     stops = [int(count.replace(",", "")) for count in re.findall(r"([\d,]+) stops,", text["stops"])]

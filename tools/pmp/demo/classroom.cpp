@@ -69,16 +69,16 @@ void Classroom::estimates_head() {
 
 bool Classroom::estimate_line(std::string_view label, const Estimate& estimate, double truth) const {
   const auto cell = [](double share) { return std::min(static_cast<size_t>(share * kScaleWidth), kScaleWidth - 1); };
-  const bool covers = estimate.interval.low <= truth && truth <= estimate.interval.high;
+  const bool covers = estimate.run_interval.low <= truth && truth <= estimate.run_interval.high;
   std::string scale;
   for (size_t at = 0; at < kScaleWidth; ++at) {
-    const bool within = cell(estimate.interval.low) <= at && at <= cell(estimate.interval.high);
+    const bool within = cell(estimate.run_interval.low) <= at && at <= cell(estimate.run_interval.high);
     scale += at == cell(truth) ? style_.paint(covers ? "32" : "31", within ? "╪" : "│")
              : within          ? "═"
                                : style_.dim("·");
   }
   show(fmt::format("{:16}{:>7}{:>9}{:>14}{:>7} {} {}", label, with_commas(estimate.count),
-                   format_percent(estimate.share), format_interval(estimate.interval), format_percent(truth),
+                   format_percent(estimate.share), format_interval(estimate.run_interval), format_percent(truth),
                    covers ? ' ' : '!', scale));
   return covers;
 }

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "base/units.h"
-#include "report/checks/codes.h"
+#include "pmp/demo/flame_lesson.h"
 #include "report/diff/diff_formats.h"
 
 namespace pmp {
@@ -31,14 +31,14 @@ void teach_basics(Classroom& room) {
       "A program runs three tasks in a loop. Which is the slow one? pmp stops it at random moments, notes which calls "
       "are under way, and lets it go on.");
   const Subject subject(Script::control_loop);
-  const Survey survey = room.survey(subject, {.samples = 3000});
+  const Survey survey = room.survey(subject, {.samples = 3000, .equal_weights = true});
   room.say("The first five backtraces, from the running function out to its callers:");
   for (size_t number = 0; number < kFew; ++number) show_backtrace(survey, number);
   Classroom::gap();
   room.pause();
   room.say(
       "A function that takes more of the time is caught more often, so its share of the samples estimates its share of "
-      "the time; pmp also weighs each sample by the CPU time that it stands for. "
+      "the time. "
       "This program also times itself, which gives the truth. On the scale, ═ is the interval and │ the truth; ! marks "
       "a miss.");
   size_t covering = 0;
@@ -50,7 +50,7 @@ void teach_basics(Classroom& room) {
     Classroom::estimates_head();
     covering += room.estimates(subject, summary, survey.notes);
     intervals += subject.tasks().size();
-    widths.push_back(estimate_of(summary, subject.tasks()[0]).interval.half_width() * 100);
+    widths.push_back(estimate_of(summary, subject.tasks()[0]).run_interval.half_width() * 100);
     room.pause();
   }
   room.say(fmt::format(
@@ -66,7 +66,7 @@ void teach_few_samples(Classroom& room) {
   const Subject subject(Script::rare_task);
   const std::string_view task = subject.tasks()[kRare];
   room.say(fmt::format("How much does {} cost? Ten people each take {} samples of the same program.", task, kEach));
-  const Survey survey = room.survey(subject, {.samples = 2000});
+  const Survey survey = room.survey(subject, {.samples = 2000, .equal_weights = true});
   const double truth = survey.notes.share(kRare, false);
   size_t unseen = 0;
   double highest = 0;
@@ -122,8 +122,12 @@ void teach_start_up(Classroom& room) {
   room.say("The intervals are narrow, and they describe only the time that was sampled. The whole run:");
   const Report report(survey.profile, {});
   room.estimates(subject, report.summary, survey.notes);
-  for (const Warning& warning : report.warnings) {
-    if (warning.code == warning::kPhases) room.say("pmp's report warns: " + warning.message);
+  const Summary& whole = report.summary;
+  if (!whole.changes.empty()) {
+    room.say(fmt::format(
+        "These are right for this run, but a longer run would give {0} a smaller share. pmp sees that, and reports "
+        "phases: {0} until {1}, and then {2}.",
+        plain_name(whole.phase_names[0]), format_duration(whole.changes[0]), plain_name(whole.phase_names[1])));
   }
   room.say("--delay skips the start, and --from and --to choose a part afterwards.");
 }
@@ -175,8 +179,8 @@ void teach_cost_of_stops(Classroom& room) {
 void teach_false_regression(Classroom& room) {
   room.say("The same program is profiled twice, with no change in between. Its eight stages do equal work.");
   const Subject subject(Script::equal_stages);
-  const std::vector<Profile> before{room.survey(subject, {.rate = 300, .samples = 200}).profile};
-  const std::vector<Profile> after{room.survey(subject, {.rate = 300, .samples = 200}).profile};
+  const std::vector<Profile> before{room.survey(subject, {.rate = 300, .samples = 200, .equal_weights = true}).profile};
+  const std::vector<Profile> after{room.survey(subject, {.rate = 300, .samples = 200, .equal_weights = true}).profile};
   const Diff diff(before, after, {}, 0.01);
   std::vector<Diff::Line> lines;
   std::copy_if(diff.lines.begin(), diff.lines.end(), std::back_inserter(lines), [&](const Diff::Line& line) {
@@ -209,6 +213,7 @@ void teach_false_regression(Classroom& room) {
 
 constexpr std::array kLessons{
     Lesson{"basics", "Why sampling works", teach_basics},
+    Lesson{"flame-graph", "Self, total, and how to read a flame graph", teach_flame_graph},
     Lesson{"few-samples", "Too few samples", teach_few_samples},
     Lesson{"fixed-rate", "A fixed rate locks onto a periodic job", teach_fixed_rate},
     Lesson{"start-up", "Sampling only the start-up", teach_start_up},

@@ -30,6 +30,8 @@ struct Task {
 struct Work {
   std::vector<Task> tasks;
   Subject::Ledger* ledger = nullptr;
+  /// Until the thread has used this much CPU time it runs only the first task, and from then on only the others.
+  Nanos start_up = 0;
   int begun = -1;  ///< A pipe, to be closed.
 };
 
@@ -44,8 +46,23 @@ FRAME void render(long amount) { SPIN(amount * kRounds); }
 FRAME void validate(long amount) { SPIN(amount * kRounds); }
 FRAME void route(long amount) { SPIN(amount * kRounds); }
 
-FRAME void load_settings(long milliseconds) {
-  while (nanoseconds(CLOCK_THREAD_CPUTIME_ID) < milliseconds * pmp::kMillisecond) SPIN(10 * kRounds);
+FRAME void load_settings(long amount) { SPIN(amount * kRounds); }
+FRAME void copy_bytes(long amount) { SPIN(amount * kRounds); }
+
+FRAME void build_reply(long amount) {
+  SPIN(amount * kRounds);
+  copy_bytes(4 * amount);
+}
+
+FRAME void handle_request(long amount) {
+  SPIN(amount * kRounds);
+  checksum(5 * amount);
+  build_reply(amount * 3 / 2);
+}
+
+FRAME void save_log(long amount) {
+  SPIN(amount * kRounds);
+  copy_bytes(3 * amount);
 }
 
 FRAME void wait_for_sensor(long microseconds) { usleep(static_cast<useconds_t>(microseconds)); }
@@ -77,6 +94,7 @@ FRAME void* main_loop(void* argument) {
   Nanos cpu = nanoseconds(CLOCK_THREAD_CPUTIME_ID);
   Nanos wall = pmp::now();
   for (size_t i = 0;; i = (i + 1) % work.tasks.size()) {
+    if (work.start_up > 0) i = cpu < work.start_up ? 0 : std::max<size_t>(i, 1);
     work.tasks[i].run(work.tasks[i].amount);
     const Nanos cpu_before = std::exchange(cpu, nanoseconds(CLOCK_THREAD_CPUTIME_ID));
     const Nanos wall_before = std::exchange(wall, pmp::now());
@@ -100,7 +118,7 @@ std::vector<subject::Task> tasks_of(Subject::Script script) {
     case Subject::Script::rare_task: return loop(260, 128, 12);
     case Subject::Script::periodic_job: return {{"job", job, 0}, {"other_work", other_work, 0}};
     case Subject::Script::slow_start:
-      return {{"load_settings", load_settings, Subject::kStartUp / kMillisecond},
+      return {{"load_settings", load_settings, 200},
               {"checksum", checksum, 280},
               {"parse_frame", parse_frame, 120}};
     case Subject::Script::mostly_waiting:
@@ -111,6 +129,7 @@ std::vector<subject::Task> tasks_of(Subject::Script script) {
               {"log_line", log_line, 90}, {"filter", filter, 90},
               {"encode", encode, 90},     {"render", render, 90},
               {"validate", validate, 90}, {"route", route, 90}};
+    case Subject::Script::nested_calls: return {{"handle_request", handle_request, 20}, {"save_log", save_log, 35}};
     case Subject::Script::deadline_loop: break;
   }
   return {};
@@ -130,6 +149,7 @@ void become_subject(subject::Work& work, int parent) {
 
 Subject::Subject(Script script) {
   subject::Work work{tasks_of(script)};
+  if (script == Script::slow_start) work.start_up = kStartUp;
   for (const subject::Task& task : work.tasks) tasks_.push_back(task.name);
   void* page = mmap(nullptr, sizeof(Ledger), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   std::array<int, 2> ends{};

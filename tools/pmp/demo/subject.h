@@ -21,7 +21,8 @@ class Subject {
     slow_start,
     mostly_waiting,
     deadline_loop,
-    equal_stages
+    equal_stages,
+    nested_calls
   };
 
   static constexpr size_t kMostTasks = 8;

@@ -1,5 +1,6 @@
 #include "pmp/demo/survey.h"
 
+#include <algorithm>
 #include <cmath>
 #include <random>
 
@@ -61,6 +62,14 @@ Survey::Survey(const Subject& subject, const Plan& plan) {
   profile.replay({[this](const Sample& sample) { samples.push_back(sample); }});
   if (samples.size() < (plan.samples == UINT64_MAX ? 1 : plan.samples))
     fail("the demo's process has ended early; run the demo again");
+  if (!plan.equal_weights) return;
+  Nanos weight = 0;
+  for (const Sample& sample : samples) weight += sample.weight;
+  for (Sample& sample : samples) sample.weight = weight / static_cast<Nanos>(samples.size());
+  profile.replay = [recorded = profile.replay, equal = samples](const Visitor& visitor) {
+    if (visitor.sample) std::ranges::for_each(equal, visitor.sample);
+    recorded({[](const Sample& /*sample*/) {}, visitor.stop});
+  };
 }
 
 Summary Survey::part(size_t first, size_t last) const {

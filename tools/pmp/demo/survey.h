@@ -17,6 +17,9 @@ struct Survey {
     uint64_t samples = UINT64_MAX;
     Nanos duration = kNever;
     bool wall = false;
+    /// Every sample counts the same, so that a student can work out each share from the counts. That is right for a
+    /// subject that is always busy with the same mix of work.
+    bool equal_weights = false;
     /// Through a gdbserver of its own, which opens no port.
     bool remote = false;
     /// Is given each packet, as --trace-packets prints it.
