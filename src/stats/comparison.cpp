@@ -143,7 +143,8 @@ Difference compare_amounts(const std::vector<Amount>& before, const std::vector<
                        std::pow(least_noise * second.mean.value, 2) / second.runs;
   const double between = std::max(seen, least);
   const double all = between + first.variance() + second.variance();
-  const double z = critical_value(alpha, seen > 0 ? (first.runs + second.runs - 2) * std::pow(all / seen, 2) : INFINITY);
+  const double z =
+      critical_value(alpha, seen > 0 ? (first.runs + second.runs - 2) * std::pow(all / seen, 2) : INFINITY);
   const auto [first_below, first_above] = first.reach(z);
   const auto [second_below, second_above] = second.reach(z);
   const double runs = z * std::sqrt(between);

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/output_file.h"
+#include "made_up_program.h"
 #include "profile/recording_writer.h"
 #include "report/diff/diff.h"
 #include "report/model/precision.h"
@@ -63,7 +64,9 @@ class Simulation {
     coverage();
     run_coverage();
     comparisons();
+    comparisons_of_call_trees();
     phases();
+    phases_of_call_trees();
     return met_;
   }
 
@@ -176,9 +179,8 @@ class Simulation {
     constexpr int kFewer = 4;
     fmt::print("Comparisons of 300 functions with 5,000 samples a run, {} times\n", runs_ / kFewer);
     const auto alarms = [&](int runs, double noise) {
-      const Difference::Verdict verdict =
-          Diff(side(0.1, runs, noise), side(0.1, runs, noise), {}, 0.01).lines[0].difference.verdict;
-      return verdict == Difference::Verdict::more || verdict == Difference::Verdict::less;
+      const std::vector<Profile> before = side(0.1, runs, noise);
+      return Diff(before, side(0.1, runs, noise), {}, 0.01).has_any_change();
     };
     goal(
         "unchanged code reports any change", 0, 0.05, [&] { return alarms(1, 0); }, kFewer);
@@ -193,6 +195,66 @@ class Simulation {
           });
         },
         kFewer);
+  }
+
+  /// Four jobs that share their helpers, on `cores` of one core. `parse` does `work` times its usual work.
+  static std::vector<MadeUpProgram::Work> jobs(double cores, double work = 1) {
+    const std::vector<std::pair<std::string, double>> callers{
+        {"serve parse", 0.2 * work}, {"serve reply", 0.4}, {"log", 0.3}, {"log flush", 0.1}};
+    const double scale = std::min(cores, 1 / (0.8 + 0.2 * work));
+    std::vector<MadeUpProgram::Work> all;
+    for (const auto& [caller, share] : callers) {
+      for (const std::string_view leaf : {"copy", "copy lib_memcpy", "lib_malloc", "format lib_printf"})
+        all.push_back({fmt::format("main {} {}", caller, leaf), share * scale / 4});
+    }
+    return all;
+  }
+
+  void comparisons_of_call_trees() {
+    constexpr int kFewer = 2;
+    fmt::print("Comparisons of a call tree, in runs of 2,000 ticks, {} times\n", runs_ / kFewer);
+    const auto holds = [&](const MadeUpProgram& first, const MadeUpProgram& second, auto test) {
+      return [&, test] {
+        const std::vector<Profile> before{first.run(random_)};
+        const std::vector<Profile> after{second.run(random_)};
+        return test(Diff(before, after, {}, 0.01));
+      };
+    };
+    const auto program = [](double cores, double work, size_t start_up, double burst = 1) {
+      return MadeUpProgram{
+          {{start_up, {{"main load lib_malloc", 1}}}, {2000 - start_up, jobs(cores, work)}}, burst, true};
+    };
+    const auto is_quiet = [&](std::string_view what, const MadeUpProgram& same) {
+      goal(what, 0, 0.05, holds(same, same, [](const Diff& diff) { return diff.has_any_change(); }), kFewer);
+    };
+    is_quiet("unchanged code reports any change: always busy", program(1, 1, 0));
+    is_quiet("the same, on a fifth of a core", program(0.2, 1, 0));
+    is_quiet("the same, in bursts of 20", program(0.5, 1, 0, 20));
+    is_quiet("the same, with two phases", program(1, 1, 700));
+    const auto is_found = [&](std::string_view what, double cores, size_t start_up) {
+      const auto test = [](const Diff& diff) {
+        return !diff.findings.empty() && diff.findings[0].line != nullptr &&
+               diff.findings[0].line->label.name == "parse" && !diff.grown_by(0.02).empty();
+      };
+      goal(what, 0.9, 1, holds(program(cores, 1, start_up), program(cores, 2.5, start_up), test), kFewer);
+    };
+    is_found("2.5 times the work leads and fails the gate: always busy", 1, 0);
+    is_found("the same, on a third of a core", 0.33, 0);
+    is_found("the same, in the second of two phases", 1, 700);
+  }
+
+  void phases_of_call_trees() {
+    for (const double burst : {1, 20}) {
+      goal(fmt::format("a steady call tree is called phased, with bursts of {}", burst), 0, 0.05, [&] {
+        return !Summary(MadeUpProgram{{{2000, jobs(1)}}, burst}.run(random_), {}).changes.empty();
+      });
+    }
+    goal("a change of caller above the same leaves is found and named", 0.95, 1, [&] {
+      const Profile profile = MadeUpProgram{{{750, jobs(1, 8)}, {1250, jobs(1, 0)}}}.run(random_);
+      const Summary summary(profile, {});
+      return summary.changes.size() == 1 && summary.phase_names[0] == "parse" &&
+             std::abs(summary.changes[0] - 750 * MadeUpProgram::kTick) < profile.duration / 20;
+    });
   }
 
   void phases() {

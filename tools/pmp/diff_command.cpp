@@ -57,7 +57,8 @@ Command diff_command(Arguments& arguments) {
   command.list("files", "FILE", "the recordings or imports before and after", arguments.files);
   command.list("--before", "FILE", "several runs before", arguments.before).takes = Option::Takes::many;
   command.list("--after", "FILE", "several runs after", arguments.after).takes = Option::Takes::many;
-  command.percent("--fail-above", "exit with status 3 if a self or total share has really grown, by more points than this",
+  command.percent("--fail-above",
+                  "exit with status 3 if a self or total share has really grown, by more points than this",
                   arguments.fail_above);
   command.percent("--same-within", "call a row the same if its whole interval is within this (1%)",
                   arguments.same_within);

@@ -9,6 +9,9 @@
 namespace pmp {
 namespace {
 
+/// A share that is as good as none.
+constexpr double kSmall = 0.002;
+
 /// A function's time before and after, in the unit of DiffLine::judged().
 struct Shift {
   double before = 0;
@@ -16,10 +19,7 @@ struct Shift {
 
   double change() const { return after - before; }
   /// The logarithm of the ratio, kept finite for a function that is new or gone.
-  double growth() const {
-    constexpr double kSmall = 0.002;
-    return std::log((after + kSmall) / (before + kSmall));
-  }
+  double growth() const { return std::log((after + kSmall) / (before + kSmall)); }
 };
 
 /// By a caller and a callee at any distance: the time in which both are on the stack.
@@ -69,8 +69,8 @@ Explainer explainer_of(const DiffLine& caller, const DiffLine& callee, const Shi
   const Shift elsewhere{std::max(below.before - both.before, 0.0), std::max(below.after - both.after, 0.0)};
   // A function that has not changed for its other callers is only called more, or less, by this one.
   const bool is_shared =
-      std::min(elsewhere.before, elsewhere.after) >= kSomeUse * std::min(below.before, below.after) &&
-      elsewhere.before > 0 && ratio(elsewhere.growth(), both.growth()) < kHardly;
+      std::min(elsewhere.before, elsewhere.after) > std::max(kSomeUse * std::min(below.before, below.after), kSmall) &&
+      ratio(elsewhere.growth(), both.growth()) < kHardly;
   if (is_shared || (caller.label.own && !callee.label.own))
     return ratio(both.change(), below.change()) >= kMost ? Explainer::caller : Explainer::neither;
   const double part = ratio(both.change(), above.change());

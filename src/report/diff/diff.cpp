@@ -228,7 +228,8 @@ std::vector<Diff::Growth> Diff::grown_by(double threshold) const {
   std::vector<Growth> others;
   const auto check = [&](const Line& line, const Part& part, std::vector<Growth>& list) {
     const double change =
-        std::max(sure_growth(line.self, line.judged_self), sure_growth(line.total, line.judged_total)) * part.share_after;
+        std::max(sure_growth(line.self, line.judged_self), sure_growth(line.total, line.judged_total)) *
+        part.share_after;
     const auto is_same = [&](const Growth& other) { return other.label.name == line.label.name; };
     if (change > threshold && std::ranges::none_of(list, is_same)) list.push_back({line.label, part.phase, change});
   };

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/units.h"
+#include "names/short_name.h"
 #include "report/diff/diff_formats.h"
 #include "report/formats/row_text.h"
 
@@ -27,14 +28,20 @@ class DiffTable {
       std::ranges::stable_sort(lines, {}, [](const Diff::Line* line) { return line->label.short_name(); });
     lines.resize(std::min(lines.size(), most_rows));
     std::vector<RowWords> words = words_for(lines);
-    const std::string head = by_time_ ? cells("before", "after", "change", "95% interval", "share before, after", "verdict", "self")
-                                      : cells("before", "after", "change", "95% interval", "time before, after", "verdict", "self");
+    const std::string head =
+        by_time_ ? cells("before", "after", "change", "95% interval", "share before, after", "verdict", "self")
+                 : cells("before", "after", "change", "95% interval", "time before, after", "verdict", "self");
     const size_t width = text_width(style_);
-    const WordColumns columns(words, width - std::min(width - kLeastNameWidth, display_width(head)), diff_.options.full_names);
+    const size_t room =
+        diff_.options.full_names ? SIZE_MAX : width - std::min(width - kLeastNameWidth, display_width(head));
+    size_t name_width = 0;
+    for (const RowWords& row : words) name_width = std::max(name_width, display_width(row.name));
+    name_width = std::min({name_width, room / 2, kWidestPadding});
     std::string text = style_.dim(head + std::string(name_of(diff_.options.view.by))) + "\n";
     for (size_t i = 0; i < lines.size(); ++i) {
-      std::string row = finished_line(numbers(*lines[i]) + columns.name(words[i].name) + columns.place(words[i].place));
-      row.pop_back();
+      const std::string with_place = padded(words[i].name, name_width) + "  " + words[i].place;
+      const bool fits = !words[i].place.empty() && display_width(with_place) <= room;
+      const std::string row = numbers(*lines[i]) + (fits ? with_place : fit_name(words[i].name, room));
       const int direction = lines[i]->judged().direction();
       text += (direction == 0 ? row : style_.paint(direction > 0 ? "31" : "32", row)) + "\n";
     }
@@ -52,12 +59,14 @@ class DiffTable {
                                        : " When one share grows, the others shrink.";
     const std::string length = format_seconds(part_.before.duration());
     const bool is_scaled = part_.cpu && length != format_seconds(part_.after.duration());
-    return numbers + basis + (is_scaled ? fmt::format(" Times after are scaled to {}, the length before.", length) : "");
+    return numbers + basis +
+           (is_scaled ? fmt::format(" Times after are scaled to {}, the length before.", length) : "");
   }
 
  private:
   static constexpr size_t kWideFrom = 110;
   static constexpr size_t kLeastNameWidth = 12;
+  static constexpr size_t kWidestPadding = 40;
 
   /// A row that another explains has that one's name in place of its file.
   std::vector<RowWords> words_for(const std::vector<const Diff::Line*>& lines) const {
@@ -93,7 +102,8 @@ class DiffTable {
     const int digits = by_time_ ? std::clamp(2 - static_cast<int>(std::floor(std::log10(largest))), 0, 3) : 1;
     const auto number = [&](double value) { return fmt::format("{:+.{}f}", value * unit, digits); };
     const std::string interval =
-        diff_.has_intervals() ? fmt::format("{:>6} to {:<6}", number(total.interval.low), number(total.interval.high)) : "-";
+        diff_.has_intervals() ? fmt::format("{:>6} to {:<6}", number(total.interval.low), number(total.interval.high))
+                              : "-";
     const std::string_view self = line.judged_self.direction() == 0 ? "" : name_of(line.judged_self.verdict);
     const bool only_self = !is_wide_ && &line.judged() == &line.judged_self;
     const std::string verdict = only_self ? "self " + std::string(self) : std::string(name_of(total.verdict));
@@ -117,7 +127,8 @@ std::vector<const Diff::Part*> parts_in_order(const Diff& diff) {
   std::vector<const Diff::Part*> parts;
   for (const Diff::Part& part : diff.parts) parts.push_back(&part);
   if (!diff.findings.empty())
-    std::stable_partition(parts.begin(), parts.end(), [&](const Diff::Part* part) { return part == diff.findings[0].part; });
+    std::stable_partition(parts.begin(), parts.end(),
+                          [&](const Diff::Part* part) { return part == diff.findings[0].part; });
   return parts;
 }
 

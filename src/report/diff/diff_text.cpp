@@ -89,7 +89,8 @@ std::vector<Diff::Finding> main_findings(const Diff& diff) {
   for (const Diff::Finding& finding : diff.findings) {
     const Diff::Finding& first = diff.findings[0];
     const auto direction = [](const Diff::Finding& each) {
-      return each.line == nullptr ? each.part->length.value_or(Difference{}).direction() : each.line->judged().direction();
+      return each.line == nullptr ? each.part->length.value_or(Difference{}).direction()
+                                  : each.line->judged().direction();
     };
     const bool is_echo =
         finding.line != nullptr && finding.part->basis == Basis::share && direction(finding) != direction(first);
@@ -124,9 +125,8 @@ std::vector<Topic> findings_of(const Diff& diff) {
   for (const Diff::Finding& finding : main_findings(diff))
     topics.push_back({std::exchange(name, ""), describe_finding(diff, finding)});
   if (diff.findings.empty()) {
-    const bool in_leaves = std::ranges::any_of(diff.lines, [](const Diff::Line& line) {
-      return line.judged().direction() != 0;
-    });
+    const bool in_leaves =
+        std::ranges::any_of(diff.lines, [](const Diff::Line& line) { return line.judged().direction() != 0; });
     topics.push_back({name, in_leaves ? "No change was found in your own functions, but --by function shows one in "
                                         "library code."
                                       : "No change was found in any function."});
@@ -167,8 +167,9 @@ std::vector<Topic> conclusions_of(const Diff& diff) {
     const std::string where = part.phase.empty() ? "the whole run" : "the phase of " + part.phase;
     limits.push_back(fmt::format("{:.1f} points{}", detectable_in(part), diff.parts.size() > 1 ? " in " + where : ""));
   }
-  topics.push_back({"limit", fmt::format("In any row, these runs could have seen a difference of {}; less in small rows.",
-                                         join(limits, ", "))});
+  topics.push_back(
+      {"limit", fmt::format("In any row, these runs could have seen a difference of {}; less in small rows.",
+                            join(limits, ", "))});
   if (diff.before.sources.size() == 1 && diff.after.sources.size() == 1) {
     topics.push_back(
         {"", "One run a side says nothing of the noise between runs; give several with --before and --after."});

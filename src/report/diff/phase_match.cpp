@@ -30,7 +30,8 @@ std::vector<PhaseContent> contents_of(Summary& run) {
     const Id leaf = run.view.path(run.stacks[i].stack).back();
     for (const auto& [bin, weight] : run.stack_series[i]) {
       const Nanos time = run.from + static_cast<Nanos>((bin + 0.5) * bin_length);
-      PhaseContent& phase = phases[static_cast<size_t>(std::ranges::upper_bound(run.changes, time) - run.changes.begin())];
+      PhaseContent& phase =
+          phases[static_cast<size_t>(std::ranges::upper_bound(run.changes, time) - run.changes.begin())];
       phase.selves[run.view.labels()[leaf].name] += weight;
       phase.weight += weight;
     }

@@ -31,8 +31,8 @@ Amount amount_of(const Summary& run, const std::vector<Id>& stacks, double per) 
   Amount amount = amount_in(weights_of(run, stacks));
   uint64_t count = 0;
   for (const Id stack : stacks) count += run.stacks[stack].count;
-  // A handful of samples says nothing about their own correlation, so they take that of the whole run.
-  if (count < kFewestForShare) amount.piece = std::max(amount.piece, ratio(run.weight, run.effective));
+  // A handful of samples says little about their variance, which is at least that of independent ones.
+  if (count < kFewestForShare) amount.piece = std::max(amount.piece, ratio(run.weight, run.independent));
   const double unit = run.profile.unit_weight() * per;
   return {ratio(amount.value, unit), ratio(amount.piece, unit)};
 }
@@ -40,9 +40,8 @@ Amount amount_of(const Summary& run, const std::vector<Id>& stacks, double per) 
 /// Whether a thread is so busy that its CPU time depends on what the machine gives it.
 bool has_busy_thread(const Summary* run) {
   constexpr double kBusy = 0.6;
-  return std::ranges::any_of(run->threads, [&](const auto& thread) {
-    return thread.second.seconds >= kBusy * to_seconds(run->duration);
-  });
+  return std::ranges::any_of(
+      run->threads, [&](const auto& thread) { return thread.second.seconds >= kBusy * to_seconds(run->duration); });
 }
 
 bool differs_by(double first, double second, double factor) {

@@ -79,19 +79,21 @@ void teach_flame_graph(Classroom& room) {
   room.estimates(subject, summary, survey.notes);
   room.pause();
 
-  room.say("A flame graph shows the same samples. Each bar is a function, and below it are the functions that it calls:");
+  room.say(
+      "A flame graph shows the same samples. Each bar is a function, and below it are the functions that it calls:");
   CallChains chains = chains_of(summary);
   show_flame_graph(chains);
   room.say(
       "A bar's width is its total. The part of it with nothing below is its self. Left to right is not the order in "
       "time: bars are sorted, here by name. Some tools draw the same graph upside down.");
   room.pause();
-  room.say(fmt::format(
-      "copy_bytes has two bars, because it has two callers: {} under build_reply, and {} under save_log. The table adds "
-      "them up to {}. So use the table to find what is expensive, and the graph to find who calls it.",
-      format_percent(chains[{"main_loop", "handle_request", "build_reply", "copy_bytes"}]),
-      format_percent(chains[{"main_loop", "save_log", "copy_bytes"}]),
-      format_percent(estimate_of(summary, "copy_bytes").share)));
+  room.say(
+      fmt::format("copy_bytes has two bars, because it has two callers: {} under build_reply, and {} under save_log. "
+                  "The table adds "
+                  "them up to {}. So use the table to find what is expensive, and the graph to find who calls it.",
+                  format_percent(chains[{"main_loop", "handle_request", "build_reply", "copy_bytes"}]),
+                  format_percent(chains[{"main_loop", "save_log", "copy_bytes"}]),
+                  format_percent(estimate_of(summary, "copy_bytes").share)));
   room.say("pmp report --open shows the flame graph of your own last run.");
 }
 

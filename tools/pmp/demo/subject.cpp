@@ -118,9 +118,7 @@ std::vector<subject::Task> tasks_of(Subject::Script script) {
     case Subject::Script::rare_task: return loop(260, 128, 12);
     case Subject::Script::periodic_job: return {{"job", job, 0}, {"other_work", other_work, 0}};
     case Subject::Script::slow_start:
-      return {{"load_settings", load_settings, 200},
-              {"checksum", checksum, 280},
-              {"parse_frame", parse_frame, 120}};
+      return {{"load_settings", load_settings, 200}, {"checksum", checksum, 280}, {"parse_frame", parse_frame, 120}};
     case Subject::Script::mostly_waiting:
       return {
           {"checksum", checksum, 600}, {"parse_frame", parse_frame, 200}, {"wait_for_sensor", wait_for_sensor, 15000}};
