@@ -31,12 +31,18 @@ ThreadAction for_sleeper_in_wall_mode(const ThreadState& thread, bool once, Reac
   return thread.sleep_is_known ? ThreadAction::read_asleep : ThreadAction::lose;
 }
 
-}  // namespace
-
-ThreadAction choose_action(const ThreadState& thread, const CaptureOptions& options, Reaction reaction) {
+ThreadAction by_activity(const ThreadState& thread, const CaptureOptions& options, Reaction reaction) {
   if (thread.activity == Activity::runnable) return for_runnable(thread, options.wall, reaction);
   return options.wall ? for_sleeper_in_wall_mode(thread, options.once, reaction)
                       : for_sleeper_in_cpu_mode(thread, reaction);
+}
+
+}  // namespace
+
+ThreadAction choose_action(const ThreadState& thread, const CaptureOptions& options, Reaction reaction) {
+  const ThreadAction action = by_activity(thread, options, reaction);
+  if (action != ThreadAction::stop_running || !thread.may_be_in_unsafe_call || options.accept_risk) return action;
+  return thread.activity == Activity::runnable || options.wall ? ThreadAction::infer : ThreadAction::skip;
 }
 
 bool needs_all_registers(const Arch& arch, const StackHint& hint) {

@@ -22,6 +22,8 @@ struct ThreadState {
   bool busy = false;
   /// It has been seen in an unsafe sleep, and so may be back in one at any moment.
   bool has_slept_unsafely = false;
+  /// If it is running, it may be in a call that a stop would change, and there is no way to find out.
+  bool may_be_in_unsafe_call = false;
   /// The kernel has shown the stack pointer and the pc at which it sleeps.
   bool sleep_is_known = false;
   /// It has not run since its last snapshot.
@@ -43,6 +45,7 @@ enum class ThreadAction : uint8_t {
   read_asleep,   ///< Copy the stack with no stop.
   stop_running,  ///< Stop it, and count the sample as running unless it turns out to be asleep.
   stop_asleep,   ///< Stop it although it sleeps.
+  infer,         ///< It runs, and is left alone. Its time is charged by what is known of it.
   lose,          ///< A sample is due, and there is no safe way to take it.
 };
 

@@ -27,6 +27,8 @@ std::optional<TaskStat> TaskStat::parse(std::string_view text) {
   stat.kernel_thread = (number(9) & kKernelThreadFlag) != 0;
   stat.page_faults = number(10) + number(12);
   stat.cpu_time = (Nanos{small(14)} + small(15)) * 10 * kMillisecond;
+  stat.system_time = Nanos{small(15)} * 10 * kMillisecond;
+  stat.start_time = number(22);
   stat.threads = static_cast<size_t>(small(20));
   stat.virtual_size = number(23);
   stat.start_stack = number(28);

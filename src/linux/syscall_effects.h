@@ -18,7 +18,7 @@ struct Group {
 
 constexpr auto kGroups = std::to_array<Group>({
     {StopEffect::restart, Form::plain,
-     "select _newselect pselect6 pselect6_time64 ppoll ppoll_time64 pause sigsuspend rt_sigsuspend wait4 waitid "
+     "tee vmsplice select _newselect pselect6 pselect6_time64 ppoll ppoll_time64 pause sigsuspend rt_sigsuspend wait4 waitid "
      "waitpid flock fcntl fcntl64 msgrcv msgsnd mq_timedreceive mq_timedreceive_time64 mq_timedsend "
      "mq_timedsend_time64 futex_waitv fork vfork clone clone3 execve execveat"},
     {StopEffect::restart_syscall, Form::plain, "nanosleep restart_syscall futex_wait"},
@@ -32,7 +32,7 @@ constexpr auto kGroups = std::to_array<Group>({
     {StopEffect::short_count, Form::read, "read pread64"},
     {StopEffect::short_count, Form::readv, "readv preadv preadv2"},
     {StopEffect::short_count, Form::write, "write pwrite64"},
-    {StopEffect::short_count, Form::writev, "writev pwritev pwritev2 vmsplice"},
+    {StopEffect::short_count, Form::writev, "writev pwritev pwritev2"},
     {StopEffect::short_count, Form::recv, "recv recvfrom"},
     {StopEffect::short_count, Form::recvmsg, "recvmsg"},
     {StopEffect::short_count, Form::recvmmsg, "recvmmsg recvmmsg_time64"},
@@ -41,7 +41,6 @@ constexpr auto kGroups = std::to_array<Group>({
     {StopEffect::short_count, Form::sendmmsg, "sendmmsg"},
     {StopEffect::short_count, Form::sendfile, "sendfile sendfile64"},
     {StopEffect::short_count, Form::splice, "splice copy_file_range"},
-    {StopEffect::short_count, Form::tee, "tee"},
     {StopEffect::short_count, Form::getrandom, "getrandom"},
     {StopEffect::short_count, Form::io_getevents, "io_getevents io_pgetevents io_pgetevents_time64"},
     {StopEffect::short_count, Form::io_uring_enter, "io_uring_enter"},

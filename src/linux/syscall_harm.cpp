@@ -8,6 +8,11 @@
 namespace pmp {
 namespace {
 
+// Results that only the kernel and a tracer see, from linux/errno.h.
+constexpr int64_t kRestartAlways = -513;
+constexpr int64_t kRestartUnlessHandled = -514;  ///< It becomes EINTR if a signal handler is about to run.
+constexpr int64_t kRestartThroughBlock = -516;
+
 bool goes_on_unseen(StopEffect effect) {
   return effect == StopEffect::restart || effect == StopEffect::restart_syscall;
 }
@@ -30,6 +35,10 @@ bool is_write(const Arch& arch, const Sleep& sleep) { return syscall_of(arch, sl
 bool sleep_survives_stop(const Arch& arch, const Sleep& sleep, std::string_view file, std::string_view wait_channel) {
   // A call that should not sleep at all, and does, is in the hands of a driver or a file system.
   return goes_on_unseen(syscall_of(arch, sleep, wait_channel).effect_with(sleep.arguments, file_kind_of_link(file)));
+}
+
+std::string_view call_instruction(const Arch& arch, const Registers& registers) {
+  return registers.thumb ? arch.syscalls.thumb_instruction : arch.syscalls.instruction;
 }
 
 StoppedCall::StoppedCall(const RegisterLayout& layout, Bytes& block)
@@ -59,28 +68,24 @@ bool StoppedCall::gathered() const {
   return (call_.form == Syscall::Form::writev || call_.form == Syscall::Form::sendmsg) && result_ > 0;
 }
 
-bool StoppedCall::gathered_partly(const std::function<Bytes(Range)>& read) const {
-  constexpr uint64_t kLongestVector = 1024;
-  if (!gathered()) return false;
-  const uint64_t word = arch_.word_size;
-  const auto words = [&](Address start, uint64_t count) {
-    Bytes bytes = read({start, start + count * word});
-    bytes.resize(count * word);
-    std::vector<uint64_t> values;
-    for (size_t at = 0; at < bytes.size(); at += word) values.push_back(arch_.load(ByteView(bytes).substr(at, word)));
-    return values;
-  };
-  Address vector = layout_.read(block_, arch_.syscall_arguments[1]).value_or(0);
-  uint64_t count = layout_.read(block_, arch_.syscall_arguments[2]).value_or(0);
-  if (call_.form == Syscall::Form::sendmsg) {
-    const std::vector<uint64_t> message = words(vector, 4);
-    vector = message[2];
-    count = message[3];
-  }
-  const std::vector<uint64_t> parts = words(vector, 2 * std::min(count, kLongestVector));
-  uint64_t total = 0;
-  for (size_t i = 1; i < parts.size(); i += 2) total += parts[i];
-  return static_cast<uint64_t>(result_) < total;
+bool StoppedCall::has_arguments_in_memory() const {
+  return number_ && syscall_numbered(arch_, static_cast<int64_t>(*number_)).form == Syscall::Form::socketcall;
+}
+
+SyscallArguments StoppedCall::arguments(const std::function<Bytes(Range)>& read) const {
+  SyscallArguments values{};
+  for (size_t i = 0; i < values.size(); ++i) values[i] = layout_.read(block_, arch_.syscall_arguments[i]).value_or(0);
+  if (!has_arguments_in_memory()) return values;
+  const size_t word = arch_.word_size;
+  Bytes bytes = read({values[1], values[1] + values.size() * word});
+  bytes.resize(values.size() * word);
+  for (size_t i = 0; i < values.size(); ++i) values[i] = arch_.load(ByteView(bytes).substr(i * word, word));
+  return values;
+}
+
+bool StoppedCall::failed_with_eintr() const {
+  // sigreturn's result is that of the call which the signal interrupted.
+  return number_ && result_ == -EINTR && !call_.name.ends_with("sigreturn");
 }
 
 std::optional<uint64_t> StoppedCall::descriptor() const {
@@ -89,12 +94,7 @@ std::optional<uint64_t> StoppedCall::descriptor() const {
 }
 
 bool StoppedCall::reissue(std::string_view syscall_file, std::string_view status_file) {
-  if (arch_.reissue == Reissue::restart_code) {
-    // ERESTARTNOHAND: the kernel restarts the call, or makes it EINTR again if a handler is about to run.
-    constexpr int64_t kRestartUnlessHandled = -514;
-    layout_.write(block_, arch_.syscall_result, static_cast<uint64_t>(kRestartUnlessHandled));
-    return true;
-  }
+  if (arch_.reissue == Reissue::restart_code) return issue_again(0);
   if (arch_.reissue != Reissue::rewind) return false;
   // An EINTR that a real signal caused is the program's to see: that signal is then pending, or its handler has
   // just returned, and the last call was sigreturn.
@@ -106,9 +106,35 @@ bool StoppedCall::reissue(std::string_view syscall_file, std::string_view status
       (pending_signals(status_file) & ~blocked) != 0) {
     return false;
   }
-  layout_.write(block_, RegisterLayout::kPc, registers->pc - (registers->thumb ? 2 : 4));
-  layout_.write(block_, arch_.syscall_arguments[0], call->arguments[0]);
+  return issue_again(call->arguments[0]);
+}
+
+bool StoppedCall::issue_again(uint64_t first_argument) {
+  if (arch_.reissue == Reissue::restart_code) {
+    layout_.write(block_, arch_.syscall_result, static_cast<uint64_t>(result_ < 0 ? kRestartUnlessHandled : kRestartAlways));
+    return true;
+  }
+  const auto registers = layout_.decode(block_);
+  if (!registers) return false;
+  layout_.write(block_, RegisterLayout::kPc, registers->pc - call_instruction(arch_, *registers).size());
+  layout_.write(block_, arch_.syscall_arguments[0], first_argument);
   return true;
+}
+
+bool StoppedCall::has_restart_code() const { return result_ == kRestartThroughBlock; }
+
+bool StoppedCall::may_go_on_through_restart_syscall() const {
+  if (call_.effect != StopEffect::restart_syscall || call_.name == "restart_syscall") return false;
+  if (arch_.reissue == Reissue::restart_code || has_restart_code()) return has_restart_code();
+  return call_.effect_with(arguments({})) == StopEffect::restart_syscall;
+}
+
+void StoppedCall::avoid_restart_syscall() {
+  if (has_restart_code()) return layout_.write(block_, arch_.syscall_result, static_cast<uint64_t>(kRestartUnlessHandled));
+  // The kernel has rewound the pc already. It swaps the call for restart_syscall only if it finds the pc unchanged
+  // after the stop: see do_signal() in arch/arm/kernel/signal.c. This changes it, and leaves it the same to the CPU.
+  const uint64_t pc = layout_.read(block_, RegisterLayout::kPc).value_or(0);
+  layout_.write(block_, RegisterLayout::kPc, pc | arch_.syscalls.ignored_pc_bit);
 }
 
 }  // namespace pmp

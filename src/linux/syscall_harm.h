@@ -19,6 +19,9 @@ Registers registers_of(const Arch& arch, const Sleep& sleep);
 bool is_read(const Arch& arch, const Sleep& sleep);
 bool is_write(const Arch& arch, const Sleep& sleep);
 
+/// The instruction with which a thread that has these registers makes a system call.
+std::string_view call_instruction(const Arch& arch, const Registers& registers);
+
 /// The system call that a stopped thread has just left, as far as its registers tell.
 class StoppedCall {
  public:
@@ -29,6 +32,11 @@ class StoppedCall {
   bool possible() const { return number_.has_value(); }
   /// Has no name if the thread is in its own code.
   const Syscall& syscall() const { return call_; }
+  int64_t result() const { return result_; }
+  /// On some CPUs the first has become the result: see descriptor(). `read` gets them from memory, if they are there.
+  SyscallArguments arguments(const std::function<Bytes(Range)>& read) const;
+  bool has_arguments_in_memory() const;
+  bool failed_with_eintr() const;
   /// It has failed with EINTR, and would have gone on sleeping.
   bool interrupted() const;
   /// It is in one of the calls that do nothing but wait.
@@ -37,15 +45,22 @@ class StoppedCall {
   bool wrote_partly() const;
   /// It is a writev or a sendmsg that has written something.
   bool gathered() const;
-  /// Whether that was only a part of its vector, which `read` gets from the thread's memory.
-  bool gathered_partly(const std::function<Bytes(Range)>& read) const;
-  /// The descriptor of that write, where the registers still have it.
+  /// The first argument, where the registers still have it.
   std::optional<uint64_t> descriptor() const;
 
   /// Whether reissue() needs the thread's `syscall` and `status` files, read during this stop.
   bool needs_proc_files() const { return arch_.reissue == Reissue::rewind; }
   /// Changes the registers so that the interrupted call starts again, with its whole timeout. False if it can't be.
   bool reissue(std::string_view syscall_file, std::string_view status_file);
+  /// The same for any call that has returned, and with no check that this is right.
+  bool issue_again(uint64_t first_argument);
+
+  /// The kernel is about to make the thread call restart_syscall. That is certain if has_restart_code(). Otherwise it
+  /// holds only if the pc is at call_instruction().
+  bool may_go_on_through_restart_syscall() const;
+  bool has_restart_code() const;
+  /// Changes the registers so that the thread makes its own call again instead. A relative timeout starts anew.
+  void avoid_restart_syscall();
 
  private:
   const RegisterLayout& layout_;

@@ -56,7 +56,6 @@ struct Syscall {
     sendmmsg,
     sendfile,
     splice,
-    tee,
     getrandom,
     io_getevents,
     io_uring_enter,

@@ -129,7 +129,7 @@ class Decoder {
     sample.stack = id(in, Tag::node);
     const uint64_t flags = in.varint();
     sample.end =
-        static_cast<StackEnd>(below(flags & recording::kEndMask, static_cast<uint8_t>(StackEnd::too_deep) + 1));
+        static_cast<StackEnd>(below(flags & recording::kEndMask, static_cast<uint8_t>(StackEnd::not_stopped) + 1));
     sample.running = (flags & recording::kBlocked) == 0;
     sample.reused = (flags & recording::kReused) != 0;
     sample.from_afar = (flags & recording::kFromAfar) != 0;

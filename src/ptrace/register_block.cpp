@@ -7,8 +7,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "ptrace/access.h"
-
 namespace pmp {
 namespace {
 
@@ -40,13 +38,6 @@ bool RegisterBlock::load(int tid) {
 bool RegisterBlock::store() {
   iovec changed{bytes_.data(), bytes_.size()};
   return ptrace(PTRACE_SETREGSET, tid_, NT_PRSTATUS, &changed) == 0;
-}
-
-RegisterBlock::Restart RegisterBlock::restart_interrupted_call() {
-  StoppedCall stopped = call();
-  if (!stopped.interrupted()) return Restart::not_needed;
-  const auto file = [&](std::string_view name) { return stopped.needs_proc_files() ? thread_file(tid_, name) : ""; };
-  return stopped.reissue(file("syscall"), file("status")) && store() ? Restart::done : Restart::failed;
 }
 
 }  // namespace pmp

@@ -20,16 +20,12 @@ class RegisterBlock {
   /// Writes them back to the thread that they came from.
   bool store();
 
+  int tid() const { return tid_; }
   const RegisterLayout& layout() const { return *layout_; }
   Bytes& bytes() { return bytes_; }
   std::optional<Registers> decode() const { return layout_->decode(bytes_); }
   /// The system call that the thread has just left. It refers to this block.
   StoppedCall call() { return {*layout_, bytes_}; }
-
-  enum class Restart : uint8_t { not_needed, done, failed };
-  /// For a thread at WaitStatus::Kind::interrupt. If that stop has made its system call fail with EINTR, changes the
-  /// thread's registers so that the call starts again. Otherwise it makes no system call and allocates nothing.
-  Restart restart_interrupted_call();
 
  private:
   const RegisterLayout* layout_;

@@ -16,6 +16,7 @@ enum class StackEnd : uint8_t {
   no_register,   ///< The rule needs a register that can't be read without a stop.
   unknown_code,  ///< The pc is in no mapping that pmp has seen.
   too_deep,      ///< It has more frames than the unwinder follows.
+  not_stopped,   ///< The thread was left alone, as a stop would have done harm.
 };
 
 /// Why the target was held. The numbers are part of the recording format.

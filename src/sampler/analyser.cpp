@@ -62,6 +62,12 @@ void Analyser::add(const Snapshot& snapshot) {
     return writer_.add(sample);
   }
 
+  if (snapshot.arch == nullptr) {
+    sample.stack = builder_.node(sample.stack, namer_.inferred_location(snapshot.inferred));
+    sample.end = StackEnd::not_stopped;
+    return writer_.add(sample);
+  }
+
   unwind(spaces_.space_for(snapshot), snapshot.registers, snapshot.memory, walk_);
   learn_stacks(queue_.hints(), snapshot, walk_.used, result_of(walk_));
   size_t depth = 0;
@@ -76,6 +82,7 @@ void Analyser::add(const Snapshot& snapshot) {
   if (const auto idle = snapshot.running ? namer_.idle_location(*walk_.frames[0].site) : std::nullopt) {
     sample.stack = builder_.node(sample.stack, *idle);
   }
+  if (!snapshot.inferred.empty()) sample.stack = builder_.node(sample.stack, namer_.inferred_location(snapshot.inferred));
   sample.end = walk_.end;
   memory.last = sample;
   writer_.add(sample);

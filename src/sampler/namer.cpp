@@ -52,6 +52,12 @@ std::optional<Id> Namer::idle_location(Site& leaf) {
   return builder_.location({module, 0, false, true, {{builder_.function({"[idle]", "", module, 0, 0, true}), 0, 0}}});
 }
 
+Id Namer::inferred_location(const std::string& name) {
+  const Id module = builder_.module({"[inferred]"});
+  // It counts as being at a system call, since a thread that is always found there is not stuck.
+  return builder_.location({module, 0, false, true, {{builder_.function({name, "", module, 0, 0, true}), 0, 0}}});
+}
+
 void Namer::report_files(Facts& facts) const {
   for (const auto& [rules, symbolizer] : symbolizers_) {
     const Module& module = rules->module();

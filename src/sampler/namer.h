@@ -20,6 +20,8 @@ class Namer {
   Id name(ModuleRules& rules, Catalog::Location location);
   /// The frame "[idle]", if firmware that is halted at `leaf` was waiting for an interrupt.
   std::optional<Id> idle_location(Site& leaf);
+  /// The frame that marks a sample as inferred: see Snapshot::inferred.
+  Id inferred_location(const std::string& name);
   /// Adds the files in which damage has shown so far, and those that lack symbols or unwind tables.
   void report_files(Facts& facts) const;
 

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "ptrace/call_repair.h"
 #include "ptrace/access.h"
 #include "ptrace/launched_program.h"
 #include "ptrace/memory.h"
@@ -235,7 +236,7 @@ class LocalDebuggee final : public Debuggee {
       Tracee(tid).await_continue();
       return;
     }
-    if (asked_for && !job_stop && load_registers()) registers_->restart_interrupted_call();
+    if (asked_for && !job_stop && load_registers()) repair_call(*registers_, current_.status);
     go_on(tid, 0);
     note_stop(!asked_for ? StopCause::signal : detaching_ ? StopCause::detach : StopCause::attach, tid, current_.at);
   }

@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from typing import Callable
 
-from bench import accuracy, agent, costs, endurance, growth, holds, optimising, page, serial_bytes, tracing, unwinding
+from bench import accuracy, agent, calls, costs, endurance, growth, holds, optimising, page, serial_bytes, tracing, unwinding
 from harness.processes import built
 
 QUICK: dict[str, Callable[[], object]] = {
@@ -38,6 +38,8 @@ SLOW: dict[str, Callable[[], object]] = {
     "stops": endurance.many_stops,
     "agent": agent.everything,
     "agent-kills": agent.kills,
+    "calls": calls.here,
+    "board-calls": calls.on_boards,
 }
 
 

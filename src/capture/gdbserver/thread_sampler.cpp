@@ -210,6 +210,7 @@ void sample_thread(NonStopSession& session, RemoteProcess& process, const Thread
     case ThreadAction::postpone: return watch.keep_span(span);
     case ThreadAction::reuse: return process.submit(*thread, watch.reused_snapshot(tick, span), span);
     case ThreadAction::read_asleep: return read_sleeping_thread(process, thread, tick, span);
+    case ThreadAction::infer:
     case ThreadAction::lose: return process.queue().count(fact::kLost);
     case ThreadAction::stop_running: watch.forget_sleep(); break;
     case ThreadAction::stop_asleep: watch.remember_sleep(thread->sleep, true); break;

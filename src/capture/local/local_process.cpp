@@ -1,7 +1,5 @@
 #include "capture/local/local_process.h"
 
-#include <fcntl.h>
-
 #include "base/error.h"
 #include "base/thread_choice.h"
 #include "linux/syscall_harm.h"
@@ -14,15 +12,14 @@ namespace {
 /// Until a thread has been polled this often, it may be anything, such as a writer to a full pipe.
 constexpr uint64_t kYoung = 24;
 
-std::string writes_done(const LocalThread& thread) {
-  ProcFile::Buffer buffer;
-  return std::string(proc_field(ProcFile(thread.pid, thread.watch.tid(), "io").read(buffer), "syscw"));
+Presence presence_of(const StopRequest& request) {
+  return request.condition == StopRequest::Condition::on_cpu && request.sched ? Presence::on_cpu : Presence::runnable;
 }
 
 }  // namespace
 
 LocalProcess::LocalProcess(int pid, bool there_before, const CaptureOptions& options, CaptureQueue& queue)
-    : pid_(pid), options_(options), queue_(queue), memory_(pid) {
+    : pid_(pid), start_time_(process_stat(pid).value_or(TaskStat()).start_time), options_(options), queue_(queue), memory_(pid) {
   for (const Thread& thread : find_new_threads(there_before)) {
     bool woke = false;
     if (!observe({}, *thread, woke)) {
@@ -34,8 +31,14 @@ LocalProcess::LocalProcess(int pid, bool there_before, const CaptureOptions& opt
   }
 }
 
+bool LocalProcess::is_same_process() const {
+  const auto stat = process_stat(pid_);
+  return !stat || stat->start_time == start_time_;
+}
+
 std::vector<LocalProcess::Thread> LocalProcess::find_new_threads(bool there_before) {
   std::vector<Thread> found;
+  if (!is_same_process()) return found;
   for (const int tid : numbered_entries(fmt::format("/proc/{}/task", pid_))) {
     if (threads_.contains(tid)) continue;
     found.push_back(threads_[tid] = std::make_shared<LocalThread>(pid_, tid, there_before));
@@ -50,7 +53,10 @@ void LocalProcess::refresh_memory(int tid, bool at_once) {
   known_executable_ = memory_.executable();
   const Arch* arch = arch_for_elf(known_executable_->head);
   if (arch != nullptr) layout_ = &ptrace_layout(*arch);
-  for (const auto& [id, thread] : threads_) queue_.hints().forget(id);
+  for (const auto& [id, thread] : threads_) {
+    queue_.hints().forget(id);
+    thread->site.reset();
+  }
 }
 
 bool LocalProcess::observe(const Tick& tick, LocalThread& thread, bool& woke) {
@@ -74,6 +80,7 @@ bool LocalProcess::observe(const Tick& tick, LocalThread& thread, bool& woke) {
   if (!stat || stat->dead()) return false;
 
   const TaskStat& before = thread.watch.stat();
+  if (thread.watch.looks() > 0 && stat->start_time != before.start_time) return false;
   if (stat->page_faults != before.page_faults || stat->virtual_size != before.virtual_size) memory_.note_change();
   const bool new_program = stat->start_stack != start_stack_ && stat->start_stack != 0 && start_stack_ != 0;
   if (stat->start_stack != 0) start_stack_ = stat->start_stack;
@@ -110,6 +117,8 @@ void LocalProcess::poll(const Tick& tick, std::vector<StopRequest>& requests) {
 }
 
 void LocalProcess::check_alive() {
+  ended_ |= !is_same_process();
+  if (ended_) return;
   const auto stat = process_stat(pid_);
   ended_ |= has_ended(pid_, stat);
   if (ended_ && stat && !wait_status_) wait_status_ = stat->wait_status;
@@ -129,18 +138,26 @@ bool LocalProcess::poll_thread(const Tick& tick, const Thread& thread, std::vect
   // A program that has just started maps its libraries, and no stack is whole without them.
   if (woke || options_.wall) refresh_memory(watch.tid(), watch.is_main() && watch.looks() < kYoung);
   if (layout_ == nullptr) return true;
-  if (thread->write_site && watch.stat().runnable()) {
-    if (!thread->writes_done.empty() && writes_done(*thread) == thread->writes_done) {
-      sample_in_write(*thread, tick, span);
-      return true;
-    }
-    thread->writes_done.clear();
-  }
+  if (woke) watch_transfers(tick, *thread);
+  if (sample_if_still_writing(*thread, tick, span)) return true;
 
   const bool sleeps_on = !woke && watch.looks() > 2;
   if (sleeps_on && !options_.wall) return true;
+  // A thread that has woken and not yet run is still inside its sleep, which in a sandbox a stop would begin anew.
+  thread->just_woken = watch.stat().runnable() && !thread->ran_lately && (sleeps_on || thread->just_woken);
+  if (thread->just_woken && options_.wall && may_forbid_restart(watch.tid())) {
+    watch.keep_span(span);
+    return true;
+  }
   std::optional<Sleep> sleep;
-  switch (choose_action(state_of(*thread, sleeps_on, sleep), options_, Reaction::immediate)) {
+  ThreadState state = state_of(*thread, sleeps_on, sleep);
+  state.may_be_in_unsafe_call = thread->guard.leaves_alone(tick.time);
+  switch (choose_action(state, options_, Reaction::immediate)) {
+    case ThreadAction::infer: {
+      const bool in_call = thread->guard.next_sample_is_in_call();
+      infer_sample(*thread, tick, span, in_call ? thread->guard.call_to_avoid(tick.time) : "", Presence::runnable);
+      break;
+    }
     case ThreadAction::skip: break;
     case ThreadAction::postpone: watch.keep_span(span); break;
     case ThreadAction::lose: queue_.count(fact::kLost); break;
@@ -173,27 +190,6 @@ ThreadState LocalProcess::state_of(LocalThread& thread, bool sleeps_on, std::opt
   return state;
 }
 
-ThreadState::Activity LocalProcess::activity_in(LocalThread& thread, const std::optional<Sleep>& sleep) {
-  const TaskStat& stat = thread.watch.stat();
-  const bool writing = sleep && is_write(*arch(), *sleep);
-  if (writing) {
-    thread.writes_in_bulk = true;
-    thread.write_site = sleep;
-    // The kernel counts only write() and writev(), so only for them does an unchanged count mean the same call.
-    const Syscall::Form form = syscall_of(*arch(), *sleep).form;
-    const bool counted = form == Syscall::Form::write || form == Syscall::Form::writev;
-    thread.writes_done = counted ? writes_done(thread) : "";
-  }
-  if (stat.job_stopped()) return ThreadState::Activity::job_stopped;
-  if (writing) return ThreadState::Activity::blocked_write;
-  // In cpu mode no sleeper is stopped, so it is not worth a system call to find out what a read is of.
-  const auto file = options_.wall && sleep && is_read(*arch(), *sleep)
-                        ? read_link(fmt::format("/proc/{}/fd/{}", thread.watch.tid(), sleep->arguments[0]))
-                        : "";
-  return sleep && stat.state == 'S' && sleep_survives_stop(*arch(), *sleep, file) ? ThreadState::Activity::safe_sleep
-                                                                                  : ThreadState::Activity::unsafe_sleep;
-}
-
 StackPlan LocalProcess::plan_for(const LocalThread& thread) const {
   return {memory_.map(), thread.watch.tid() == pid_ ? start_stack_ : 0, arch()->red_zone,
           queue_.hints().of(thread.watch.tid())};
@@ -206,9 +202,9 @@ StopRequest LocalProcess::request_for(const Tick& tick, const Thread& thread, Na
   // A new thread has a new stack.
   if (watch.looks() == 1) refresh_memory(watch.tid(), true);
   thread->watch.forget_sleep();
-  const bool may_be_writing = thread->writes_in_bulk || watch.looks() < kYoung;
-  may_be_writing && !many_runnable_ && watch.looks() > 2 ? thread->kernel_stack.keep_open()
-                                                         : thread->kernel_stack.close();
+  const bool may_be_in_transfer = thread->guard.is_suspect(tick.time) || watch.looks() < kYoung;
+  const bool looks_first = may_be_in_transfer && sees_kernel_stacks() && !options_.accept_risk;
+  looks_first && !many_runnable_ && watch.looks() > 2 ? thread->kernel_stack.keep_open() : thread->kernel_stack.close();
   thread->stop_pending = true;
   thread->blocked_while_pending = false;
   thread->time_while_pending = 0;
@@ -217,13 +213,17 @@ StopRequest LocalProcess::request_for(const Tick& tick, const Thread& thread, Na
     request.condition = StopRequest::Condition::on_cpu;
   request.habit = watch.busy() ? StopRequest::Habit::busy : StopRequest::Habit::rare_bursts;
   if (watch.steady()) {
-    const bool computing = thread->stops_since_syscall >= kStopsToBeSure && !may_be_writing;
+    const bool computing = thread->stops_since_syscall >= kStopsToBeSure && !may_be_in_transfer;
     request.habit = computing ? StopRequest::Habit::computing : StopRequest::Habit::steady;
   }
   request.cpu = watch.stat().cpu;
   request.last_sp = thread->last_sp;
   request.ran_lately = thread->ran_lately;
-  request.may_be_writing = may_be_writing;
+  request.may_be_in_transfer = looks_first;
+  request.call_to_avoid = thread->guard.call_to_avoid(tick.time);
+  request.repair = {options_.accept_risk, thread->unsafe_sleeps};
+  request.start_time = watch.stat().start_time;
+  request.made_at = now();
   request.sched = watch.sched();
   return request;
 }
@@ -236,24 +236,6 @@ void LocalProcess::read_without_stop(LocalThread& thread, const Sleep& sleep, Sn
   snapshot.registers = registers_of(*arch(), sleep);
   snapshot.memory = copy_memory(thread.watch.tid(), plan_for(thread).ranges(sleep.sp));
   queue_.put(std::move(snapshot));
-}
-
-void LocalProcess::sample_in_write(LocalThread& thread, const Tick& tick, Nanos span) {
-  if (!thread.write_site) return queue_.count(fact::kLost);
-  read_without_stop(thread, *thread.write_site,
-                    thread.watch.snapshot(tick, take_weight(thread.watch, options_, span), true));
-}
-
-void LocalProcess::count_harm(LocalThread& thread, const StopResult& result) {
-  if (result.call == StopResult::Call::restarted) queue_.count(fact::kRestarted);
-  if (result.call == StopResult::Call::interrupted)
-    note_harm(queue_, {thread.watch.stat().name, "", Harm::Effect::eintr});
-  if (result.call != StopResult::Call::cut_short || !result.descriptor) return;
-  // A descriptor that does not block writes partly without our help.
-  const Bytes info = read_file(fmt::format("/proc/{}/fdinfo/{}", pid_, *result.descriptor)).value_or("");
-  if ((parse_integer(proc_field(info, "flags"), 8).value_or(O_NONBLOCK) & O_NONBLOCK) != 0) return;
-  note_harm(queue_, {thread.watch.stat().name, "write", Harm::Effect::short_count});
-  thread.writes_in_bulk = true;
 }
 
 void LocalProcess::check_refusal(const LocalThread& thread) {
@@ -277,7 +259,11 @@ void LocalProcess::finish(const StopRequest& request, StopResult result) {
   thread.stop_pending = false;
   if (result.wait_status && thread.watch.tid() == pid_) wait_status_ = result.wait_status;
   if (result.outcome == Outcome::refused) return check_refusal(thread);
-  if (result.outcome == Outcome::in_write) return sample_in_write(thread, request.tick, request.span);
+  if (result.outcome == Outcome::in_transfer) {
+    thread.guard.suspect();
+    return infer_sample(thread, request.tick, request.span, result.call.call.name, presence_of(request));
+  }
+  learn_from_stop(request, result);
   if (result.outcome == Outcome::not_running && options_.wall) {
     ProcFile::Buffer buffer;  // It fell asleep just before the stop.
     const auto sleep = Sleep::parse(thread.syscall.read(buffer));
@@ -294,13 +280,11 @@ void LocalProcess::finish(const StopRequest& request, StopResult result) {
 void LocalProcess::submit(const StopRequest& request, StopResult result) {
   LocalThread& thread = *request.thread;
   refusals_ = 0;
-  count_harm(thread, result);
-  thread.stops_since_syscall = result.call == StopResult::Call::none ? thread.stops_since_syscall + 1 : 0;
+  thread.stops_since_syscall = result.call.kind == CallOutcome::Kind::no_call ? thread.stops_since_syscall + 1 : 0;
   thread.last_sp = result.registers.value[request.layout->arch().sp];
-  const bool was_on_cpu = request.condition == StopRequest::Condition::on_cpu && request.sched;
   const Nanos weight =
       take_weight(thread.watch, options_, request.span + (options_.wall ? thread.time_while_pending : 0),
-                  was_on_cpu ? Presence::on_cpu : Presence::runnable);
+                  presence_of(request));
   Snapshot snapshot = thread.watch.snapshot(request.tick, weight, request.condition != StopRequest::Condition::none);
   snapshot.hold = result.hold;
   snapshot.from_afar = result.from_other_cpu;

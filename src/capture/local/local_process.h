@@ -49,14 +49,26 @@ class LocalProcess {
   StopRequest request_for(const Tick& tick, const Thread& thread, Nanos span);
   /// Takes a snapshot with no stop, from the stack pointer and the pc that the kernel shows.
   void read_without_stop(LocalThread& thread, const Sleep& sleep, Snapshot snapshot);
-  void sample_in_write(LocalThread& thread, const Tick& tick, Nanos span);
   void submit(const StopRequest& request, StopResult result);
-  void count_harm(LocalThread& thread, const StopResult& result);
+
+  // In local_calls.cpp: keeping stops from changing system calls.
+  void watch_transfers(const Tick& tick, LocalThread& thread);
+  /// Takes the sample of a running thread that is known to be still in the write that it blocked in.
+  bool sample_if_still_writing(LocalThread& thread, const Tick& tick, Nanos span);
+  bool is_safe_to_stop(const LocalThread& thread, const Sleep& sleep, const Syscall& call, std::string_view channel);
+  /// Stands in for the stop of a running thread that is taken to be in `call`, or in its own code if that is empty.
+  void infer_sample(LocalThread& thread, const Tick& tick, Nanos span, std::string_view call, Presence presence);
+  void learn_from_stop(const StopRequest& request, const StopResult& result);
+
   void check_refusal(const LocalThread& thread);
   void refresh_memory(int tid, bool at_once);
   StackPlan plan_for(const LocalThread& thread) const;
 
+  /// False once the process has ended and its id may be another's.
+  bool is_same_process() const;
+
   int pid_;
+  uint64_t start_time_;
   const CaptureOptions& options_;
   CaptureQueue& queue_;
   LocalMemory memory_;

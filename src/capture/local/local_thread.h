@@ -4,10 +4,23 @@
 #include <optional>
 #include <string>
 
+#include "capture/local/call_guard.h"
 #include "capture/local/proc_file.h"
 #include "capture/thread_watch.h"
+#include "ptrace/call_repair.h"
 
 namespace pmp {
+
+/// Where a thread was last seen in a call that a stop would cut short.
+struct CallSite {
+  std::string_view call;
+  Registers registers;
+  /// Its stack at that time. Empty if it was seen asleep there; the stack is then read for each sample.
+  std::vector<MemoryCopy> memory;
+};
+
+/// Whether pmp may read /proc/PID/stack, as root may if the kernel has that file.
+bool sees_kernel_stacks();
 
 /// A thread of a local process.
 struct LocalThread {
@@ -34,10 +47,16 @@ struct LocalThread {
   uint64_t stops_since_syscall = 0;
   Address last_sp = 0;
   bool ran_lately = true;  ///< Between the last two ticks.
-  /// Where it was last seen blocked in a write, and how many writes it had finished by then.
-  std::optional<Sleep> write_site;
+  bool just_woken = false;  ///< From a sleep of a tick or more, and it has not run since.
+
+  CallGuard guard{sees_kernel_stacks()};
+  SeenSleeps unsafe_sleeps;
+  std::optional<CallSite> site;
+  /// While it may still be in the write that it was last seen to block in: how many writes it had finished by then.
   std::string writes_done;
-  bool writes_in_bulk = false;
+  /// The kernel's counts of its writes, when they were last looked at.
+  uint64_t bytes_written = 0;
+  uint64_t writes_made = 0;
 };
 
 }  // namespace pmp

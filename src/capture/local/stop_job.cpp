@@ -2,10 +2,9 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "capture/local/preemptor.h"
 #include "capture/local/scheduling.h"
-#include "ptrace/memory.h"
+#include "ptrace/exec_privilege.h"
 #include "ptrace/register_block.h"
 #include "ptrace/tracee.h"
 
@@ -26,11 +25,18 @@ bool is_running(const LocalThread& thread) {
 }
 
 /// Only root may see a kernel stack, and only of a thread that is off its CPU, as ours is now.
-bool is_in_write(const LocalThread& thread) {
+std::string_view transfer_under_way(const StopRequest& request) {
   ProcFile::Buffer buffer;
-  const std::string_view frames = thread.kernel_stack.read(buffer);
-  return contains(frames, "pipe_write") || contains(frames, "sock_write") || contains(frames, "sys_send") ||
-         contains(frames, "tty_write");
+  return call_in_kernel_stack(request.thread->kernel_stack.read(buffer), request.call_to_avoid);
+}
+
+/// If pmp has been suspended since the tick, the thread's id may have passed to a stranger.
+bool is_same_thread(const StopRequest& request) {
+  constexpr Nanos kFresh = 20 * kMillisecond;
+  if (now() - request.made_at < kFresh) return true;
+  ProcFile::Buffer buffer;
+  const auto stat = TaskStat::parse(request.thread->stat.read(buffer));
+  return stat && stat->start_time == request.start_time;
 }
 
 std::optional<SchedStat> read_sched(const LocalThread& thread) {
@@ -65,7 +71,7 @@ class PtraceStop {
     registers_.decode();
     registers_.call().interrupted();
     if (request_.last_sp != 0) copy_memory(tid_, request_.plan.ranges(request_.last_sp));
-    if (request_.may_be_writing) is_in_write(thread_);
+    if (request_.may_be_in_transfer) transfer_under_way(request_);
     if (must_be_on_cpu(request_)) has_run(request_);
     is_running(thread_);
   }
@@ -73,10 +79,13 @@ class PtraceStop {
   /// False if the thread is to be left alone, or can't be traced.
   bool seize() {
     if (cancelled_ || (request_.condition != StopRequest::Condition::none && !is_running(thread_))) return false;
-    if (request_.may_be_writing && is_in_write(thread_)) {
-      result_.outcome = Outcome::in_write;
+    if (const std::string_view call = request_.may_be_in_transfer ? transfer_under_way(request_) : ""; !call.empty()) {
+      result_.outcome = Outcome::in_transfer;
+      result_.call.call.name = call;
       return false;
     }
+    result_.outcome = Outcome::gone;
+    if (!is_same_thread(request_)) return false;
     const Tracee::Seize seized = Tracee(tid_).seize();
     result_.outcome = seized == Tracee::Seize::refused ? Outcome::refused : Outcome::gone;
     return seized == Tracee::Seize::done;
@@ -123,27 +132,19 @@ class PtraceStop {
 
   void copy(const TraceeEvent& stop) {
     const HeldThread held(stop, result_.wait_status);
-    const auto registers = stop.tid == tid_ && registers_.load(tid_) ? registers_.decode() : std::nullopt;
+    const auto registers = registers_.load(stop.tid) ? registers_.decode() : std::nullopt;
     if (!registers) return;
+    // The repairs come first, since they may be a matter of life and death, and pmp can be killed at any moment.
+    if (const Privilege privilege = restore_exec_privilege(registers_); privilege != Privilege::unaffected) {
+      const bool lost = privilege == Privilege::lost;
+      result_.call = {lost ? CallOutcome::Kind::lost_privilege : CallOutcome::Kind::restarted, syscall_named("execve")};
+      return;
+    }
+    if (stop.tid != tid_) return;
+    result_.call = repair_call(registers_, stop.status, request_.repair);
     result_.registers = *registers;
     result_.memory = copy_memory(tid_, request_.plan.ranges(registers->value[request_.layout->arch().sp]));
     result_.outcome = Outcome::sampled;
-    if (stop.status.kind() == WaitStatus::Kind::interrupt) result_.call = repair_call();
-  }
-
-  StopResult::Call repair_call() {
-    const StoppedCall call = registers_.call();
-    if (!call.possible()) return StopResult::Call::none;
-    if (call.wrote_partly() || call.gathered_partly([this](Range range) { return read_memory(tid_, range); })) {
-      result_.descriptor = call.descriptor();
-      return StopResult::Call::cut_short;
-    }
-    switch (registers_.restart_interrupted_call()) {
-      case RegisterBlock::Restart::done: return StopResult::Call::restarted;
-      case RegisterBlock::Restart::failed: return StopResult::Call::interrupted;
-      case RegisterBlock::Restart::not_needed: break;
-    }
-    return StopResult::Call::unaffected;
   }
 
   /// The time in which a thread that stopped late could have run but for us.

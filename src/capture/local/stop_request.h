@@ -38,7 +38,12 @@ struct StopRequest {
   int cpu = 0;
   Address last_sp = 0;
   bool ran_lately = true;
-  bool may_be_writing = false;
+  /// Look at its kernel stack first, also for `call_to_avoid`.
+  bool may_be_in_transfer = false;
+  std::string_view call_to_avoid;
+  RepairOptions repair;
+  uint64_t start_time = 0;
+  Nanos made_at = 0;
   std::optional<SchedStat> sched;
 
   bool is_steady() const { return habit == Habit::steady || habit == Habit::computing; }
@@ -48,24 +53,15 @@ struct StopResult {
   enum class Outcome : uint8_t {
     not_running,      ///< Left alone.
     waiting_for_cpu,  ///< Left alone.
-    in_write,         ///< Left alone, as a stop would cut its write short.
+    in_transfer,      ///< Left alone, as a stop would cut its call short.
     sampled,
     gone,
     given_up,  ///< It had not stopped when the job was cancelled.
     refused,
   };
-  /// What the stop did to the thread's system call.
-  enum class Call : uint8_t {
-    none,  ///< It was in its own code.
-    unaffected,
-    restarted,    ///< It failed with EINTR, and pmp has had it issued again.
-    interrupted,  ///< It failed with EINTR.
-    cut_short,    ///< It has written only a part, perhaps because of the stop.
-  };
 
   Outcome outcome = Outcome::not_running;
-  Call call = Call::none;
-  std::optional<uint64_t> descriptor;  ///< Of a write that was cut short, where the registers show it.
+  CallOutcome call;
   Registers registers;
   std::vector<MemoryCopy> memory;
   Nanos hold = 0;

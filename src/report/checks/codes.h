@@ -20,6 +20,7 @@ constexpr WarningCode kNoProgress{"no-progress"};
 constexpr WarningCode kShortLivedThreads{"short-lived-threads"};
 constexpr WarningCode kSyscallBias{"syscall-bias"};
 constexpr WarningCode kIntrusive{"intrusive"};
+constexpr WarningCode kLeftAlone{"left-alone"};
 constexpr WarningCode kRateNotReached{"rate-not-reached"};
 constexpr WarningCode kRealTime{"real-time"};
 constexpr WarningCode kUnstoppableThread{"unstoppable-thread"};

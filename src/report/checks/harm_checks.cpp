@@ -9,6 +9,7 @@ namespace pmp {
 namespace {
 
 constexpr double kMostHeldShare = 0.12;  ///< A little above what --max-overhead allows by default.
+constexpr double kMostInferredShare = 0.01;
 constexpr double kLeastRateShare = 0.9;
 
 /// All the harm, in the words of its first few kinds.
@@ -77,6 +78,13 @@ void check_harm(const Summary& summary, WarningList& warnings) {
                  facts.is(fact::kStopMethod, StopMethod::batch) && facts.has(fact::kInterrupted)
                      ? "Use --stop agent or --stop thread, which leave sleepers alone."
                      : "If it does not cope with that, sample only its other threads, with --thread.");
+  }
+  const double inferred = ratio(facts.number(fact::kInferredTime), summary.weight);
+  if (facts.has(fact::kLeftAlone) && (inferred > kMostInferredShare || !facts.has(fact::kInferredTime))) {
+    const std::string share = fmt::format(
+        "So {} of the samples' time is inferred, with the callers that were last seen. ", format_duration(facts.number(fact::kInferredTime)));
+    warnings.add(warning::kLeftAlone, "To do no harm, {}. {}--accept-risk stops such threads anyway.",
+                 join(describe_remarks(facts, fact::kLeftAlone), "; "), inferred > 0 ? share : "");
   }
   if (facts.has(fact::kUnstoppable)) {
     warnings.add(warning::kUnstoppableThread,

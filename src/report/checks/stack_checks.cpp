@@ -69,6 +69,7 @@ void check_stacks(const Summary& summary, WarningList& warnings) {
   std::string cure = fmt::format(
       "Give debug files for {} with --debug-dir, or build it with -g or -fasynchronous-unwind-tables.", module);
   if (module.starts_with('[')) cure = "Generated code needs frame pointers.";
+  if (end == StackEnd::not_stopped) cure = "A stop could have cut a system call short; --accept-risk makes it anyway.";
   if (end == StackEnd::too_deep) cure = "Their innermost frames are right.";
   if (end == StackEnd::no_register)
     cure = "A stop would have broken those sleeps; building without frame pointers helps.";

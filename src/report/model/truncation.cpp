@@ -27,6 +27,7 @@ std::string describe(StackEnd end) {
     case StackEnd::short_copy: return "beyond the copied memory";
     case StackEnd::no_register: return "a register is unknown without a stop";
     case StackEnd::unknown_code: return "unknown code";
+    case StackEnd::not_stopped: return "the thread was not stopped";
     case StackEnd::too_deep: return fmt::format("deeper than {} frames", with_commas(kMaxFrames));
   }
   return {};

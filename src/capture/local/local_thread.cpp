@@ -1,0 +1,10 @@
+#include "capture/local/local_thread.h"
+
+namespace pmp {
+
+bool sees_kernel_stacks() {
+  static const bool readable = !read_file("/proc/self/stack").value_or("").empty();
+  return readable;
+}
+
+}  // namespace pmp
