@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "base/error.h"
+#include "ptrace/call_repair.h"
 #include "ptrace/access.h"
 #include "ptrace/launched_program.h"
 #include "ptrace/memory.h"
@@ -181,10 +182,11 @@ TEST_CASE("a call that a stop has interrupted fails with EINTR, unless it is res
     const Tracee tracee(child.pid());
     REQUIRE(tracee.seize() == Tracee::Seize::done);
     tracee.interrupt();
-    REQUIRE(tracee.wait().value().kind() == WaitStatus::Kind::interrupt);
+    const WaitStatus stop = tracee.wait().value();
+    REQUIRE(stop.kind() == WaitStatus::Kind::interrupt);
     RegisterBlock registers(ptrace_layout(arch));
     REQUIRE(registers.load(child.pid()));
-    if (restart) CHECK(registers.restart_interrupted_call() == RegisterBlock::Restart::done);
+    if (restart) CHECK(repair_call(registers, stop).kind == CallOutcome::Kind::restarted);
     tracee.detach(0);
     wake.writer.write_all("!");
     REQUIRE(child.wait(kChildDeadline));

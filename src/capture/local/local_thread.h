@@ -12,7 +12,7 @@
 namespace pmp {
 
 /// Where a thread was last seen in a call that a stop would cut short.
-struct CallSite {
+struct TransferSite {
   std::string_view call;
   Registers registers;
   /// Its stack at that time. Empty if it was seen asleep there; the stack is then read for each sample.
@@ -51,7 +51,7 @@ struct LocalThread {
 
   CallGuard guard{sees_kernel_stacks()};
   SeenSleeps unsafe_sleeps;
-  std::optional<CallSite> site;
+  std::optional<TransferSite> site;
   /// While it may still be in the write that it was last seen to block in: how many writes it had finished by then.
   std::string writes_done;
   /// The kernel's counts of its writes, when they were last looked at.
