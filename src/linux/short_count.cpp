@@ -85,7 +85,7 @@ class CountCheck {
   }
 
   bool would_have_gone_on(uint64_t wanted) const {
-    constexpr uint64_t kWholeRead = 256;           // Of random bytes, as for getrandom.
+    constexpr uint64_t kWholeRead = 256;         // Of random bytes, as for getrandom.
     constexpr uint64_t kMostRandom = 0x1ffffff;  // In one call, before Linux 5.18.
     switch (call_.form) {
       case Kind::getrandom: return done_ != kMostRandom;
@@ -102,12 +102,15 @@ class CountCheck {
       case Kind::recv: return waits_for_stream(arguments_[3]);
       case Kind::recvmsg: return waits_for_stream(arguments_[2]);
       // With a timeout, a program expects fewer.
-      case Kind::recvmmsg: return (arguments_[3] & kMessageWaitForOne) == 0 && arguments_[4] == 0 && waits(arguments_[3]);
+      case Kind::recvmmsg:
+        return (arguments_[3] & kMessageWaitForOne) == 0 && arguments_[4] == 0 && waits(arguments_[3]);
       case Kind::io_getevents: return arguments_[4] == 0;
       case Kind::sendfile:
-        return copy_would_go_on(context_.file(arguments_[1]), arguments_[2], call_.name == "sendfile64" ? 8 : arch_.word_size, first_file());
+        return copy_would_go_on(context_.file(arguments_[1]), arguments_[2],
+                                call_.name == "sendfile64" ? 8 : arch_.word_size, first_file());
       case Kind::splice:
-        return (arguments_[5] & kSpliceDontWait) == 0 && copy_would_go_on(first_file(), arguments_[1], 8, context_.file(arguments_[2]));
+        return (arguments_[5] & kSpliceDontWait) == 0 &&
+               copy_would_go_on(first_file(), arguments_[1], 8, context_.file(arguments_[2]));
       default: return true;
     }
   }

@@ -18,7 +18,8 @@ struct Group {
 
 constexpr auto kGroups = std::to_array<Group>({
     {StopEffect::restart, Form::plain,
-     "tee vmsplice select _newselect pselect6 pselect6_time64 ppoll ppoll_time64 pause sigsuspend rt_sigsuspend wait4 waitid "
+     "tee vmsplice select _newselect pselect6 pselect6_time64 ppoll ppoll_time64 pause sigsuspend rt_sigsuspend wait4 "
+     "waitid "
      "waitpid flock fcntl fcntl64 msgrcv msgsnd mq_timedreceive mq_timedreceive_time64 mq_timedsend "
      "mq_timedsend_time64 futex_waitv fork vfork clone clone3 execve execveat"},
     {StopEffect::restart_syscall, Form::plain, "nanosleep restart_syscall futex_wait"},

@@ -111,7 +111,8 @@ bool StoppedCall::reissue(std::string_view syscall_file, std::string_view status
 
 bool StoppedCall::issue_again(uint64_t first_argument) {
   if (arch_.reissue == Reissue::restart_code) {
-    layout_.write(block_, arch_.syscall_result, static_cast<uint64_t>(result_ < 0 ? kRestartUnlessHandled : kRestartAlways));
+    layout_.write(block_, arch_.syscall_result,
+                  static_cast<uint64_t>(result_ < 0 ? kRestartUnlessHandled : kRestartAlways));
     return true;
   }
   const auto registers = layout_.decode(block_);
@@ -130,7 +131,8 @@ bool StoppedCall::may_go_on_through_restart_syscall() const {
 }
 
 void StoppedCall::avoid_restart_syscall() {
-  if (has_restart_code()) return layout_.write(block_, arch_.syscall_result, static_cast<uint64_t>(kRestartUnlessHandled));
+  if (has_restart_code())
+    return layout_.write(block_, arch_.syscall_result, static_cast<uint64_t>(kRestartUnlessHandled));
   // The kernel has rewound the pc already. It swaps the call for restart_syscall only if it finds the pc unchanged
   // after the stop: see do_signal() in arch/arm/kernel/signal.c. This changes it, and leaves it the same to the CPU.
   const uint64_t pc = layout_.read(block_, RegisterLayout::kPc).value_or(0);

@@ -37,6 +37,9 @@ class StoppedCall {
   SyscallArguments arguments(const std::function<Bytes(Range)>& read) const;
   bool has_arguments_in_memory() const;
   bool failed_with_eintr() const;
+  /// What looks like the result may be the call's number, which x86 puts back there once it has rewound the pc for a
+  /// restart. The thread can lose its CPU at that point, and be stopped again.
+  bool may_be_rewound() const { return number_ == static_cast<uint64_t>(result_); }
   /// It has failed with EINTR, and would have gone on sleeping.
   bool interrupted() const;
   /// It is in one of the calls that do nothing but wait.

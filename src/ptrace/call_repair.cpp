@@ -67,9 +67,9 @@ class Repair {
     return read({address, address + instruction.size()}) == instruction;
   }
 
-  /// On some CPUs, the registers alone don't tell a call's result from a value in the middle of the program's code.
+  /// The registers alone don't always tell a call's result from another value in that register.
   bool has_just_returned() const {
-    return arch_.reissue == Reissue::restart_code ||
+    return (arch_.reissue == Reissue::restart_code && !call_.may_be_rewound()) ||
            has_call_instruction_at(registers().pc - call_instruction(arch_, registers()).size());
   }
 
@@ -123,7 +123,8 @@ class Repair {
   bool is_surely_this_call(bool is_plausible) {
     if (arch_.reissue == Reissue::restart_code) return true;
     const auto shown = Sleep::parse(thread_file(tid_, "syscall"));
-    if (shown && shown->syscall >= 0 && !hides_its_call(arch_, *shown)) return syscall_of(arch_, *shown).name == call_.syscall().name;
+    if (shown && shown->syscall >= 0 && !hides_its_call(arch_, *shown))
+      return syscall_of(arch_, *shown).name == call_.syscall().name;
     // Faults don't interrupt calls, and the C library keeps the first two real-time signals to itself.
     constexpr uint64_t kNoInterruptions = signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGILL) |
                                           signal_bit(SIGFPE) | signal_bit(SIGABRT) | signal_bit(32) | signal_bit(33);

@@ -30,13 +30,17 @@ bool is_at_program_start(RegisterBlock& block) {
 bool lacks_its_privilege(int tid, const std::string& program, const struct stat& file) {
   const Bytes status = thread_file(tid, "status");
   struct statvfs mount {};
-  if (proc_field(status, "NoNewPrivs") == "1" || statvfs(program.c_str(), &mount) != 0 || (mount.f_flag & ST_NOSUID) != 0)
+  if (proc_field(status, "NoNewPrivs") == "1" || statvfs(program.c_str(), &mount) != 0 ||
+      (mount.f_flag & ST_NOSUID) != 0)
     return false;
-  const auto effective = [&](std::string_view ids) { return parse_integer(cut(cut(proc_field(status, ids), '\t').second, '\t').first); };
+  const auto effective = [&](std::string_view ids) {
+    return parse_integer(cut(cut(proc_field(status, ids), '\t').second, '\t').first);
+  };
   constexpr mode_t kSetGroup = S_ISGID | S_IXGRP;
   return ((file.st_mode & S_ISUID) != 0 && effective("Uid") != file.st_uid) ||
          ((file.st_mode & kSetGroup) == kSetGroup && effective("Gid") != file.st_gid) ||
-         (getxattr(program.c_str(), "security.capability", nullptr, 0) > 0 && parse_integer(proc_field(status, "CapPrm"), 16) == 0);
+         (getxattr(program.c_str(), "security.capability", nullptr, 0) > 0 &&
+          parse_integer(proc_field(status, "CapPrm"), 16) == 0);
 }
 
 /// Where the new process has the path that was given to exec, if that leads to `file`. A script's does not.
@@ -50,7 +54,8 @@ std::optional<Address> path_argument(int tid, const Arch& arch, const struct sta
     const std::string_view path = cut(text, '\0').first;
     struct stat named {};
     const std::string from_here = fmt::format("/proc/{}/{}/{}", tid, path.starts_with('/') ? "root" : "cwd", path);
-    if (stat(from_here.c_str(), &named) == 0 && named.st_dev == file.st_dev && named.st_ino == file.st_ino) return address;
+    if (stat(from_here.c_str(), &named) == 0 && named.st_dev == file.st_dev && named.st_ino == file.st_ino)
+      return address;
   }
   return std::nullopt;
 }

@@ -20,7 +20,8 @@ FileKind kind_by_status(const struct statx& status) {
   if (S_ISSOCK(status.stx_mode)) return FileKind::socket;
   // zero, full, random and urandom, in the kernel's devices.txt.
   const uint32_t minor = status.stx_rdev_minor;
-  const bool endless = S_ISCHR(status.stx_mode) && status.stx_rdev_major == 1 && (minor == 5 || (minor >= 7 && minor <= 9));
+  const bool endless =
+      S_ISCHR(status.stx_mode) && status.stx_rdev_major == 1 && (minor == 5 || (minor >= 7 && minor <= 9));
   return endless ? FileKind::endless : FileKind::unknown;
 }
 
@@ -40,7 +41,9 @@ OpenFile describe_descriptor(int tid, uint64_t descriptor) {
   // A file server must not be waited for while the thread is held.
   if (statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, STATX_TYPE | STATX_SIZE, &status) != 0) return {};
   const Bytes info = thread_file(tid, fmt::format("fdinfo/{}", number));
-  const auto field = [&](std::string_view name, int base) { return parse_integer(proc_field(info, name), base).value_or(0); };
+  const auto field = [&](std::string_view name, int base) {
+    return parse_integer(proc_field(info, name), base).value_or(0);
+  };
   OpenFile file{kind_by_status(status), (field("flags", 8) & O_NONBLOCK) == 0};
   file.has_datagrams = file.kind == FileKind::socket && is_datagram_socket(path);
   file.position = field("pos", 10);

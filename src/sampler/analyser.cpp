@@ -82,7 +82,8 @@ void Analyser::add(const Snapshot& snapshot) {
   if (const auto idle = snapshot.running ? namer_.idle_location(*walk_.frames[0].site) : std::nullopt) {
     sample.stack = builder_.node(sample.stack, *idle);
   }
-  if (!snapshot.inferred.empty()) sample.stack = builder_.node(sample.stack, namer_.inferred_location(snapshot.inferred));
+  if (!snapshot.inferred.empty())
+    sample.stack = builder_.node(sample.stack, namer_.inferred_location(snapshot.inferred));
   sample.end = walk_.end;
   memory.last = sample;
   writer_.add(sample);

@@ -8,8 +8,8 @@
 #include <set>
 
 #include "base/error.h"
-#include "ptrace/call_repair.h"
 #include "ptrace/access.h"
+#include "ptrace/call_repair.h"
 #include "ptrace/launched_program.h"
 #include "ptrace/memory.h"
 #include "ptrace/register_block.h"

@@ -83,7 +83,9 @@ static void with_files(struct Case* c) { c->fd = new_file(c->data), c->file = ne
 static void with_zeros(struct Case* c) { c->fd = open("/dev/zero", O_RDONLY); }
 static void with_random(struct Case* c) { c->fd = open("/dev/urandom", O_RDONLY); }
 static void with_epoll(struct Case* c) { c->fd = epoll_create1(0); }
-static void with_reader(struct Case* c) { c->fd = socket_to(kDrains, SOCK_STREAM, c->data), c->file = new_file(c->data); }
+static void with_reader(struct Case* c) {
+  c->fd = socket_to(kDrains, SOCK_STREAM, c->data), c->file = new_file(c->data);
+}
 static void with_writer(struct Case* c) { c->fd = socket_to(kFeeds, SOCK_STREAM, c->data); }
 static void with_datagrams(struct Case* c) { c->fd = socket_to(kFeeds, SOCK_DGRAM, c->data); }
 static void with_aio(struct Case* c) { require(syscall(SYS_io_setup, 1, &c->aio) == 0, "io_setup"); }
@@ -212,7 +214,8 @@ FRAME static bool do_io_uring(struct Case* c) {
   volatile unsigned* const completed = (unsigned*)(c->queues + c->ring.cq_off.tail);
   c->requests[0] = (struct io_uring_sqe){.opcode = IORING_OP_TIMEOUT, .addr = (uintptr_t)timeout, .len = 1};
   __sync_fetch_and_add(submitted, 1);
-  const bool whole = syscall(SYS_io_uring_enter, c->fd, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0) == 1 && *completed == *submitted;
+  const bool whole =
+      syscall(SYS_io_uring_enter, c->fd, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0) == 1 && *completed == *submitted;
   while (*completed != *submitted) syscall(SYS_io_uring_enter, c->fd, 0, 1, IORING_ENTER_GETEVENTS, NULL, 0);
   *(volatile unsigned*)(c->queues + c->ring.cq_off.head) = *completed;
   return whole;
@@ -225,7 +228,8 @@ static struct Kind {
   struct Case state;
   pthread_t thread;
 } kinds[] = {
-#define KIND(name, prepare) {#name, prepare, do_##name}
+#define KIND(name, prepare) \
+  { #name, prepare, do_##name }
     KIND(file, with_files),           KIND(mmap, with_files),           KIND(pipe, with_echo),
     KIND(select, with_nothing),       KIND(ppoll, with_nothing),        KIND(sleep_until, with_nothing),
     KIND(poll, with_nothing),         KIND(nanosleep, with_nothing),    KIND(futex, with_nothing),
@@ -258,7 +262,8 @@ static void enter_sandbox(void) {
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
   };
   const struct sock_fprog filter = {sizeof steps / sizeof *steps, steps};
-  require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0, "seccomp");
+  require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0,
+          "seccomp");
 }
 
 int main(int argc, char** argv) {

@@ -31,7 +31,9 @@ TEST_CASE("a short count that needs no stop is no harm") {
   CHECK_FALSE(count_of("recvfrom", {3, 0, 9000, 0}, 10, {FileKind::socket}));
   CHECK(count_of("recvfrom", {3, 0, 9000, 0x100}, 10, {FileKind::socket}));
   CHECK_FALSE(count_of("recvfrom", {3, 0, 9000, 0x100}, 10, {FileKind::socket, true, true}));
-  const auto file_at = [](uint64_t position) { return OpenFile{.kind = FileKind::regular, .position = position, .size = 50}; };
+  const auto file_at = [](uint64_t position) {
+    return OpenFile{.kind = FileKind::regular, .position = position, .size = 50};
+  };
   CHECK(count_of("sendfile", {3, 4, 0, 9000}, 10, {FileKind::socket}, file_at(49)));
   CHECK_FALSE(count_of("sendfile", {3, 4, 0, 9000}, 10, {FileKind::socket}, file_at(50)));
 }

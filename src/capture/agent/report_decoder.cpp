@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace pmp::agent {
 namespace {
@@ -192,7 +193,8 @@ void ReportDecoder::read_snapshot(ByteCursor& in) {
                     .running = (flags & kSnapshotRunning) != 0,
                     .reused = (flags & kSnapshotReused) != 0,
                     .from_afar = (flags & kSnapshotFromOtherCpu) != 0};
-  if (!snapshot.reused) {
+  if ((flags & kSnapshotInferred) != 0) snapshot.inferred = printable(in.sized());
+  if (!snapshot.reused && (flags & kSnapshotWithoutStack) == 0) {
     thread.registers.thumb = (flags & kSnapshotThumb) != 0;
     read_stacks(in, thread, snapshot);
   }

@@ -23,7 +23,9 @@ bool is_same_call(std::string_view one, std::string_view other) {
 
 void LocalProcess::watch_transfers(const Tick& tick, LocalThread& thread) {
   constexpr uint64_t kLargeTransfer = 32 << 10;
-  if (!thread.guard.observe(tick.time, thread.watch.stat()) || thread.guard.is_suspect(tick.time) || !sees_kernel_stacks()) return;
+  if (!thread.guard.observe(tick.time, thread.watch.stat()) || thread.guard.is_suspect(tick.time) ||
+      !sees_kernel_stacks())
+    return;
   ProcFile::Buffer buffer;
   const std::string_view counts = ProcFile(pid_, thread.watch.tid(), "io").read(buffer);
   const auto since_last = [&](std::string_view field, uint64_t& last) {
@@ -52,10 +54,12 @@ ThreadState::Activity LocalProcess::activity_in(LocalThread& thread, const std::
   if (!sleep) return stat.job_stopped() ? Activity::job_stopped : Activity::unsafe_sleep;
   const Bytes channel = hides_its_call(*arch(), *sleep) ? thread_file(thread.watch.tid(), "wchan") : "";
   const Syscall call = syscall_of(*arch(), *sleep, channel);
-  if (call.effect != StopEffect::restart && call.effect != StopEffect::restart_syscall) thread.unsafe_sleeps.add(*sleep);
+  if (call.effect != StopEffect::restart && call.effect != StopEffect::restart_syscall)
+    thread.unsafe_sleeps.add(*sleep);
   if (call.writes()) {
     thread.guard.suspect();
-    const bool known = thread.site && thread.site->registers.pc == sleep->pc && thread.site->registers.value[arch()->sp] == sleep->sp;
+    const bool known =
+        thread.site && thread.site->registers.pc == sleep->pc && thread.site->registers.value[arch()->sp] == sleep->sp;
     if (!known) thread.site = {call.name, registers_of(*arch(), *sleep)};
     // The kernel counts only write() and writev(), so only for them does an unchanged count mean the same call.
     const bool counted = call.form == Syscall::Form::write || call.form == Syscall::Form::writev;
@@ -64,24 +68,29 @@ ThreadState::Activity LocalProcess::activity_in(LocalThread& thread, const std::
   if (stat.job_stopped()) return Activity::job_stopped;
   if (call.writes()) return Activity::blocked_write;
   // In cpu mode no sleeper is stopped, so it is not worth system calls to find out more.
-  return options_.wall && stat.state == 'S' && is_safe_to_stop(thread, *sleep, call, channel) ? Activity::safe_sleep : Activity::unsafe_sleep;
+  return options_.wall && stat.state == 'S' && is_safe_to_stop(thread, *sleep, call, channel) ? Activity::safe_sleep
+                                                                                              : Activity::unsafe_sleep;
 }
 
-bool LocalProcess::is_safe_to_stop(const LocalThread& thread, const Sleep& sleep, const Syscall& call, std::string_view channel) {
+bool LocalProcess::is_safe_to_stop(const LocalThread& thread, const Sleep& sleep, const Syscall& call,
+                                   std::string_view channel) {
   const int tid = thread.watch.tid();
   const std::string file = call.reads() ? read_link(fmt::format("/proc/{}/fd/{}", tid, sleep.arguments[0])) : "";
   if (!sleep_survives_stop(*arch(), sleep, file, channel)) return false;
   // In a sandbox the call is issued anew after the stop, which must not make it end later.
-  if (options_.accept_risk || !would_call_restart_syscall(*arch(), sleep, channel) || call.keeps_its_deadline(sleep.arguments))
+  if (options_.accept_risk || !would_call_restart_syscall(*arch(), sleep, channel) ||
+      call.keeps_its_deadline(sleep.arguments))
     return true;
   const bool wants_stop = needs_all_registers(*arch(), queue_.hints().of(tid));
   if (!wants_stop && !options_.once) return false;
   if (!may_forbid_restart(tid)) return true;
-  if (wants_stop) queue_.include(fact::kLeftAlone, {Remark::sandbox_may_kill, {thread.watch.stat().name, std::string(call.name)}});
+  if (wants_stop)
+    queue_.include(fact::kLeftAlone, {Remark::sandbox_may_kill, {thread.watch.stat().name, std::string(call.name)}});
   return false;
 }
 
-void LocalProcess::infer_sample(LocalThread& thread, const Tick& tick, Nanos span, std::string_view call, Presence presence) {
+void LocalProcess::infer_sample(LocalThread& thread, const Tick& tick, Nanos span, std::string_view call,
+                                Presence presence) {
   Snapshot snapshot = thread.watch.snapshot(tick, take_weight(thread.watch, options_, span, presence), true);
   thread.watch.forget_sleep();
   queue_.count(fact::kInferredTime, snapshot.weight);
@@ -98,7 +107,8 @@ void LocalProcess::infer_sample(LocalThread& thread, const Tick& tick, Nanos spa
     snapshot.arch = arch();
     snapshot.map = memory_.map();
     snapshot.registers = thread.site->registers;
-    snapshot.memory = thread.site->memory.empty() ? copy_memory(thread.watch.tid(), plan_for(thread).ranges(sp)) : thread.site->memory;
+    snapshot.memory = thread.site->memory.empty() ? copy_memory(thread.watch.tid(), plan_for(thread).ranges(sp))
+                                                  : thread.site->memory;
   }
   queue_.put(std::move(snapshot));
 }
@@ -116,7 +126,8 @@ void LocalProcess::learn_from_stop(const StopRequest& request, const StopResult&
     case Kind::unaffected:
       if (result.outcome == StopResult::Outcome::sampled) thread.guard.note_harmless_stop();
       // It may have been stopped just after a transfer, which shows the callers at no cost.
-      if (!call.writes() || !request.may_be_in_transfer || (thread.site && !is_same_call(thread.site->call, call.name))) return;
+      if (!call.writes() || !request.may_be_in_transfer || (thread.site && !is_same_call(thread.site->call, call.name)))
+        return;
       break;
     case Kind::restarted: return queue_.count(fact::kRestarted);
     case Kind::lost_privilege: return harmed(Harm::Effect::lost_privilege);

@@ -19,7 +19,11 @@ Presence presence_of(const StopRequest& request) {
 }  // namespace
 
 LocalProcess::LocalProcess(int pid, bool there_before, const CaptureOptions& options, CaptureQueue& queue)
-    : pid_(pid), start_time_(process_stat(pid).value_or(TaskStat()).start_time), options_(options), queue_(queue), memory_(pid) {
+    : pid_(pid),
+      start_time_(process_stat(pid).value_or(TaskStat()).start_time),
+      options_(options),
+      queue_(queue),
+      memory_(pid) {
   for (const Thread& thread : find_new_threads(there_before)) {
     bool woke = false;
     if (!observe({}, *thread, woke)) {
@@ -282,9 +286,8 @@ void LocalProcess::submit(const StopRequest& request, StopResult result) {
   refusals_ = 0;
   thread.stops_since_syscall = result.call.kind == CallOutcome::Kind::no_call ? thread.stops_since_syscall + 1 : 0;
   thread.last_sp = result.registers.value[request.layout->arch().sp];
-  const Nanos weight =
-      take_weight(thread.watch, options_, request.span + (options_.wall ? thread.time_while_pending : 0),
-                  presence_of(request));
+  const Nanos weight = take_weight(
+      thread.watch, options_, request.span + (options_.wall ? thread.time_while_pending : 0), presence_of(request));
   Snapshot snapshot = thread.watch.snapshot(request.tick, weight, request.condition != StopRequest::Condition::none);
   snapshot.hold = result.hold;
   snapshot.from_afar = result.from_other_cpu;

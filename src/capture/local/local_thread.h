@@ -46,7 +46,7 @@ struct LocalThread {
   Nanos time_while_pending = 0;
   uint64_t stops_since_syscall = 0;
   Address last_sp = 0;
-  bool ran_lately = true;  ///< Between the last two ticks.
+  bool ran_lately = true;   ///< Between the last two ticks.
   bool just_woken = false;  ///< From a sleep of a tick or more, and it has not run since.
 
   CallGuard guard{sees_kernel_stacks()};

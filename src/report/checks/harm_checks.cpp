@@ -81,8 +81,9 @@ void check_harm(const Summary& summary, WarningList& warnings) {
   }
   const double inferred = ratio(facts.number(fact::kInferredTime), summary.weight);
   if (facts.has(fact::kLeftAlone) && (inferred > kMostInferredShare || !facts.has(fact::kInferredTime))) {
-    const std::string share = fmt::format(
-        "So {} of the samples' time is inferred, with the callers that were last seen. ", format_duration(facts.number(fact::kInferredTime)));
+    const std::string share =
+        fmt::format("So {} of the samples' time is inferred, with the callers that were last seen. ",
+                    format_duration(facts.number(fact::kInferredTime)));
     warnings.add(warning::kLeftAlone, "To do no harm, {}. {}--accept-risk stops such threads anyway.",
                  join(describe_remarks(facts, fact::kLeftAlone), "; "), inferred > 0 ? share : "");
   }

@@ -103,18 +103,21 @@ History::Thread& ReportEncoder::select_thread(int pid, int tid, const std::strin
 
 void ReportEncoder::add(const Snapshot& snapshot) {
   History::Thread& thread = select_thread(snapshot.pid, snapshot.tid, snapshot.thread_name);
-  if (!snapshot.reused) send_map(snapshot);
+  const bool has_stack = !snapshot.reused && snapshot.arch != nullptr;
+  if (has_stack) send_map(snapshot);
   Bytes out;
   put_varint(out, (snapshot.running ? kSnapshotRunning : 0) | (snapshot.reused ? kSnapshotReused : 0) |
                       (snapshot.from_afar ? kSnapshotFromOtherCpu : 0) |
-                      (snapshot.registers.thumb ? kSnapshotThumb : 0));
+                      (snapshot.registers.thumb ? kSnapshotThumb : 0) |
+                      (snapshot.inferred.empty() ? 0 : kSnapshotInferred) | (has_stack ? 0 : kSnapshotWithoutStack));
   const Tick before = std::exchange(history_.tick, snapshot.tick);
   put_change(out, snapshot.tick.index, before.index);
   put_change(out, snapshot.tick.time, before.time);
   put_change(out, snapshot.tick.span, before.span);
   put_change(out, snapshot.weight, snapshot.tick.span);
   put_varint(out, snapshot.hold);
-  if (snapshot.reused) return send(ReportTag::snapshot, out);
+  if (!snapshot.inferred.empty()) put_sized(out, snapshot.inferred);
+  if (!has_stack) return send(ReportTag::snapshot, out);
 
   put_registers(out, snapshot.registers, thread.registers);
   thread.registers = snapshot.registers;

@@ -39,6 +39,8 @@ constexpr uint8_t kSnapshotRunning = 1;
 constexpr uint8_t kSnapshotReused = 2;
 constexpr uint8_t kSnapshotFromOtherCpu = 4;
 constexpr uint8_t kSnapshotThumb = 8;
+constexpr uint8_t kSnapshotInferred = 16;
+constexpr uint8_t kSnapshotWithoutStack = 32;
 
 // The flags of a mapping.
 constexpr uint8_t kMappingExecutable = 1;
