@@ -41,7 +41,7 @@ std::optional<Detour> plan_detour(const Arch& arch, ByteView code, Address point
   const InstructionSet& set = instruction_set_of(arch);
   auto instruction = set.make_decoder()->decode("", code, pointer);
   if (set.plan_detour == nullptr || !instruction || instruction->size > code.size()) return std::nullopt;
-  const Flow flow = instruction->flow;
+  const Instruction::Flow flow = instruction->flow;
   if (flow == Instruction::Flow::trap || flow == Instruction::Flow::syscall || flow == Instruction::Flow::table)
     return std::nullopt;
   return set.plan_detour({arch, std::move(*instruction), code, pointer});
