@@ -122,18 +122,22 @@ def test_own_code_has_its_colour_and_says_what_it_spent_its_time_on(page: Page, 
         assert max(calls.values()) == pytest.approx(max(expected.values()), abs=ROUNDING)
 
 
-def test_names_are_short(page: Page, runs: dict[str, Path]) -> None:
+def test_names_are_short_unless_full_ones_are_wanted(page: Page, runs: dict[str, Path]) -> None:
     page.open("report", runs["templates"])
     page.frame("geometry::Mesh::refine").click()
     assert page.text("#panel-about code") == "geometry::Mesh<int, 8ul>::refine"
+    page.open("report", runs["templates"], "--full-names")
+    assert "geometry::Mesh<int, 8ul>::refine" in set(page.names()) & set(page.rows())
 
 
 def test_callers_and_callees_are_merged_as_by_focus(page: Page) -> None:
     stacks = ["main;a;walk;visit 100", "main;b;walk;walk;visit 200", "main;b;walk;step;walk 300", "main;a;walk;step 150", "main;idle 250"]
     Path("walk.folded").write_text("\n".join(stacks))
+    focus = profile("report", "walk.folded", "--focus", "walk")["focus"]
     page.open("report", "walk.folded", fragment="#function=walk")
     assert page.calls("callers") == {"b": "50.0%", "a": "25.0%"}
-    assert page.calls("callees") == {"visit": "30.0%", "step": "15.0%"}
+    for kind in ("callers", "callees"):
+        assert page.calls(kind) == {each["name"]: f"{each['share']:.1%}" for each in focus[kind]}
 
 
 def test_a_search_gives_one_figure_in_the_page_and_the_svg(page: Page, runs: dict[str, Path]) -> None:

@@ -196,6 +196,8 @@ def test_the_svg_opens_at_its_root_and_keeps_its_controls_in_view(page: Page) ->
     assert page.text("#matches") == "35.0% in or under 1 function: reap"
     assert [part for part in ("#search", "#matches") if not page.is_in_view(part)] == []
     assert len(page.texts(".rough")) == 1
+    page.driver.execute_async_script("scrollTo(0, 100); requestAnimationFrame(() => requestAnimationFrame(() => requestAnimationFrame(arguments[0])))")
+    assert page.driver.execute_script("return scrollY") == 100
 
     page.driver.execute_script("scrollTo(0, 0)")
     page.find("[data-name=draw] rect").click()

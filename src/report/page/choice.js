@@ -181,6 +181,6 @@ export class Choice {
     }
     const wide = wilson(share, effective);
     const rough = independent > 0 && count < FEWEST_FOR_SHARE;
-    return { count, share, ...wilson(share, runEffective), wide, effective, drifts: drifts(count, wide, effective, runEffective), rough };
+    return { count, share, ...wilson(share, runEffective), wide, effective, drifts: drifts(count, share, wide, effective, runEffective), rough };
   }
 }

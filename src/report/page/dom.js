@@ -1,5 +1,7 @@
 // Names come from the profiled program, so they reach the page only through these, as text.
 
+import { endOfScope } from "./format.js";
+
 /** @typedef {Node | string} Content */
 
 /** @param {string} id */
@@ -48,15 +50,8 @@ export function makeLine(...items) {
  * @param {string} name
  */
 export function makeName(name) {
-  // Brackets are blanked, so that a "::" among template arguments is not taken for the end of the scope.
-  let depth = 0;
-  const outside = name.replace(/[^]/g, (letter) => {
-    depth = Math.max(depth + Number(letter === "<") - Number(letter === ">"), 0);
-    return depth > 0 ? " " : letter;
-  });
-  const start = outside.replace(/::(operator\(\)|\{\{?closure.*)$/, "").lastIndexOf("::");
-  if (start < 0) return make("span", "label", make("span", "", name));
-  return make("span", "label", make("span", "scope", name.slice(0, start + 2)), make("span", "", name.slice(start + 2)));
+  const start = endOfScope(name);
+  return make("span", "label", start > 0 ? make("span", "scope", name.slice(0, start)) : "", make("span", "", name.slice(start)));
 }
 
 /**

@@ -4,7 +4,7 @@ import { Address, LabelKeys } from "./address.js";
 import { Choice } from "./choice.js";
 import { unpack } from "./data.js";
 import { byId, make, makeButton, makeShape } from "./dom.js";
-import { percent } from "./format.js";
+import { endOfScope, percent } from "./format.js";
 import { Model } from "./model.js";
 import { Search } from "./search.js";
 /** @import { State } from "./address.js" */
@@ -32,9 +32,11 @@ const boxes = [...graph.querySelectorAll("g")].map((group) => {
  */
 function shortened(name, width) {
   const room = Math.floor((width - 8) / LETTER_WIDTH);
-  const letters = [...name];
   if (room < 3) return "";
-  return letters.length <= room ? name : `${letters.slice(0, room - 1).join("")}…`;
+  if ([...name].length <= room) return name;
+  const start = endOfScope(name);
+  const letters = [...(start > 0 ? `…${name.slice(start)}` : name)];
+  return letters.length <= room ? letters.join("") : `${letters.slice(0, room - 1).join("")}…`;
 }
 
 /** @param {number} index */

@@ -38,3 +38,18 @@ export function duration(seconds) {
   if (seconds < 120) return rounded(seconds, "s", 99.95);
   return seconds < 7200 ? rounded(seconds / 60, "min") : rounded(seconds / 3600, "h");
 }
+
+/**
+ * Where a function's own name begins, after its namespaces and classes.
+ * @param {string} name
+ */
+export function endOfScope(name) {
+  // Template arguments are blanked, so that a "::" among them is not taken for the end of the scope.
+  let depth = 0;
+  const outside = name.replace(/[^]/g, (letter) => {
+    depth = Math.max(depth + Number(letter === "<") - Number(letter === ">"), 0);
+    return depth > 0 ? " " : letter;
+  });
+  const last = outside.replace(/::(operator\(\)|\{\{?closure.*)$/, "").lastIndexOf("::");
+  return last < 0 ? 0 : last + 2;
+}

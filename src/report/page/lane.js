@@ -13,6 +13,7 @@ import { EVERYTHING } from "./model.js";
 const FEWEST_COLUMNS = 16;
 const MOST_COLUMNS = 200;
 const SAMPLES_PER_COLUMN = 20;
+const TICKS_PER_COLUMN = 8;
 
 /** One strip of the timeline: some samples from left to right, with their largest functions stacked. */
 export class Lane {
@@ -28,7 +29,7 @@ export class Lane {
     this.layers = layers;
     this.changes = changes;
     this.steps = steps;
-    this.joined = Math.ceil(steps / Math.min(Math.max(choice.count / SAMPLES_PER_COLUMN, FEWEST_COLUMNS), MOST_COLUMNS));
+    this.joined = Math.ceil(steps / Math.min(Math.max(Math.min(choice.count / SAMPLES_PER_COLUMN, choice.sampledTicks / TICKS_PER_COLUMN), FEWEST_COLUMNS), MOST_COLUMNS));
     /** The weight per step in each column, for each layer and last for all samples. */
     this.heights = [...layers.map((layer) => layer.part), EVERYTHING].map((part) => {
       const weights = new Float64Array(Math.ceil(steps / this.joined));

@@ -8,6 +8,7 @@
 
 #include "profile/gzip.h"
 #include "report/formats/json_text.h"
+#include "report/model/library_call.h"
 #include "report/model/tick_products.h"
 #include "report/page/markup.h"
 
@@ -116,8 +117,7 @@ std::string PageData::json_fields(const ReportOptions& options) const {
     const auto unless_shown = [&](std::string_view field, const std::string& text) {
       return text == shown ? "" : fmt::format(R"(,"{}":{})", field, json_string(text));
     };
-    std::string call = label.short_function.empty() ? label.name : label.short_function;
-    if (call.ends_with("@plt")) call.erase(call.rfind('@'));
+    const std::string call = as_library_call(label).short_name();
     const std::string place = label.function.empty() ? place_of(label)
                               : options.full_names   ? label.function
                                                      : label.short_function;

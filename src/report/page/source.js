@@ -37,7 +37,7 @@ function linesToShow(sampled, texts, head) {
   const shown = new Set(sampled);
   const first = Math.min(...sampled);
   /** @param {number} line */
-  const isEnd = (line) => /^}|^\S.*};?\s*$/.test(texts.get(line) ?? "");
+  const isEnd = (line) => (line === head ? /};?\s*$/ : /^}|^\S.*};?\s*$/).test(texts.get(line) ?? "");
   for (const line of sampled) {
     for (let above = line - 1; texts.has(above) && !shown.has(above); above--) {
       if (above < first && (above < head || isEnd(above))) break;

@@ -105,10 +105,12 @@ export function runEffectiveSamples(part, whole, products, limit, useBins) {
 /**
  * As Estimate::drifts() in src/report/model/summary.h.
  * @param {number} count
+ * @param {number} share
  * @param {{low: number, high: number}} wide
  * @param {number} effective
  * @param {number} runEffective
  */
-export function drifts(count, wide, effective, runEffective) {
-  return count >= FEWEST_FOR_SHARE && 4 * effective < runEffective && (wide.high - wide.low) / 2 > LEAST_DRIFT;
+export function drifts(count, share, wide, effective, runEffective) {
+  const outside = (count / share) * (1 - share);
+  return count >= FEWEST_FOR_SHARE && outside >= FEWEST_FOR_SHARE && 4 * effective < runEffective && (wide.high - wide.low) / 2 > LEAST_DRIFT;
 }
