@@ -61,6 +61,16 @@ def assert_same_rows(page: Page, report: Json) -> None:
             assert numbers_in(cells["total"] + cells["interval"]) == with_interval(each["total"]), cells
 
 
+def assert_same_changes(page: Page, expected: list[Json], verdicts: bool = True) -> None:
+    rows = page.rows()
+    own = [each for each in expected if each["own"]]
+    assert own
+    for each in own:
+        cells, total = rows[each["short_name"]], each["total"]
+        assert numbers_in(cells["before"] + cells["after"]) == pytest.approx([total["before"] * 100, total["after"] * 100], abs=ROUNDING), cells
+        assert cells.get("verdict") == (total["verdict"] if verdicts else None), cells
+
+
 @pytest.mark.parametrize("name", ["phased", "library", "threads"])
 def test_the_page_has_the_numbers_of_the_report(page: Page, runs: dict[str, Path], name: str) -> None:
     report = profile("report", runs[name], "--own")
@@ -98,7 +108,7 @@ def test_a_share_that_drifts_is_marked_and_its_phase_is_a_click_away(page: Page,
     page.actions().move_to_element(page.frame("checksum")).perform()
     assert numbers_in(page.text("#tooltip").split("another run")[1]) == pytest.approx([checksum["low"] * 100, checksum["high"] * 100], abs=0.2)
     assert len(page.texts("#phases button")) == len(phases) > 1
-    assert "checksum" in page.texts("#phases button")[0]
+    assert page.texts("#phases button .line > :nth-child(3)")[0] in {each["short_name"] for each in phases[0]["rows"]}
     page.click_button("Phase 1")
     expected = next(each["self"] for each in phases[0]["rows"] if each["name"] == "checksum")
     assert numbers_in(page.rows()["checksum"]["share"]) == pytest.approx([expected["share"] * 100], abs=ROUNDING + 100 / phases[0]["samples"])
@@ -225,16 +235,50 @@ def test_odd_names_stay_text(page: Page, runs: dict[str, Path]) -> None:
 
 
 def test_a_diff_colours_only_real_changes(page: Page) -> None:
-    Path("a.folded").write_text("main;grows 1000\nmain;shrinks 3000\nmain;noisy 1000\nmain;steady 4800\nmain;gone 200\n")
-    Path("b.folded").write_text("main;grows 2000\nmain;shrinks 2140\nmain;noisy 1060\nmain;steady 4800\n")
+    Path("a.folded").write_text("main;grows 1000\nmain;shrinks 3000\nmain;noisy 1000\nmain;steady 4600\nmain;gone 400\n")
+    Path("b.folded").write_text("main;grows 2000\nmain;shrinks 2340\nmain;noisy 1060\nmain;steady 4600\n")
     page.open("diff", "a.folded", "b.folded")
-    assert (page.names(".more"), page.names(".less")) == (["grows"], ["shrinks"]) and "noisy" in page.names(".plain")
-    verdicts = {each["name"]: each["verdict"] for each in profile("diff", "a.folded", "b.folded")["rows"]}
-    assert {name: cells["verdict"] for name, cells in page.rows().items()} == verdicts
+    assert (page.names(".more"), page.names(".less")) == (["grows"], ["shrinks"])
+    assert "noisy" in page.names(".calm")
+    assert_same_changes(page, profile("diff", "a.folded", "b.folded")["rows"])
     page.click_button("Before")
-    assert len(page.texts(".frame.less")) == 2 and page.width("grows") == pytest.approx(0.1, abs=0.002)
+    assert page.names(".less") == ["shrinks", "gone"]
+    assert page.width("grows") == pytest.approx(0.1, abs=0.002)
     page.open("diff", "a.folded", "b.folded", "--counts", "weights")
     assert page.texts(".frame.more, .frame.less, #rows .whisker") == []
+
+
+def test_a_diff_leads_with_the_function_whose_total_grew(page: Page) -> None:
+    Path("a.folded").write_text("main;load;memcpy 2000\nmain;save;memcpy 6000\nmain;idle 2000\n")
+    Path("b.folded").write_text("main;load;memcpy 5000\nmain;save;memcpy 3000\nmain;idle 2000\n")
+    page.open("diff", "a.folded", "b.folded")
+    assert "load takes more: 20.0% → 50.0%" in page.text("#findings")
+    assert page.text("#panel-name") == next(iter(page.rows())) == "load"
+    page.frame("memcpy").click()
+    assert page.calls("callers") == {"save": "60.0% → 30.0%", "load": "20.0% → 50.0%"}
+    page.open("diff", "--before", "a.folded", "--before", "b.folded", "--after", "b.folded", fragment="#function=memcpy")
+    assert page.calls("callers") == {"save": "45.0% → 30.0%", "load": "35.0% → 50.0%"}
+
+
+def test_a_diff_has_threads_phases_and_ranges(page: Page, runs: dict[str, Path]) -> None:
+    threads = (runs["threads"], record(Path.cwd(), "again.pmp", "threads", options=("--mode", "wall")))
+    page.open("diff", *threads, fragment="#phase=-")
+    page.choose_thread("second")
+    assert_same_changes(page, profile("diff", *threads, "--own", "--thread", "second")["rows"])
+    assert "work_first" not in page.names()
+
+    page.open("diff", runs["phased"], runs["phased"])
+    page.click_button("Phase 1")
+    page.reload()
+    assert_same_changes(page, profile("diff", runs["phased"], runs["phased"])["phases"][0]["rows"])
+    assert "sixty" not in page.names()
+
+    sides = (runs["hotspot"], runs["phased"])
+    page.open("diff", *sides)
+    page.drag_over_timeline(0.02, 0.1)
+    flags = page.text("#findings").split("pmp diff with ")[1].rstrip(".").split()
+    assert_same_changes(page, profile("diff", *sides, "--own", *flags)["rows"], verdicts=False)
+    assert page.texts("#rows .verdict, .frame.more, .frame.less") == []
 
 
 def test_weights_have_no_intervals(page: Page) -> None:

@@ -7,6 +7,7 @@ const UNCHANGED = {
   thread: "",
   from: "", // in seconds
   to: "",
+  phase: "", // of a diff, where its range differs between the runs
   search: "",
   table: "",
   sort: "", // a column's id, after "-" for the reverse order

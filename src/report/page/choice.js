@@ -27,9 +27,10 @@ export class Choice {
    * @param {object} which
    * @param {number} [which.track] Only this track.
    * @param {Range} [which.range]
+   * @param {(Range | null)[]} [which.trackRanges] In place of those two: for each track its range, if it is chosen.
    * @param {boolean} [which.byOwn] Charge library time to the nearest function of the user's own code.
    */
-  constructor(model, { track = -1, range = { from: 0, to: model.steps }, byOwn = false }) {
+  constructor(model, { track = -1, range = { from: 0, to: model.steps }, trackRanges, byOwn = false }) {
     this.model = model;
     this.track = track;
     this.range = range;
@@ -48,7 +49,7 @@ export class Choice {
     this.count = 0;
     this.products = 0;
     this.sampledTicks = 0;
-    const squares = this.addUp();
+    const squares = this.addUp(trackRanges ? (each) => trackRanges[each] : (each) => (track < 0 || each === track ? range : null));
     this.shares = this.parts.map((part) => this.share(part));
     /** The labels that have samples in `parts`, by falling share. */
     this.ranking = [...this.shares.keys()].filter((label) => this.shares[label] > 0).sort((a, b) => this.shares[b] - this.shares[a]);
@@ -56,16 +57,19 @@ export class Choice {
     this.effective = this.judge();
   }
 
-  /** Returns the sum of the samples' squared weights. */
-  addUp() {
-    const { model, track, whole, cellBin } = this;
+  /**
+   * Returns the sum of the samples' squared weights.
+   * @param {(track: number) => Range | null} rangeOf
+   */
+  addUp(rangeOf) {
+    const { model, whole, cellBin } = this;
     const { firstCell, cellTrack, cellTime, cellCount, cellWeight } = model;
-    const { from, to } = this.range;
     let squares = 0;
     for (let node = 0; node < model.size; node++) {
       for (let cell = firstCell[node]; cell < firstCell[node + 1]; cell++) {
-        if ((track >= 0 && cellTrack[cell] >> 1 !== track) || cellTime[cell] < from || cellTime[cell] >= to) continue;
-        cellBin[cell] = Math.floor(((cellTime[cell] + 0.5 - from) * whole.length) / (to - from));
+        const range = rangeOf(cellTrack[cell] >> 1);
+        if (!range || cellTime[cell] < range.from || cellTime[cell] >= range.to) continue;
+        cellBin[cell] = Math.floor(((cellTime[cell] + 0.5 - range.from) * whole.length) / (range.to - range.from));
         whole[cellBin[cell]] += cellWeight[cell];
         this.weight += cellWeight[cell];
         this.count += cellCount[cell];

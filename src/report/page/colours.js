@@ -1,7 +1,6 @@
 // The user's own code has warm colours, and libraries have cool ones.
 
 import { make } from "./dom.js";
-/** @import { Choice } from "./choice.js" */
 /** @import { Label } from "./data.js" */
 
 /** @typedef {{kind: string, hue?: number, light?: number}} Tint A kind is a class of the style sheets. */
@@ -14,7 +13,7 @@ const LEAST_HOT_SHARE = 0.02;
 
 /**
  * The labels that have a strong colour, and a layer in the timeline.
- * @param {Choice} choice
+ * @param {{ranking: number[], shares: number[]}} choice
  */
 export function hottestOf({ ranking, shares }) {
   return ranking.slice(0, HOT_OWN.length).filter((label) => shares[label] >= LEAST_HOT_SHARE);

@@ -12,14 +12,42 @@
  * @property {number} ticks
  * @property {number} steps The duration in the unit of the samples' times.
  * @property {number[]} changes The steps at which a new phase begins.
+ * @property {string[]} phaseNames
  * @property {boolean} byOwn The table starts with own code.
  * @property {number[]} quantiles
  * @property {boolean} noSource
  * @property {{path: string, newer: boolean, lines: [number, string][] | null}[]} files
  * @property {{figures: string[][], bars: [string, string, number][]} | null} stops
  *
- * @typedef {{label: number, before: number, after: number, low: number, high: number, verdict: string}} Change
- * @typedef {{sides: string[][], byTotal: boolean, intervals: boolean, seconds: (number | null)[], rows: Change[]}} Diff
+ * @typedef {object} Change
+ * @property {number} before A share.
+ * @property {number} after
+ * @property {number} change In the share, or if the case is by time, as a fraction of all the time before.
+ * @property {number} low The interval of `change`.
+ * @property {number} high
+ * @property {string} verdict Empty if there is none.
+ *
+ * @typedef {{label: number, total: Change, self: Change, cause?: number}} DiffRow `cause` is the label that explains it.
+ *
+ * @typedef {object} Case What `pmp diff` says of the whole runs or one phase, in all threads or those of one name.
+ * @property {string | null} thread
+ * @property {string} phase
+ * @property {boolean} leads It has the largest change of its thread.
+ * @property {{from: number, to: number}[] | null} ranges Of a phase, for each run, in steps.
+ * @property {string[][]} findings
+ * @property {boolean} byTime
+ * @property {number[] | null} seconds What a share of 100% stands for, before and after.
+ * @property {DiffRow[]} own With library time charged to own code.
+ * @property {DiffRow[]} all
+ *
+ * @typedef {object} Diff
+ * @property {string[][]} sides
+ * @property {boolean} intervals
+ * @property {number} from In seconds.
+ * @property {number} duration Of the longest run.
+ * @property {number} steps
+ * @property {[before: number, after: number]} runs How many. A track is a thread's number times all runs, plus a run's.
+ * @property {Case[]} cases For each thread the whole runs, and then the phases. All threads together come first.
  *
  * @typedef {object} Label What a row or a bar stands for: usually a function.
  * @property {string} name As it is shown.
@@ -36,7 +64,7 @@
  * @property {string[][]} warnings
  * @property {string[][]} topics
  * @property {Label[]} labels
- * @property {string[]} tracks Threads, or the two sides of a diff.
+ * @property {string[]} tracks The titles of the threads.
  * @property {string} by What a label is.
  * @property {boolean} inverted
  * @property {Run} [run]

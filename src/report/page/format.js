@@ -5,11 +5,6 @@ export function percent(share, decimals = 1) {
   return `${(share * 100).toFixed(decimals)}%`;
 }
 
-/** @param {number} change */
-export function points(change) {
-  return `${change < 0 ? "−" : "+"}${Math.abs(change * 100).toFixed(1)}`;
-}
-
 /** @param {{low: number, high: number}} interval */
 export function lowToHigh({ low, high }) {
   return `${(low * 100).toFixed(1)} – ${(high * 100).toFixed(1)}`;

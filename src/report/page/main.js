@@ -62,7 +62,7 @@ class Page {
     byId("flame-title").textContent = inverted ? "Functions, then their callers" : "Flame graph";
 
     const choice = view.choose(state);
-    const hasOtherNumbers = changed("thread", "from", "to", "table");
+    const hasOtherNumbers = changed("thread", "from", "to", "phase", "table");
     if (changed("search")) this.search = new Search(model, state.search);
     const { search } = this;
     if (hasOtherNumbers || changed("search")) byId("matches").replaceChildren(...search.describe(view));

@@ -17,7 +17,7 @@ export class Model {
   constructor(data, columns) {
     const [siteLabel, siteFile, siteLine, rises, sites, cellCounts, ownDepths, tracks, times, counts, weights, spreads, others] = columns;
     this.data = data;
-    this.steps = data.run?.steps ?? 1;
+    this.steps = (data.run ?? data.diff)?.steps ?? 1;
     this.siteFile = siteFile;
     this.siteLine = siteLine;
     /** Twice the track, plus 1 if the thread was blocked. */

@@ -20,7 +20,7 @@ namespace pmp {
 /// The view of the page's flame graph: the names that people get, and all library code.
 ViewOptions view_with_libraries(const ReportOptions& options);
 
-/// The call tree, and the samples of each node by track and step of time. A track is a thread, or a side of a diff.
+/// The call tree, and the samples of each node by track and step of time. A track is a thread of one run.
 class PageData {
  public:
   /// With `lines`, calls from different lines are different nodes.

@@ -81,11 +81,11 @@ Bytes write_page(Report& report, const Style& /*style*/) {
   const auto step_of = [&](Nanos time) { return std::llround(ratio(time - summary.from, summary.duration) * steps); };
   const std::string run = fmt::format(
       R"({{"amount":"{}","unit":{},"ordered":{},"weights":{},"blocked":{},"from":{},"duration":{},"ticks":{},)"
-      R"("steps":{},"changes":{},"byOwn":{},"quantiles":{},"noSource":{},"files":{},"stops":{}}})",
+      R"("steps":{},"changes":{},"phaseNames":{},"byOwn":{},"quantiles":{},"noSource":{},"files":{},"stops":{}}})",
       amount_title(profile), profile.unit_weight() / PageData::kUnit, profile.is_ordered(), profile.has_weights(),
       profile.knows_blocked(), to_seconds(summary.from), to_seconds(summary.duration), summary.ticks, steps,
-      json_array(shown.summary.changes, step_of), shown.options.view.own, json_quantiles(), report.options.no_source,
-      json_sources(data.tree(), report), json_stops(report));
+      json_array(shown.summary.changes, step_of), json_strings(shown.summary.phase_names), shown.options.view.own,
+      json_quantiles(), report.options.no_source, json_sources(data.tree(), report), json_stops(report));
   const std::string fields = fmt::format(
       R"("headline":{},"topics":{},"tracks":{},"by":"{}","inverted":{},"run":{},{})",
       json_strings(headline_parts(shown.summary)), json_topics(run_topics(shown.summary)), json_strings(titles),

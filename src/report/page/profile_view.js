@@ -6,6 +6,7 @@ import { Lane } from "./lane.js";
 import { amountOf, driftOf, intervalOf, profileSheet } from "./profile_sheet.js";
 import { showSource } from "./source.js";
 import { showStops } from "./stops.js";
+import { TABLES } from "./table.js";
 import { TimeScale } from "./time_scale.js";
 import { Timeline } from "./timeline.js";
 /** @import { State } from "./address.js" */
@@ -14,9 +15,6 @@ import { Timeline } from "./timeline.js";
 /** @import { FrameStyle } from "./flame.js" */
 /** @import { Model, Part } from "./model.js" */
 /** @import { Range } from "./time_scale.js" */
-
-/** @type {[string, string][]} */
-const TABLES = [["own", "Your code"], ["all", "All code"]];
 
 /** The page of one profile. view.js says what its members do. */
 export class ProfileView {
@@ -95,9 +93,11 @@ export class ProfileView {
     this.tintOf = tintsFor(labels, hottest, usual);
     const layers = hottest.map((label) => ({ name: labels[label].name, tint: this.tintOf(label), part: ofThread.parts[label] }));
     this.timeline?.showLanes([new Lane("", ofThread, layers, this.run.changes)]);
-    for (const phase of this.phases) {
-      phase.name = labels[new Choice(model, { track: ofThread.track, range: phase, byOwn: this.hasBothKinds }).ranking[0]]?.name ?? "";
-    }
+    // The names of the phases are those of the whole program, which a single thread need not run.
+    this.phases.forEach((phase, i) => {
+      const own = ofThread.track < 0 ? null : new Choice(model, { track: ofThread.track, range: phase, byOwn: this.hasBothKinds });
+      phase.name = own ? (labels[own.ranking[0]]?.name ?? "") : this.run.phaseNames[i];
+    });
   }
 
   /** @param {Range} range */

@@ -12,7 +12,7 @@ import { withCommas } from "./format.js";
  * @property {{id: string, key: (label: number) => number}} [sort] If the table can be sorted by it.
  * @property {"medium" | "wide"} [needs] A narrower table leaves it out.
  *
- * @typedef {{cells: Content[], rough?: boolean, tint: Tint, notes?: Content[]}} Row
+ * @typedef {{cells: Content[], rough?: boolean, tint: Tint, notes?: Content[], remark?: Content}} Row A remark stands in for the place.
  *
  * @typedef {object} Sheet A row is a label. Only rows that are shown get cells, which is where intervals are worked out.
  * @property {string} title
@@ -24,6 +24,9 @@ import { withCommas } from "./format.js";
  * @property {number[]} labels
  * @property {(label: number) => Row} row It takes any label, also one that is not in `labels`.
  */
+
+/** @type {[string, string][]} The kinds of table, as the address and the buttons call them. */
+export const TABLES = [["own", "Your code"], ["all", "All code"]];
 
 const ROWS_AT_ONCE = 50;
 const HEADER_PIXELS = 28;
@@ -126,9 +129,9 @@ export class Table {
   /** @param {number} label */
   drawRow(label) {
     const sheet = /** @type {Sheet} */ (this.sheet);
-    const { cells, rough, tint, notes = [] } = sheet.row(label);
+    const { cells, rough, tint, notes = [], remark } = sheet.row(label);
     const { name, full, place } = this.labels[label];
-    const who = makeLine(make("span", "call", swatch(tint), makeName(name)), make("span", "dim", place));
+    const who = makeLine(make("span", "call", swatch(tint), makeName(name)), remark ?? make("span", "dim", place));
     who.title = (full ?? name) + (rough ? " (too few samples)" : "");
     const nameCell = make("td", "name", make("div", sheet.notesTitle && "noted", who, make("span", "notes", makeLine(...notes))));
     const row = make("tr", rough ? "rough" : "", ...cells.map((cell, i) => make("td", sheet.columns[i].needs, cell)), nameCell);
