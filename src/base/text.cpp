@@ -73,6 +73,10 @@ std::string_view directory_name(std::string_view path) {
   return path.substr(0, std::max<size_t>(slash, 1));
 }
 
+std::string shell_quoted(std::string_view word) {
+  return "'" + escape_each(word, "'", [](char /*quote*/) { return "'\\''"; }) + "'";
+}
+
 std::string to_hex(ByteView bytes) {
   constexpr std::string_view kDigits = "0123456789abcdef";
   std::string text;

@@ -30,6 +30,9 @@ std::string escape_each(std::string_view text, std::string_view special, const E
   return result;
 }
 
+/// One word for a POSIX shell, in single quotes.
+std::string shell_quoted(std::string_view word);
+
 /// Parses the whole text, or gives nothing.
 template <typename Integer = uint64_t>
 std::optional<Integer> parse_integer(std::string_view text, int base = 10) {

@@ -24,6 +24,14 @@ void CaptureQueue::put(Hold hold) {
   batch_.holds.push_back(std::move(hold));
 }
 
+void CaptureQueue::put(ProcessInfo process) {
+  const size_t size = sizeof(ProcessInfo) + process.arguments.size();
+  const std::scoped_lock lock(mutex_);
+  if (bytes_ + size > most_bytes_) return;
+  bytes_ += size;
+  batch_.processes.push_back(std::move(process));
+}
+
 void CaptureQueue::count(NumberFact fact, int64_t amount) {
   note([&](Facts& facts) { facts.add(fact, amount); });
 }

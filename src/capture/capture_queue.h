@@ -8,6 +8,7 @@
 #include "capture/snapshot.h"
 #include "capture/stack_plan.h"
 #include "run/facts.h"
+#include "run/process_info.h"
 
 namespace pmp {
 
@@ -17,6 +18,7 @@ class CaptureQueue {
   struct Batch {
     std::vector<Snapshot> snapshots;
     std::vector<Hold> holds;
+    std::vector<ProcessInfo> processes;
   };
 
   /// What the holds for samples came to since the last call.
@@ -32,6 +34,8 @@ class CaptureQueue {
 
   void put(Snapshot snapshot);
   void put(Hold hold);
+  /// Dropped if the queue has no room.
+  void put(ProcessInfo process);
   /// Calls `change` with the facts, under the lock.
   template <typename Change>
   void note(Change change) {

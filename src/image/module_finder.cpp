@@ -31,7 +31,9 @@ std::unique_ptr<ElfFile> open_mini_debug(const ElfFile& binary) {
 
 ModuleFinder::File ModuleFinder::matching(File candidate, const CodeFile& file, const ElfHead& running) const {
   if (!candidate || candidate->head().could_be(running)) return candidate;
-  mismatch_(candidate->path(), file.path);
+  const bool is_other_program =
+      paths_.exe_is_one_of_several && candidate->path() == paths_.exe && base_name(paths_.exe) != base_name(file.path);
+  if (!is_other_program) mismatch_(candidate->path(), file.path);
   return nullptr;
 }
 

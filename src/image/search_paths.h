@@ -13,6 +13,8 @@ struct SearchPaths {
   std::string sysroot;
   std::vector<std::string> debug_dirs;
   bool debuginfod = false;
+  /// Other programs than `exe` are expected to run too, such as its launcher.
+  bool exe_is_one_of_several = false;
 
   bool any() const { return !exe.empty() || !sysroot.empty() || !debug_dirs.empty() || debuginfod; }
   /// Throws if one of them does not exist or is not what it should be.

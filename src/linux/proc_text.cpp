@@ -26,6 +26,7 @@ std::optional<TaskStat> TaskStat::parse(std::string_view text) {
   constexpr uint64_t kKernelThreadFlag = 0x200000;
   stat.kernel_thread = (number(9) & kKernelThreadFlag) != 0;
   stat.page_faults = number(10) + number(12);
+  stat.children_faults = number(11);
   stat.cpu_time = (Nanos{small(14)} + small(15)) * 10 * kMillisecond;
   stat.system_time = Nanos{small(15)} * 10 * kMillisecond;
   stat.start_time = number(22);

@@ -18,9 +18,10 @@ struct TaskStat {
   int parent = 0;
   bool kernel_thread = false;
   uint64_t page_faults = 0;
-  Nanos cpu_time = 0;       ///< In steps of 10 ms.
-  Nanos system_time = 0;    ///< The part of that in the kernel.
-  uint64_t start_time = 0;  ///< Tells it from an earlier thread with the same id.
+  Nanos cpu_time = 0;            ///< In steps of 10 ms.
+  Nanos system_time = 0;         ///< The part of that in the kernel.
+  uint64_t start_time = 0;       ///< Tells it from an earlier thread with the same id.
+  uint64_t children_faults = 0;  ///< Of the children that the process has waited for.
   size_t threads = 0;
   uint64_t virtual_size = 0;
   Address start_stack = 0;

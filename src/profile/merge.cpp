@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "profile/import/import.h"
+#include "profile/processes.h"
 
 namespace pmp {
 namespace {
@@ -114,6 +115,9 @@ Profile merge_profiles(std::vector<Profile> profiles) {
     merged.cut_short |= profile.cut_short;
   }
   merged.facts = Facts::merge(facts);
+  for (const Facts* run : facts) {
+    for (const RecordedProcess& process : processes_in(*run)) add_process(merged.facts, process);
+  }
   weigh_without_times(profiles, *parts, merged.facts);
   merged.catalog = std::move(builder).take();
   merged.facts.set(fact::kDuration, merged.duration);

@@ -14,7 +14,7 @@
 namespace pmp {
 
 std::string_view name_of(ViewOptions::By by) {
-  constexpr std::array<std::string_view, 4> kNames{"function", "line", "file", "module"};
+  constexpr std::array<std::string_view, 6> kNames{"function", "line", "file", "module", "process", "thread"};
   return kNames[static_cast<size_t>(by)];
 }
 

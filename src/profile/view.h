@@ -12,7 +12,7 @@
 namespace pmp {
 
 struct ViewOptions {
-  enum class By : uint8_t { function, line, file, module };
+  enum class By : uint8_t { function, line, file, module, process, thread };
 
   By by = By::function;
   bool split_threads = false;
@@ -31,6 +31,9 @@ struct ViewOptions {
   std::string focus;
   /// Count a system call for the library function that made it, and not for a stub or a helper without a name.
   bool name_system_calls = false;
+
+  /// Rows then go by who ran, and a stack's steps are functions.
+  bool is_by_task() const { return by == By::process || by == By::thread; }
 };
 
 std::string_view name_of(ViewOptions::By by);
@@ -47,6 +50,9 @@ struct Label {
   bool own = false;
   /// Of `function` if there is one, and else of `name`. Empty where there is nothing to shorten.
   std::string short_function;
+  /// Of a process or a thread, where they are known.
+  int pid = 0;
+  std::string command;
 
   /// For people. Several labels may have the same: see shown_names().
   const std::string& short_name() const {

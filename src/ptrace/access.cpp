@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <thread>
@@ -38,6 +39,16 @@ bool can_seize(int tid) {
   return seized;
 }
 
+std::vector<int> processes_with_name(const std::string& name) {
+  std::vector<int> found;
+  for (const int pid : numbered_entries("/proc")) {
+    const Bytes command = proc_file(pid, "cmdline");
+    const bool matches = trim(proc_file(pid, "comm")) == name || base_name(cut(command, '\0').first) == name;
+    if (matches && pid != getpid() && !has_ended(pid, process_stat(pid))) found.push_back(pid);
+  }
+  return found;
+}
+
 }  // namespace
 
 Bytes thread_file(int tid, std::string_view name) { return proc_file(tid, fmt::format("task/{}/{}", tid, name)); }
@@ -56,16 +67,39 @@ bool has_ended(int pid, const std::optional<TaskStat>& stat) {
 }
 
 int find_process(const std::string& name) {
-  std::vector<std::string> found;
-  for (const int pid : numbered_entries("/proc")) {
-    const Bytes command = proc_file(pid, "cmdline");
-    const bool matches = trim(proc_file(pid, "comm")) == name || base_name(cut(command, '\0').first) == name;
-    if (matches && pid != getpid() && !has_ended(pid, process_stat(pid))) found.push_back(std::to_string(pid));
+  const std::vector<int> pids = processes_with_name(name);
+  if (pids.empty()) fail("no process is named '{}'; look for it with ps, and give --pid", name);
+  if (pids.size() == 1) return pids[0];
+  std::vector<std::string> found(pids.size());
+  std::ranges::transform(pids, found.begin(), [](int pid) { return std::to_string(pid); });
+  fail("{} processes are named '{}' ({}); choose one with --pid", found.size(), name, join(found, ", "));
+}
+
+int wait_for_process(const std::string& name, const std::function<bool()>& is_cancelled) {
+  constexpr Nanos kRestPerWork = 10;
+  for (bool is_first = true; !is_cancelled(); is_first = false) {
+    const Nanos start = read_clock(CLOCK_THREAD_CPUTIME_ID);
+    const std::vector<int> pids = processes_with_name(name);
+    if (is_first && pids.size() > 1) return check_access(find_process(name));
+    // Several that appear together are a program and the children that it has forked already.
+    for (const int pid : pids) {
+      try {
+        return check_access(pid);
+      } catch (const Error&) {
+        if (!has_ended(pid, process_stat(pid))) throw;
+      }
+    }
+    const Nanos rest = kRestPerWork * (read_clock(CLOCK_THREAD_CPUTIME_ID) - start);
+    std::this_thread::sleep_for(std::chrono::nanoseconds(std::clamp(rest, 2 * kMillisecond, 200 * kMillisecond)));
   }
-  if (found.empty()) fail("no process is named '{}'; look for it with ps, and give --pid", name);
-  if (found.size() > 1)
-    fail("{} processes are named '{}' ({}); choose one with --pid", found.size(), name, join(found, ", "));
-  return std::stoi(found[0]);
+  return 0;
+}
+
+bool may_be_traced(int pid) {
+  const int tid = live_thread(pid);
+  // Opening this file takes the same rights as tracing, Yama's included.
+  const bool refused = tid != 0 && !Fd::open(fmt::format("/proc/{}/mem", tid)) && (errno == EACCES || errno == EPERM);
+  return !refused && (tracer_of(tid).value_or(0) == 0 || is_ours(tid));
 }
 
 bool is_ours(int tid) {

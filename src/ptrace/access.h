@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -31,6 +32,10 @@ bool has_ended(int pid, const std::optional<TaskStat>& stat);
 
 /// The only process with this name. Throws if there is none or several.
 int find_process(const std::string& name);
+/// Like check_access(find_process(name)), but it waits for the process. Gives 0 once `is_cancelled` says so.
+int wait_for_process(const std::string& name, const std::function<bool()>& is_cancelled);
+/// False if the process is known to be out of pmp's reach, or has another tracer. It does not touch the process.
+bool may_be_traced(int pid);
 
 /// Throws, with the cause and the cure, unless the process exists and pmp may trace it. Gives the process's id,
 /// which differs from `pid` if that is a thread's. It does not touch the process.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "capture/learned_stacks.h"
+#include "profile/processes.h"
 
 namespace pmp {
 namespace {
@@ -92,6 +93,7 @@ void Analyser::add(const Snapshot& snapshot) {
 void Analyser::drain() {
   constexpr Nanos kFlushEvery = 400 * kMillisecond;
   const CaptureQueue::Batch batch = queue_.take();
+  for (const ProcessInfo& process : batch.processes) add_process(command_lines_, recorded_form(process));
   for (const Snapshot& snapshot : batch.snapshots) add(snapshot);
   for (const Hold& hold : batch.holds) writer_.add(Stop{hold.time, hold.length, held_thread(hold), hold.cause});
   if (now() - flushed_at_ > kFlushEvery) flush();
@@ -100,6 +102,7 @@ void Analyser::drain() {
 void Analyser::flush() {
   queue_.note([this](Facts& facts) { namer_.report_files(facts); });
   writer_.update(queue_.facts());
+  writer_.update(command_lines_);
   writer_.flush();
   flushed_at_ = now();
 }

@@ -46,6 +46,8 @@ class Analyser {
   /// By process and thread, as another process may get an ended thread's id.
   std::map<std::pair<int, int>, ThreadMemory> threads_;
   Walk walk_;
+  /// Apart from the queue's facts, which are copied often.
+  Facts command_lines_;
   Nanos flushed_at_ = 0;
 };
 

@@ -53,7 +53,7 @@ std::unique_ptr<Target> open_target(LocalOptions local, const Start& start, Capt
 void sample(const Start& start, Reporter& reporter, CaptureQueue& queue, Control& control) {
   if (start.link.byte_time > 0 && start.checksum != check_value(read_file("/proc/self/exe").value_or("")))
     fail("the line has damaged the agent's file; try again, perhaps with a lower --baud");
-  LocalOptions local{start.choice};
+  LocalOptions local{start.choice, nullptr, [&control] { return control.quits > 0; }, getppid()};
   if (!start.choice.command.empty()) {
     // gdbserver is often real-time, and then so is the agent.
     keep_priority_from_children();

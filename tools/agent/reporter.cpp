@@ -98,6 +98,7 @@ void Reporter::send_round() {
   if (status == AgentStatus::sampling || reported_ == AgentStatus::sampling) note_cpu_time();
   if (channel_.waiting() < kMostWaiting || is_last) {
     const CaptureQueue::Batch batch = queue_.take();
+    for (const ProcessInfo& process : batch.processes) encoder_.add(process);
     // A sample's hold comes right after it, when its thread is still the current one.
     auto hold = batch.holds.begin();
     for (const Snapshot& snapshot : batch.snapshots) {

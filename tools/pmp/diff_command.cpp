@@ -66,6 +66,10 @@ Command diff_command(Arguments& arguments) {
   add_output_options(command, arguments, format_names(diff_writers()));
   add_open_option(command, arguments);
   add_view_options(command, arguments);
+  command.checks.emplace_back([&view = arguments.report.view](const Command& /*parsed*/) {
+    if (view.is_by_task())
+      fail<UsageError>("pmp diff compares code, and has no --by {}; choose a thread with --thread", name_of(view.by));
+  });
   command.run = [&arguments] { return compare_runs(arguments); };
   return command;
 }

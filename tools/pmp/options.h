@@ -9,6 +9,8 @@ namespace pmp {
 
 /// --pid and --name. With `positional`, a bare number is the pid too.
 void add_process_options(Command& command, Arguments& arguments, bool positional);
+/// --wait, --subprocesses and --all.
+void add_wider_choice_options(Command& command, Arguments& arguments);
 /// Fails unless a process is named, or the target is remote or a program to start.
 void require_process(const Command& command, const Arguments& arguments);
 void add_rate_option(Command& command, Arguments& arguments);

@@ -52,6 +52,12 @@ Outputs::Outputs(const Arguments& arguments, bool always_show) : paths_(argument
       fail<UsageError>("pmp {} can't write {}; choose from {}", arguments.command, output.format->name,
                        join(known, ", "));
     }
+    const Format& format = *output.format;
+    const ViewOptions& view = arguments.report.view;
+    if (view.is_by_task() && format != formats::kTable && format != formats::kJson && format != formats::kRecording) {
+      fail<UsageError>("--by {} makes rows for the table and JSON, and {} has stacks; split those with --threads",
+                       name_of(view.by), format.name);
+    }
     if (output.path == "-" && output.format->content == Format::Content::binary && isatty(STDOUT_FILENO) != 0) {
       fail<UsageError>("the format {} is not text; give a file with -o, or a pipe", output.format->name);
     }

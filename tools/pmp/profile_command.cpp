@@ -48,10 +48,11 @@ void add_profile_options(Command& command, Arguments& arguments) {
 }  // namespace
 
 Command attach_command(Arguments& arguments) {
-  Command command("attach", "Profile a running process on this machine",
-                  {"pmp attach --pid 412 -d 10", "pmp attach --name redis-server --mode wall --threads"});
+  Command command(
+      "attach", "Profile a running process on this machine",
+      {"pmp attach --pid 412 -d 10", "pmp attach --name redis-server --mode wall --threads", "pmp attach --all -d 10"});
   add_process_options(command, arguments, true);
-  command.flag("--subprocesses", "profile the processes that it starts, too", arguments.choice.subprocesses);
+  add_wider_choice_options(command, arguments);
   command.checks.emplace_back([&arguments](const Command& parsed) { require_process(parsed, arguments); });
   add_profile_options(command, arguments);
   command.run = [&arguments] { return profile_target(arguments); };
@@ -77,11 +78,10 @@ Command remote_command(Arguments& arguments) {
       {"pmp remote board:2345 -d 20                (on the board: gdbserver --attach :2345 PID)",
        "pmp remote board:2345 --name app -d 20     (gdbserver --multi :2345, which stays up for the next run)",
        "pmp remote ssh://root@board --name app     (starts gdbserver, and opens no port)",
-       "pmp remote board:2345 --stop agent -- /app/gw -v   (starts a program there, sampled by pmp's agent)",
+       "pmp remote board:2345 -- /app/gw -v        (starts a program there; gdbserver --multi)",
        "pmp remote :3333 --exe firmware.elf        (a microcontroller behind a probe)"});
   add_process_options(command, arguments, false);
-  command.flag("--subprocesses", "profile the processes that it starts, too; needs --stop agent",
-               arguments.choice.subprocesses);
+  add_wider_choice_options(command, arguments);
   add_remote_options(command, arguments);
   command.program_after_dashes = &arguments.choice.command;
   command.flag("--keep", "after -- CMD, which starts a program on the target: leave that running when the profile ends",

@@ -40,7 +40,7 @@ void add_view_options(Command& command, Arguments& arguments) {
   command.section("View");
   ReportOptions& report = arguments.report;
   ViewOptions& view = report.view;
-  command.choice("--by", {"function", "line", "file", "module"},
+  command.choice("--by", {"function", "line", "file", "module", "process", "thread"},
                  "what a row is; with it, library code keeps its rows (function)", view.by);
   command.flag("--own", "charge library time to the nearest function of your own code", view.own);
   command.list("--own-code", "PATTERN",

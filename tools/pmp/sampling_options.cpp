@@ -22,9 +22,23 @@ void add_process_options(Command& command, Arguments& arguments, bool positional
   });
 }
 
+void add_wider_choice_options(Command& command, Arguments& arguments) {
+  TargetChoice& choice = arguments.choice;
+  const std::string needs = command.name == "remote" ? "; needs --stop agent" : "";
+  command.flag("--wait", "with --name: wait for the process to appear", choice.wait);
+  command.flag("--subprocesses", "profile the processes that it starts, too" + needs, choice.subprocesses);
+  command.flag("--all", "profile every process that may be traced" + needs, choice.all);
+  command.checks.emplace_back([&arguments, &choice](const Command& /*parsed*/) {
+    if (choice.all && (choice.pid != 0 || !choice.name.empty() || !choice.command.empty()))
+      fail<UsageError>("--all takes every process; leave it out, or don't name one");
+    if (choice.all && arguments.capture.wall)
+      fail<UsageError>("--all measures CPU time; for --mode wall, choose a process with --pid or --name");
+    if (choice.wait && choice.name.empty()) fail<UsageError>("--wait needs the name to wait for; add --name NAME");
+  });
+}
+
 void require_process(const Command& command, const Arguments& arguments) {
-  if (arguments.remote.address.empty() && arguments.choice.command.empty() && arguments.choice.pid == 0 &&
-      arguments.choice.name.empty())
+  if (arguments.remote.address.empty() && arguments.choice.is_empty())
     fail<UsageError>("say which process: pmp {} --pid PID, or --name NAME", command.name);
 }
 

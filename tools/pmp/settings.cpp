@@ -118,8 +118,9 @@ void apply_settings(Command& command) {
   const bool starts_program = command.program_after_dashes != nullptr && !command.program_after_dashes->empty();
   for (const Setting& setting : read_settings(*file, !is_local)) {
     Option* option = option_for(command, setting.key);
-    const bool overruled = (setting.key == "address" && has_address) ||
-                           (setting.key == "name" && (command.was_given("--pid") || starts_program));
+    const bool overruled =
+        (setting.key == "address" && has_address) ||
+        (setting.key == "name" && (command.was_given("--pid") || command.was_given("--all") || starts_program));
     if (option == nullptr || overruled || (option->given && !option->from_file)) continue;
     try {
       option->set(setting.value);

@@ -50,6 +50,10 @@ void add_agent_options(Command& command, RemoteOptions& remote) {
       fail<UsageError>("give either --stop agent or --no-agent, not both");
     if (remote.choice.subprocesses && remote.method != RemoteOptions::Method::agent)
       fail<UsageError>("on a board, only the agent can follow --subprocesses; add --stop agent");
+    if (remote.choice.all && remote.method != RemoteOptions::Method::agent)
+      fail<UsageError>("on a board, only the agent can sample --all processes; add --stop agent");
+    if (!remote.choice.command.empty() && remote.method == RemoteOptions::Method::interrupt)
+      fail<UsageError>("pmp can't start a program with --stop interrupt; leave that out");
   });
 }
 

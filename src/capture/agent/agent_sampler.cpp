@@ -148,7 +148,8 @@ class AgentSampler final : public RemoteSampler {
     }
     agent_->channel.send(start);
     serve_until([this] { return status() != AgentStatus::starting || run_.control.quits > 0; });
-    if (status() == AgentStatus::starting && run_.control.quits > 0) fail("interrupted before sampling began");
+    if (status() == AgentStatus::starting && run_.control.quits > 0)
+      fail("{}", choice_.wait ? choice_.describe_cancelled_wait() : "interrupted before sampling began");
     if (status() == AgentStatus::starting) fail_for_lost_agent();
 
     const Facts& facts = agent_->reports.facts();

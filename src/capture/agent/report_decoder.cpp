@@ -9,6 +9,7 @@ namespace pmp::agent {
 namespace {
 
 constexpr size_t kLongestPath = 4096;
+constexpr size_t kLongestName = 64;
 /// No run lasts a year, and sums of such times can't overflow.
 constexpr Nanos kLongestTime = Nanos{366} * 24 * 3600 * kSecond;
 
@@ -78,6 +79,9 @@ void ReportDecoder::read_message(ByteCursor in) {
     case ReportTag::thread: return read_thread(in);
     case ReportTag::snapshot: return read_snapshot(in);
     case ReportTag::hold: return read_hold(in);
+    case ReportTag::process:
+      return queue_.put(
+          ProcessInfo{as_id(in.varint()), read_text(in, kLongestName), read_text(in, ProcessInfo::kLongestArguments)});
     case ReportTag::forget: history_ = {}; return;
     case ReportTag::opened:
       opened_ = true;
@@ -169,7 +173,6 @@ void ReportDecoder::read_map(ByteCursor& in) {
 }
 
 void ReportDecoder::read_thread(ByteCursor& in) {
-  constexpr size_t kLongestName = 64;
   history_.current_tid = as_id(read_change(in, history_.current_tid));
   History::Thread& thread = history_.thread(history_.current_tid);
   if (in.done()) return;

@@ -15,6 +15,7 @@
 #include "base/error.h"
 #include "capture/local/local_process.h"
 #include "capture/local/preemptor.h"
+#include "capture/local/process_set.h"
 #include "capture/local/scheduling.h"
 #include "capture/local/stop_planner.h"
 #include "capture/local/stopper.h"
@@ -47,29 +48,40 @@ std::optional<int> kept_wait_status(const Fd& pidfd) {
   return info.wait_status;
 }
 
+/// 0 with --all.
 int choose_local_process(const LocalOptions& local) {
   if (local.launched) return local.launched->pid();
-  return check_access(local.choice.name.empty() ? local.choice.pid : find_process(local.choice.name));
+  const TargetChoice& choice = local.choice;
+  if (choice.all) return 0;
+  if (!choice.wait) return check_access(choice.name.empty() ? choice.pid : find_process(choice.name));
+  const int pid = wait_for_process(choice.name, local.is_cancelled);
+  if (pid == 0) fail("{}", choice.describe_cancelled_wait());
+  return pid;
 }
 
 class LocalTarget final : public Target {
  public:
   LocalTarget(LocalOptions local, const CaptureOptions& options, CaptureQueue& queue)
-      : local_(std::move(local)), pid_(choose_local_process(local_)), options_(options), queue_(queue) {
-    prepare_own_process();
-    pidfd_ = Fd(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
-    processes_.push_back(local_.launched ? std::make_unique<LocalProcess>(pid_, false, options_, queue_) : attach());
+      : local_(std::move(local)),
+        pid_(choose_local_process(local_)),
+        options_(options),
+        queue_(queue),
+        pidfd_(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0))),
+        processes_(local_.choice, local_.stub, open_chosen(), options_, queue_),
+        chosen_(processes_.chosen()) {
     queue_.set(fact::kKind, TargetKind::local);
+    if (chosen_ == nullptr) return;
     queue_.set(fact::kPid, pid_);
     describe_program();
-    keep_ahead_of(processes_[0]->runnable());
-    if (local_.choice.subprocesses) find_subprocesses(!local_.launched);
+    keep_ahead_of(chosen_->runnable());
   }
 
   ~LocalTarget() override { stoppers_.clear(); }
 
-  const Arch* arch() const override { return processes_[0]->arch(); }
-  std::shared_ptr<const CodeFile> executable() const override { return processes_[0]->executable(); }
+  const Arch* arch() const override { return chosen_ == nullptr ? nullptr : chosen_->arch(); }
+  std::shared_ptr<const CodeFile> executable() const override {
+    return chosen_ == nullptr ? nullptr : chosen_->executable();
+  }
   bool ended() const override { return ended_; }
 
   void sample(const Tick& tick) override {
@@ -83,14 +95,14 @@ class LocalTarget final : public Target {
     const Nanos cpu_before = cpu_before_sleep_ ? *std::exchange(cpu_before_sleep_, std::nullopt) : own_cpu_time();
     last_tick_ = tick;
     collect();
-    if (local_.choice.subprocesses) find_subprocesses(false);
     std::vector<StopRequest> requests;
     runnable_ = 0;
-    for (const auto& process : processes_) {
-      process->poll(tick, requests);
-      outrank(process->highest_priority());
+    int highest_priority = 0;
+    for (const LocalProcess* process : processes_.poll(tick, requests)) {
+      highest_priority = std::max(highest_priority, process->highest_priority());
       runnable_ += process->runnable();
     }
+    outrank(highest_priority);
     keep_ahead_of(runnable_);
     const StopPlanner::RealTime real_time = real_time_threads();
     // A real-time thread could come to the only CPU that is left to us.
@@ -110,7 +122,7 @@ class LocalTarget final : public Target {
     }
     cpus_.avoid(busy_cpus);
     if (first_cpu != StopJob::kAnyCpu) watch_frequency(first_cpu);
-    if (processes_[0]->ended()) note_end();
+    if (chosen_ != nullptr && chosen_->ended()) note_end();
   }
 
   void wait_until(Nanos time) override {
@@ -122,8 +134,8 @@ class LocalTarget final : public Target {
     pollfd end{ended_ ? -1 : pidfd_.get(), POLLIN, 0};
     if (wait > 0 && (ppoll(&end, 1, &timeout, nullptr) > 0 || wait == kLongestWait) && !ended_) {
       collect();
-      processes_[0]->check_alive();
-      if (processes_[0]->ended()) note_end();
+      if (chosen_ != nullptr) chosen_->check_alive();
+      if (chosen_ != nullptr && chosen_->ended()) note_end();
     }
     woken_by_timer_ = wait >= kShortestSleep && sched_getcpu() == cpu;
   }
@@ -136,12 +148,10 @@ class LocalTarget final : public Target {
     }
     collect();
     stoppers_.clear();
-    for (const auto& process : processes_) process->flush(last_tick_);
+    processes_.flush(last_tick_);
   }
 
-  void restart_clock() override {
-    for (const auto& process : processes_) process->restart_clock();
-  }
+  void restart_clock() override { processes_.restart_clock(); }
 
   void keep_out_of_the_way(std::thread& thread) override { cpus_.include(thread.native_handle()); }
 
@@ -164,6 +174,12 @@ class LocalTarget final : public Target {
     children.sa_flags = SA_NOCLDSTOP;
     sigaction(SIGCHLD, &children, nullptr);
     wake_promptly();
+  }
+
+  std::unique_ptr<LocalProcess> open_chosen() {
+    prepare_own_process();
+    if (local_.choice.all) return nullptr;
+    return local_.launched ? std::make_unique<LocalProcess>(pid_, false, options_, queue_) : attach();
   }
 
   /// In the middle of an exec a process has no program, and on a busy CPU that can last.
@@ -230,9 +246,7 @@ class LocalTarget final : public Target {
       StopJob job = stopper->take_job();
       for (auto& [request, result] : job.stops) {
         if (result.hold > 0) result.hold += std::exchange(job.overhead, 0);
-        const auto is_its_process = [pid = request.thread->pid](const auto& process) { return process->pid() == pid; };
-        const auto process = std::find_if(processes_.begin(), processes_.end(), is_its_process);
-        if (process != processes_.end()) (*process)->finish(request, std::move(result));
+        processes_.finish(request, std::move(result));
       }
     }
     describe_program();
@@ -243,30 +257,10 @@ class LocalTarget final : public Target {
     ended_ = true;
     settle();
     std::optional<int> status = local_.launched ? local_.launched->collect(1000) : kept_wait_status(pidfd_);
-    if (!status) status = processes_[0]->wait_status();
+    if (!status) status = chosen_->wait_status();
 
     queue_.set(fact::kEnding, status ? describe_wait_status(*status) : "ended");
     if (status) queue_.set(fact::kExitStatus, exit_code_of(*status));
-  }
-
-  void find_subprocesses(bool there_before) {
-    // The last field of loadavg is the newest process id, so nothing has started while it stays the same.
-    const Bytes load = read_file("/proc/loadavg").value_or("");
-    const std::string newest = load.substr(load.rfind(' ') + 1);
-    if (std::exchange(newest_pid_, newest) == newest) return;
-    processes_.erase(
-        std::remove_if(processes_.begin() + 1, processes_.end(), [](const auto& process) { return process->ended(); }),
-        processes_.end());
-    const std::vector<int> pids = numbered_entries("/proc");
-    for (const int pid : pids) {
-      if (std::binary_search(known_pids_.begin(), known_pids_.end(), pid) || pid == getpid()) continue;
-      const auto stat = process_stat(pid);
-      const auto is_parent = [&](const auto& process) { return process->pid() == stat->parent; };
-      if (stat && std::any_of(processes_.begin(), processes_.end(), is_parent)) {
-        processes_.push_back(std::make_unique<LocalProcess>(pid, there_before, options_, queue_));
-      }
-    }
-    known_pids_ = pids;
   }
 
   void watch_frequency(int cpu) {
@@ -280,7 +274,9 @@ class LocalTarget final : public Target {
   CaptureOptions options_;
   CaptureQueue& queue_;
   Fd pidfd_;
-  std::vector<std::unique_ptr<LocalProcess>> processes_;
+  ProcessSet processes_;
+  /// Null with --all.
+  LocalProcess* chosen_;
   std::map<int, Preemptor> preemptors_;
   std::vector<std::unique_ptr<Stopper>> stoppers_;
   std::shared_ptr<const CodeFile> described_;
@@ -294,8 +290,6 @@ class LocalTarget final : public Target {
   bool in_real_time_for_many_ = false;
   int priority_ = 1;
   int unbeaten_priority_ = 0;
-  std::string newest_pid_;
-  std::vector<int> known_pids_;
   Nanos next_frequency_check_ = 0;
   StopPlanner planner_{options_, [this](int cpu) { return preemptors_.try_emplace(cpu, cpu).first->second.claim(); },
                        static_cast<uint32_t>(now())};

@@ -1,6 +1,7 @@
 #include "capture/remote/connection.h"
 
 #include "capture/remote/sampler_choice.h"
+#include "rsp/client/program_start.h"
 
 namespace pmp {
 
@@ -32,7 +33,7 @@ void Connection::open(Attempt attempt) {
     throw Error(describe_link_failure(run_.remote.address, error.what(), session.may_hold()));
   } catch (const Error&) {
     try {
-      session.detach();
+      let_go();
     } catch (const Error&) {
       session.detach_blindly();  // The first error is the one to tell.
     }
@@ -62,7 +63,13 @@ void Connection::detach() {
   } catch (const LinkClosed&) {
     return;  // The stub has gone, and the run is over anyway.
   }
+  let_go();
+}
+
+void Connection::let_go() {
   session_->detach();
+  auto* const session = dynamic_cast<NonStopSession*>(session_.get());
+  if (run_.to_end && session != nullptr) end_program(*session, *std::exchange(run_.to_end, std::nullopt));
 }
 
 std::string describe_link_failure(const std::string& address, std::string_view problem, bool may_hold) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -20,6 +21,8 @@ struct RemoteRun {
   OwnTicks own_ticks;
   Downloader downloader;
   ChosenProcess process;
+  /// The program that gdbserver has started for this run, if it is to end with the run.
+  std::optional<ChosenProcess> to_end;
   /// Of the latest tick. Holds that are no samples are recorded at this time.
   Nanos time = 0;
 };
@@ -40,13 +43,14 @@ class Connection {
   Link& link() { return stub_.link(); }
   Session& session() { return *session_; }
   RemoteSampler& sampler() { return *sampler_; }
-  /// Leaves the target running.
+  /// Leaves the target running, unless it is to end with the run.
   void detach();
 
  private:
   template <typename SessionKind>
   void open(Attempt attempt);
   void note_facts();
+  void let_go();
 
   RemoteRun& run_;
   Stub stub_;

@@ -117,6 +117,7 @@ class RemoteTarget final : public Target {
   void with_connection(Work work) {
     if (!connection_) return;
     try {
+      connection_->session().let_program_begin();
       work(*connection_);
       note_exit();
     } catch (const LinkError& error) {

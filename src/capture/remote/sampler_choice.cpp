@@ -7,6 +7,7 @@
 #include "capture/firmware/firmware_sampler.h"
 #include "capture/gdbserver/interrupt_sampler.h"
 #include "capture/gdbserver/non_stop_sampler.h"
+#include "rsp/client/program_start.h"
 
 namespace pmp {
 namespace {
@@ -26,6 +27,15 @@ void attach_to_process(Session& session, RemoteRun& run) {
   require_process_options(run.remote);
   run.process = choose_process(session, run.process);
   run.queue.set(fact::kPid, run.process.pid);
+}
+
+/// Does nothing on a later connection.
+void start_command(NonStopSession& session, RemoteRun& run) {
+  const TargetChoice& choice = run.remote.choice;
+  if (choice.command.empty() || run.process.pid != 0) return;
+  require_process_options(run.remote);
+  start_program(session);
+  if (!choice.keep) run.to_end = identify_process(session.stub(), session.pid());
 }
 
 std::unique_ptr<RemoteSampler> open_all_stop_process(AllStopSession& session, RemoteRun& run) {
@@ -69,6 +79,7 @@ bool wants_non_stop(const Stub& stub) {
 std::unique_ptr<RemoteSampler> open_sampler(NonStopSession& session, RemoteRun& run) {
   release_stray_agent(session);
   if (run.remote.method == RemoteOptions::Method::agent) return open_agent(session, run, Remark::as_asked);
+  start_command(session, run);
   attach_to_process(session, run);
   return sample_without_interrupts(session, run.downloader, run.remote, run.options, run.queue);
 }
@@ -78,6 +89,7 @@ std::unique_ptr<RemoteSampler> open_sampler(AllStopSession& session, RemoteRun& 
     fail("the agent needs a gdbserver on Linux, and the stub at {} is {}; leave out --stop agent", run.remote.address,
          session.stub().name());
   }
+  if (!run.remote.choice.command.empty()) fail_for_no_start(session.stub());
   return session.is_process() ? open_all_stop_process(session, run) : open_firmware(session, run);
 }
 

@@ -47,6 +47,7 @@ void check_activity(const Summary& summary, WarningList& warnings) {
         format_duration(used), format_duration(static_cast<Nanos>(seen)), by_stub ? "gdbserver" : "pmp",
         by_stub ? "Use --stop agent, or start gdbserver under chrt -f 1." : cure);
   }
+  if (facts.has(fact::kAllProcesses)) return;  // An idle machine is not stuck.
   const double busy = ratio(std::max(summary.weight, static_cast<double>(used)), summary.duration);
   if (!summary.profile.is_wall() && busy < kLeastBusyShare) {
     warnings.add(warning::kMostlyBlocked,

@@ -18,6 +18,8 @@ constexpr WarningCode kMostlyBlocked{"mostly-blocked"};
 constexpr WarningCode kUnseenTime{"unseen-time"};
 constexpr WarningCode kNoProgress{"no-progress"};
 constexpr WarningCode kShortLivedThreads{"short-lived-threads"};
+constexpr WarningCode kUnsampledChildren{"unsampled-children"};
+constexpr WarningCode kUnsampledProcesses{"unsampled-processes"};
 constexpr WarningCode kSyscallBias{"syscall-bias"};
 constexpr WarningCode kIntrusive{"intrusive"};
 constexpr WarningCode kLeftAlone{"left-alone"};

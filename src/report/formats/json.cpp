@@ -1,5 +1,6 @@
 #include "report/formats/json_parts.h"
 #include "report/formats/profile_formats.h"
+#include "report/model/process_rows.h"
 
 namespace pmp {
 namespace {
@@ -68,6 +69,19 @@ Json threads_of(const Summary& summary) {
   return threads;
 }
 
+Json unsampled_of(const Facts& facts) {
+  const auto seconds = [&](NumberFact fact) { return to_seconds(facts.number(fact)); };
+  Json json{{"kernel_threads_s", seconds(fact::kKernelThreadTime)},
+            {"refused_s", seconds(fact::kRefusedTime)},
+            {"crowded_out_s", seconds(fact::kCrowdedOutTime)},
+            {"profiler_s", seconds(fact::kProfilerTime)},
+            {"machine_busy_s", known_if(facts.has(fact::kMachineCpuTime), seconds(fact::kMachineCpuTime))},
+            {"busiest", Json::array()}};
+  for (const auto& [name, time] : unsampled_processes(facts))
+    json["busiest"].push_back({{"name", name}, {"cpu_s", to_seconds(time)}});
+  return json;
+}
+
 }  // namespace
 
 Bytes write_json(Report& report, const Style& /*style*/) {
@@ -107,6 +121,7 @@ Bytes write_json(Report& report, const Style& /*style*/) {
                                                                           {"samples", part.samples},
                                                                           {"rows", rows_of(report, part)}});
   }
+  if (has_several_processes(profile) || facts.has(fact::kRefusedTime)) document["unsampled"] = unsampled_of(facts);
   if (report.focus) document["focus"] = focus_of(report);
   if (!ordered) {
     document["imported"] = {{"formats", facts.list(fact::kImported)},

@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "names/qualified_name.h"
 #include "names/short_name.h"
+#include "profile/processes.h"
 #include "report/formats/text_parts.h"
 
 namespace pmp {
@@ -22,7 +23,7 @@ std::string place_in_view(const Label& label, const ReportOptions& options) {
       if (label.function.empty() || label.function == label.name) return label.module;
       return options.full_names ? label.function : label.short_function;
     case ViewOptions::By::file: return label.file.empty() ? "" : label.module;
-    default: return "";
+    default: return label.command;
   }
 }
 
@@ -76,7 +77,7 @@ std::vector<RowWords> words_of(const std::vector<const Label*>& labels, const Re
   std::vector<RowWords> words;
   words.reserve(labels.size());
   for (std::string& name : options.names_of(labels))
-    words.push_back({std::move(name), place_in_view(*labels[words.size()], options)});
+    words.push_back({std::move(name), place_in_view(*labels[words.size()], options), {}, options.view.is_by_task()});
   return words;
 }
 
@@ -98,6 +99,7 @@ WordColumns::WordColumns(const std::vector<RowWords>& rows, size_t room, bool fu
     longest_name = std::max(longest_name, display_width(row.name));
     longest_place = std::max(longest_place, display_width(row.place));
     any_calls |= !row.calls.empty();
+    places_are_commands_ |= row.place_is_command;
   }
   if (full_names) {
     name_ = std::min(longest_name, kWidestPadding);
@@ -124,6 +126,8 @@ std::string WordColumns::name(const std::string& text) const {
 
 std::string WordColumns::place(const std::string& text) const {
   if (place_ == 0) return "";
+  if (places_are_commands_ && !full_names_)
+    return padded(shorten_command(text, place_), place_) + std::string(kColumnGap, ' ');
   return padded(full_names_ ? text : fit_name(text, place_), place_) + std::string(kColumnGap, ' ');
 }
 

@@ -28,6 +28,7 @@ struct RowWords {
   std::string place;
   /// What its time went to, largest first: "std::sort 27%".
   std::vector<std::string> calls;
+  bool place_is_command = false;
 };
 std::vector<RowWords> words_of(const std::vector<const Label*>& labels, const ReportOptions& options);
 std::vector<RowWords> words_of(const std::vector<const Row*>& rows, const ReportOptions& options);
@@ -56,6 +57,7 @@ class WordColumns {
   size_t calls_ = 0;
   bool full_names_;
   bool all_fit_ = true;
+  bool places_are_commands_ = false;
 };
 
 /// Without the blanks at its end, and with a line break.

@@ -9,6 +9,7 @@
 #include "report/formats/profile_formats.h"
 #include "report/formats/row_text.h"
 #include "report/formats/text_parts.h"
+#include "report/model/process_rows.h"
 
 namespace pmp {
 namespace {
@@ -186,6 +187,17 @@ class Table {
   bool with_other_share_ = true;
 };
 
+/// The busiest processes, to stand above the functions of them all.
+std::string process_table(const Report& report, const Style& style, Legend& legend) {
+  constexpr size_t kMostProcesses = 8;
+  ReportOptions options = report.options;
+  options.view.by = ViewOptions::By::process;
+  options.view.split_threads = false;
+  options.limit = options.limit.value_or(kMostProcesses);
+  const Report by_process(report.summary.profile, options);
+  return Table(by_process, by_process.summary, style, legend).write();
+}
+
 /// How to go on from the first row. Only a name that a shell takes as it is goes into the advice.
 std::string next_step(const Report& report, const Style& style) {
   const Summary& summary = report.summary;
@@ -210,6 +222,9 @@ Bytes write_table(Report& given, const Style& style) {
   const auto parts = report.parts();
   Legend legend;
   std::string text = headline_lines(report.whole(), style) + "\n";
+  if (!report.options.flat && !report.focus && report.summary.samples > 0 &&
+      has_several_processes(report.summary.profile))
+    text += process_table(report, style, legend);
   if (report.focus) text += focus_table(report, style, legend.drift);
   const bool has_rows = !report.focus || report.options.view.split_threads;
   if (report.focus && (has_rows || !parts.empty())) text += "The shares below are of the samples in focus.\n\n";

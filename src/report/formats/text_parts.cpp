@@ -79,6 +79,24 @@ std::string describe_load(double cores) {
   return fmt::format("{:.2g}% of a core", cores * 100);
 }
 
+/// The CPU time that a run over several processes has no samples for.
+std::string unsampled_line(const Summary& summary) {
+  const Facts& facts = summary.profile.facts;
+  std::vector<std::string> parts;
+  const auto add = [&](Nanos time, std::string_view where) {
+    if (time >= kMillisecond) parts.push_back(fmt::format("{} {}", format_duration(time), where));
+  };
+  add(facts.number(fact::kKernelThreadTime), "in kernel threads");
+  add(facts.number(fact::kRefusedTime), "in processes that pmp may not trace");
+  add(facts.number(fact::kCrowdedOutTime), "in processes that pmp had no room for");
+  add(facts.number(fact::kProfilerTime), summary.profile.is_remote() ? "in the agent and gdbserver" : "in pmp");
+  const std::string text = parts.empty() ? "" : "not sampled: " + join(parts, ", ");
+  if (!facts.has(fact::kMachineCpuTime)) return text;
+  return fmt::format("{} in all, with interrupts and processes too short to see · {} in the sampled processes{}{}",
+                     format_duration(facts.number(fact::kMachineCpuTime)),
+                     format_duration(facts.number(fact::kCpuTime)), text.empty() ? "" : " · ", text);
+}
+
 }  // namespace
 
 std::string describe_holds(const Histogram& holds) {
@@ -94,6 +112,7 @@ std::vector<Topic> run_topics(const Summary& summary) {
     if (facts.has(key)) topics.push_back({std::move(name), std::move(text)});
   };
   if (!summary.profile.has_weights()) topics.push_back({"stacks", stack_line(summary)});
+  if (std::string line = unsampled_line(summary); !line.empty()) topics.push_back({"cpu", std::move(line)});
   add(fact::kStopMethod, "method", fmt::format("{}: {}", facts.name(fact::kStopMethod), describe_stop_reason(facts)));
   if (const std::optional<double> bytes = link_bytes_per_sample(summary.profile))
     add(fact::kLinkBytes, "link", fmt::format("{} bytes per sample", with_commas(std::llround(*bytes))));

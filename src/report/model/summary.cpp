@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "report/model/library_call.h"
+#include "report/model/process_rows.h"
 #include "report/model/run_phases.h"
 
 namespace pmp {
@@ -17,7 +18,28 @@ struct Members {
   std::vector<Id> total;
 };
 
+std::vector<Members> make_task_rows(Summary& summary) {
+  const bool split = summary.view.options().split_threads;
+  const std::vector<Label> labels = labels_of_threads(summary.profile, summary.view.options());
+  std::map<std::pair<Id, std::string_view>, size_t> index;
+  std::vector<Members> members;
+  for (Id i = 0; i < summary.stacks.size(); ++i) {
+    const StackTotal& stack = summary.stacks[i];
+    const Label& label = labels[stack.thread];
+    const auto [entry, fresh] = index.try_emplace({split ? stack.thread : 0, label.name}, members.size());
+    if (fresh) {
+      members.emplace_back();
+      summary.rows.push_back({label, split ? std::optional(stack.thread) : std::nullopt});
+    }
+    members[entry->second].self.push_back(i);
+    members[entry->second].total.push_back(i);
+    summary.rows[entry->second].blocked += stack.running ? 0 : stack.weight / summary.weight;
+  }
+  return members;
+}
+
 std::vector<Members> make_rows(Summary& summary) {
+  if (summary.view.options().is_by_task()) return make_task_rows(summary);
   const bool split = summary.view.options().split_threads;
   std::unordered_map<uint64_t, Id> index;
   std::vector<Members> members;
@@ -131,7 +153,8 @@ void Summary::make_estimates() {
   for (size_t i = 0; i < rows.size(); ++i) {
     rows[i].self = estimate(members[i].self);
     rows[i].total = members[i].total.size() == members[i].self.size() ? rows[i].self : estimate(members[i].total);
-    if (view.options().own) rows[i].library_calls = library_calls_in(*this, members[i].self);
+    if (view.options().own && !view.options().is_by_task())
+      rows[i].library_calls = library_calls_in(*this, members[i].self);
   }
   rank_rows(*this);
   std::map<Id, std::vector<Id>> by_thread;

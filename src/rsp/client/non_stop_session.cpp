@@ -71,14 +71,37 @@ void NonStopSession::attach(int pid) {
   link_.wait_for_replies();
 }
 
-int NonStopSession::start_detached(const std::string& path) {
+void NonStopSession::request_run(const std::vector<std::string>& words, Link::OnReply started) {
   link_.send("QStartupWithShell:0");
   link_.send("QDisableRandomization:0");
-  const Reply started = link_.await([&](Link::OnReply done) {
-    link_.send("vRun;" + to_hex(path), std::move(done));
-    // In the same write, so that it is not left stopped if the link fails now.
-    link_.send("vCont;c");
-  });
+  std::string request = "vRun";
+  for (const std::string& word : words) request += ";" + to_hex(word);
+  link_.send(request, std::move(started));
+  // In the same write, so that it is not left stopped if the link fails now.
+  link_.send("vCont;c");
+}
+
+void NonStopSession::start(const std::vector<std::string>& words, int execs, std::string_view afterwards) {
+  wait_status_.reset();
+  execs_ = 0;
+  execs_until_start_ = execs;
+  request_run(words,
+              [this](const Reply& reply) { pid_ = StopReply::parse(reply.data).value_or(StopReply{}).thread.pid; });
+  link_.call(afterwards);
+  if (pid_ == 0) fail("gdbserver could not start {}; see what it has printed", words[0]);
+  link_.wait([this] { return new_program_ || wait_status_; }, now() + link_.timeout());
+  execs_until_start_ = 0;
+  link_.wait_for_replies();
+}
+
+void NonStopSession::let_program_begin() {
+  if (!new_program_) return;
+  continue_thread(*std::exchange(new_program_, std::nullopt), 0, [this](const Reply& /*any*/) { end_hold(); });
+  link_.flush();
+}
+
+int NonStopSession::start_detached(const std::string& path) {
+  const Reply started = link_.await([&](Link::OnReply done) { request_run({path}, std::move(done)); });
   const int pid = StopReply::parse(started.data).value_or(StopReply{}).thread.pid;
   if (pid != 0) link_.call(fmt::format("D;{:x}", pid));
   return pid;
@@ -95,6 +118,7 @@ void NonStopSession::follow_missed_exec() {
 
 void NonStopSession::release_target() {
   tracer_ = nullptr;
+  let_program_begin();
   link_.wait_for_replies();
   recover_lost_report();
   link_.wait_for_replies();
@@ -195,6 +219,14 @@ void NonStopSession::handle(StopReply stop, Nanos at) {
   if (phase == Phase::attaching) phase_ = Phase::running;
 
   const bool is_exec = stop.kind == StopReply::Kind::exec;
+  if (is_exec && execs_until_start_ > 0) {
+    if (--execs_until_start_ > 0) {
+      stop.signal = 0;
+      return resume(stop, {});
+    }
+    new_program_ = stop.thread;
+    return reports_.acknowledge();
+  }
   if (is_exec && (pid_ == 0 || stop.thread.pid == pid_)) ++execs_;
   // gdbserver reports these events as traps, which the program never got.
   if (is_exec || stop.reason == StopReply::Reason::fork || stop.reason == StopReply::Reason::vfork_done)

@@ -40,6 +40,11 @@ class NonStopSession final : public Session {
 
   /// Waits. Has gdbserver start a program with no arguments, and let it go. Gives its id, or 0 if it did not start.
   int start_detached(const std::string& path);
+  /// Waits, until the process has ended or has made `execs` execs, after which it is held. No word may have white space
+  /// in it. `afterwards` is a request to send in the same write.
+  void start(const std::vector<std::string>& words, int execs, std::string_view afterwards);
+  bool holds_new_program() const { return new_program_.has_value(); }
+  void let_program_begin() override;
 
   /// Carries a job stop forward, and ends it after SIGCONT. To be called often.
   void serve_job_control() { jobs_.poll(); }
@@ -71,6 +76,8 @@ class NonStopSession final : public Session {
     running,
   };
 
+  /// Queues the requests that start a program and resume it.
+  void request_run(const std::vector<std::string>& words, Link::OnReply started);
   void release_target() override;
   void detach_from_process();
   void stop_with_no_sigstop_pending();
@@ -105,6 +112,8 @@ class NonStopSession final : public Session {
   size_t reports_at_start_ = 0;
   bool found_stopped_ = false;
   bool missed_exec_ = false;
+  int execs_until_start_ = 0;
+  std::optional<ThreadId> new_program_;
 };
 
 }  // namespace pmp

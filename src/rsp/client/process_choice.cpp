@@ -1,5 +1,7 @@
 #include "rsp/client/process_choice.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "linux/proc_text.h"
 #include "rsp/client/stop_reply.h"
@@ -21,6 +23,26 @@ void require_process(const Stub& stub, int present, int wanted) {
        stub.options().address, present, wanted);
 }
 
+std::vector<int> remote_processes_named(Stub& stub, const std::string& name) {
+  const Bytes list = stub.read_object("osdata", "processes");
+  if (list.empty()) fail("this stub can't list processes; look for '{}' with ps, and give --pid", name);
+  return processes_named(list, name);
+}
+
+int wait_for_remote_process(Stub& stub) {
+  constexpr Nanos kRestPerWork = 4;
+  const RemoteOptions& options = stub.options();
+  for (Nanos work = 0;;) {
+    const Nanos next = now() + std::clamp(kRestPerWork * work, 5 * kMillisecond, 250 * kMillisecond);
+    stub.link().wait([] { return false; }, next);
+    if (options.is_cancelled()) fail("{}", options.choice.describe_cancelled_wait());
+    const std::vector<int> pids = remote_processes_named(stub, options.choice.name);
+    // Several that appear together are a program and the children that it has forked already.
+    if (!pids.empty()) return *std::ranges::min_element(pids);
+    work = now() - next;
+  }
+}
+
 }  // namespace
 
 int present_process(Stub& stub) {
@@ -32,9 +54,8 @@ int present_process(Stub& stub) {
 int requested_process(Stub& stub) {
   const std::string& name = stub.options().choice.name;
   if (name.empty()) return stub.options().choice.pid;
-  const Bytes list = stub.read_object("osdata", "processes");
-  if (list.empty()) fail("this stub can't list processes; look for '{}' with ps, and give --pid", name);
-  const std::vector<int> pids = processes_named(list, name);
+  const std::vector<int> pids = remote_processes_named(stub, name);
+  if (pids.empty() && stub.options().choice.wait) return wait_for_remote_process(stub);
   if (pids.empty()) fail("no process on the target is named '{}'; look for it there with ps, and give --pid", name);
   if (pids.size() == 1) return pids[0];
   std::vector<std::string> texts;
@@ -61,12 +82,30 @@ void require_same_process(Stub& stub, const ChosenProcess& earlier) {
     fail("process {} has ended, or the target has restarted; run pmp again for the new process", earlier.pid);
 }
 
+bool is_still_running(Stub& stub, const ChosenProcess& process) {
+  const auto stat = TaskStat::parse(stub.files().read_now(fmt::format("/proc/{}/stat", process.pid)));
+  return stat && (!stat->dead() || stat->threads > 1) && start_time_of(stub, process.pid) == process.start_time;
+}
+
 void require_wanted_process(Stub& stub, int present) {
+  if (!stub.options().choice.command.empty()) {
+    fail(
+        "the gdbserver at {} already had process {}, which runs on; to start a program, use gdbserver --multi with "
+        "none",
+        stub.options().address, present);
+  }
   if (const int wanted = requested_process(stub); wanted != 0) require_process(stub, present, wanted);
 }
 
 void fail_for_no_process(const Stub& stub) {
   fail("the gdbserver at {} has no process; choose one with --pid or --name", stub.options().address);
+}
+
+void fail_for_no_start(const Stub& stub) {
+  fail(
+      "the stub at {} ({}) can't start programs, which takes gdbserver 8.1 or later in non-stop mode; start the "
+      "program yourself, and give --name NAME --wait",
+      stub.options().address, stub.name());
 }
 
 ChosenProcess choose_process(Session& session, const ChosenProcess& earlier) {

@@ -21,6 +21,8 @@ struct RemoteOptions {
       connect_to;
   const Arch* arch = nullptr;  ///< What the user expects.
   TargetChoice choice;
+  /// Ends the wait for a process to appear.
+  std::function<bool()> is_cancelled = [] { return false; };
   Method method = Method::automatic;
   bool no_agent = false;
   /// Where on the target the agent is put; empty for the usual places.

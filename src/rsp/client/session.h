@@ -50,6 +50,8 @@ class Session {
   bool may_hold() const { return open_holds_ > 0; }
 
   virtual void attach(int pid) = 0;
+  /// Resumes a program that the session has started, if it is still held before its first instruction.
+  virtual void let_program_begin() {}
   /// Leaves the target running.
   void detach();
   /// For a link that no longer answers: the request may still get through.

@@ -14,12 +14,6 @@
 namespace pmp {
 namespace {
 
-std::string shell_quoted(std::string_view word) {
-  std::string text = "'";
-  for (const char letter : word) text += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return text + "'";
-}
-
 /// ssh would take a leading dash for an option, and hands these names to a shell if it has a ProxyCommand.
 bool is_plain_name(std::string_view name) {
   return !name.empty() && name[0] != '-' && std::all_of(name.begin(), name.end(), [](char letter) {

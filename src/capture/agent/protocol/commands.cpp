@@ -13,7 +13,7 @@ namespace {
 template <typename Io>
 void fields(Io& io, Start& start) {
   TargetChoice& choice = start.choice;
-  io(choice.pid, choice.name, choice.command, choice.keep, choice.subprocesses);
+  io(choice.pid, choice.name, choice.command, choice.keep, choice.subprocesses, choice.wait, choice.all);
   io(start.capture.wall, start.capture.threads, start.capture.once, start.capture.accept_risk);
   SamplingOptions& sampling = start.sampling;
   io(sampling.rate, sampling.max_overhead, sampling.duration, sampling.delay, sampling.max_hold, sampling.seed);

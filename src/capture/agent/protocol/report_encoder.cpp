@@ -140,6 +140,14 @@ void ReportEncoder::add(const Hold& hold) {
   send(ReportTag::hold, out);
 }
 
+void ReportEncoder::add(const ProcessInfo& process) {
+  Bytes out;
+  put_varint(out, process.pid);
+  put_sized(out, process.name);
+  put_sized(out, process.arguments);
+  send(ReportTag::process, out);
+}
+
 void ReportEncoder::add(const Facts& facts) {
   for (const auto& [key, value] : facts.changes_since(facts_)) {
     Bytes out;

@@ -4,6 +4,7 @@
 
 #include "capture/agent/protocol/reports.h"
 #include "run/facts.h"
+#include "run/process_info.h"
 
 namespace pmp::agent {
 
@@ -15,6 +16,7 @@ class ReportEncoder {
 
   void add(const Snapshot& snapshot);
   void add(const Hold& hold);
+  void add(const ProcessInfo& process);
   /// Those that have changed since the last call.
   void add(const Facts& facts);
   void add_opened(const Arch* arch, const std::shared_ptr<const CodeFile>& executable);

@@ -23,6 +23,7 @@ enum class ReportTag : uint8_t {
   forget,  ///< The threads and maps so far are no longer referred to.
   opened,  ///< The process is there: its CPU and its executable.
   status,
+  process,  ///< A command line.
 };
 
 /// How far the agent has got.
