@@ -82,6 +82,10 @@ std::vector<std::pair<Nanos, Nanos>> Report::parts() const {
   return parts;
 }
 
+std::string Report::part_name(size_t number) const {
+  return options.window == 0 && number < summary.phase_names.size() ? summary.phase_names[number] : "";
+}
+
 Summary Report::summarise(std::pair<Nanos, Nanos> part) const {
   ViewOptions view = options.view;
   std::tie(view.from, view.to) = part;

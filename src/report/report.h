@@ -66,6 +66,8 @@ struct Report {
   std::vector<const Row*> sorted(const Summary& part) const;
   /// The stretches of time that --phases or --window ask for.
   std::vector<std::pair<Nanos, Nanos>> parts() const;
+  /// The function that marks one of parts(), from 0. It is empty for a window, and for a run without phases.
+  std::string part_name(size_t number) const;
   Summary summarise(std::pair<Nanos, Nanos> part) const;
   /// Remote holds are estimates.
   bool holds_are_estimated() const;

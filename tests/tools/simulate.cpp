@@ -1,8 +1,9 @@
 // Checks the statistics on simulated runs whose truth is known. The runs go through the same code as real ones.
-// Usage: simulate [RUNS], which exits with 1 if a goal is missed; or simulate recording SAMPLES FILE.
+// Usage: simulate [RUNS [TOPIC]], which exits with 1 if a goal is missed; or simulate recording SAMPLES FILE.
 
 #include <algorithm>
 #include <cstdio>
+#include <map>
 #include <random>
 
 #include "base/error.h"
@@ -60,13 +61,18 @@ class Simulation {
  public:
   explicit Simulation(int runs) : runs_(runs) {}
 
-  bool run() {
-    coverage();
-    run_coverage();
-    comparisons();
-    comparisons_of_call_trees();
-    phases();
-    phases_of_call_trees();
+  /// An empty topic stands for all.
+  bool run(std::string_view topic) {
+    using Part = void (Simulation::*)();
+    const std::vector<std::pair<std::string_view, Part>> parts{
+        {"coverage", &Simulation::coverage}, {"coverage", &Simulation::run_coverage},
+        {"diff", &Simulation::comparisons},  {"diff-trees", &Simulation::comparisons_of_call_trees},
+        {"phases", &Simulation::phases},     {"phases", &Simulation::phases_of_call_trees}};
+    if (!topic.empty() && std::ranges::none_of(parts, [&](const auto& part) { return part.first == topic; }))
+      fail("the topics are coverage, diff, diff-trees and phases");
+    for (const auto& [name, part] : parts) {
+      if (topic.empty() || name == topic) (this->*part)();
+    }
     return met_;
   }
 
@@ -210,6 +216,27 @@ class Simulation {
     return all;
   }
 
+  /// Whether a comparison of self shares alone, with 4.5% shared out among them, reports a change.
+  static bool has_change_in_self(const Diff& diff) {
+    std::map<std::string, Contest> by_name;
+    for (const Diff::Line& line : diff.lines) {
+      if (line.self.before + line.self.after > 0)
+        by_name[line.label.name] = {{{0, diff.summaries[0].effective}}, {{0, diff.summaries[1].effective}}};
+    }
+    for (const size_t run : {0, 1}) {
+      for (const Row& row : diff.summaries[run].rows) {
+        const auto found = by_name.find(row.label.name);
+        if (found == by_name.end()) continue;
+        (run == 0 ? found->second.before : found->second.after) = {{row.self.share, row.self.effective}};
+      }
+    }
+    std::vector<Contest> contests;
+    contests.reserve(by_name.size());
+    for (const auto& [name, contest] : by_name) contests.push_back(contest);
+    return std::ranges::any_of(compare(contests, 0.01, ratio(0.045, contests.size())),
+                               [](const Difference& difference) { return difference.direction() != 0; });
+  }
+
   void comparisons_of_call_trees() {
     constexpr int kFewer = 2;
     fmt::print("Comparisons of a call tree, in runs of 2,000 ticks, {} times\n", runs_ / kFewer);
@@ -225,7 +252,13 @@ class Simulation {
           {{start_up, {{"main load lib_malloc", 1}}}, {2000 - start_up, jobs(cores, work)}}, burst, true};
     };
     const auto is_quiet = [&](std::string_view what, const MadeUpProgram& same) {
-      goal(what, 0, 0.05, holds(same, same, [](const Diff& diff) { return diff.has_any_change(); }), kFewer);
+      int of_self = 0;
+      const auto test = [&of_self](const Diff& diff) {
+        of_self += has_change_in_self(diff) ? 1 : 0;
+        return diff.has_any_change();
+      };
+      goal(what, 0, 0.05, holds(same, same, test), kFewer);
+      fmt::print("  {:62}{:6.1f}%\n", "  and by self shares alone", 100 * ratio(of_self, runs_ / kFewer));
     };
     is_quiet("unchanged code reports any change: always busy", program(1, 1, 0));
     is_quiet("the same, on a fifth of a core", program(0.2, 1, 0));
@@ -314,7 +347,7 @@ void write_large_recording(uint64_t samples, const std::string& path) {
 
 int main(int argc, char** argv) {
   try {
-    if (argc != 4) return pmp::Simulation(argc == 2 ? std::stoi(argv[1]) : 8000).run() ? 0 : 1;
+    if (argc != 4) return pmp::Simulation(argc > 1 ? std::stoi(argv[1]) : 8000).run(argc > 2 ? argv[2] : "") ? 0 : 1;
     pmp::write_large_recording(std::stoull(argv[2]), argv[3]);
   } catch (const std::exception& error) {
     std::fputs(error.what(), stderr);

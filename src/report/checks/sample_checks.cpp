@@ -88,13 +88,15 @@ void check_correlation(const Summary& summary, WarningList& warnings) {
   const std::string worth = fmt::format("{} are worth {}", with_commas(summary.samples),
                                         plural(std::llround(summary.effective), "independent one"));
   if (!summary.changes.empty()) {
-    std::vector<std::string> times;
-    for (const Nanos change : summary.changes) times.push_back(format_duration(change));
+    std::string phases;
+    for (size_t i = 0; i < summary.changes.size(); ++i)
+      phases += fmt::format("{} until {}, ", summary.phase_names[i], format_duration(summary.changes[i]));
     return warnings.add(
         warning::kPhases,
-        "The run changes what it does at {}, so these shares are a blend{}. See each phase with --phases, or "
+        "The run has phases: {}then {}. So these shares are a blend{}. See each phase with --phases, or "
         "choose one with --from and --to.",
-        join(times, ", "), correlated ? ", and as a guide to other runs its samples count for little: " + worth : "");
+        phases, summary.phase_names.back(),
+        correlated ? ", and as a guide to other runs its samples count for little: " + worth : "");
   }
   if (!correlated || summary.samples < kFewestForReport) return;
   // Intervals shrink with the square root.

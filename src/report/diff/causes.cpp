@@ -105,6 +105,14 @@ std::vector<size_t> direct_explainers(const RunComparison& comparison) {
       if (explainers[line] == line && !leads_to(explainer, line)) explainers[line] = explainer;
     }
   }
+  // What is left of a cause's callees, each too small to explain it, are parts of its change. Lines are by rank.
+  for (const auto& [pair, both] : nesting) {
+    const auto [caller, callee] = pair;
+    const Difference& below = lines[callee].judged_total;
+    const bool is_part = caller < callee && lines[caller].judged_total.direction() == below.direction() &&
+                         ratio(both.change(), below.change()) > 0.5;
+    if (is_part && explainers[caller] == caller && explainers[callee] == callee) explainers[callee] = caller;
+  }
   return explainers;
 }
 

@@ -15,7 +15,8 @@ namespace {
 
 // The 5% chance of any false change is shared out by Bonferroni's rule. The rest is in reserve, for the error of the
 // effective sample sizes.
-constexpr double kAlphaOfShares = 0.035;
+constexpr double kAlphaForScripts = 0.02;
+constexpr double kAlphaForPeople = 0.01;
 constexpr double kAlphaOfCpu = 0.002;
 constexpr double kAlphaOfLengths = 0.002;
 
@@ -68,18 +69,17 @@ Diff::Diff(const std::vector<Profile>& before_runs, const std::vector<Profile>& 
   RunComparison for_scripts(std::move(first), std::move(second));
   add_parts();
 
-  // Where the view for people has the same rows, its tests are the same ones.
-  const auto has_same_rows = [&] {
-    return for_scripts.tests() == whole().tests() &&
-           std::ranges::equal(for_scripts.lines, whole().lines,
-                              [](const Line& a, const Line& b) { return a.label.name == b.label.name; });
-  };
-  size_t tests = has_same_rows() ? 0 : for_scripts.tests();
+  // Own functions are few beside those of libraries, and have their own part. If the two views have the same rows,
+  // they make the same tests, and so must agree.
+  size_t tests = 0;
   for (const Part& part : parts) tests += part.tests();
-  const double alpha = ratio(kAlphaOfShares, tests);
+  const bool same_rows = for_scripts.tests() == whole().tests() &&
+                         std::ranges::equal(for_scripts.lines, whole().lines,
+                                            [](const Line& a, const Line& b) { return a.label.name == b.label.name; });
+  const double alpha = ratio(kAlphaForPeople + (same_rows ? kAlphaForScripts : 0), tests);
   const double cpu_alpha = ratio(kAlphaOfCpu, parts.size());
 
-  for_scripts.judge(margin, alpha, cpu_alpha);
+  for_scripts.judge(margin, same_rows ? alpha : ratio(kAlphaForScripts, for_scripts.tests()), cpu_alpha);
   lines = std::move(for_scripts.lines);
   for (Line& line : lines) {
     if (options.sort == ReportOptions::Sort::total) line.difference = line.total;
@@ -211,6 +211,21 @@ void Diff::collect_findings() {
     if (std::ranges::none_of(distinct, is_same)) distinct.push_back(finding);
   }
   findings = std::move(distinct);
+}
+
+std::optional<Diff::Finding> Diff::nearest_to_a_change() const {
+  constexpr double kNear = 0.7;
+  std::optional<Finding> nearest;
+  for (const Part& part : parts) {
+    for (const Line& line : part.lines) {
+      const Difference& self = line.judged_self;
+      const double needed = self.change() > 0 ? self.change() - self.interval.low : self.interval.high - self.change();
+      const double rank = rank_of(self) * part.share_before;
+      if (std::abs(self.change()) >= std::max(kNear * needed, same_within) && (!nearest || rank > nearest->rank))
+        nearest = {&part, &line, rank};
+    }
+  }
+  return nearest;
 }
 
 bool Diff::has_any_change() const {

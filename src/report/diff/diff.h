@@ -65,6 +65,8 @@ struct Diff {
 
   bool has_intervals() const { return !before.weights && !after.weights; }
   const Part& whole() const { return parts.front(); }
+  /// The largest difference in a self share that has only just missed a verdict.
+  std::optional<Finding> nearest_to_a_change() const;
   /// Whether any verdict is "more" or "less".
   bool has_any_change() const;
 

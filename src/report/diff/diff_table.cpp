@@ -39,7 +39,8 @@ class DiffTable {
     name_width = std::min({name_width, room / 2, kWidestPadding});
     std::string text = style_.dim(head + std::string(name_of(diff_.options.view.by))) + "\n";
     for (size_t i = 0; i < lines.size(); ++i) {
-      const std::string with_place = padded(words[i].name, name_width) + "  " + words[i].place;
+      const size_t beside_place = room - std::min(room, display_width(words[i].place) + 2);
+      const std::string with_place = padded(words[i].name, std::min(name_width, beside_place)) + "  " + words[i].place;
       const bool fits = !words[i].place.empty() && display_width(with_place) <= room;
       const std::string row = numbers(*lines[i]) + (fits ? with_place : fit_name(words[i].name, room));
       const int direction = lines[i]->judged().direction();
@@ -126,9 +127,9 @@ class DiffTable {
 std::vector<const Diff::Part*> parts_in_order(const Diff& diff) {
   std::vector<const Diff::Part*> parts;
   for (const Diff::Part& part : diff.parts) parts.push_back(&part);
-  if (!diff.findings.empty())
-    std::stable_partition(parts.begin(), parts.end(),
-                          [&](const Diff::Part* part) { return part == diff.findings[0].part; });
+  const std::optional<Diff::Finding> lead = diff.findings.empty() ? diff.nearest_to_a_change() : diff.findings[0];
+  if (lead)
+    std::stable_partition(parts.begin(), parts.end(), [&](const Diff::Part* part) { return part == lead->part; });
   return parts;
 }
 

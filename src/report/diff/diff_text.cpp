@@ -100,6 +100,28 @@ std::vector<Diff::Finding> main_findings(const Diff& diff) {
   return chosen;
 }
 
+/// With two functions in a busy loop, shares can't say whether one has become slower or the other faster.
+const Diff::Line* rival_of_lead(const Diff& diff) {
+  constexpr double kAsFar = 0.85;
+  if (diff.findings.empty()) return nullptr;
+  const Diff::Finding& lead = diff.findings[0];
+  if (lead.line == nullptr || lead.part->basis != Basis::share) return nullptr;
+  for (const Diff::Line& line : lead.part->lines) {
+    if (line.is_cause() && -line.judged().change() / lead.line->judged().change() >= kAsFar) return &line;
+  }
+  return nullptr;
+}
+
+std::string describe_no_finding(const Diff& diff) {
+  if (std::ranges::any_of(diff.lines, [](const Diff::Line& line) { return line.judged().direction() != 0; }))
+    return "No change was found in this table, but --by function shows one in a single function.";
+  const std::optional<Diff::Finding> near = diff.nearest_to_a_change();
+  if (!near) return "No change was found in any function.";
+  return fmt::format("No change was found, but {} is near to one: {} → {} of {}. Record for longer to decide.",
+                     diff.options.names_of({&near->line->label})[0], format_percent(near->line->self.before),
+                     format_percent(near->line->self.after), near->part == &diff.whole() ? "the run" : "its phase");
+}
+
 std::string describe_range(TimeRange range) {
   return fmt::format("{} to {}", format_duration(range.from), format_duration(range.to));
 }
@@ -124,19 +146,10 @@ std::vector<Topic> findings_of(const Diff& diff) {
   const char* name = "change";
   for (const Diff::Finding& finding : main_findings(diff))
     topics.push_back({std::exchange(name, ""), describe_finding(diff, finding)});
-  if (diff.findings.empty()) {
-    const bool in_leaves =
-        std::ranges::any_of(diff.lines, [](const Diff::Line& line) { return line.judged().direction() != 0; });
-    topics.push_back({name, in_leaves ? "No change was found in your own functions, but --by function shows one in "
-                                        "library code."
-                                      : "No change was found in any function."});
-  }
-  for (const LonePhase& phase : diff.lone_phases) {
-    const size_t runs_before = diff.before.sources.size();
-    const std::string& source =
-        phase.run < runs_before ? diff.before.sources[phase.run] : diff.after.sources[phase.run - runs_before];
-    topics.push_back({"phase", fmt::format("{}, from {} of {}, was not found in every run.", phase.name,
-                                           describe_range(phase.range), source)});
+  if (diff.findings.empty()) topics.push_back({name, describe_no_finding(diff)});
+  if (const Diff::Line* rival = rival_of_lead(diff)) {
+    topics.push_back({"", fmt::format("The share of {} has moved as far the other way, so it may be the cause instead.",
+                                      diff.options.names_of({&rival->label})[0])});
   }
   return topics;
 }
@@ -170,7 +183,15 @@ std::vector<Topic> conclusions_of(const Diff& diff) {
   topics.push_back(
       {"limit", fmt::format("In any row, these runs could have seen a difference of {}; less in small rows.",
                             join(limits, ", "))});
-  if (diff.before.sources.size() == 1 && diff.after.sources.size() == 1) {
+  const size_t runs_before = diff.before.sources.size();
+  std::vector<std::string> lone;
+  for (const LonePhase& phase : diff.lone_phases) {
+    const std::string& source =
+        phase.run < runs_before ? diff.before.sources[phase.run] : diff.after.sources[phase.run - runs_before];
+    lone.push_back(fmt::format("{} ({} of {})", phase.name, describe_range(phase.range), source));
+  }
+  if (!lone.empty()) topics.insert(topics.begin(), {"phases", "Not found in every run: " + join(lone, ", ") + "."});
+  if (runs_before == 1 && diff.after.sources.size() == 1) {
     topics.push_back(
         {"", "One run a side says nothing of the noise between runs; give several with --before and --after."});
   }

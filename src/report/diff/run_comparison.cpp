@@ -154,6 +154,13 @@ void RunComparison::compare_cpu(double margin, double alpha) {
     return amounts;
   };
   cpu = compare_amounts(cores_of(before), cores_of(after), kLeastTimeNoise, margin, alpha);
+  // A thread uses at most one core.
+  const auto most_cores = [](const RunSet& side, double seen) {
+    for (const Summary* run : side.runs) seen = std::max(seen, static_cast<double>(run->threads.size()));
+    return seen;
+  };
+  cpu->interval = {std::max(cpu->interval.low, -most_cores(before, cpu->before)),
+                   std::min(cpu->interval.high, most_cores(after, cpu->after))};
 }
 
 bool RunComparison::ran_to_end() const {

@@ -116,10 +116,13 @@ Bytes write_json(Report& report, const Style& /*style*/) {
   for (const Nanos change : report.whole().changes) document["change_points_s"].push_back(to_seconds(change));
   for (const auto& range : report.parts()) {
     const Summary part = report.summarise(range);
-    document[report.options.window > 0 ? "windows" : "phases"].push_back({{"from_s", to_seconds(range.first)},
-                                                                          {"to_s", to_seconds(range.second)},
-                                                                          {"samples", part.samples},
-                                                                          {"rows", rows_of(report, part)}});
+    Json& list = document[report.options.window > 0 ? "windows" : "phases"];
+    const std::string name = report.part_name(list.size());
+    list.push_back({{"from_s", to_seconds(range.first)},
+                    {"to_s", to_seconds(range.second)},
+                    {"name", name.empty() ? Json() : Json(name)},
+                    {"samples", part.samples},
+                    {"rows", rows_of(report, part)}});
   }
   if (has_several_processes(profile) || facts.has(fact::kRefusedTime)) document["unsampled"] = unsampled_of(facts);
   if (report.focus) document["focus"] = focus_of(report);

@@ -232,9 +232,10 @@ Bytes write_table(Report& given, const Style& style) {
   size_t number = 0;
   for (const auto& part : parts) {
     const Summary summary = report.summarise(part);
-    text += style.bold(fmt::format("{} {} · {} to {} · {}", report.options.window > 0 ? "window" : "phase", ++number,
+    const std::string name = report.part_name(number);
+    text += style.bold(fmt::format("{} {} · {} to {} · {}{}", report.options.window > 0 ? "window" : "phase", ++number,
                                    format_duration(part.first), format_duration(part.second),
-                                   plural(summary.samples, "sample")));
+                                   plural(summary.samples, "sample"), name.empty() ? "" : " · " + name));
     text += "\n" + Table(report, summary, style, legend).write();
   }
   return text + legend.text(style) + footer(report, {style.colour, text_width(style)}) + next_step(report, style);

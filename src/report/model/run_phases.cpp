@@ -13,7 +13,7 @@ namespace {
 /// A function that may mark a phase.
 struct Marker {
   std::string name;
-  bool own = false;
+  bool own = false;  ///< And it has a name.
   std::vector<Id> stacks;
   double share = 0;
   double depth = 0;  ///< On average.
@@ -45,7 +45,7 @@ std::vector<Marker> find_markers(Summary& summary) {
       Marker& marker = by_function[step.frame.function];
       ++depth;
       if (!marker.stacks.empty() && marker.stacks.back() == i) continue;
-      marker.own = step.own;
+      marker.own = step.own && summary.profile.catalog.functions[step.frame.function].named;
       marker.stacks.push_back(i);
       marker.share += share;
       marker.depth += share * depth;
