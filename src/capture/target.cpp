@@ -29,6 +29,13 @@ void note_harm(CaptureQueue& queue, const Harm& harm) {
   });
 }
 
+void mark_as_inferred(Snapshot& snapshot, std::string_view call, CaptureQueue& queue) {
+  queue.count(fact::kInferredTime, snapshot.weight);
+  snapshot.inferred = call.empty() ? "[own code, not stopped]" : fmt::format("{} [inferred]", call);
+  if (!call.empty())
+    queue.include(fact::kLeftAlone, {Remark::call_would_be_harmed, {snapshot.thread_name, std::string(call)}});
+}
+
 void note_thread_end(CaptureQueue& queue, const ThreadWatch& watch) {
   constexpr uint64_t kFewLooks = 10;
   if (watch.looks() < kFewLooks && !watch.is_main()) queue.count(fact::kShortLived);

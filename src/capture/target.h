@@ -33,6 +33,9 @@ void note_frequency(CaptureQueue& queue, std::string_view content);
 void note_real_time(CaptureQueue& queue, const TaskStat& before, const TaskStat& after);
 /// The one way to report harm. The user is told at once, and again in the report.
 void note_harm(CaptureQueue& queue, const Harm& harm);
+/// For the sample of a thread that is left alone. It is charged to `call`, or to the thread's own code if that is
+/// empty.
+void mark_as_inferred(Snapshot& snapshot, std::string_view call, CaptureQueue& queue);
 void note_thread_end(CaptureQueue& queue, const ThreadWatch& watch);
 
 /// A running program. It is the only code that touches the process; what it captures goes to a CaptureQueue, not

@@ -82,10 +82,10 @@ def test_sleepers_are_not_disturbed(armhf: Board) -> None:
     assert all(share(report, name) > 0.1 for name in ("in_epoll", "in_recv", "in_sigwait"))
 
 
-def test_the_race_with_falling_asleep_is_mended(armhf: Board) -> None:
-    with armhf.program("dozer 500000 15") as pid:
-        calls = calls_until_one_is_restarted("remote", armhf.address, "--pid", pid, "-r", 99, "--timeout", 60)
-        counts = armhf.finish(pid)
+def test_the_race_with_falling_asleep_is_repaired(board: Board) -> None:
+    with board.program("dozer 500000 15") as pid:
+        calls = calls_until_one_is_restarted("remote", board.address, "--pid", pid, "-r", 99, "--timeout", 60)
+        counts = board.finish(pid)
     assert counts["other"] == 0 and counts["interrupted"] <= calls["interrupted"] + 2
 
 

@@ -1,6 +1,6 @@
 #include <doctest/doctest.h>
 
-#include "capture/local/call_guard.h"
+#include "capture/call_guard.h"
 #include "linux/short_count.h"
 
 namespace pmp {

@@ -10,7 +10,6 @@ namespace {
 
 int dump_stacks(Arguments arguments) {
   arguments.capture.wall = arguments.capture.once = true;
-  if (arguments.remote.method != RemoteOptions::Method::agent) arguments.remote.method = RemoteOptions::Method::thread;
   Outputs outputs(arguments, false);
   const Capture run =
       capture(arguments, outputs, [](Target& target, CaptureQueue& queue) { sample_once(target, queue); });

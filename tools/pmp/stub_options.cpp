@@ -1,6 +1,8 @@
 
 #include "base/error.h"
 #include "pmp/options.h"
+#include "pmp/terminal.h"
+#include "report/model/remark_text.h"
 #include "rsp/wire/serial_port.h"
 
 namespace pmp {
@@ -45,6 +47,9 @@ void add_agent_options(Command& command, RemoteOptions& remote) {
   command.flag("--no-agent", "never send the agent, and so write nothing to the board", remote.no_agent);
   command.text("--agent-dir", "DIR", "where on the board the agent may be put (/tmp, /dev/shm, /run and others)",
                remote.agent_directory);
+  remote.announce_agent = [](const Remark& reason) {
+    tell(fmt::format("sending the agent to the target, as {}; --no-agent forbids that", describe_remark(reason)));
+  };
   command.checks.emplace_back([&remote](const Command& /*parsed*/) {
     if (remote.no_agent && remote.method == RemoteOptions::Method::agent)
       fail<UsageError>("give either --stop agent or --no-agent, not both");

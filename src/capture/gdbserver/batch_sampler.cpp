@@ -149,11 +149,11 @@ void BatchSampler::finish(Batch& batch, Nanos resumed_at) {
     const bool running = thread.watch.stat().runnable() && !only_woken;
     const bool wanted = process_.wants(thread) && (running || process_.options().wall);
     if (!registers) {
-      if (thread.would_be_interrupted() && !thread.gone) process_.queue().count(fact::kInterrupted);
+      if (thread.would_be_interrupted() && !thread.gone) process_.risks().count_broken_sleep(thread);
       if (wanted) process_.queue().count(fact::kLost);
       continue;
     }
-    process_.count_harm(thread, part.block);
+    process_.count_harm({part.thread, part.block, part.memory});
     const Address sp = registers->value[process_.arch().sp];
     process_.note_stack_pointer(thread, sp);
     thread.watch.forget_sleep();

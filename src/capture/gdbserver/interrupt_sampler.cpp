@@ -57,6 +57,7 @@ class InterruptSampler final : public RemoteSampler {
     link_.wait_for_replies();
     if (guard_) guard_->check();
     for (size_t i = 0; i < parts_.size(); ++i) request_stack(i);
+    process_.risks().check_calls();
     const Nanos hold = session_.resume(StopCause::sample);
     for (Part& part : parts_) submit(part, tick, hold);
   }
@@ -95,12 +96,15 @@ class InterruptSampler final : public RemoteSampler {
 
   /// Where the threads' states can be read while the process runs, no stop is needed while all of it sleeps.
   void count_sleepers_and_drop_them() {
-    int64_t at_risk = 0;
-    for (const Part& part : parts_) at_risk += part.thread->would_be_interrupted() ? 1 : 0;
+    std::vector<RemoteProcess::Thread> at_risk;
+    for (const Part& part : parts_) {
+      if (part.thread->would_be_interrupted()) at_risk.push_back(part.thread);
+    }
     std::erase_if(parts_, [this](const Part& part) {
       return !process_.wants(*part.thread) || (!process_.options().wall && !part.thread->watch.stat().runnable());
     });
-    if (at_risk > 0 && !parts_.empty()) queue_.count(fact::kInterrupted, at_risk);
+    if (parts_.empty()) return;
+    for (const RemoteProcess::Thread& thread : at_risk) process_.risks().count_broken_sleep(*thread);
   }
 
   void request_registers(size_t index) {
@@ -136,7 +140,7 @@ class InterruptSampler final : public RemoteSampler {
   void request_stack(size_t index) {
     Part& part = parts_[index];
     if (!part.registers) return;
-    if (!answers_while_running_) process_.count_harm(*part.thread, part.block);
+    if (!answers_while_running_) process_.count_harm({part.thread, part.block});
     part.running = was_running(part);
     if (!process_.wants(*part.thread) || (!part.running && !process_.options().wall)) return;
     const Address sp = part.registers->value[arch().sp];

@@ -1,36 +1,14 @@
 #include "capture/gdbserver/non_stop_sampler.h"
 
-#include <algorithm>
 #include <memory>
 #include <optional>
 
-#include "base/text.h"
 #include "capture/gdbserver/batch_sampler.h"
+#include "capture/gdbserver/memory_reads.h"
 #include "capture/gdbserver/thread_sampler.h"
 
 namespace pmp {
 namespace {
-
-/// Waits. Before version 13, gdbserver stops every thread for each read of memory. From then on it keeps the process's
-/// memory open, which shows among its own file descriptors.
-bool reads_stop_all_threads(Stub& stub) {
-  constexpr int kAround = 6;
-  HostFiles& files = stub.files();
-  const auto free_fd = std::make_shared<int>();
-  files.open("/proc/self/status", [&files, free_fd](int fd) {
-    *free_fd = fd;
-    files.close(fd);
-  });
-  stub.link().wait_for_replies();
-  const auto memory_is_open = std::make_shared<bool>();
-  for (int fd = std::max(*free_fd - 4 * kAround, 3); fd < std::min(*free_fd, 1 << 20) + kAround; ++fd) {
-    files.read_link(fmt::format("/proc/self/fd/{}", fd), [memory_is_open](const std::optional<Bytes>& path) {
-      *memory_is_open |= path && path->starts_with("/proc/") && contains(*path, "/mem");
-    });
-  }
-  stub.link().wait_for_replies();
-  return !*memory_is_open;
-}
 
 class NonStopSampler final : public RemoteSampler {
  public:
@@ -76,6 +54,7 @@ class NonStopSampler final : public RemoteSampler {
 
   void settle() override {
     session_.link().wait_for_replies();
+    process_->risks().check_calls();
     if (process_->memory().has_waiting() && !process_->threads().empty()) {
       process_->memory().refresh(process_->threads().begin()->first);
       session_.link().wait_for_replies();
@@ -84,8 +63,7 @@ class NonStopSampler final : public RemoteSampler {
   }
 
   void count_harm_at_end() override {
-    const int at_risk = session_.pid() == 0 || session_.job_stopped() ? 0 : process_->count_threads_at_risk();
-    if (at_risk > 0) queue_.count(fact::kInterruptedAtEnds, at_risk);
+    if (session_.pid() != 0 && !session_.job_stopped()) process_->count_harm_at_end();
   }
 
  private:
@@ -100,7 +78,7 @@ class NonStopSampler final : public RemoteSampler {
       if (cause != StopCause::sample) return;
       for (const auto& [tid, thread] : process_->threads()) {
         if (!thread->would_be_interrupted()) continue;
-        queue_.count(fact::kInterrupted);
+        process_->risks().count_broken_sleep(*thread);
         queue_.include(fact::kRisks, Remark::reads_interrupt_sleeps);
       }
     });
@@ -132,7 +110,9 @@ class NonStopSampler final : public RemoteSampler {
 std::unique_ptr<RemoteSampler> sample_without_interrupts(NonStopSession& session, Downloader& downloader,
                                                          const RemoteOptions& remote, const CaptureOptions& options,
                                                          CaptureQueue& queue) {
-  return std::make_unique<NonStopSampler>(session, downloader, remote.method, options, queue);
+  // A batch's first stop of a thread only finds its stack.
+  const RemoteOptions::Method method = options.once ? RemoteOptions::Method::thread : remote.method;
+  return std::make_unique<NonStopSampler>(session, downloader, method, options, queue);
 }
 
 }  // namespace pmp

@@ -51,6 +51,7 @@ void RemoteProcess::keep_up() {
     description_ = session_.describe();
     start_program();
   }
+  risks_.check_calls();
   drop_gone_threads();
   const bool full = threads_.size() >= kMaxWatched;
   if (!listing_ && (threads_.empty() || !is_known()) && now() - listed_at_ > (full ? kSecond : 0)) list_threads(false);
@@ -157,17 +158,20 @@ void RemoteProcess::observe(RemoteThread& thread, const StateFiles& state) {
   const Nanos used = state.schedstat ? thread.watch.observe(state.tick, *stat, SchedStat::parse(*state.schedstat))
                                      : thread.watch.extrapolate(state.tick, *stat);
   if (wants(thread)) queue_.add_cpu_time(used);
+  thread.guard.observe(now(), *stat);
   risks_.judge_sleep(thread);
 }
 
-int RemoteProcess::count_threads_at_risk() {
+void RemoteProcess::count_harm_at_end() {
   for (const auto& [tid, thread] : threads_) {
     if (thread->opened) read_state({}, thread);
   }
   session_.link().wait_for_replies();
-  int count = 0;
-  for (const auto& [tid, thread] : threads_) count += thread->would_be_interrupted() && !thread->gone ? 1 : 0;
-  return count;
+  for (const auto& [tid, thread] : threads_) {
+    if (thread->would_be_interrupted() && !thread->gone)
+      note_harm(queue_,
+                {thread->watch.stat().name, std::string(thread->unsafe_call.name), Harm::Effect::eintr_at_ends});
+  }
 }
 
 bool RemoteProcess::wants(const RemoteThread& thread) const {
@@ -203,9 +207,21 @@ void RemoteProcess::note_stack_pointer(RemoteThread& thread, Address sp) {
   lowest = std::min(lowest, sp);
 }
 
-void RemoteProcess::count_harm(RemoteThread& thread, Bytes& block) {
-  if (is_predictable(thread)) risks_.note_place(block);
-  risks_.count_harm(thread, block);
+void RemoteProcess::count_harm(StoppedThread stop) {
+  if (is_predictable(*stop.thread)) risks_.note_place(stop.block);
+  risks_.count_harm(std::move(stop));
+}
+
+void RemoteProcess::infer_sample(RemoteThread& thread, const Tick& tick, Nanos span) {
+  const std::string_view call = thread.guard.next_sample_is_in_call() ? thread.guard.call_to_avoid(now()) : "";
+  Snapshot snapshot = thread.watch.snapshot(tick, take_weight(thread.watch, options_, span), true);
+  thread.watch.forget_sleep();
+  mark_as_inferred(snapshot, call, queue_);
+  if (call.empty()) return queue_.put(std::move(snapshot));
+  snapshot.arch = &arch();
+  snapshot.registers = thread.harmed_registers;
+  snapshot.memory = thread.harmed_stack;
+  memory_.submit(std::move(snapshot));
 }
 
 void RemoteProcess::submit(RemoteThread& thread, Snapshot snapshot, Nanos span) {

@@ -24,7 +24,7 @@ class RemoteProcess {
   CaptureQueue& queue() const { return queue_; }
   const CaptureOptions& options() const { return options_; }
   RemoteMemory& memory() { return memory_; }
-  const StopRisks& risks() const { return risks_; }
+  StopRisks& risks() { return risks_; }
   const std::shared_ptr<const CodeFile>& executable() const { return memory_.executable(); }
   const Description& description() const { return description_; }
   const Arch& arch() const { return description_.layout.arch(); }
@@ -32,14 +32,15 @@ class RemoteProcess {
   /// Whether every thread of the process is being watched.
   bool is_known() const { return !listing_ && reported_threads_ <= threads_.size() + (leader_gone_ ? 1 : 0); }
 
-  /// Follows execs, new threads and changes to the map. It waits only after an exec.
+  /// Follows execs, new threads and changes to the map. It waits only after an exec, and to check a call that
+  /// the last stop may have cut short.
   void keep_up();
   /// The threads whose state is to be read in this tick.
   std::vector<Thread> due(const Tick& tick, bool all);
   /// Queues the reads of a thread's files in /proc. It is up to date when any later reply arrives.
   void read_state(const Tick& tick, const Thread& thread);
-  /// Waits. Gives how many threads are in a sleep that a stop would break.
-  int count_threads_at_risk();
+  /// Waits. Reports the sleeps that the stub's attach has broken, or that its detach is about to break.
+  void count_harm_at_end();
 
   bool wants(const RemoteThread& thread) const;
   StackPlan plan_for(const RemoteThread& thread);
@@ -54,7 +55,9 @@ class RemoteProcess {
   void submit(RemoteThread& thread, Snapshot snapshot, Nanos span);
   void note_stack_pointer(RemoteThread& thread, Address sp);
   /// Counts what a stop has done to a system call, and remembers the place.
-  void count_harm(RemoteThread& thread, Bytes& block);
+  void count_harm(StoppedThread stop);
+  /// Charges the time of a running thread that must not be stopped.
+  void infer_sample(RemoteThread& thread, const Tick& tick, Nanos span);
   void restart_clock();
 
  private:
@@ -78,7 +81,7 @@ class RemoteProcess {
   CaptureQueue& queue_;
   Description description_;
   RemoteMemory memory_;
-  StopRisks risks_{session_.files(), description_, queue_};
+  StopRisks risks_{session_, description_, queue_};
   std::map<int, Thread> threads_;
   size_t reported_threads_ = 1;
   bool leader_gone_ = false;

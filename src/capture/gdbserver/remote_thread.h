@@ -3,7 +3,10 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <vector>
 
+#include "capture/call_guard.h"
+#include "capture/gdbserver/first_arguments.h"
 #include "capture/gdbserver/stack_cache.h"
 #include "capture/thread_watch.h"
 #include "rsp/client/host_files.h"
@@ -39,8 +42,15 @@ struct RemoteThread {
   /// It has been seen in a sleep that a stop is known to break.
   bool has_slept_unsafely = false;
   bool blocks_in_writes = false;
-  /// How many times in a row its state has shown no unsafe sleep.
+  /// How many times in a row its state has shown no unsafe or uninterruptible sleep.
   uint64_t safe_in_a_row = 0;
+  /// The last one that it was seen in, and that a stop would change. It has no name if it is not known.
+  Syscall unsafe_call;
+  FirstArguments first_arguments;
+  CallGuard guard{false};
+  /// From the last stop that harmed it. They stand in for its samples while the guard leaves it alone.
+  Registers harmed_registers;
+  std::vector<MemoryCopy> harmed_stack;
 
   // Its stacks, each known by the end of its mapping.
   /// The lowest stack pointer that a stop has found in each.

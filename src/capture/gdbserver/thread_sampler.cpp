@@ -27,6 +27,8 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
     const int syscall_fd = process_.is_predictable(*thread_) ? HostFiles::kNone : thread_->syscall_fd;
     session_.files().read(syscall_fd, 0, kLongestShortLine, [self](const std::optional<Bytes>& text) {
       if (text) self->snapshot_.running = text->starts_with("running");
+      self->sleep_before_ = Sleep::parse(text.value_or(""));
+      if (self->sleep_before_) self->process_.risks().note_sleep_before_stop(*self->sleep_before_);
     });
     session_.stop_thread(
         tid, [self](const Reply& reply) { self->asked_at_ = reply.at; },
@@ -70,8 +72,8 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
     const Address sp = stop.register_value(process_.arch(), description.sp_number).value_or(0);
     const Address pc = stop.register_value(process_.arch(), description.pc_number).value_or(0);
     // At a call that a stop breaks, the resume has to wait until the registers are checked: one more round trip.
-    const bool may_need_restart =
-        stop.signal == 0 && process_.risks().is_unsafe_site(pc) && process_.arch().reissue != Reissue::impossible;
+    const bool may_need_restart = stop.signal == 0 && process_.risks().is_unsafe_site(pc) &&
+                                  (process_.arch().reissue != Reissue::impossible || sleep_before_);
     // x86 unwinds from the registers that came with the stop. The rest only tell of system calls.
     const bool brief = !may_need_restart && process_.is_predictable(*thread_) && process_.risks().is_plain_code(pc) &&
                        !needs_all_registers(process_.arch(), process_.queue().hints().of(stop.thread.tid));
@@ -79,7 +81,8 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
     const bool selected = expedited_ && process_.threads().size() == 1 && session_.last_selected() == stop.thread.tid;
     if (!selected) session_.select(stop.thread.tid);
     if (stop.signal == 0) session_.check_own_stop(stop.thread.tid);
-    if (may_need_restart && process_.arch().reissue == Reissue::rewind) {
+    // The registers have lost the first argument of a call, and this file still has it.
+    if (process_.arch().reissue == Reissue::rewind && (may_need_restart || !process_.is_predictable(*thread_))) {
       session_.files().read(thread_->syscall_fd, 0, kLongestShortLine,
                             [self](const std::optional<Bytes>& text) { self->syscall_ = text.value_or(""); });
     }
@@ -87,6 +90,7 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
     if (!expedited_) {
       session_.link().send("g", [self, may_need_restart](const Reply& reply) {
         self->block_ = RemoteProcess::register_block(reply);
+        self->block_size_ = reply.data.size() / 2;
         if (may_need_restart) self->restart_interrupted_call();
       });
     }
@@ -114,17 +118,52 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
   void restart_interrupted_call() {
     const StoppedCall call(process_.description().layout, block_);
     if (!call.interrupted()) return resume();
-    if (!call.needs_proc_files()) return reissue("");
+    if (process_.arch().reissue == Reissue::restart_code) return reissue("");
     session_.files().read_whole(
         fmt::format("/proc/{}/status", stop_.thread.tid),
         [self = shared_from_this()](const std::optional<Bytes>& text) { self->reissue(text.value_or("")); });
   }
 
+  /// Whether the thread's registers are those of the sleep that it was in just before the stop.
+  bool was_asleep_in_this_call() {
+    const auto registers = process_.description().layout.decode(block_);
+    const Arch& arch = process_.arch();
+    if (!sleep_before_ || !registers || sleep_before_->syscall < 0) return false;
+    const Sleep& sleep = *sleep_before_;
+    const Syscall call = StoppedCall(process_.description().layout, block_).syscall();
+    bool same = sleep.pc == registers->pc && sleep.sp == registers->value[arch.sp] &&
+                (hides_its_call(arch, sleep) || syscall_of(arch, sleep).name == call.name);
+    for (size_t i = 1; i < sleep.arguments.size(); ++i) {
+      same &= arch.to_signed(sleep.arguments[i]) == arch.to_signed(registers->value[arch.syscall_arguments[i]]);
+    }
+    return same;
+  }
+
+  /// For CPUs on which the result of a call overwrites it.
+  std::optional<uint64_t> first_argument() {
+    if (const auto shown = Sleep::parse(syscall_); shown && shown->syscall >= 0) return shown->arguments[0];
+    // The thread may have woken and made the same call on another descriptor, unless it never does that.
+    if (sleep_before_ && was_asleep_in_this_call() && thread_->first_arguments.is_always_that_of(*sleep_before_))
+      return sleep_before_->arguments[0];
+    return std::nullopt;
+  }
+
+  /// Where the kernel does not show the call of a stopped thread, as on aarch64 and on old ARM kernels.
+  bool reissue_sleep_before(StoppedCall& call, std::string_view status) {
+    const auto first = first_argument();
+    const uint64_t blocked = parse_integer(proc_field(status, "SigBlk"), 16).value_or(0);
+    // An EINTR that a real signal has caused is the program's to see.
+    return first && sleep_before_ && was_asleep_in_this_call() && first == sleep_before_->arguments[0] &&
+           !status.empty() && (pending_signals(status) & ~blocked) == 0 && call.issue_again(*first);
+  }
+
   void reissue(std::string_view status) {
     Bytes changed = block_;
-    if (StoppedCall(process_.description().layout, changed).reissue(syscall_, status)) {
+    StoppedCall call(process_.description().layout, changed);
+    if (call.reissue(syscall_, status) || reissue_sleep_before(call, status)) {
       session_.select(stop_.thread.tid);
-      // Where the last registers were unavailable, as on ARM, this is short, and gdbserver leaves them as they are.
+      // gdbserver wants them all. It has zeros for those that it could not read, as on ARM, and does not write those.
+      changed.resize(block_size_);
       session_.link().send("G" + to_hex(changed),
                            [self = shared_from_this()](const Reply& reply) { self->call_restarted_ = reply.ok(); });
     }
@@ -147,7 +186,7 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
     if (call_restarted_) {
       process_.queue().count(fact::kRestarted);
     } else if (stop_.signal == 0 && !expedited_) {
-      process_.count_harm(*thread_, block_);
+      process_.count_harm({thread_, block_, snapshot_.memory, first_argument()});
     }
     snapshot_.registers = *registers;
     if (snapshot_.running || process_.options().wall) process_.submit(*thread_, std::move(snapshot_), span_);
@@ -160,8 +199,10 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
   Snapshot snapshot_;
   StopReply stop_;
   Bytes block_;
+  size_t block_size_ = 0;  ///< With the registers that the stub does not have.
   std::optional<Registers> expedited_;
-  Bytes syscall_;
+  std::optional<Sleep> sleep_before_;  ///< In the moment before the stop.
+  Bytes syscall_;                      ///< The file of that name, during the stop.
   Nanos asked_at_ = 0;
   int reads_before_resume_ = 1;
   Step step_ = Step::requested;
@@ -193,6 +234,7 @@ ThreadState state_of(RemoteProcess& process, RemoteThread& thread) {
   using Activity = ThreadState::Activity;
   ThreadWatch& watch = thread.watch;
   ThreadState state{.busy = watch.busy(), .has_slept_unsafely = thread.has_slept_unsafely};
+  state.may_be_in_unsafe_call = thread.guard.leaves_alone(now());
   if (watch.stat().runnable()) return state;
   state.activity = watch.stat().state == 'S' && !thread.in_unsafe_sleep ? Activity::safe_sleep : Activity::unsafe_sleep;
   if (!process.options().wall) return state;
@@ -210,7 +252,7 @@ void sample_thread(NonStopSession& session, RemoteProcess& process, const Thread
     case ThreadAction::postpone: return watch.keep_span(span);
     case ThreadAction::reuse: return process.submit(*thread, watch.reused_snapshot(tick, span), span);
     case ThreadAction::read_asleep: return read_sleeping_thread(process, thread, tick, span);
-    case ThreadAction::infer:
+    case ThreadAction::infer: return process.infer_sample(*thread, tick, span);
     case ThreadAction::lose: return process.queue().count(fact::kLost);
     case ThreadAction::stop_running: watch.forget_sleep(); break;
     case ThreadAction::stop_asleep: watch.remember_sleep(thread->sleep, true); break;

@@ -93,15 +93,8 @@ void LocalProcess::infer_sample(LocalThread& thread, const Tick& tick, Nanos spa
                                 Presence presence) {
   Snapshot snapshot = thread.watch.snapshot(tick, take_weight(thread.watch, options_, span, presence), true);
   thread.watch.forget_sleep();
-  queue_.count(fact::kInferredTime, snapshot.weight);
-  if (call.empty()) {
-    snapshot.inferred = "[own code, not stopped]";
-    return queue_.put(std::move(snapshot));
-  }
-  const bool has_site = thread.site && is_same_call(thread.site->call, call);
-  if (has_site) call = thread.site->call;
-  queue_.include(fact::kLeftAlone, {Remark::call_would_be_harmed, {thread.watch.stat().name, std::string(call)}});
-  snapshot.inferred = fmt::format("{} [inferred]", call);
+  const bool has_site = !call.empty() && thread.site && is_same_call(thread.site->call, call);
+  mark_as_inferred(snapshot, has_site ? thread.site->call : call, queue_);
   if (has_site) {
     const Address sp = thread.site->registers.value[arch()->sp];
     snapshot.arch = arch();

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "capture/local/call_guard.h"
+#include "capture/call_guard.h"
 #include "capture/local/proc_file.h"
 #include "capture/thread_watch.h"
 #include "ptrace/call_repair.h"

@@ -23,6 +23,12 @@ struct RemoteRun {
   ChosenProcess process;
   /// The program that gdbserver has started for this run, if it is to end with the run.
   std::optional<ChosenProcess> to_end;
+  /// Whether the first connection has chosen the way to sample. Later ones keep to it.
+  bool way_is_chosen = false;
+  /// Why the agent is used, if it is.
+  std::optional<Remark> agent_reason;
+  /// For a sandboxed process whose risk the user has accepted.
+  std::optional<Harm> harm_if_killed;
   /// Of the latest tick. Holds that are no samples are recorded at this time.
   Nanos time = 0;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "capture/remote/attach_safety.h"
 #include "capture/remote/connection.h"
 
 namespace pmp {
@@ -143,11 +144,16 @@ class RemoteTarget final : public Target {
     if (!status || std::exchange(ended_, true)) return;
     queue_.set(fact::kEnding, describe_wait_status(*status));
     queue_.set(fact::kExitStatus, exit_code_of(*status));
+    if (!was_killed_by_sandbox(connection_->session())) return;
+    queue_.include(fact::kRisks, Remark::killed_by_seccomp);
+    if (run_.harm_if_killed) note_harm(queue_, *run_.harm_if_killed);
   }
 
   void lose_link(const LinkError& error, bool will_reconnect) {
     Session& session = connection_->session();
     if (ended_) {
+      if (session.may_hold() && !session.wait_status() && session.stub().has_non_stop())
+        queue_.include(fact::kRisks, Remark(Remark::detach_not_confirmed, {std::to_string(session.pid())}));
       end();
     } else {
       outage_ = Outage{error.what(), session.may_hold()};

@@ -1,12 +1,14 @@
 #include "capture/remote/sampler_choice.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.h"
 #include "capture/agent/agent_sampler.h"
 #include "capture/firmware/firmware_sampler.h"
 #include "capture/gdbserver/interrupt_sampler.h"
 #include "capture/gdbserver/non_stop_sampler.h"
+#include "capture/remote/attach_safety.h"
 #include "rsp/client/program_start.h"
 
 namespace pmp {
@@ -16,11 +18,24 @@ void require_process_options(const RemoteOptions& remote) {
   if (remote.no_halt) fail("--no-halt is for firmware, and {} serves a process; leave it out", remote.address);
 }
 
-std::unique_ptr<RemoteSampler> open_agent(NonStopSession& session, RemoteRun& run, const Remark& reason) {
+std::unique_ptr<RemoteSampler> open_agent(NonStopSession& session, RemoteRun& run) {
   require_process_options(run.remote);
+  count_harm_of_handover(session, run);
   return sample_with_agent(
       session, {run.options, *run.own_ticks.sampling, *run.own_ticks.control, run.queue, run.downloader, run.process},
-      reason);
+      *run.agent_reason);
+}
+
+/// Does nothing on a later connection.
+void choose_way(Session& session, RemoteRun& run, bool stub_can_start_agent) {
+  if (std::exchange(run.way_is_chosen, true)) return;
+  require_process_options(run.remote);
+  if (run.remote.method == RemoteOptions::Method::agent) {
+    run.agent_reason = Remark::as_asked;
+  } else if (run.remote.choice.command.empty()) {
+    run.agent_reason = check_before_attach(session, run, stub_can_start_agent);
+    if (run.agent_reason && run.remote.announce_agent) run.remote.announce_agent(*run.agent_reason);
+  }
 }
 
 void attach_to_process(Session& session, RemoteRun& run) {
@@ -46,6 +61,7 @@ std::unique_ptr<RemoteSampler> open_all_stop_process(AllStopSession& session, Re
         "(qemu-system) under gdbserver",
         remote.address);
   }
+  choose_way(session, run, false);
   attach_to_process(session, run);
   if (remote.method == RemoteOptions::Method::batch || remote.method == RemoteOptions::Method::thread) {
     if (!run.options.once) fail("the stub at {} has no non-stop mode for that --stop; leave it out", remote.address);
@@ -78,14 +94,15 @@ bool wants_non_stop(const Stub& stub) {
 
 std::unique_ptr<RemoteSampler> open_sampler(NonStopSession& session, RemoteRun& run) {
   release_stray_agent(session);
-  if (run.remote.method == RemoteOptions::Method::agent) return open_agent(session, run, Remark::as_asked);
+  choose_way(session, run, session.stub().offers("QStartupWithShell+"));
+  if (run.agent_reason) return open_agent(session, run);
   start_command(session, run);
   attach_to_process(session, run);
   return sample_without_interrupts(session, run.downloader, run.remote, run.options, run.queue);
 }
 
 std::unique_ptr<RemoteSampler> open_sampler(AllStopSession& session, RemoteRun& run) {
-  if (run.remote.method == RemoteOptions::Method::agent) {
+  if (run.remote.method == RemoteOptions::Method::agent || run.agent_reason) {
     fail("the agent needs a gdbserver on Linux, and the stub at {} is {}; leave out --stop agent", run.remote.address,
          session.stub().name());
   }

@@ -5,7 +5,6 @@
 #include "base/units.h"
 
 namespace pmp {
-namespace {
 
 std::string describe_remark(const Remark& remark) {
   // A recording is untrusted, and may lack any detail.
@@ -27,6 +26,11 @@ std::string describe_remark(const Remark& remark) {
     case Remark::registers_then_stack: return "the registers are read first, then only the stack that is in use";
     case Remark::pc_sample_register:
       return "the core's PC sample register is read while it runs, so there are no callers";
+    case Remark::agent_spares_sleeper:
+      return fmt::format("this gdbserver (before version 13) would interrupt {} in thread {} at every sample",
+                         text(1).empty() ? "a system call" : text(1), text(0));
+    case Remark::agent_spares_sandbox:
+      return fmt::format("thread {} has a seccomp filter, which may kill the process when gdbserver stops it", text(0));
 
     case Remark::reads_stop_all_threads:
       return "this gdbserver (before version 13) stops all threads for each read of memory; those stops are in the "
@@ -57,6 +61,14 @@ std::string describe_remark(const Remark& remark) {
       return "Each stop was a SIGINT to the process's whole group. pmp checks at each that nothing else would get it, "
              "but a child started, or SIGINT blocked, since the stop before is not safe. Use a gdbserver with "
              "non-stop mode, and --stop auto.";
+    case Remark::killed_by_seccomp:
+      return "The program was killed by SIGSYS. A stop causes that if the program's seccomp filter forbids "
+             "restart_syscall. Use --stop agent, or allow that call.";
+    case Remark::detach_not_confirmed:
+      return fmt::format(
+          "The stub did not confirm the detach. It may be waiting for a thread in an uninterruptible sleep: leave it "
+          "running, and it lets the program go when that thread wakes. If you end it, run kill -CONT {} afterwards.",
+          number(0));
 
     case Remark::call_would_be_harmed:
       return fmt::format("thread {} was left alone, as a stop would disturb its {}", text(0), text(1));
@@ -68,8 +80,6 @@ std::string describe_remark(const Remark& remark) {
   }
   return {};
 }
-
-}  // namespace
 
 std::vector<std::string> describe_remarks(const Facts& facts, Fact<Remark> fact) {
   std::vector<std::string> lines = facts.encoded(fact);

@@ -7,6 +7,7 @@
 
 namespace pmp {
 
+std::string describe_remark(const Remark& remark);
 /// The remarks under one fact, in words.
 std::vector<std::string> describe_remarks(const Facts& facts, Fact<Remark> fact);
 

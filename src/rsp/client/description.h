@@ -34,6 +34,8 @@ std::vector<Range> ram_in_memory_map(ByteView map);
 std::vector<std::pair<std::string, std::string>> threads_in_list(ByteView list);
 /// From the stub's XML list of process groups.
 std::vector<int> processes_in_group(ByteView list, int group);
+/// From the stub's XML list of all the threads of its machine.
+std::vector<int> threads_of_process(ByteView list, int pid);
 
 /// The ids of the processes called `name` in the stub's XML list of processes.
 std::vector<int> processes_named(ByteView list, std::string_view name);

@@ -112,7 +112,7 @@ ChosenProcess choose_process(Session& session, const ChosenProcess& earlier) {
   Stub& stub = session.stub();
   const RemoteOptions& options = stub.options();
   if (session.pid() == 0) stub.ask_to_stay();
-  if (session.pid() == 0 || options.choice.pid != 0 || !options.choice.name.empty()) {
+  if (session.pid() == 0 || earlier.pid != 0 || options.choice.pid != 0 || !options.choice.name.empty()) {
     const int wanted = earlier.pid != 0 ? earlier.pid : requested_process(stub);
     if (wanted == 0) fail_for_no_process(stub);
     require_same_process(stub, earlier);

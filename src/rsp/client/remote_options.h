@@ -7,6 +7,7 @@
 
 #include "arch/arch.h"
 #include "rsp/wire/transport.h"
+#include "run/remark.h"
 #include "run/target_choice.h"
 
 namespace pmp {
@@ -27,6 +28,8 @@ struct RemoteOptions {
   bool no_agent = false;
   /// Where on the target the agent is put; empty for the usual places.
   std::string agent_directory;
+  /// Is given the reason, before pmp sends an agent that the user has not asked for.
+  std::function<void(const Remark&)> announce_agent;
   Nanos timeout = 5 * kSecond;
   bool reconnect = false;
   std::vector<std::string> monitor;

@@ -21,6 +21,26 @@ bool is_plain_name(std::string_view name) {
   });
 }
 
+int number_in(std::string_view status, std::string_view field) {
+  return parse_integer<int>(proc_field(status, field)).value_or(0);
+}
+
+Bytes status_of(int tid) { return read_file(fmt::format("/proc/{}/status", tid)).value_or(""); }
+
+/// Whether `ancestor`, or a process below it, waits for a thread to take a SIGSTOP. That lasts as long as the thread is
+/// in an uninterruptible sleep. With its tracer gone, the signal would stop the program for good.
+bool waits_for_a_stop(int ancestor) {
+  for (const int pid : numbered_entries("/proc")) {
+    int tracer = number_in(status_of(pid), "TracerPid");
+    while (tracer > 1 && tracer != ancestor) tracer = number_in(status_of(tracer), "PPid");
+    if (tracer != ancestor) continue;
+    for (const int tid : numbered_entries(fmt::format("/proc/{}/task", pid))) {
+      if ((pending_signals(status_of(tid)) >> (SIGSTOP - 1) & 1) != 0) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 std::string ssh_command(const std::string& ssh, const std::string& address) {
@@ -63,6 +83,11 @@ StubProgram::StubProgram(const std::string& command, std::string name) : name_(s
 
 StubProgram::~StubProgram() {
   if (shell_->wait(kSecond)) return;
+  // It finds its input closed once the thread has stopped, and then lets the program go.
+  if (waits_for_a_stop(shell_->pid())) {
+    shell_->leave_running();
+    return;
+  }
   // The shell may have started the command as a child of its own.
   shell_->end(kSecond, [this](int signal) {
     if (!name_.empty() || !read_link(fmt::format("/proc/{}/exe", shell_->pid())).ends_with("sh")) return;

@@ -1,4 +1,4 @@
-#include "capture/local/call_guard.h"
+#include "capture/call_guard.h"
 
 #include <algorithm>
 #include <array>
