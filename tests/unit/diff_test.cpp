@@ -123,6 +123,12 @@ TEST_CASE("a program's only function can grow too") {
   CHECK(runs.lead() == "watch more");
 }
 
+TEST_CASE("a loaded machine is no change in any function") {
+  ComparedRuns runs(two_callers(0.2, 0.2), two_callers(0.4, 0.4));
+  CHECK(runs.json()["cpu_per_s"]["verdict"] == "more");
+  CHECK(runs.lead().empty());
+}
+
 TEST_CASE("phases are named, and compared with each other") {
   const auto program = [](size_t start_up, double sort) {
     return MadeUpProgram{{{start_up, {{"main load_config lib_malloc", 1}}},
@@ -130,6 +136,7 @@ TEST_CASE("phases are named, and compared with each other") {
   };
   ComparedRuns runs(program(1500, 0.6), program(1200, 0.8));
   CHECK(runs.diff.summaries[0].phase_names == std::vector<std::string>{"load_config", "sort_rows"});
+  CHECK(Summary(runs.before[0], {.by = ViewOptions::By::module}).phase_names == runs.diff.summaries[0].phase_names);
   CHECK(runs.row("sort_rows")["total"]["verdict"] == "undecided");
   CHECK(runs.lead() == "sort_rows more");
   CHECK(runs.json()["phases"][1]["before"][0]["from_s"].get<double>() == doctest::Approx(15).epsilon(0.02));

@@ -172,6 +172,8 @@ bool RunComparison::ran_to_end() const {
 RunComparison::Basis RunComparison::choose_basis() const {
   constexpr double kSomewhat = 1.2;
   constexpr double kMuch = 1.5;
+  constexpr double kBeyondLoad = 3;
+  constexpr double kMostlyAsleep = 0.25;
   constexpr double kMostUnexplained = 0.4;
   if (!cpu || before.runs[0]->profile.is_wall()) return Basis::share;
 
@@ -193,8 +195,10 @@ RunComparison::Basis RunComparison::choose_basis() const {
   }
 
   if (std::ranges::all_of(all_runs(), has_busy_thread)) return Basis::share;
+  // A loaded machine slows all functions of a busy program alike.
+  const double alike = std::min(cpu->before, cpu->after) < kMostlyAsleep ? kMuch : kBeyondLoad;
   const bool by_time = (any_changed && differs_by(cpu->before, cpu->after, kSomewhat)) ||
-                       (cpu->direction() != 0 && differs_by(cpu->before, cpu->after, kMuch));
+                       (cpu->direction() != 0 && differs_by(cpu->before, cpu->after, alike));
   return by_time ? Basis::time_per_second : Basis::share;
 }
 

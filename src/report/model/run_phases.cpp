@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <optional>
 
 #include "stats/phases.h"
 
@@ -34,13 +35,20 @@ std::vector<Step> marking_steps(View& view, Id stack) {
 /// Those that are large enough to matter, with the ones that divide the samples most evenly first.
 std::vector<Marker> find_markers(Summary& summary) {
   constexpr double kLeastShare = 0.005;
+  // A view by file or by module joins the calls within each.
+  std::optional<View> of_functions;
+  if (ViewOptions options = summary.view.options(); options.by != ViewOptions::By::function) {
+    options.by = ViewOptions::By::function;
+    of_functions.emplace(summary.profile.catalog, std::move(options));
+  }
+  View& view = of_functions ? *of_functions : summary.view;
   std::map<Id, Marker> by_function;
   for (Id i = 0; i < summary.stacks.size(); ++i) {
     const double share = summary.stacks[i].weight / summary.weight;
     double depth = 0;
-    for (const Step& step : marking_steps(summary.view, summary.stacks[i].stack)) {
+    for (const Step& step : marking_steps(view, summary.stacks[i].stack)) {
       // These two stand for no function of the catalog.
-      const std::string& name = summary.view.labels()[step.label].name;
+      const std::string& name = view.labels()[step.label].name;
       if (name == View::kNothingIncluded || name == View::kSystemCall) continue;
       Marker& marker = by_function[step.frame.function];
       ++depth;
