@@ -72,10 +72,17 @@ def here() -> None:
     print()
 
 
+def on_board(arch: str, old: bool) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        program = compile_program("each_call", Path(folder, "each_call"), "-static", compiler=COMPILERS[arch])
+        with boot(arch, [program], old=old, cpus=2) as board:
+            groups = ((("--sandbox", *SLEEPS), 30), (UNCHANGED, 20), (TRANSFERS, 20))
+            for calls, seconds in groups:
+                summarise(f"{arch}, Linux {board.run('uname -r')}, {calls[0]} and others", [stop_on_board(board, calls, "-r", 500, "-d", seconds)])
+
+
 def on_boards() -> None:
     print("System calls under the agent's stops, on boards with two CPUs")
-    for arch in ("armhf", "aarch64"):
-        with tempfile.TemporaryDirectory() as folder:
-            with boot(arch, [compile_program("each_call", Path(folder, "each_call"), compiler=COMPILERS[arch])]) as board:
-                summarise(arch, [stop_on_board(board, calls, "-r", 500, "-n", 4000) for calls in (("--sandbox", *SLEEPS), UNCHANGED, TRANSFERS)])
+    for arch, old in (("armhf", False), ("armhf", True), ("aarch64", False)):
+        on_board(arch, old)
     print()

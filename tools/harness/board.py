@@ -66,13 +66,13 @@ class Board:
 
 
 @contextlib.contextmanager
-def boot(arch: str, files: Sequence[Path], packages: Sequence[str] = (), old: bool = False) -> Iterator[Board]:
+def boot(arch: str, files: Sequence[Path], packages: Sequence[str] = (), old: bool = False, cpus: int = 1) -> Iterator[Board]:
     """An idle board with `files` in /app, and gdbserver --multi. Link statically for the `old` one."""
     shell_port = free_port()
     options = [word for path in files for word in ("--add", path)] + [word for name in packages for word in ("--package", name)]
     options += ["--old"] if old else []
     idle = PROJECT / "tests/programs/idle.c"
-    with Process(PROJECT / "scripts/board", "--arch", arch, "--multi", "--shell", shell_port, *options, idle) as script:
+    with Process(PROJECT / "scripts/board", "--arch", arch, "--multi", "--cpus", cpus, "--shell", shell_port, *options, idle) as script:
         try:
             with contextlib.closing(Board(script.line(deadline=900), shell_port)) as board:
                 yield board
