@@ -46,6 +46,8 @@ class Repair {
     } else if (const auto count = short_count()) {
       outcome.count = *count;
       outcome.kind = count->repeatable && repeat() ? Kind::repeated : Kind::cut_short;
+    } else if (outcome.call.writes() && !has_just_returned()) {
+      outcome.call = {};  // The number is left over from an earlier call.
     }
     return outcome;
   }

@@ -56,7 +56,10 @@ void LocalProcess::refresh_memory(int tid, bool at_once) {
   if (memory_.executable() == known_executable_) return;
   known_executable_ = memory_.executable();
   const Arch* arch = arch_for_elf(known_executable_->head);
-  if (arch != nullptr) layout_ = &ptrace_layout(*arch);
+  if (arch != nullptr) {
+    layout_ = &ptrace_layout(*arch);
+    syscall_numbered(*arch, 0);  // Or the first hold would build the index.
+  }
   for (const auto& [id, thread] : threads_) {
     queue_.hints().forget(id);
     thread->site.reset();
