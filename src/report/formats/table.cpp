@@ -14,6 +14,9 @@
 namespace pmp {
 namespace {
 
+/// Room is made for the library calls of a row with this share.
+constexpr double kLargeRow = 0.05;
+
 /// What the C library has below every main() and every thread.
 bool is_start_up(std::string_view name) {
   return name == "_start" || name == "start_thread" || name == "clone" || name == "clone3" ||
@@ -112,7 +115,6 @@ class Table {
   /// The large rows get columns of their own where a long name further down would crowd their calls out.
   size_t rows_in_head(const std::vector<const Row*>& rows, const std::vector<RowWords>& words,
                       const WordColumns& columns) const {
-    constexpr double kLargeRow = 0.05;
     size_t head = 0;
     bool crowded = false;
     for (; head < rows.size() && main_of(*rows[head]).share >= kLargeRow; ++head)
@@ -166,11 +168,11 @@ class Table {
       const std::string all = numbers + name + place + std::string(inline_calls ? kFew : "");
       return style_.dim(all.substr(0, all.find_last_not_of(' ') + 1)) + "\n";
     }
+    const bool calls_below = !inline_calls && !words.calls.empty() && main.share >= kLargeRow;
     const std::string calls = inline_calls ? columns.calls(words) : "";
-    if (trim(place).empty() && calls.empty() && (inline_calls || words.calls.empty()))
-      return finished_line(numbers + name);
+    if (trim(place).empty() && calls.empty() && !calls_below) return finished_line(numbers + name);
     std::string text = numbers + name + style_.dim(calls.empty() ? trim(place) : place) + calls;
-    if (!inline_calls && !words.calls.empty()) {
+    if (calls_below) {
       constexpr std::string_view kLead = "          of which ";
       const std::string below = columns.calls(words, text_width(style_) - std::min(text_width(style_), kLead.size()));
       if (!below.empty()) text += "\n" + style_.dim(kLead) + below;
@@ -210,7 +212,7 @@ std::string next_step(const Report& report, const Style& style) {
   };
   return topic_line(
       "next",
-      fmt::format("add --focus {} for its callers and callees, or --open for the page",
+      fmt::format("--focus {} shows its callers and callees; --open shows the page",
                   name.size() <= kLongestAdvice && std::ranges::all_of(name, is_plain) ? name : "FUNCTION"),
       {style.colour, text_width(style)});
 }

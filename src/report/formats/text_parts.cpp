@@ -173,7 +173,15 @@ std::string headline(const Summary& summary) {
 }
 
 std::string headline_lines(const Summary& summary, const Style& style) {
-  return style.bold(wrapped(headline(summary), text_width(style))) + "\n";
+  constexpr std::string_view kDot = " · ";
+  const std::string text = headline(summary);
+  // A line breaks between two parts if it can.
+  const size_t last_fitting = text.rfind(kDot, first_letters(text, text_width(style)).size());
+  if (display_width(text) <= text_width(style) || last_fitting == std::string::npos)
+    return style.bold(wrapped(text, text_width(style))) + "\n";
+  return style.bold(text.substr(0, last_fitting) + "\n" +
+                    wrapped(text.substr(last_fitting + kDot.size()), text_width(style))) +
+         "\n";
 }
 
 std::string wrapped(std::string_view text, size_t width, size_t indent) {
