@@ -65,11 +65,11 @@ class Simulation {
   bool run(std::string_view topic) {
     using Part = void (Simulation::*)();
     const std::vector<std::pair<std::string_view, Part>> parts{
-        {"coverage", &Simulation::coverage}, {"coverage", &Simulation::run_coverage},
+        {"coverage", &Simulation::coverage}, {"own-run", &Simulation::run_coverage},
         {"diff", &Simulation::comparisons},  {"diff-trees", &Simulation::comparisons_of_call_trees},
         {"phases", &Simulation::phases},     {"phases", &Simulation::phases_of_call_trees}};
     if (!topic.empty() && std::ranges::none_of(parts, [&](const auto& part) { return part.first == topic; }))
-      fail("the topics are coverage, diff, diff-trees and phases");
+      fail("the topics are coverage, own-run, diff, diff-trees and phases");
     for (const auto& [name, part] : parts) {
       if (topic.empty() || name == topic) (this->*part)();
     }

@@ -37,10 +37,10 @@ def periodic_job() -> None:
 def own_run() -> None:
     """The program times its own functions, so each run has its own truth."""
     runs = 100
-    print(f"targets/inventory.cpp, with two phases and two threads, sampled at 400 Hz for 1 s of CPU time, {runs} times")
+    print(f"targets/inventory.cpp, with two phases and two threads, sampled at 500 Hz for 0.6 s of CPU time, {runs} times")
     found: dict[str, list[tuple[float, Json]]] = {}
     for _ in range(runs):
-        result = pmp("run", "-r", 400, "--own", "-f", "json", "--", built("inventory"), 1000)
+        result = pmp("run", "-r", 500, "--own", "-f", "json", "--", built("inventory"), 600)
         shares = {row["short_name"]: row["self"] for row in json.loads(result.stdout)["rows"]}
         for name, truth in re.findall(r"^measured (\w+) ([\d.]+)", result.stderr, re.MULTILINE):
             found.setdefault(name, []).append((float(truth), shares[name]))
