@@ -26,7 +26,7 @@ def test_more_work_in_a_later_phase_is_found_and_fails_the_gate() -> None:
 
 
 def test_a_fix_that_cuts_cpu_use_is_less() -> None:
-    before, after = record("before.pmp", 800, 100, 20, 3000), record("after.pmp", 400, 2, 20, 3000)
+    before, after = record("before.pmp", 1500, 100, 10, 3000), record("after.pmp", 400, 2, 10, 3000)
     diff = profile("diff", before, after, "--fail-above", "2%")
     assert diff["cpu_per_s"]["verdict"] == "less"
     assert (diff["changes"][0]["name"], diff["changes"][0]["verdict"]) == ("parse", "less")

@@ -99,6 +99,13 @@ TEST_CASE("a fix that cuts CPU use does not read as more") {
   CHECK(runs.row("crc")["verdict"] == "more");
 }
 
+TEST_CASE("a fix passes the gate although its loop then makes more rounds") {
+  ComparedRuns runs(two_callers(0.27, 0.055), two_callers(0.01, 0.1));
+  CHECK(runs.lead() == "parse less");
+  CHECK(runs.gate().empty());
+  CHECK(!contains(runs.table(), "takes more"));
+}
+
 TEST_CASE("a program that ends is judged by the time of a run") {
   const MadeUpProgram slow = steady_program({{"main parse", 0.6}, {"main send", 0.4}}, 4000, true);
   const MadeUpProgram fast = steady_program({{"main parse", 1.0 / 3}, {"main send", 2.0 / 3}}, 2400, true);

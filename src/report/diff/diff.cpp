@@ -242,6 +242,8 @@ std::vector<Diff::Growth> Diff::grown_by(double threshold) const {
   std::vector<Growth> causes;
   std::vector<Growth> others;
   const auto check = [&](const Line& line, const Part& part, std::vector<Growth>& list) {
+    // After a fix, a loop that sleeps between its rounds makes more of them, and so all its other work grows.
+    if (part.basis == RunComparison::Basis::time_per_second && part.cpu && part.cpu->direction() < 0) return;
     const double change =
         std::max(sure_growth(line.self, line.judged_self), sure_growth(line.total, line.judged_total)) *
         part.share_after;

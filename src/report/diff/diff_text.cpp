@@ -92,8 +92,8 @@ std::vector<Diff::Finding> main_findings(const Diff& diff) {
       return each.line == nullptr ? each.part->length.value_or(Difference{}).direction()
                                   : each.line->judged().direction();
     };
-    const bool is_echo =
-        finding.line != nullptr && finding.part->basis == Basis::share && direction(finding) != direction(first);
+    const bool is_echo = finding.line != nullptr && direction(finding) != direction(first) &&
+                         (finding.part->basis == Basis::share || 2 * finding.rank < first.rank);
     if (!is_echo && finding.rank >= kLeastOfFirst * first.rank && chosen.size() < kMostFindings)
       chosen.push_back(finding);
   }

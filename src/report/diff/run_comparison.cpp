@@ -44,6 +44,24 @@ bool has_busy_thread(const Summary* run) {
       run->threads, [&](const auto& thread) { return thread.second.seconds >= kBusy * to_seconds(run->duration); });
 }
 
+/// A run with few bursts of a function may have only short ones, and then overrates its samples. If nothing has
+/// changed, bursts are alike in all runs, so each run takes the lowest worth of a sample that any has shown.
+void share_burstiness(Contest& contest, const std::vector<const Summary*>& runs) {
+  constexpr double kClearlyBursty = 0.5;
+  std::vector<Observation*> all;
+  for (auto* side : {&contest.before, &contest.after}) {
+    for (Observation& run : *side) all.push_back(&run);
+  }
+  double worth = 1;
+  for (size_t i = 0; i < all.size(); ++i) {
+    // A function that is missing from a run has no bursts there to compare.
+    if (all[i]->share == 0) return;
+    worth = std::min(worth, ratio(all[i]->effective_samples, runs[i]->independent));
+  }
+  if (worth > kClearlyBursty) return;
+  for (size_t i = 0; i < all.size(); ++i) all[i]->effective_samples = worth * runs[i]->independent;
+}
+
 bool differs_by(double first, double second, double factor) {
   return std::max(first, second) >= factor * std::min(first, second);
 }
@@ -126,6 +144,10 @@ void RunComparison::compare_shares(double margin, double alpha) {
         (totals[i].*list).push_back(observe(&Row::total));
       }
     }
+  }
+  const std::vector<const Summary*> runs = all_runs();
+  for (auto* contests : {&selves, &totals}) {
+    for (Contest& contest : *contests) share_burstiness(contest, runs);
   }
   const std::vector<Difference> of_selves = compare(selves, margin, alpha);
   const std::vector<Difference> of_totals = compare(totals, margin, alpha);
