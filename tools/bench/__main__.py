@@ -4,9 +4,10 @@ import argparse
 import os
 import subprocess
 import tempfile
+from pathlib import Path
 from typing import Callable
 
-from bench import accuracy, agent, calls, costs, endurance, growth, holds, optimising, page, serial_bytes, tracing, unwinding
+from bench import accuracy, agent, baseline, calls, costs, endurance, growth, holds, optimising, page, serial_bytes, tracing, unwinding
 from harness.processes import built
 
 QUICK: dict[str, Callable[[], object]] = {
@@ -46,13 +47,17 @@ SLOW: dict[str, Callable[[], object]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"quick: {', '.join(QUICK)}; slow: {', '.join(SLOW)}")
-    names = parser.parse_args().names or list(QUICK)
+    parser.add_argument("--against", type=Path, metavar="PMP", help="compare the holds with those of this other build of pmp")
+    arguments = parser.parse_args()
+    names = arguments.names or ([] if arguments.against else list(QUICK))
     if unknown := [name for name in names if name not in QUICK | SLOW]:
         parser.error(f"there is no benchmark {unknown[0]}")
     home_cache = os.environ.get("XDG_CACHE_HOME", os.path.expanduser("~/.cache"))
     os.environ.setdefault("PMP_BOARD_CACHE", f"{home_cache}/pmp/board")
     with tempfile.TemporaryDirectory() as cache:
         os.environ["XDG_CACHE_HOME"] = cache
+        if arguments.against:
+            baseline.against(arguments.against)
         for name in names:
             (QUICK | SLOW)[name]()
 

@@ -31,7 +31,8 @@ def through(method: str, cpus: set[int], pid: int, *arguments: object) -> Json:
         with on_cpus(cpus):
             address, _ = stack.enter_context(gdbserver(options=("--multi",), prefix=("chrt", "-f", "1")))
         with on_cpus(HOST if cpus == BOARD else cpus):
-            return profile("remote", address, "--pid", pid, "--stop", method, "--sysroot", "/", *arguments)
+            report = profile("remote", address, "--pid", pid, "--stop", method, "--sysroot", "/", *arguments)
+    return report
 
 
 def holds() -> None:
@@ -137,7 +138,8 @@ def kill_at_random_moments(trials: int, seed: int) -> Counter[str]:
                     # Half of the moments fall into the start, where the file exists.
                     wait_for(lambda: agents_of(stub.pid) if victim == "agent" else link.requests, "the run to begin")
                     time.sleep(chance.uniform(0, chance.choice((0.08, 0.3))))
-                    for pid in {"pmp": [profiler.pid], "gdbserver": [stub.pid], "agent": agents_of(stub.pid), "link": []}[victim]:
+                    victims: dict[str, list[int]] = {"pmp": [profiler.pid], "gdbserver": [stub.pid], "agent": agents_of(stub.pid)}
+                    for pid in victims.get(victim, []):
                         os.kill(pid, signal.SIGKILL)
                     if victim == "link":
                         link.drop()

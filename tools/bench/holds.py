@@ -7,7 +7,7 @@ from typing import Callable, Iterator
 
 from bench import floors, peers, plot
 from bench.gaps import WITH_SYSCALLS, Hold, Run, Sampler, compare
-from harness.processes import Process, built, gdbserver, profile, workload
+from harness.processes import PMP, Process, built, gdbserver, profile, workload
 
 SAMPLES = 300
 RATE = 99
@@ -26,8 +26,8 @@ def on_cpus(cpus: set[int]) -> Iterator[None]:
         os.sched_setaffinity(0, before)
 
 
-def by_pmp(*arguments: object, samples: int = SAMPLES) -> Run:
-    report = profile(str(arguments[0]), *arguments[1:], "-n", samples, "--rate", RATE)
+def by_pmp(*arguments: object, samples: int = SAMPLES, program: Path = PMP) -> Run:
+    report = profile(str(arguments[0]), *arguments[1:], "-n", samples, "--rate", RATE, program=program)
     return Run(report["stops"]["by_cause"]["sample"], report)
 
 
@@ -44,8 +44,8 @@ def over_link(round_trip_ms: int, client: Callable[[str], Run], board: set[int] 
     return run
 
 
-def remote_pmp(pid: int, method: str, samples: int = SAMPLES) -> Callable[[str], Run]:
-    return lambda address: by_pmp("remote", address, "--pid", pid, "--stop", method, "--sysroot", "/", samples=samples)
+def remote_pmp(pid: int, method: str, samples: int = SAMPLES, program: Path = PMP) -> Callable[[str], Run]:
+    return lambda address: by_pmp("remote", address, "--pid", pid, "--stop", method, "--sysroot", "/", samples=samples, program=program)
 
 
 def bare_and_pmp(pid: int) -> dict[str, Sampler]:

@@ -121,9 +121,10 @@ def gdbserver(*arguments: object, options: tuple[str, ...] = (), prefix: tuple[o
 
 
 def pmp(*arguments: object, status: Optional[int] = 0, deadline: float = 300, prefix: tuple[str, ...] = (),
-        **options: Any) -> "subprocess.CompletedProcess[str]":
+        program: Path = PMP, **options: Any) -> "subprocess.CompletedProcess[str]":
     options.setdefault("stdout", subprocess.PIPE)
-    result = subprocess.run([str(word) for word in (*prefix, PMP, *arguments)], stderr=subprocess.PIPE, encoding="utf-8", timeout=deadline, **options)
+    result = subprocess.run([str(word) for word in (*prefix, program, *arguments)], stderr=subprocess.PIPE, encoding="utf-8",
+                            timeout=deadline, **options)
     if status is not None and result.returncode != status:
         raise AssertionError(f"pmp ended with {result.returncode}, not {status}:\n{result.stderr}")
     return result
