@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <csignal>
 #include <deque>
+#include <map>
 #include <set>
 #include <thread>
 
@@ -14,6 +15,7 @@
 #include "rsp/client/non_stop_session.h"
 #include "rsp/client/process_choice.h"
 #include "trace/debuggee.h"
+#include "linux/proc_text.h"
 
 namespace pmp {
 namespace {
@@ -63,6 +65,7 @@ class RemoteDebuggee final : public Debuggee, private TraceStopHandler {
     const auto registers = description_->layout.decode(current_.block);
     if (!registers) return std::nullopt;  // The thread has been killed.
     event.registers = *registers;
+ check_identity(event.thread);
     if (event.kind == TraceEvent::Kind::breakpoint && is_behind_breakpoint(registers->pc)) {
       event.registers.pc -= pc_advance();
     }
@@ -184,7 +187,12 @@ class RemoteDebuggee final : public Debuggee, private TraceStopHandler {
     Bytes block;
   };
 
-  Link& link() { return stub_->link(); }
+  struct SeenThread {
+ uint64_t start_time = 0;
+ Nanos at = 0;
+ };
+
+ Link& link() { return stub_->link(); }
   bool has_stops() const { return !held_.empty() || register_reads_ > 0; }
   /// After another thread's exec, this thread's id may stand for the new program.
   bool is_outdated(const Held& held) const { return held.program != program_ && held.event.thread.pid == pid_; }
@@ -235,6 +243,20 @@ class RemoteDebuggee final : public Debuggee, private TraceStopHandler {
     const auto early = std::exchange(early_stops_, std::nullopt);
     for (const auto& [stop, at] : *early) on_stop(stop, at);
     link().wait_for_replies();
+  }
+
+  /// gdbserver does not report the end of a thread. But the kernel needs a while to come back to an id, so it is enough
+  /// to compare the start time of a thread that has not been seen lately.
+  void check_identity(ThreadId thread) {
+    constexpr Nanos kLately = kSecond;
+    if (thread.pid != pid_) return;
+    const auto [entry, fresh] = seen_threads_.try_emplace(thread.tid);
+    SeenThread& seen = entry->second;
+    if (fresh || now() - seen.at > kLately) {
+      const uint64_t start_time = TaskStat::parse(proc_file(thread.tid, "stat")).value_or(TaskStat()).start_time;
+      if (std::exchange(seen.start_time, start_time) != start_time && !fresh) ended_threads.push_back(thread.tid);
+    }
+    seen.at = now();
   }
 
   uint8_t pc_advance() const { return arch().breakpoint.pc_advance; }
@@ -330,6 +352,7 @@ class RemoteDebuggee final : public Debuggee, private TraceStopHandler {
   std::deque<Held> held_;
   Held current_;
   int register_reads_ = 0;
+ std::map<int, SeenThread> seen_threads_;
   std::set<int> followed_;                   ///< Children that are traced until they exec.
   std::set<Address> advancing_breakpoints_;  ///< Wherever one that leaves the pc behind it has been written.
   uint64_t faults_at_start_ = 0;

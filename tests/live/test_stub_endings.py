@@ -38,3 +38,10 @@ def test_a_trace_succeeds_though_the_stub_falls_silent_at_the_detach() -> None:
     finally:
         os.kill(int(Path("stub.log").read_text().partition("pid = ")[2].split()[0]), signal.SIGKILL)
     assert json.loads(Path("trace.json").read_text())["calls"] == 5
+
+
+def test_a_traced_thread_that_reuses_an_id_has_its_own_name() -> None:
+    own_ids = "unshare --map-root-user --pid --fork --mount-proc --kill-child"
+    pmp(*TRACE, "--remote", f"| exec {own_ids} gdbserver --once - {built('id_reuse')} 2>/dev/null")
+    (function,) = json.loads(Path("trace.json").read_text())["rows"]
+    assert sorted((thread["tid"], thread["name"]) for thread in function["threads"]) == [(500, "first"), (500, "second")]
