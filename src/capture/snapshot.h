@@ -32,7 +32,7 @@ struct Snapshot {
   /// The thread has not run since its last snapshot. There are no registers and no memory.
   bool reused = false;
   /// The stop came from another CPU, which favours system calls.
-  bool from_afar = false;
+  bool from_other_cpu = false;
 
   /// The thread was not stopped, as that would have done harm, and this frame says where it is taken to be. The frame's
   /// callers come from the registers and the memory. Without an `arch` there are none.

@@ -37,8 +37,8 @@ void mark_as_inferred(Snapshot& snapshot, std::string_view call, CaptureQueue& q
 }
 
 void note_thread_end(CaptureQueue& queue, const ThreadWatch& watch) {
-  constexpr uint64_t kFewLooks = 10;
-  if (watch.looks() < kFewLooks && !watch.is_main()) queue.count(fact::kShortLived);
+  constexpr uint64_t kFewPolls = 10;
+  if (watch.polls() < kFewPolls && !watch.is_main()) queue.count(fact::kShortLived);
   queue.hints().forget(watch.tid());
 }
 

@@ -14,7 +14,7 @@ struct CaptureOptions {
   bool wall = false;
   /// Names or ids of the threads to sample; empty for all.
   std::vector<std::string> threads;
-  /// For a single look at each thread: a stop is preferred to a stack that may turn out short.
+  /// For a single sample of each thread: a stop is preferred to a stack that may turn out short.
   bool once = false;
   /// Stop threads even where that may cut a system call short, or get a sandboxed process killed.
   bool accept_risk = false;
@@ -29,7 +29,7 @@ struct Transfer {
 /// The file in which Linux shows a CPU's frequency, where it scales it.
 std::string frequency_file(int cpu);
 void note_frequency(CaptureQueue& queue, std::string_view content);
-/// Compares two looks at a thread.
+/// Compares two polls of a thread.
 void note_real_time(CaptureQueue& queue, const TaskStat& before, const TaskStat& after);
 /// The one way to report harm. The user is told at once, and again in the report.
 void note_harm(CaptureQueue& queue, const Harm& harm);
@@ -44,7 +44,7 @@ class Target {
  public:
   virtual ~Target() = default;
 
-  /// Both null if the program ended before pmp could look.
+  /// Both null if the program ended before pmp could read it.
   virtual const Arch* arch() const = 0;
   virtual std::shared_ptr<const CodeFile> executable() const = 0;
 

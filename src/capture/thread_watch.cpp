@@ -6,7 +6,7 @@ namespace pmp {
 namespace {
 
 constexpr Nanos kParkedAfter = kSecond;
-constexpr size_t kParkedLooksPerTick = 24;
+constexpr size_t kParkedPollsPerTick = 24;
 constexpr uint64_t kSteadyAfter = 16;
 /// Of the averages over recent ticks: how much of the past each tick keeps.
 constexpr double kDecay = 0.9;
@@ -19,11 +19,11 @@ double ThreadWatch::served() const {
 
 bool ThreadWatch::steady() const { return runnable_streak_ >= kSteadyAfter; }
 
-bool ThreadWatch::parked(const Tick& tick) const { return looks_ > 0 && tick.time - active_at_ > kParkedAfter; }
+bool ThreadWatch::parked(const Tick& tick) const { return polls_ > 0 && tick.time - active_at_ > kParkedAfter; }
 
 bool ThreadWatch::is_due(const Tick& tick, size_t parked_threads) {
   span_ += tick.span;
-  const size_t turns = (parked_threads + kParkedLooksPerTick - 1) / kParkedLooksPerTick;
+  const size_t turns = (parked_threads + kParkedPollsPerTick - 1) / kParkedPollsPerTick;
   return turns <= 1 || !parked(tick) || (tick.index + static_cast<uint64_t>(tid_)) % turns == 0;
 }
 
@@ -40,7 +40,7 @@ Nanos ThreadWatch::observe(const Tick& tick, const TaskStat& stat, const std::op
   needs_baseline_ = false;
   ran_ = ran;
   sched_ = sched;
-  note_look(tick, stat, more);
+  note_poll(tick, stat, more);
   return more;
 }
 
@@ -54,20 +54,20 @@ bool ThreadWatch::skips_sched() {
 Nanos ThreadWatch::extrapolate(const Tick& tick, const TaskStat& stat) {
   const auto used = needs_baseline_ ? 0 : static_cast<Nanos>(static_cast<double>(tick.span) * served());
   extrapolated_ += used;
-  note_look(tick, stat, used);
+  note_poll(tick, stat, used);
   return used;
 }
 
-void ThreadWatch::note_look(const Tick& tick, const TaskStat& stat, Nanos used) {
+void ThreadWatch::note_poll(const Tick& tick, const TaskStat& stat, Nanos used) {
   recent_used_ = recent_used_ * kDecay + static_cast<double>(used);
-  recent_time_ = recent_time_ * kDecay + static_cast<double>(std::max<Nanos>(tick.time - looked_at_, 0));
+  recent_time_ = recent_time_ * kDecay + static_cast<double>(std::max<Nanos>(tick.time - polled_at_, 0));
   if (used > 0 || stat.runnable()) active_at_ = tick.time;
   runnable_streak_ = stat.runnable() ? runnable_streak_ + 1 : 0;
   asleep_ = !stat.runnable() && stat.state != 't';
   unaccounted_ += used;
-  looked_at_ = tick.time;
+  polled_at_ = tick.time;
   stat_ = stat;
-  ++looks_;
+  ++polls_;
 }
 
 void ThreadWatch::restart_clock() {

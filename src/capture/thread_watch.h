@@ -8,7 +8,7 @@
 
 namespace pmp {
 
-/// What looking at a thread's files in /proc, tick after tick, has shown. It never involves a stop.
+/// What polling a thread's files in /proc, tick after tick, has shown. It never involves a stop.
 class ThreadWatch {
  public:
   /// A thread that was `there_before` the run has used CPU time that is not the run's.
@@ -18,30 +18,30 @@ class ThreadWatch {
   bool is_main() const { return tid_ == pid_; }
   const TaskStat& stat() const { return stat_; }
   const std::optional<SchedStat>& sched() const { return sched_; }
-  uint64_t looks() const { return looks_; }
+  uint64_t polls() const { return polls_; }
   /// It has spent more than a trifle of recent time on a CPU.
   bool busy() const { return recent_used_ > 0.02 * recent_time_; }
   /// The share of its recent runnable time that it got a CPU for.
   double served() const;
-  /// Runnable at each of the last many looks.
+  /// Runnable at each of the last many polls.
   bool steady() const;
   /// It has not run for a while.
   bool parked(const Tick& tick) const;
 
-  /// Adds the tick to the time that the next look stands for, and says whether to look now. Of very many parked
-  /// threads only a few are looked at in each tick, in turn.
+  /// Adds the tick to the time that the next poll stands for, and says whether to poll it now. Of very many parked
+  /// threads only a few are polled in each tick, in turn.
   bool is_due(const Tick& tick, size_t parked_threads);
-  /// The time since the last look.
+  /// The time since the last poll.
   Nanos take_span() { return std::exchange(span_, 0); }
-  /// Leaves it for the next look.
+  /// Leaves it for the next poll.
   void keep_span(Nanos span) { span_ += span; }
   /// Whether `sched` proves that a thread that was asleep has not woken.
   bool slept_through(const std::optional<SchedStat>& sched) const { return sched && sched == sched_ && asleep_; }
-  /// Gives the CPU time since the last look.
+  /// Gives the CPU time since the last poll.
   Nanos observe(const Tick& tick, const TaskStat& stat, const std::optional<SchedStat>& sched);
-  /// Whether the next look can do without `schedstat`. Of a steady thread, only every eighth needs it.
+  /// Whether the next poll can do without `schedstat`. Of a steady thread, only every eighth needs it.
   bool skips_sched();
-  /// For such a look: takes the thread to have run as it did before. The next observe() makes up for the error.
+  /// For such a poll: takes the thread to have run as it did before. The next observe() makes up for the error.
   Nanos extrapolate(const Tick& tick, const TaskStat& stat);
   /// A stop makes a thread wait for its CPU, which is no sign that others compete for that.
   void excuse_wait(Nanos hold) { excused_ += hold; }
@@ -69,17 +69,17 @@ class ThreadWatch {
     uint64_t last_run;
   };
 
-  void note_look(const Tick& tick, const TaskStat& stat, Nanos used);
+  void note_poll(const Tick& tick, const TaskStat& stat, Nanos used);
 
   int pid_;
   int tid_;
   TaskStat stat_;
   std::optional<SchedStat> sched_;
-  uint64_t looks_ = 0;
+  uint64_t polls_ = 0;
   uint64_t runnable_streak_ = 0;
   bool asleep_ = false;
   Nanos span_ = 0;
-  Nanos looked_at_ = 0;
+  Nanos polled_at_ = 0;
   Nanos active_at_ = -kNever;
   double recent_used_ = 0;
   double recent_time_ = 10.0 * kMillisecond;  ///< So that the first microseconds of use do not make a thread busy.

@@ -23,7 +23,7 @@ struct Sample {
   StackEnd end = StackEnd::complete;
   bool running = true;
   bool reused = false;
-  bool from_afar = false;
+  bool from_other_cpu = false;
   /// An import has one Sample for all that have the same stack. `weight` is theirs together.
   uint64_t count = 1;
 };

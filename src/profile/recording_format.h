@@ -29,7 +29,7 @@ constexpr uint8_t kAtSyscall = 2;
 constexpr uint8_t kEndMask = 7;
 constexpr uint8_t kBlocked = 8;
 constexpr uint8_t kReused = 16;
-constexpr uint8_t kFromAfar = 32;
+constexpr uint8_t kFromOtherCpu = 32;
 constexpr uint8_t kCounted = 64;
 
 /// A recording's bytes: the start in a file, and what did not fit on the disk in memory.

@@ -132,7 +132,7 @@ class Decoder {
         static_cast<StackEnd>(below(flags & recording::kEndMask, static_cast<uint8_t>(StackEnd::not_stopped) + 1));
     sample.running = (flags & recording::kBlocked) == 0;
     sample.reused = (flags & recording::kReused) != 0;
-    sample.from_afar = (flags & recording::kFromAfar) != 0;
+    sample.from_other_cpu = (flags & recording::kFromOtherCpu) != 0;
     sample.weight = static_cast<Nanos>(below(in.varint(), uint64_t{1} << 50)) * recording::kTimeUnit;
     sample.hold = length(in, recording::kHoldUnit);
     if ((flags & recording::kCounted) != 0) sample.count = below(in.varint(), uint64_t{1} << 62);

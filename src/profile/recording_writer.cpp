@@ -79,7 +79,8 @@ void RecordingWriter::add(const Sample& sample) {
   put_signed_varint(chunk_, tick - std::exchange(tick_, tick));
   put_signed_varint(chunk_, time - std::exchange(time_, time));
   const unsigned flags = static_cast<unsigned>(sample.end) | (sample.running ? 0U : recording::kBlocked) |
-                         (sample.reused ? recording::kReused : 0U) | (sample.from_afar ? recording::kFromAfar : 0U) |
+                         (sample.reused ? recording::kReused : 0U) |
+                         (sample.from_other_cpu ? recording::kFromOtherCpu : 0U) |
                          (sample.count == 1 ? 0U : recording::kCounted);
   put_numbers(chunk_,
               {sample.thread, sample.stack, flags, std::max<uint64_t>(in_units(sample.weight, recording::kTimeUnit), 1),

@@ -55,7 +55,7 @@ void Analyser::add(const Snapshot& snapshot) {
   Sample sample{snapshot.tick.index, snapshot.tick.time, snapshot.weight, snapshot.hold, memory.id};
   sample.running = snapshot.running;
   sample.reused = snapshot.reused;
-  sample.from_afar = snapshot.from_afar;
+  sample.from_other_cpu = snapshot.from_other_cpu;
   if (snapshot.reused) {
     if (!memory.last) return queue_.count(fact::kLost);
     sample.stack = memory.last->stack;

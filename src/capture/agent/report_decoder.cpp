@@ -195,7 +195,7 @@ void ReportDecoder::read_snapshot(ByteCursor& in) {
                     .hold = as_time(in.varint()),
                     .running = (flags & kSnapshotRunning) != 0,
                     .reused = (flags & kSnapshotReused) != 0,
-                    .from_afar = (flags & kSnapshotFromOtherCpu) != 0};
+                    .from_other_cpu = (flags & kSnapshotFromOtherCpu) != 0};
   if ((flags & kSnapshotInferred) != 0) snapshot.inferred = printable(in.sized());
   if (!snapshot.reused && (flags & kSnapshotWithoutStack) == 0) {
     thread.registers.thumb = (flags & kSnapshotThumb) != 0;

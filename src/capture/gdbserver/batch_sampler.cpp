@@ -66,7 +66,7 @@ std::vector<Range> BatchSampler::guess(RemoteThread& thread) {
     std::vector<Range> planned = plan.ranges(lowest);
     Range& range = planned[0];
     // The more samples have stayed above the mark, the less likely the next is to be far below it.
-    const uint64_t margin = kLeastMargin + range.size() / 4 + kFirstMargin * 64 / (64 + thread.watch.looks());
+    const uint64_t margin = kLeastMargin + range.size() / 4 + kFirstMargin * 64 / (64 + thread.watch.polls());
     range.start = (range.start - std::min(margin, range.start - mapping.start)) & ~uint64_t{15};
     largest_guess_ = std::max(largest_guess_, range.size());
     ranges.insert(ranges.end(), planned.begin(), planned.end());

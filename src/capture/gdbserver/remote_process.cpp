@@ -226,7 +226,7 @@ void RemoteProcess::infer_sample(RemoteThread& thread, const Tick& tick, Nanos s
 
 void RemoteProcess::submit(RemoteThread& thread, Snapshot snapshot, Nanos span) {
   snapshot.arch = &arch();
-  snapshot.from_afar = stops_from_other_cpu_;
+  snapshot.from_other_cpu = stops_from_other_cpu_;
   snapshot.weight = take_weight(thread.watch, options_, span);
   memory_.submit(std::move(snapshot));
 }

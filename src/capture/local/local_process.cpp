@@ -78,7 +78,7 @@ bool LocalProcess::observe(const Tick& tick, LocalThread& thread, bool& woke) {
     thread.watch.observe(tick, thread.watch.stat(), sched);
     return true;
   }
-  if (thread.watch.looks() > 0 && woke && !thread.stop_pending) {
+  if (thread.watch.polls() > 0 && woke && !thread.stop_pending) {
     thread.stat.keep_open();
     thread.syscall.keep_open();
   }
@@ -87,7 +87,7 @@ bool LocalProcess::observe(const Tick& tick, LocalThread& thread, bool& woke) {
   if (!stat || stat->dead()) return false;
 
   const TaskStat& before = thread.watch.stat();
-  if (thread.watch.looks() > 0 && stat->start_time != before.start_time) return false;
+  if (thread.watch.polls() > 0 && stat->start_time != before.start_time) return false;
   if (stat->page_faults != before.page_faults || stat->virtual_size != before.virtual_size) memory_.note_change();
   const bool new_program = stat->start_stack != start_stack_ && stat->start_stack != 0 && start_stack_ != 0;
   if (stat->start_stack != 0) start_stack_ = stat->start_stack;
@@ -143,12 +143,12 @@ bool LocalProcess::poll_thread(const Tick& tick, const Thread& thread, std::vect
     return true;
   }
   // A program that has just started maps its libraries, and no stack is whole without them.
-  if (woke || options_.wall) refresh_memory(watch.tid(), watch.is_main() && watch.looks() < kYoung);
+  if (woke || options_.wall) refresh_memory(watch.tid(), watch.is_main() && watch.polls() < kYoung);
   if (layout_ == nullptr) return true;
   if (woke) watch_transfers(tick, *thread);
   if (sample_if_still_writing(*thread, tick, span)) return true;
 
-  const bool sleeps_on = !woke && watch.looks() > 2;
+  const bool sleeps_on = !woke && watch.polls() > 2;
   if (sleeps_on && !options_.wall) return true;
   // A thread that has woken and not yet run is still inside its sleep, which in a sandbox a stop would begin anew.
   thread->just_woken = watch.stat().runnable() && !thread->ran_lately && (sleeps_on || thread->just_woken);
@@ -207,16 +207,16 @@ StopRequest LocalProcess::request_for(const Tick& tick, const Thread& thread, Na
   constexpr uint64_t kStopsToBeSure = 48;
   const ThreadWatch& watch = thread->watch;
   // A new thread has a new stack.
-  if (watch.looks() == 1) refresh_memory(watch.tid(), true);
+  if (watch.polls() == 1) refresh_memory(watch.tid(), true);
   thread->watch.forget_sleep();
-  const bool may_be_in_transfer = thread->guard.is_suspect(tick.time) || watch.looks() < kYoung;
+  const bool may_be_in_transfer = thread->guard.is_suspect(tick.time) || watch.polls() < kYoung;
   const bool looks_first = may_be_in_transfer && sees_kernel_stacks() && !options_.accept_risk;
-  looks_first && !many_runnable_ && watch.looks() > 2 ? thread->kernel_stack.keep_open() : thread->kernel_stack.close();
+  looks_first && !many_runnable_ && watch.polls() > 2 ? thread->kernel_stack.keep_open() : thread->kernel_stack.close();
   thread->stop_pending = true;
   thread->blocked_while_pending = false;
   thread->time_while_pending = 0;
   StopRequest request{thread, layout_, plan_for(*thread), tick, span};
-  if (!options_.wall && (watch.served() < kUncontended || watch.looks() < kYoung))
+  if (!options_.wall && (watch.served() < kUncontended || watch.polls() < kYoung))
     request.condition = StopRequest::Condition::on_cpu;
   request.habit = watch.busy() ? StopRequest::Habit::busy : StopRequest::Habit::rare_bursts;
   if (watch.steady()) {
@@ -293,7 +293,7 @@ void LocalProcess::submit(const StopRequest& request, StopResult result) {
       thread.watch, options_, request.span + (options_.wall ? thread.time_while_pending : 0), presence_of(request));
   Snapshot snapshot = thread.watch.snapshot(request.tick, weight, request.condition != StopRequest::Condition::none);
   snapshot.hold = result.hold;
-  snapshot.from_afar = result.from_other_cpu;
+  snapshot.from_other_cpu = result.from_other_cpu;
   snapshot.arch = &request.layout->arch();
   snapshot.registers = result.registers;
   snapshot.memory = std::move(result.memory);

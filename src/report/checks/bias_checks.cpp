@@ -16,7 +16,7 @@ void check_bias(const Summary& summary, WarningList& warnings) {
   const Facts& facts = summary.profile.facts;
   double at_syscalls = 0;
   for (const StackTotal& stack : summary.stacks) {
-    if (stack.running && summary.leaf_of(stack).at_syscall) at_syscalls += stack.weight_from_afar;
+    if (stack.running && summary.leaf_of(stack).at_syscall) at_syscalls += stack.weight_from_other_cpu;
   }
   const double share = ratio(at_syscalls, summary.weight - summary.blocked_weight);
   if (share > kMostSyscallShare && summary.samples >= kFewestForRanking) {

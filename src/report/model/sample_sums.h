@@ -15,7 +15,7 @@ struct StackTotal {
   bool running = true;
   uint64_t count = 0;
   double weight = 0;
-  double weight_from_afar = 0;
+  double weight_from_other_cpu = 0;
   double tick_products = 0;  ///< See TickProductSums.
 };
 

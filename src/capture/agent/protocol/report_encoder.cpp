@@ -107,7 +107,7 @@ void ReportEncoder::add(const Snapshot& snapshot) {
   if (has_stack) send_map(snapshot);
   Bytes out;
   put_varint(out, (snapshot.running ? kSnapshotRunning : 0) | (snapshot.reused ? kSnapshotReused : 0) |
-                      (snapshot.from_afar ? kSnapshotFromOtherCpu : 0) |
+                      (snapshot.from_other_cpu ? kSnapshotFromOtherCpu : 0) |
                       (snapshot.registers.thumb ? kSnapshotThumb : 0) |
                       (snapshot.inferred.empty() ? 0 : kSnapshotInferred) | (has_stack ? 0 : kSnapshotWithoutStack));
   const Tick before = std::exchange(history_.tick, snapshot.tick);
