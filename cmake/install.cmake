@@ -7,19 +7,26 @@ install(DIRECTORY docs TYPE DOC)
 
 # pmp looks for its agents in ../lib/pmp, also where libraries go elsewhere.
 install(PROGRAMS ${agent_files} DESTINATION lib/pmp)
-# They are linked statically, so the licences of what is in them go along. Debian keeps those in these files.
-set(licences glibc doc/libc6/copyright gcc-runtime doc/libstdc++6/copyright fmt doc/libfmt-dev/copyright
-             boost doc/libboost${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev/copyright
-             LGPL-2.1 common-licenses/LGPL-2.1 GPL-3 common-licenses/GPL-3)
-while(licences AND agent_files)
-  list(POP_FRONT licences name file)
-  file(REAL_PATH /usr/share/${file} file)
-  if(EXISTS ${file})
-    install(FILES ${file} DESTINATION ${CMAKE_INSTALL_DOCDIR}/agent-licences RENAME ${name})
-  else()
-    message(NOTICE "There is no ${file}. Before you pass the agents on, add the licence of ${name} to them.")
-  endif()
-endwhile()
+
+# install_licences(DIRECTORY NAME FILE...): for code that is linked statically. Debian keeps each FILE in /usr/share.
+function(install_licences directory)
+  while(ARGN)
+    list(POP_FRONT ARGN name file)
+    file(REAL_PATH /usr/share/${file} file)
+    if(EXISTS ${file})
+      install(FILES ${file} DESTINATION ${CMAKE_INSTALL_DOCDIR}/${directory} RENAME ${name})
+    else()
+      message(NOTICE "There is no ${file}. Before you pass a package on, add the licence of ${name} to it.")
+    endif()
+  endwhile()
+endfunction()
+install_licences(licences libiberty doc/libiberty-dev/copyright LGPL-2.1 common-licenses/LGPL-2.1)
+if(agent_files)
+  install_licences(agent-licences glibc doc/libc6/copyright gcc-runtime doc/libstdc++6/copyright
+                   fmt doc/libfmt-dev/copyright
+                   boost doc/libboost${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev/copyright
+                   LGPL-2.1 common-licenses/LGPL-2.1 GPL-3 common-licenses/GPL-3)
+endif()
 
 # pmp writes these itself, which a pmp for another CPU can't do here.
 if(NOT CMAKE_CROSSCOMPILING)
