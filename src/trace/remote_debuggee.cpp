@@ -10,12 +10,12 @@
 
 #include "arch/detour.h"
 #include "base/text.h"
+#include "linux/proc_text.h"
 #include "rsp/client/all_stop_session.h"
 #include "rsp/client/download.h"
 #include "rsp/client/non_stop_session.h"
 #include "rsp/client/process_choice.h"
 #include "trace/debuggee.h"
-#include "linux/proc_text.h"
 
 namespace pmp {
 namespace {
@@ -65,7 +65,7 @@ class RemoteDebuggee final : public Debuggee, private TraceStopHandler {
     const auto registers = description_->layout.decode(current_.block);
     if (!registers) return std::nullopt;  // The thread has been killed.
     event.registers = *registers;
- check_identity(event.thread);
+    check_identity(event.thread);
     if (event.kind == TraceEvent::Kind::breakpoint && is_behind_breakpoint(registers->pc)) {
       event.registers.pc -= pc_advance();
     }
@@ -188,11 +188,11 @@ class RemoteDebuggee final : public Debuggee, private TraceStopHandler {
   };
 
   struct SeenThread {
- uint64_t start_time = 0;
- Nanos at = 0;
- };
+    uint64_t start_time = 0;
+    Nanos at = 0;
+  };
 
- Link& link() { return stub_->link(); }
+  Link& link() { return stub_->link(); }
   bool has_stops() const { return !held_.empty() || register_reads_ > 0; }
   /// After another thread's exec, this thread's id may stand for the new program.
   bool is_outdated(const Held& held) const { return held.program != program_ && held.event.thread.pid == pid_; }
@@ -352,7 +352,7 @@ class RemoteDebuggee final : public Debuggee, private TraceStopHandler {
   std::deque<Held> held_;
   Held current_;
   int register_reads_ = 0;
- std::map<int, SeenThread> seen_threads_;
+  std::map<int, SeenThread> seen_threads_;
   std::set<int> followed_;                   ///< Children that are traced until they exec.
   std::set<Address> advancing_breakpoints_;  ///< Wherever one that leaves the pc behind it has been written.
   uint64_t faults_at_start_ = 0;

@@ -57,10 +57,12 @@ def stop_on_board(board: Board, calls: Sequence[str], *options: object) -> Trial
 
 
 def summarise(title: str, trials: Sequence[Trial]) -> None:
-    differed, reported, unreported = (sum((getattr(trial, name) for trial in trials), Counter()) for name in ("differed", "reported", "unreported"))
+    def total(name: str) -> dict[str, int]:
+        return dict(sum((getattr(trial, name) for trial in trials), Counter[str]()))
+
     restarted = sum(trial.report["stops"]["calls"]["restarted"] for trial in trials)
     print(f"  {title}: {sum(trial.stops for trial in trials):,} stops, {restarted:,} calls issued again")
-    print(f"    differed: {dict(differed)}\n    reported: {dict(reported)}\n    unreported: {dict(unreported)}", flush=True)
+    print("\n".join(f"    {name}: {total(name)}" for name in ("differed", "reported", "unreported")), flush=True)
 
 
 def here() -> None:

@@ -10,11 +10,13 @@ namespace pmp {
 namespace {
 
 /// Empty if there is no such process.
-std::string start_time_of(Stub& stub, int pid) {
-  constexpr size_t kStartTimeAfterName = 19;  // Field 22 in proc(5).
-  const Bytes stat = stub.files().read_now(fmt::format("/proc/{}/stat", pid));
-  const std::vector<std::string_view> fields = split(ByteView(stat).substr(stat.rfind(')') + 1), ' ');
-  return fields.size() > kStartTimeAfterName ? std::string(fields[kStartTimeAfterName]) : "";
+std::optional<TaskStat> stat_of(Stub& stub, int pid) {
+  return TaskStat::parse(stub.files().read_now(fmt::format("/proc/{}/stat", pid)));
+}
+
+std::optional<uint64_t> start_time_of(Stub& stub, int pid) {
+  const auto stat = stat_of(stub, pid);
+  return stat ? std::optional(stat->start_time) : std::nullopt;
 }
 
 void require_process(const Stub& stub, int present, int wanted) {
@@ -78,13 +80,13 @@ void check_attachable(Stub& stub, int pid) {
 ChosenProcess identify_process(Stub& stub, int pid) { return {pid, start_time_of(stub, pid)}; }
 
 void require_same_process(Stub& stub, const ChosenProcess& earlier) {
-  if (!earlier.start_time.empty() && start_time_of(stub, earlier.pid) != earlier.start_time)
+  if (earlier.start_time && start_time_of(stub, earlier.pid) != earlier.start_time)
     fail("process {} has ended, or the target has restarted; run pmp again for the new process", earlier.pid);
 }
 
 bool is_still_running(Stub& stub, const ChosenProcess& process) {
-  const auto stat = TaskStat::parse(stub.files().read_now(fmt::format("/proc/{}/stat", process.pid)));
-  return stat && (!stat->dead() || stat->threads > 1) && start_time_of(stub, process.pid) == process.start_time;
+  const auto stat = stat_of(stub, process.pid);
+  return stat && (!stat->dead() || stat->threads > 1) && stat->start_time == process.start_time;
 }
 
 void require_wanted_process(Stub& stub, int present) {

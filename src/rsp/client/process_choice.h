@@ -1,6 +1,7 @@
 #pragma once
 
-#include <string>
+#include <cstdint>
+#include <optional>
 
 #include "rsp/client/session.h"
 #include "rsp/client/stub.h"
@@ -21,7 +22,7 @@ void check_attachable(Stub& stub, int pid);
 struct ChosenProcess {
   int pid = 0;
   /// Tells it from a later process with the same id, as after a reboot.
-  std::string start_time;
+  std::optional<uint64_t> start_time;
 };
 
 ChosenProcess identify_process(Stub& stub, int pid);
