@@ -43,6 +43,7 @@ struct Flag;
 struct Text;
 struct List;
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): Type is a template argument.
 #define FACT(name, Type, key, rule) constexpr Fact<Type> name{{key, Merge::rule}};
 #include "run/facts.def"
 #undef FACT

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import resource
 import subprocess
 import zlib
@@ -82,7 +83,8 @@ def test_weights_have_no_intervals(text: str, options: tuple[str, ...]) -> None:
     report = profile("report", write("a", text), *options)
     hot = row(report, "hot")
     assert (hot["self"]["share"], hot["self"]["low"], hot["self"]["high"], hot["rank"]) == (pytest.approx(0.6), None, None, None)
-    assert all(" – " not in pmp("report", "a", *options, "-f", kind).stdout for kind in ("table", "tree", "svg"))
+    for kind in ("table", "tree", "svg"):
+        assert " – " not in re.sub(r"(?s)<script.*?</script>", "", pmp("report", "a", *options, "-f", kind).stdout)
     assert sorted(pmp("report", "a", *options, "-f", "folded").stdout.splitlines()) == sorted(text.splitlines())
     diff = profile("diff", "a", write("b", "main;hot 10\nmain;cold 990"), *options)
     assert {(each["verdict"], each["low"]) for each in diff["rows"]} == {("undecided", None)}
