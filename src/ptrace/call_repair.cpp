@@ -94,7 +94,9 @@ class Repair {
     if (arch_.syscalls.number_register_set == 0 || !set_number(0)) return std::nullopt;
     const auto shown = Sleep::parse(thread_file(tid_, "syscall"));
     set_number(-1);
-    return shown && shown->syscall == 0 ? std::optional(shown->arguments[0]) : std::nullopt;
+    // A kernel that shows the result there has lost the argument, and the call must not be issued again with that.
+    if (!shown || shown->syscall != 0 || arch_.to_signed(shown->arguments[0]) == call_.result()) return std::nullopt;
+    return shown->arguments[0];
   }
 
   std::optional<uint64_t> first_argument() {
