@@ -71,6 +71,14 @@ class CountCheck {
     return descriptor ? context_.file(*descriptor) : OpenFile();
   }
 
+  /// Whether the call's first descriptor passes `test`. If that is lost, any open one may, so that no harm is missed.
+  /// Listing them is slow, but a stop ends a read or a copy only after a whole number of pages.
+  bool first_file_may(const std::function<bool(const OpenFile&)>& test) const {
+    constexpr uint64_t kSmallestPage = 4096;
+    if (context_.first_argument() || !context_.descriptors || done_ % kSmallestPage != 0) return test(first_file());
+    return std::ranges::any_of(context_.descriptors(), [&](int each) { return test(context_.file(each)); });
+  }
+
   /// A program that uses a descriptor without blocking expects a part.
   bool waits(uint64_t flags) const { return (flags & kMessageDontWait) == 0 && first_file().blocks; }
 
@@ -90,7 +98,9 @@ class CountCheck {
     switch (call_.form) {
       case Kind::getrandom: return done_ != kMostRandom;
       case Kind::read:
-      case Kind::readv: return wanted > kWholeRead && done_ != kMostRandom && first_file().kind == FileKind::endless;
+      case Kind::readv:
+        return wanted > kWholeRead && done_ != kMostRandom &&
+               first_file_may([](const OpenFile& file) { return file.kind == FileKind::endless; });
       case Kind::write:
       case Kind::writev: {
         const OpenFile file = first_file();
@@ -109,8 +119,9 @@ class CountCheck {
         return copy_would_go_on(context_.file(arguments_[1]), arguments_[2],
                                 call_.name == "sendfile64" ? 8 : arch_.word_size, first_file());
       case Kind::splice:
-        return (arguments_[5] & kSpliceDontWait) == 0 &&
-               copy_would_go_on(first_file(), arguments_[1], 8, context_.file(arguments_[2]));
+        return (arguments_[5] & kSpliceDontWait) == 0 && first_file_may([&](const OpenFile& from) {
+                 return copy_would_go_on(from, arguments_[1], 8, context_.file(arguments_[2]));
+               });
       default: return true;
     }
   }

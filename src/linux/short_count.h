@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <vector>
 
 #include "base/address.h"
 #include "linux/syscalls.h"
@@ -27,6 +28,8 @@ struct CallContext {
   std::function<OpenFile(uint64_t descriptor)> file;
   /// Some CPUs have overwritten it with the result.
   std::function<std::optional<uint64_t>()> first_argument;
+  /// The process's open descriptors, if they can be listed. They are the candidates for a lost first argument.
+  std::function<std::vector<int>()> descriptors;
 };
 
 /// A call that a stop has cut short. Both amounts are in the unit of the call's result.

@@ -1,5 +1,6 @@
 #include "ptrace/call_repair.h"
 
+#include <fmt/format.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -7,6 +8,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "linux/seccomp.h"
 #include "ptrace/access.h"
@@ -151,7 +153,8 @@ class Repair {
       return std::nullopt;
     const CallContext context{[this](Range range) { return read(range); },
                               [this](uint64_t descriptor) { return describe_descriptor(tid_, descriptor); },
-                              [this] { return selected_ ? selected_ : first_argument(); }};
+                              [this] { return selected_ ? selected_ : first_argument(); },
+                              [this] { return numbered_entries(fmt::format("/proc/{}/fd", tid_)); }};
     const SyscallArguments arguments = call_.arguments(context.read);
     if (call_.has_arguments_in_memory()) selected_ = arguments[0];
     return find_short_count(arch_, call_.syscall(), arguments, call_.result(), context);

@@ -5,6 +5,7 @@ import socket
 
 import pytest
 
+from bench.calls import stop_on_board
 from bench.unwinding import STRIPPED, compare_with_debug_packages
 from checks import assert_nested_handlers, assert_split, calls_until_one_is_restarted, folded, share, whole
 from harness.board import Board
@@ -98,3 +99,9 @@ def test_the_script_as_a_user_runs_it() -> None:
     assert report["rows"][0]["name"] == "checksum" and whole(report) == 1
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.1", int(address.split(":")[1])))
+
+
+@pytest.mark.parametrize("arch", ["armhf", "aarch64"])
+def test_the_agent_reports_each_call_that_it_changes(arch: str, request: pytest.FixtureRequest) -> None:
+    trial = stop_on_board(request.getfixturevalue(arch), ("zero", "urandom", "getrandom", "copy_range", "epoll_wait"), "-r", 200, "-d", 5)
+    assert trial.stops > 0 and not trial.unreported

@@ -25,6 +25,21 @@ TEST_CASE("a writev or sendmsg was cut short if its vector holds more than it re
   CHECK_FALSE(count_of("sendmsg", {3, 0, 0}, 1000, {FileKind::socket}));
 }
 
+TEST_CASE("if the descriptor is lost, a read of whole pages was cut short if any open file could have given more") {
+  const auto read_gave = [](int64_t result, FileKind other) {
+    const CallContext context{[](Range) { return Bytes(); },
+                              [&](uint64_t descriptor) { return OpenFile{descriptor == 4 ? other : FileKind::pipe}; },
+                              [] { return std::optional<uint64_t>(); },
+                              [] {
+                                return std::vector{0, 4};
+                              }};
+    return find_short_count(arch_aarch64(), syscall_named("read"), {0, 0, 1 << 20}, result, context);
+  };
+  CHECK(read_gave(8192, FileKind::endless));
+  CHECK_FALSE(read_gave(8000, FileKind::endless));
+  CHECK_FALSE(read_gave(8192, FileKind::socket));
+}
+
 TEST_CASE("a short count that needs no stop is no harm") {
   CHECK_FALSE(count_of("write", {3, 0, 9000}, 10, {FileKind::pipe, false}));
   CHECK_FALSE(count_of("read", {3, 0, 9000}, 10, {FileKind::socket}));
