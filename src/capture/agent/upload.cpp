@@ -9,25 +9,35 @@
 namespace pmp::agent {
 namespace {
 
+struct Writes {
+  int in_flight = 0;
+  std::optional<std::string> problem;
+};
+
+/// A packet's checksum misses a zero byte that the line has lost, and the short write then looks like a full disk. So
+/// a piece has several tries.
+void write_piece(HostFiles& files, int fd, size_t at, ByteView piece, const std::shared_ptr<Writes>& writes,
+                 int tries = 4) {
+  ++writes->in_flight;
+  files.write(fd, at, piece, [&files, fd, at, piece, writes, tries](const FileResult& result) {
+    --writes->in_flight;
+    if (result || writes->problem) return;
+    if (tries > 1) return write_piece(files, fd, at, piece, writes, tries - 1);
+    writes->problem = result.problem();
+  });
+}
+
 /// Gives what went wrong, or nothing.
 std::optional<std::string> write_whole(Stub& stub, int fd, ByteView content) {
   // Enough to fill a link with a long round trip, and few enough for the answer to the last to come within the timeout.
   const int most_in_flight = stub.link().in_lockstep() ? 1 : 32;
-  struct State {
-    int in_flight = 0;
-    std::optional<std::string> problem;
-  };
-  const auto state = std::make_shared<State>();
-  for (size_t at = 0; at < content.size() && !state->problem; at += stub.files().chunk_size()) {
-    ++state->in_flight;
-    stub.files().write(fd, at, content.substr(at, stub.files().chunk_size()), [state](const FileResult& result) {
-      --state->in_flight;
-      if (!result && !state->problem) state->problem = result.problem();
-    });
-    if (state->in_flight == most_in_flight) stub.link().wait([&] { return state->in_flight <= most_in_flight / 2; });
+  const auto writes = std::make_shared<Writes>();
+  for (size_t at = 0; at < content.size() && !writes->problem; at += stub.files().chunk_size()) {
+    write_piece(stub.files(), fd, at, content.substr(at, stub.files().chunk_size()), writes);
+    if (writes->in_flight == most_in_flight) stub.link().wait([&] { return writes->in_flight <= most_in_flight / 2; });
   }
   stub.link().wait_for_replies();
-  return state->problem;
+  return writes->problem;
 }
 
 /// Gives what went wrong, or nothing. After a failure there is no file.
@@ -38,9 +48,9 @@ std::optional<std::string> upload_to(Stub& stub, const std::string& path, ByteVi
   if (!created) return created.problem();
   // A failed start would end the connection, so this has to be known beforehand. The directory may be a link.
   const Bytes real_path = files.read_link_now(fmt::format("/proc/self/fd/{}", created.value));
-  const auto problem = forbids_programs(mounts, real_path.empty() ? path : real_path)
-                           ? "mounted noexec"
-                           : write_whole(stub, created.value, agent);
+  auto problem = forbids_programs(mounts, real_path.empty() ? path : real_path)
+                     ? "mounted noexec"
+                     : write_whole(stub, created.value, agent);
   files.close(created.value);
   if (problem) files.unlink(path);
   return problem;
