@@ -43,6 +43,8 @@ std::optional<Remark> check_before_attach(Session& session, RemoteRun& run, bool
   Stub& stub = session.stub();
   const bool attached = session.pid() != 0;
   if (attached) require_wanted_process(stub, session.pid());
+  // Before any refusal, as even a gdbserver with --multi ends after a client that has not asked this.
+  if (!attached) stub.ask_to_stay();
   const int pid = attached ? session.pid() : requested_process(stub);
   if (pid == 0) return std::nullopt;
   // The attach must be to the process that was surveyed.
