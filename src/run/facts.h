@@ -43,8 +43,7 @@ struct Flag;
 struct Text;
 struct List;
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): Type is a template argument.
-#define FACT(name, Type, key, rule) constexpr Fact<Type> name{{key, Merge::rule}};
+#define FACT(name, Type, key, rule) constexpr Fact<Type> name{{key, Merge::rule}};  // NOLINT(*-macro-parentheses)
 #include "run/facts.def"
 #undef FACT
 }  // namespace fact
