@@ -58,6 +58,8 @@ foreach(header boost/asio/io_context.hpp boost/crc.hpp boost/math/distributions/
   include_directories(SYSTEM ${${directory}})
 endforeach()
 
+include(cmake/standard_headers.cmake)
+
 # One library for each line, with the layers and the libraries that it may use.
 include(cmake/layers.cmake)
 pmp_layer(base/checksum FILES base/checksum.* USES PkgConfig::zlib)
@@ -94,6 +96,7 @@ include(cmake/page.cmake)
 file(GLOB_RECURSE pmp_sources CONFIGURE_DEPENDS tools/pmp/*.cpp)
 add_executable(pmp ${pmp_sources})
 target_include_directories(pmp PRIVATE tools targets)
+pmp_use_standard_headers(pmp)
 target_link_options(pmp PRIVATE "LINKER:--export-dynamic-symbol=_ZN7subject*")
 target_compile_definitions(pmp PRIVATE PMP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(pmp PRIVATE pmp_capture_local pmp_capture_remote pmp_feedback pmp_trace CLI11::CLI11
