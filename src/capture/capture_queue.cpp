@@ -18,9 +18,11 @@ void CaptureQueue::put(Snapshot snapshot) {
 void CaptureQueue::put(Hold hold) {
   const std::scoped_lock lock(mutex_);
   if (hold.cause == StopCause::sample) {
-    burdens_[hold.tid] += hold.length;
-    longest_ = std::max(longest_, hold.length);
+    held_[hold.tid].first += hold.length;
+    held_[hold.tid].second += hold.doubtful;
   }
+  if (hold.cause == StopCause::sample || hold.cause == StopCause::lost_link)
+    burden_.longest = std::max(burden_.longest, hold.length);
   batch_.holds.push_back(std::move(hold));
 }
 
@@ -30,6 +32,24 @@ void CaptureQueue::put(ProcessInfo process) {
   if (bytes_ + size > most_bytes_) return;
   bytes_ += size;
   batch_.processes.push_back(std::move(process));
+}
+
+void CaptureQueue::put(ThreadUsage usage) {
+  const std::scoped_lock lock(mutex_);
+  if (bytes_ + sizeof(ThreadUsage) > most_bytes_) return;
+  bytes_ += sizeof(ThreadUsage);
+  batch_.usages.push_back(std::move(usage));
+}
+
+void CaptureQueue::add_delays(const Delays& delays) {
+  const std::scoped_lock lock(mutex_);
+  burden_.delays += delays;
+}
+
+void CaptureQueue::add_profiler_time(ProfilerTime time) {
+  const std::scoped_lock lock(mutex_);
+  const ProfilerTime before = burden_.profiler.value_or(ProfilerTime());
+  burden_.profiler = {std::min(before.used + time.used, kNever), std::max(before.work, time.work)};
 }
 
 void CaptureQueue::count(NumberFact fact, int64_t amount) {
@@ -55,16 +75,19 @@ Facts CaptureQueue::facts() const {
   return facts_;
 }
 
-CaptureQueue::Burden CaptureQueue::take_burden() {
+Burden CaptureQueue::take_burden() {
   const std::scoped_lock lock(mutex_);
-  Nanos on_all = 0;
-  Nanos on_one = 0;
-  for (const auto& [tid, held] : burdens_) {
-    Nanos& worst = tid == Hold::kAllThreads ? on_all : on_one;
+  std::pair<Nanos, Nanos> on_all;
+  std::pair<Nanos, Nanos> on_one;
+  for (const auto& [tid, held] : held_) {
+    auto& worst = tid == Hold::kAllThreads ? on_all : on_one;
     worst = std::max(worst, held);
   }
-  burdens_.clear();
-  return {on_all + on_one, std::exchange(longest_, 0)};
+  held_.clear();
+  burden_.on_worst_thread = on_all.first + on_one.first;
+  burden_.doubtful = on_all.second + on_one.second;
+  burden_.program_cpu = cpu_time_ - std::exchange(cpu_time_taken_, cpu_time_);
+  return std::exchange(burden_, {});
 }
 
 }  // namespace pmp

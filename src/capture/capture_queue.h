@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "capture/cost_meter.h"
 #include "capture/snapshot.h"
 #include "capture/stack_plan.h"
 #include "run/facts.h"
@@ -19,12 +20,7 @@ class CaptureQueue {
     std::vector<Snapshot> snapshots;
     std::vector<Hold> holds;
     std::vector<ProcessInfo> processes;
-  };
-
-  /// What the holds for samples came to since the last call.
-  struct Burden {
-    Nanos on_worst_thread = 0;
-    Nanos longest = 0;
+    std::vector<ThreadUsage> usages;
   };
 
   /// Snapshots beyond `limit` are dropped, for `--samples`. Analysis can fall far behind while it waits for a
@@ -36,6 +32,8 @@ class CaptureQueue {
   void put(Hold hold);
   /// Dropped if the queue has no room.
   void put(ProcessInfo process);
+  /// Likewise.
+  void put(ThreadUsage usage);
   /// Calls `change` with the facts, under the lock.
   template <typename Change>
   void note(Change change) {
@@ -52,9 +50,12 @@ class CaptureQueue {
 
   void add_cpu_time(Nanos used) { cpu_time_ += used; }
   Nanos cpu_time() const { return cpu_time_; }
+  void add_delays(const Delays& delays);
+  void add_profiler_time(ProfilerTime time);
 
   Batch take();
   Facts facts() const;
+  /// All since the last call.
   Burden take_burden();
   uint64_t samples() const { return samples_; }
   bool full() const { return samples_ >= limit_; }
@@ -71,8 +72,10 @@ class CaptureQueue {
   size_t most_bytes_;
   std::atomic<uint64_t> samples_ = 0;
   std::atomic<Nanos> cpu_time_ = 0;
-  std::unordered_map<int, Nanos> burdens_;
-  Nanos longest_ = 0;
+  /// By thread: the holds for samples, and their doubtful part.
+  std::unordered_map<int, std::pair<Nanos, Nanos>> held_;
+  Burden burden_;
+  Nanos cpu_time_taken_ = 0;
   StackHints hints_;
 };
 

@@ -46,6 +46,7 @@ class Loop {
     }
     target_.restart_clock();
     queue_.add_cpu_time(-queue_.cpu_time());
+    queue_.take_burden();
     origin_ = now_();
     try {
       while (step()) {
@@ -79,8 +80,9 @@ class Loop {
     const Nanos start = now_();
     const Nanos next = tick_clock_.foreseen();
     target_.sample({tick.index, start - origin_, tick.span, next < options_.duration ? origin_ + next : kNever});
-    const CaptureQueue::Burden burden = queue_.take_burden();
-    if (burden.longest > 0 || ticks_ > 0) tick_clock_.report_cost(burden.on_worst_thread, now_() - start);
+    const Burden burden = queue_.take_burden();
+    const Nanos cost = costs_.add(burden, start - origin_ - std::exchange(ticked_at_, start - origin_));
+    if (burden.longest > 0 || ticks_ > 0) tick_clock_.report_cost(cost, now_() - start);
     ++ticks_;
     budget_ticks_ += tick_clock_.limit() == TickClock::Limit::budget ? 1 : 0;
     link_ticks_ += tick_clock_.limit() == TickClock::Limit::link ? 1 : 0;
@@ -121,6 +123,7 @@ class Loop {
       facts.set(fact::kDuration, duration);
       facts.set(fact::kTicks, ticks_);
       facts.set(fact::kCpuTime, queue_.cpu_time());
+      costs_.publish(facts);
       if (budget_ticks_ > 0) facts.set(fact::kBudgetTicks, budget_ticks_);
       if (link_ticks_ > 0) facts.set(fact::kLinkTicks, link_ticks_);
     });
@@ -132,6 +135,8 @@ class Loop {
   Control& control_;
   const std::function<Nanos()>& now_;
   TickClock tick_clock_;
+  CostMeter costs_;
+  Nanos ticked_at_ = 0;
   Nanos origin_ = 0;  ///< When the run would have begun, had it had no pauses.
   Nanos without_link_ = 0;
   Nanos next_publication_ = 0;

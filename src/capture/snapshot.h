@@ -9,6 +9,7 @@
 #include "memory/memory_map.h"
 #include "memory/stack_memory.h"
 #include "run/kinds.h"
+#include "run/usage.h"
 
 namespace pmp {
 
@@ -54,6 +55,16 @@ struct Hold {
   Nanos time = 0;  ///< Since the run began.
   std::string thread_name;
   int pid = 0;
+  /// The part of `length` that was timed by a stub's replies, and may be the link's doing.
+  Nanos doubtful = 0;
+};
+
+/// The CPU time that a thread has used since the last such report.
+struct ThreadUsage {
+  int pid = 0;
+  int tid = 0;
+  std::string thread_name;
+  Usage usage;
 };
 
 }  // namespace pmp

@@ -36,8 +36,30 @@ void mark_as_inferred(Snapshot& snapshot, std::string_view call, CaptureQueue& q
     queue.include(fact::kLeftAlone, {Remark::call_would_be_harmed, {snapshot.thread_name, std::string(call)}});
 }
 
-void note_thread_end(CaptureQueue& queue, const ThreadWatch& watch) {
+void note_poll(CaptureQueue& queue, ThreadWatch& watch, Nanos used, bool chosen) {
+  const Delays delays = watch.take_delays();
+  if (chosen) {
+    queue.add_cpu_time(used);
+    return queue.add_delays(delays);
+  }
+  watch.take_usage();
+  watch.keep_own_ledger();
+}
+
+void note_usage(CaptureQueue& queue, ThreadWatch& watch) {
+  if (ThreadUsage used = watch.take_usage(); !used.usage.empty()) queue.put(std::move(used));
+}
+
+void ProcessUsage::update(CaptureQueue& queue, Nanos user, Nanos system) {
+  const auto before = std::exchange(last_, Usage{user + system, user, system});
+  if (!before) return;
+  queue.count(fact::kUserTime, user - before->user);
+  queue.count(fact::kSystemTime, system - before->system);
+}
+
+void note_thread_end(CaptureQueue& queue, ThreadWatch& watch) {
   constexpr uint64_t kFewPolls = 10;
+  note_usage(queue, watch);
   if (watch.polls() < kFewPolls && !watch.is_main()) queue.count(fact::kShortLived);
   queue.hints().forget(watch.tid());
 }

@@ -36,7 +36,25 @@ void note_harm(CaptureQueue& queue, const Harm& harm);
 /// For the sample of a thread that is left alone. It is charged to `call`, or to the thread's own code if that is
 /// empty.
 void mark_as_inferred(Snapshot& snapshot, std::string_view call, CaptureQueue& queue);
-void note_thread_end(CaptureQueue& queue, const ThreadWatch& watch);
+/// After each poll, which has shown `used` of CPU time. Only the threads that are `chosen` count for the run.
+void note_poll(CaptureQueue& queue, ThreadWatch& watch, Nanos used, bool chosen);
+/// Passes on the thread's CPU time since the last call.
+void note_usage(CaptureQueue& queue, ThreadWatch& watch);
+void note_thread_end(CaptureQueue& queue, ThreadWatch& watch);
+
+/// How often a target calls note_usage() and ProcessUsage::update(), besides when it settles.
+constexpr Nanos kUsageEvery = kSecond;
+
+/// The CPU time of whole processes, which includes that of threads which ended before a poll saw them.
+class ProcessUsage {
+ public:
+  /// The first totals, and the first after restart(), are only the baseline.
+  void update(CaptureQueue& queue, Nanos user, Nanos system);
+  void restart() { last_.reset(); }
+
+ private:
+  std::optional<Usage> last_;
+};
 
 /// A running program. It is the only code that touches the process; what it captures goes to a CaptureQueue, not
 /// necessarily before the call that asked for it returns. Destroying it lets the program go.

@@ -32,16 +32,35 @@ Nanos ThreadWatch::observe(const Tick& tick, const TaskStat& stat, const std::op
   // The counters go back when another thread's exec takes over this id.
   const Nanos used = needs_baseline_ || ran < ran_ ? 0 : ran - ran_;
   if (sched && !needs_baseline_) {
-    const Nanos waited = std::max<Nanos>(sched->waited - (sched_ ? sched_->waited : 0) - std::exchange(excused_, 0), 0);
+    const Nanos waited = std::max<Nanos>(sched->waited - (sched_ ? sched_->waited : 0), 0);
+    note_delays(tick, stat.runnable(), used, waited);
     recent_ran_ = recent_ran_ * kDecay + static_cast<double>(used);
-    recent_waited_ = recent_waited_ * kDecay + static_cast<double>(waited);
+    recent_waited_ =
+        recent_waited_ * kDecay + static_cast<double>(std::max<Nanos>(waited - std::exchange(excused_, 0), 0));
   }
+  runnable_since_ = sched && stat.runnable() && tick.span > 0 ? std::optional(tick.time) : std::nullopt;
   const Nanos more = used - std::exchange(extrapolated_, 0);
+  if (!needs_baseline_) {
+    usage_ += {used, std::max<Nanos>(stat.user_time() - counted_user_, 0),
+               std::max<Nanos>(stat.system_time - counted_system_, 0)};
+  }
   needs_baseline_ = false;
   ran_ = ran;
   sched_ = sched;
+  counted_user_ = stat.user_time();
+  counted_system_ = stat.system_time;
   note_poll(tick, stat, more);
   return more;
+}
+
+void ThreadWatch::note_delays(const Tick& tick, bool runnable, Nanos ran, Nanos waited) {
+  Delays more{waited};
+  if (runnable_since_ && runnable && tick.span > 0 && runnable_streak_ >= std::min(polls_, kSteadyAfter)) {
+    // The counters lag, so one step may be negative. The next makes up for it.
+    const Nanos time = tick.time - *runnable_since_;
+    more = {waited, time, waited, std::max(time - ran, -kNever) - waited};
+  }
+  delays_ += more;
 }
 
 bool ThreadWatch::skips_sched() {
@@ -59,12 +78,16 @@ Nanos ThreadWatch::extrapolate(const Tick& tick, const TaskStat& stat) {
 }
 
 void ThreadWatch::note_poll(const Tick& tick, const TaskStat& stat, Nanos used) {
+  const auto time = static_cast<double>(std::max<Nanos>(tick.time - polled_at_, 0));
   recent_used_ = recent_used_ * kDecay + static_cast<double>(used);
-  recent_time_ = recent_time_ * kDecay + static_cast<double>(std::max<Nanos>(tick.time - polled_at_, 0));
+  recent_time_ = recent_time_ * kDecay + time;
+  total_used_ += static_cast<double>(used);
+  total_time_ += polls_ > 0 ? time : 0;
+  if (!stat.runnable()) runnable_since_.reset();
   if (used > 0 || stat.runnable()) active_at_ = tick.time;
   runnable_streak_ = stat.runnable() ? runnable_streak_ + 1 : 0;
   asleep_ = !stat.runnable() && stat.state != 't';
-  unaccounted_ += used;
+  ledger().charge(used);
   polled_at_ = tick.time;
   stat_ = stat;
   ++polls_;
@@ -72,19 +95,19 @@ void ThreadWatch::note_poll(const Tick& tick, const TaskStat& stat, Nanos used) 
 
 void ThreadWatch::restart_clock() {
   needs_baseline_ = true;
-  span_ = unaccounted_ = debt_ = extrapolated_ = 0;
+  span_ = extrapolated_ = 0;
+  usage_ = {};
+  delays_ = {};
+  own_ledger_ = {};
+  if (shared_ledgers_) shared_ledgers_->clear();
 }
 
-Nanos ThreadWatch::cpu_weight(Nanos expected) {
-  // The CPU time since the last sample would be the obvious weight, and is biased: it is larger late in a burst
-  // than early in it. So each sample gets the expected time, and the difference to the truth is paid off slowly,
-  // as it stood one sample ago.
-  constexpr Nanos kPayOffOver = 12;
-  const Nanos weight =
-      std::max<Nanos>(std::clamp(expected + debt_ / kPayOffOver, expected / 20, expected * 4), kMicrosecond);
-  unaccounted_ -= weight;
-  debt_ = unaccounted_;
-  return weight;
+Ledger& ThreadWatch::ledger() {
+  // Much of a young thread's time may come after its last poll, where no ledger hears of it.
+  constexpr double kYoungFor = 100.0 * kMillisecond;
+  constexpr double kSeldom = 0.1;
+  const bool shares = shared_ledgers_ && !steady() && total_time_ > kYoungFor && total_used_ < kSeldom * total_time_;
+  return shares ? shared_ledgers_->for_bursts_of(usual_burst()) : own_ledger_;
 }
 
 bool ThreadWatch::can_reuse(const std::optional<Sleep>& sleep) {

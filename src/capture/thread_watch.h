@@ -1,8 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <utility>
 
+#include "capture/cost_meter.h"
+#include "capture/ledger.h"
 #include "capture/snapshot.h"
 #include "linux/proc_text.h"
 
@@ -12,7 +15,8 @@ namespace pmp {
 class ThreadWatch {
  public:
   /// A thread that was `there_before` the run has used CPU time that is not the run's.
-  ThreadWatch(int pid, int tid, bool there_before) : pid_(pid), tid_(tid), needs_baseline_(there_before) {}
+  ThreadWatch(int pid, int tid, bool there_before, std::shared_ptr<SharedLedgers> shared = nullptr)
+      : pid_(pid), tid_(tid), needs_baseline_(there_before), shared_ledgers_(std::move(shared)) {}
 
   int tid() const { return tid_; }
   bool is_main() const { return tid_ == pid_; }
@@ -25,6 +29,8 @@ class ThreadWatch {
   double served() const;
   /// Runnable at each of the last many polls.
   bool steady() const;
+  /// How long it has a CPU at a time, on average. 0 if that is not known.
+  Nanos usual_burst() const { return sched_ ? static_cast<Nanos>(static_cast<uint64_t>(sched_->ran) / sched_->runs) : 0; }
   /// It has not run for a while.
   bool parked(const Tick& tick) const;
 
@@ -43,12 +49,19 @@ class ThreadWatch {
   bool skips_sched();
   /// For such a poll: takes the thread to have run as it did before. The next observe() makes up for the error.
   Nanos extrapolate(const Tick& tick, const TaskStat& stat);
+  /// For a poll that has shown only whether it is runnable.
+  void glance(bool runnable) { stat_.state = runnable ? 'R' : 'S'; }
+  // Each gives what the polls have shown since its last call.
+  ThreadUsage take_usage() { return {pid_, tid_, stat_.name, std::exchange(usage_, {})}; }
+  Delays take_delays() { return std::exchange(delays_, {}); }
   /// A stop makes a thread wait for its CPU, which is no sign that others compete for that.
   void excuse_wait(Nanos hold) { excused_ += hold; }
   void restart_clock();
 
   /// The weight of a sample in cpu mode, given the CPU time that such a sample stands for on average.
-  Nanos cpu_weight(Nanos expected);
+  Nanos cpu_weight(Nanos expected) { return ledger().weigh(expected); }
+  /// For a thread that is not sampled: other threads' samples must not stand for its time.
+  void keep_own_ledger() { shared_ledgers_.reset(); }
 
   /// Whether the last snapshot still is this sleeping thread's stack.
   bool can_reuse(const std::optional<Sleep>& sleep);
@@ -70,6 +83,8 @@ class ThreadWatch {
   };
 
   void note_poll(const Tick& tick, const TaskStat& stat, Nanos used);
+  void note_delays(const Tick& tick, bool runnable, Nanos ran, Nanos waited);
+  Ledger& ledger();
 
   int pid_;
   int tid_;
@@ -89,10 +104,18 @@ class ThreadWatch {
 
   bool needs_baseline_;
   Nanos ran_ = 0;
+  Nanos counted_user_ = 0;
+  Nanos counted_system_ = 0;
   Nanos extrapolated_ = 0;  ///< Since `ran_` was read.
   uint64_t skipped_scheds_ = 0;
-  Nanos unaccounted_ = 0;  ///< CPU time used, less the weights given.
-  Nanos debt_ = 0;         ///< That, as it was at the last sample.
+  /// The tick of the last `schedstat`, if the thread has been runnable at each poll since.
+  std::optional<Nanos> runnable_since_;
+  Usage usage_;
+  Delays delays_;
+  double total_used_ = 0;
+  double total_time_ = 0;
+  Ledger own_ledger_;
+  std::shared_ptr<SharedLedgers> shared_ledgers_;
   std::optional<Reusable> reusable_;
 };
 

@@ -7,10 +7,10 @@ namespace pmp {
 TickClock::TickClock(double rate, std::optional<double> max_overhead, uint64_t seed)
     : asked_slot_(from_seconds(1 / rate)), max_overhead_(max_overhead), random_(seed), next_place_(draw()) {}
 
-void TickClock::report_cost(Nanos held, Nanos busy) {
+void TickClock::report_cost(Nanos lost, Nanos busy) {
   constexpr uint64_t kMemory = 16;
   const double step = 1 / static_cast<double>(std::min(++costs_, kMemory));
-  held_ += step * (static_cast<double>(held) - held_);
+  lost_ += step * (static_cast<double>(lost) - lost_);
   // One stall says little about the next tick, and at a high rate it spans many.
   constexpr Nanos kShortestMemory = 25 * kMillisecond;
   const uint64_t memory = std::max(kMemory, static_cast<uint64_t>(kShortestMemory / asked_slot_));
@@ -24,7 +24,7 @@ Tick TickClock::next(Nanos time) {
   constexpr double kHeadroom = 0.95;
   constexpr Nanos kMostSlotsPerTick = 4;
   const Nanos possible = std::max(asked_slot_, static_cast<Nanos>(busy_));
-  const auto affordable = static_cast<Nanos>(max_overhead_ ? held_ / (*max_overhead_ * kHeadroom) : 0);
+  const auto affordable = static_cast<Nanos>(max_overhead_ ? lost_ / (*max_overhead_ * kHeadroom) : 0);
   const Nanos slot = std::max({possible, affordable, link_slot_});
   limit_ = slot == affordable ? Limit::budget : Limit::link;
   if (slot == possible) limit_ = Limit::none;

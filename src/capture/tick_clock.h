@@ -23,8 +23,8 @@ class TickClock {
   Tick next(Nanos time);
   /// The time of the tick after that, unless something holds it up. kNever while the length of slots varies.
   Nanos foreseen() const;
-  /// What the last tick cost: how long it held the worst-off thread, and how long pmp was busy with it.
-  void report_cost(Nanos held, Nanos busy);
+  /// What the last tick cost: the time that the program lost to it, and how long pmp was busy with it.
+  void report_cost(Nanos lost, Nanos busy);
   /// Keeps slots at least this long from now on.
   void limit_by_link(Nanos shortest_slot) { link_slot_ = shortest_slot; }
   Limit limit() const { return limit_; }
@@ -40,7 +40,7 @@ class TickClock {
   bool at_asked_rate_ = true;
   uint64_t ticks_ = 0;
   Nanos slot_end_ = 0;
-  double held_ = 0;
+  double lost_ = 0;
   double busy_ = 0;
   uint64_t costs_ = 0;
   Nanos link_slot_ = 0;

@@ -29,6 +29,8 @@ std::optional<TaskStat> TaskStat::parse(std::string_view text) {
   stat.children_faults = number(11);
   stat.cpu_time = (Nanos{small(14)} + small(15)) * 10 * kMillisecond;
   stat.system_time = Nanos{small(15)} * 10 * kMillisecond;
+  stat.children_user_time = Nanos{small(16)} * 10 * kMillisecond;
+  stat.children_system_time = Nanos{small(17)} * 10 * kMillisecond;
   stat.start_time = number(22);
   stat.threads = static_cast<size_t>(small(20));
   stat.virtual_size = number(23);
@@ -59,6 +61,12 @@ std::optional<Sleep> Sleep::parse(std::string_view text) {
   sleep.sp = hex(fields.size() - 2);
   sleep.pc = hex(fields.size() - 1);
   return sleep.sp == 0 ? std::nullopt : std::optional(sleep);
+}
+
+std::optional<Nanos> cpu_time_in(std::string_view text) {
+  if (const auto stat = TaskStat::parse(text)) return stat->cpu_time;
+  const auto sched = SchedStat::parse(text);
+  return sched ? std::optional(sched->ran) : std::nullopt;
 }
 
 std::string_view proc_field(std::string_view text, std::string_view name) {

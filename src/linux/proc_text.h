@@ -22,6 +22,8 @@ struct TaskStat {
   Nanos system_time = 0;         ///< The part of that in the kernel.
   uint64_t start_time = 0;       ///< Tells it from an earlier thread with the same id.
   uint64_t children_faults = 0;  ///< Of the children that the process has waited for.
+  Nanos children_user_time = 0;  ///< Likewise.
+  Nanos children_system_time = 0;
   size_t threads = 0;
   uint64_t virtual_size = 0;
   Address start_stack = 0;
@@ -31,6 +33,7 @@ struct TaskStat {
 
   static std::optional<TaskStat> parse(std::string_view text);
 
+  Nanos user_time() const { return cpu_time - system_time; }
   bool runnable() const { return state == 'R'; }
   bool dead() const { return state == 'Z' || state == 'X'; }
   bool job_stopped() const { return state == 'T'; }
@@ -57,6 +60,8 @@ struct Sleep {
   static std::optional<Sleep> parse(std::string_view text);
 };
 
+/// From a thread's schedstat, or where the kernel has none, from its stat.
+std::optional<Nanos> cpu_time_in(std::string_view text);
 /// The value of one line of /proc/PID/status, io or fdinfo.
 std::string_view proc_field(std::string_view text, std::string_view name);
 /// The signals that wait for a thread, from its status file. Bit 0 is signal 1.

@@ -108,6 +108,7 @@ Profile merge_profiles(std::vector<Profile> profiles) {
     facts.push_back(&profile.facts);
     Part& part = parts->emplace_back(add_catalog(builder, profile.catalog));
     part.replay = std::move(profile.replay);
+    for (const auto& [thread, usage] : profile.usage) merged.usage[part.threads[thread]] += usage;
     part.time = merged.duration;
     part.tick = merged.ticks;
     merged.duration += profile.duration;

@@ -2,16 +2,21 @@
 
 #include <cmath>
 #include <functional>
+#include <map>
 #include <string>
 
 #include "base/clock.h"
 #include "profile/catalog.h"
 #include "run/facts.h"
+#include "run/usage.h"
 
 namespace pmp {
 
 /// In reports and imports, the root of a stack that is not complete.
 constexpr std::string_view kTruncatedRoot = "[truncated]";
+
+/// The module of the frame that marks a sample as inferred.
+constexpr std::string_view kInferredModule = "[inferred]";
 
 struct Sample {
   uint64_t tick = 0;
@@ -48,12 +53,15 @@ struct Profile {
   std::string source;  ///< For messages.
   Catalog catalog;
   Facts facts;
+  /// By thread, over the whole run. Firmware, imports and recordings of format version 1 have none.
+  std::map<Id, Usage> usage;
   /// The recording stops in the middle.
   bool cut_short = false;
   Nanos duration = 0;
   uint64_t ticks = 0;
   std::function<void(const Visitor&)> replay;
 
+  Usage usage_of(Id thread) const { return usage.contains(thread) ? usage.at(thread) : Usage(); }
   bool is_wall() const { return facts.is(fact::kMode, Mode::wall); }
   bool is_ordered() const { return !facts.has(fact::kUnordered) && !has_weights() && is_timed(); }
   bool is_remote() const { return facts.is(fact::kKind, TargetKind::remote); }

@@ -11,7 +11,7 @@
 namespace pmp::recording {
 
 constexpr std::string_view kMagic = "\x89PMP\r\n\x1a\n";
-constexpr uint32_t kVersion = 1;
+constexpr uint32_t kVersion = 2;
 constexpr size_t kHeaderSize = kMagic.size() + 4;
 constexpr size_t kChunkHeaderSize = 8;
 constexpr size_t kLargestChunk = 16 << 20;
@@ -19,7 +19,7 @@ constexpr size_t kLargestChunk = 16 << 20;
 constexpr int64_t kTimeUnit = 1000;
 constexpr int64_t kHoldUnit = 100;
 
-enum class Tag : uint8_t { end, fact, file, module, function, location, node, thread, sample, stop };
+enum class Tag : uint8_t { end, fact, file, module, function, location, node, thread, sample, stop, usage };
 
 // The flags of a location.
 constexpr uint8_t kScanned = 1;

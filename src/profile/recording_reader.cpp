@@ -90,6 +90,8 @@ class Decoder {
         sample(in);
       } else if (tag == Tag::stop) {
         stop(in);
+      } else if (tag == Tag::usage) {
+        usage(in);
       } else if (tag == Tag::end) {
         finished_ = true;
       } else {
@@ -146,9 +148,16 @@ class Decoder {
     Stop stop;
     stop.time = advance(time_, in) * recording::kTimeUnit;
     stop.thread = static_cast<Id>(below(in.varint(), counts_[static_cast<size_t>(Tag::thread)] + 1) - 1);
-    stop.cause = static_cast<StopCause>(below(in.varint(), static_cast<uint8_t>(StopCause::signal) + 1));
+    stop.cause = static_cast<StopCause>(below(in.varint(), kStopCauses));
     stop.length = length(in, recording::kHoldUnit);
     if (visitor_.stop) visitor_.stop(stop);
+  }
+
+  void usage(ByteCursor& in) {
+    const Id thread = id(in, Tag::thread);
+    const auto time = [&] { return static_cast<Nanos>(below(in.varint(), uint64_t{1} << 50)) * recording::kTimeUnit; };
+    const Usage more{time(), time(), time()};
+    if (loading_ != nullptr) loading_->usage[thread] += more;
   }
 
   template <typename Entry>
@@ -236,7 +245,7 @@ Profile read_recording(const std::shared_ptr<const recording::Storage>& storage,
   if (header.size() < recording::kHeaderSize || !header.starts_with(recording::kMagic)) {
     fail("{} is not a pmp recording; make one with -o FILE.pmp", source);
   }
-  if (const uint64_t version = load_number(&header[recording::kMagic.size()], 4); version != recording::kVersion) {
+  if (const uint64_t version = load_number(&header[recording::kMagic.size()], 4); version < 1 || version > recording::kVersion) {
     fail("{} is a recording of format version {}, and this pmp reads up to version {}; use a newer pmp", source,
          version, recording::kVersion);
   }

@@ -99,6 +99,15 @@ void RecordingWriter::add(const Stop& stop) {
   flush_if_large();
 }
 
+void RecordingWriter::add(Id thread, const Usage& usage) {
+  write_new_entries();
+  put_tag(chunk_, Tag::usage);
+  put_varint(chunk_, thread);
+  for (const Nanos time : {usage.cpu, usage.user, usage.system})
+    put_varint(chunk_, std::min(in_units(time, recording::kTimeUnit), (uint64_t{1} << 50) - 1));
+  flush_if_large();
+}
+
 void RecordingWriter::update(const Facts& facts) {
   for (const auto& [key, value] : facts.changes_since(written_facts_)) {
     put_tag(chunk_, Tag::fact);
@@ -132,6 +141,7 @@ void write_recording(const Profile& profile, const std::function<void(ByteView)>
   RecordingWriter writer(profile.catalog, sink);
   writer.update(profile.facts);
   profile.replay({[&](const Sample& sample) { writer.add(sample); }, [&](const Stop& stop) { writer.add(stop); }});
+  for (const auto& [thread, usage] : profile.usage) writer.add(thread, usage);
   profile.cut_short ? writer.flush() : writer.finish();
 }
 

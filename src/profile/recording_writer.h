@@ -15,6 +15,8 @@ class RecordingWriter {
 
   void add(const Sample& sample);
   void add(const Stop& stop);
+  /// Adds to what was written for that thread before.
+  void add(Id thread, const Usage& usage);
   /// Writes those that have changed.
   void update(const Facts& facts);
   void flush();

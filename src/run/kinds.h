@@ -20,7 +20,8 @@ enum class StackEnd : uint8_t {
 };
 
 /// Why the target was held. The numbers are part of the recording format.
-enum class StopCause : uint8_t { sample, attach, detach, signal };
+enum class StopCause : uint8_t { sample, attach, detach, signal, lost_link };
+constexpr size_t kStopCauses = 5;
 
 // Each of the following is stored in recordings, and shown in JSON, under the names that names_of() gives.
 

@@ -40,14 +40,11 @@ Analyser::ThreadMemory& Analyser::thread(int pid, int tid, const std::string& na
   return memory;
 }
 
-Id Analyser::held_thread(const Hold& hold) {
-  if (hold.tid == Hold::kAllThreads) return Stop::kAllThreads;
-  const auto known = threads_.find({hold.pid, hold.tid});
-  if (known == threads_.end()) return thread(hold.pid, hold.tid, hold.thread_name).id;
-  // A hold for a signal comes without a name. One with another name may be older than the thread's last sample, so it
-  // does not rename the thread.
-  const bool same = hold.thread_name.empty() || hold.thread_name == known->second.name;
-  return same ? known->second.id : builder_.thread(hold.pid, hold.tid, hold.thread_name);
+Id Analyser::mentioned_thread(int pid, int tid, const std::string& name) {
+  const auto known = threads_.find({pid, tid});
+  if (known == threads_.end()) return thread(pid, tid, name).id;
+  // A hold for a signal comes without a name. Another name does not rename the thread.
+  return name.empty() || name == known->second.name ? known->second.id : builder_.thread(pid, tid, name);
 }
 
 void Analyser::add(const Snapshot& snapshot) {
@@ -95,7 +92,13 @@ void Analyser::drain() {
   const CaptureQueue::Batch batch = queue_.take();
   for (const ProcessInfo& process : batch.processes) add_process(command_lines_, recorded_form(process));
   for (const Snapshot& snapshot : batch.snapshots) add(snapshot);
-  for (const Hold& hold : batch.holds) writer_.add(Stop{hold.time, hold.length, held_thread(hold), hold.cause});
+  for (const Hold& hold : batch.holds) {
+    const bool of_all = hold.tid == Hold::kAllThreads;
+    writer_.add(Stop{hold.time, hold.length,
+                     of_all ? Stop::kAllThreads : mentioned_thread(hold.pid, hold.tid, hold.thread_name), hold.cause});
+  }
+  for (const ThreadUsage& each : batch.usages)
+    writer_.add(mentioned_thread(each.pid, each.tid, each.thread_name), each.usage);
   if (now() - flushed_at_ > kFlushEvery) flush();
 }
 

@@ -34,7 +34,8 @@ class Analyser {
   };
 
   ThreadMemory& thread(int pid, int tid, const std::string& name);
-  Id held_thread(const Hold& hold);
+  /// For a report other than a sample, which may be older than the thread's last one.
+  Id mentioned_thread(int pid, int tid, const std::string& name);
   void add(const Snapshot& snapshot);
 
   CaptureQueue& queue_;

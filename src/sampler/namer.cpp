@@ -53,7 +53,7 @@ std::optional<Id> Namer::idle_location(Site& leaf) {
 }
 
 Id Namer::inferred_location(const std::string& name) {
-  const Id module = builder_.module({"[inferred]"});
+  const Id module = builder_.module({std::string(kInferredModule)});
   // It counts as being at a system call, since a thread that is always found there is not stuck.
   return builder_.location({module, 0, false, true, {{builder_.function({name, "", module, 0, 0, true}), 0, 0}}});
 }

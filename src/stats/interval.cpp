@@ -17,6 +17,12 @@ Interval wilson(double share, double samples, double z) {
   return {std::clamp(centre - half, 0.0, share), std::clamp(centre + half, share, 1.0)};
 }
 
+Interval allow_for(Interval interval, Doubts doubts) {
+  const double seen = 1 - doubts.missing;
+  return {std::max(interval.low - doubts.misplaced, 0.0) * seen,
+          std::min(std::min(interval.high + doubts.misplaced, 1.0) * seen + doubts.missing, 1.0)};
+}
+
 double critical_value(double alpha, double degrees_of_freedom) {
   using Policy = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
   const boost::math::students_t_distribution<double, Policy> t(std::clamp(degrees_of_freedom, 1.0, 1e9));

@@ -17,6 +17,15 @@ struct Interval {
 /// Wilson's score interval for a share of `samples` independent samples.
 Interval wilson(double share, double samples, double z = kZ95);
 
+/// What the samples of a run are known to lack.
+struct Doubts {
+  /// The share of all time that no sample stands for. Any part of it may belong to any row.
+  double missing = 0;
+  /// The share of the samples that may be in the wrong row.
+  double misplaced = 0;
+};
+Interval allow_for(Interval interval, Doubts doubts);
+
 /// The two-sided quantile that leaves `alpha` outside, of Student's t. Infinite degrees of freedom give the normal's.
 double critical_value(double alpha, double degrees_of_freedom);
 

@@ -140,7 +140,7 @@ Json tally_json(const TraceReport& report) {
   Json json{
       {"count", tally.holds.count()}, {"held_share", tally.held_share(report.trace.duration)}, {"estimated", true}};
   json["hold_us"] = json_of(tally.holds);
-  for (size_t cause = 0; cause < tally.by_cause.size(); ++cause)
+  for (size_t cause = 0; cause <= static_cast<size_t>(StopCause::signal); ++cause)
     json["by_cause"][std::string(cause_name(static_cast<StopCause>(cause)))] = tally.by_cause[cause];
   return json;
 }

@@ -74,6 +74,24 @@ bool ModuleRules::starts_thread(const CodeSite& site) {
   return site.in_call && calls(code_.run_to_syscall(site.pointer, 4), arch_, arch_.syscalls.exit);
 }
 
+bool ModuleRules::may_begin_thread(CodePointer pointer) {
+  constexpr int kMostSteps = 24;
+  std::vector<CodePointer> ways{pointer};
+  for (int step = 0; step < kMostSteps && !ways.empty(); ++step) {
+    const CodePointer address = ways.back();
+    ways.pop_back();
+    const Instruction* instruction = code_.at(address);
+    if (instruction == nullptr) continue;
+    const CodePointer next = address + instruction->size;
+    const Instruction::Flow flow = instruction->flow;
+    if (flow == Instruction::Flow::jump && instruction->target) ways.insert(ways.begin(), *instruction->target);
+    if (flow == Instruction::Flow::next || instruction->condition != Instruction::kAlways)
+      ways.insert(ways.begin(), next);
+    if (flow == Instruction::Flow::call && !instruction->target && starts_thread({next, true})) return true;
+  }
+  return false;
+}
+
 std::optional<Rule> ModuleRules::table_rule(const CodeSite& site) {
   code_.forget_instructions();
   const bool firmware = module_.is_firmware();

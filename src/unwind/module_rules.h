@@ -42,6 +42,8 @@ class ModuleRules {
   std::optional<std::pair<uint64_t, std::string_view>> plt_entry(FileAddress address);
   /// Whether `pointer` is the first instruction of a function that has a symbol or a table.
   bool starts_function(CodePointer pointer);
+  /// Whether `pointer` is just behind the system call of clone(), where a new thread has its first instructions.
+  bool may_begin_thread(CodePointer pointer);
   bool is_at_syscall(CodePointer pointer);
   /// Whether a core that was halted at `pointer` had been waiting for an interrupt.
   bool is_asleep_at(CodePointer pointer);

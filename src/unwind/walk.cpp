@@ -28,6 +28,11 @@ class Walker {
     walk_.end = registers.has(arch_.sp) ? StackEnd::unknown_code : StackEnd::no_register;
     if (walk_.frames[0].site->executable && registers.has(arch_.sp)) walk_.end = follow_rules();
     walk_.lacked_registers = walk_.end == StackEnd::no_register;
+    if (walk_.end != StackEnd::complete && is_new_thread(registers)) {
+      walk_.frames.resize(1);
+      walk_.end = StackEnd::complete;
+      return;
+    }
     if (walk_.end == StackEnd::no_rule && is_in_task_switch() && leave_task_switch()) return;
     if ((walk_.end == StackEnd::no_rule || walk_.end == StackEnd::no_register) && !at_exception_) scan();
   }
@@ -50,6 +55,13 @@ class Walker {
   bool is_in_handler() const { return registers_.exception != 0; }
   bool is_in_task_switch() const { return exceptions_ && registers_.exception == exceptions_->task_switch; }
   bool is_exception_return(uint64_t word) const { return exceptions_ && exceptions_->is_exception_return(word); }
+
+  /// clone() returns 0 to the new thread, whose stack is still empty. The tables there are the parent's, or missing.
+  bool is_new_thread(const Registers& first) const {
+    const Site& site = *walk_.frames[0].site;
+    return !bare_metal_ && site.module != nullptr && first.has(arch_.syscall_result) &&
+           first.value[arch_.syscall_result] == 0 && site.module->may_begin_thread(site.code.pointer);
+  }
 
   /// A thread that was read without a stop is just behind a system call, in a mode that the kernel does not show.
   void correct_mode() {

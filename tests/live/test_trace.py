@@ -20,7 +20,7 @@ from harness.processes import (DEADLINE, PMP, PROJECT, Json, Process, built, gdb
                                wait_for, workload)
 from harness.proxy import Proxy
 from harness.serial_line import SerialLine
-from test_transports import ssh_server
+from harness.ssh import ssh_server
 
 # For each case of awkward.c: what to trace, and its calls.
 AWKWARD = {

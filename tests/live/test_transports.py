@@ -1,7 +1,6 @@
 """Each way to reach a real gdbserver."""
 
 import contextlib
-import getpass
 import os
 import shutil
 import signal
@@ -15,6 +14,7 @@ from checks import assert_refused, assert_share, result_of, sampling, share, who
 from harness.board import foreign_root
 from harness.processes import DEADLINE, PROJECT, Process, built, free_port, gdbserver, is_free, profile, wait_for, workload
 from harness.serial_line import SerialLine, gdbserver_on_serial
+from harness.ssh import ssh_server
 
 
 def test_the_tests_own_gdbserver_listens_on_loopback_only() -> None:
@@ -95,24 +95,6 @@ def test_the_board_over_its_serial_port() -> None:
         script.send(signal.SIGTERM)
         script.popen.wait(DEADLINE)
     assert device.startswith("/dev/pts/") and share(report, "checksum") > 0 and whole(report) == 1
-
-
-@contextlib.contextmanager
-def ssh_server(folder: Path) -> Iterator[tuple[str, str]]:
-    """Gives its address, and a client that has the key and reads none of the user's own files."""
-    for key in ("host", "user"):
-        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key], check=True)
-    if os.geteuid() == 0:
-        os.makedirs("/run/sshd", exist_ok=True)
-    port = free_port()
-    settings = (f"ListenAddress=127.0.0.1:{port}", f"AuthorizedKeysFile={folder}/user.pub", "StrictModes=no", "PidFile=none",
-                "PasswordAuthentication=no", "KbdInteractiveAuthentication=no", "UsePAM=yes", "AllowTcpForwarding=no")
-    (folder / "known").write_text(f"[127.0.0.1]:{port} " + (folder / "host.pub").read_text())
-    options = [word for setting in settings for word in ("-o", setting)]
-    with Process("/usr/sbin/sshd", "-D", "-e", "-f", "/dev/null", "-h", folder / "host", *options, merge_errors=True) as server:
-        server.line_with("Server listening")
-        client = f"ssh -F none -i {folder}/user -o IdentitiesOnly=yes -o IdentityAgent=none -o BatchMode=yes -o UserKnownHostsFile={folder}/known"
-        yield f"ssh://{getpass.getuser()}@127.0.0.1:{port}", client
 
 
 def test_ssh(tmp_path: Path) -> None:

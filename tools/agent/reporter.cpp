@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "capture/local/proc_file.h"
 #include "capture/local/scheduling.h"
 
 namespace pmp::agent {
@@ -11,14 +10,6 @@ namespace {
 
 /// With more than this waiting for the link, snapshots stay in the queue, which has a limit of its own.
 constexpr size_t kMostWaiting = 1 << 20;
-
-/// Of the agent and of the gdbserver that has started it.
-Nanos cpu_time_of_both() {
-  ProcFile::Buffer buffer;
-  const auto stub = SchedStat::parse(ProcFile(getppid(), getppid(), "schedstat").read(buffer));
-  const auto coarse = stub ? std::nullopt : TaskStat::parse(ProcFile(getppid(), getppid(), "stat").read(buffer));
-  return read_clock(CLOCK_PROCESS_CPUTIME_ID) + (stub ? stub->ran : coarse.value_or(TaskStat()).cpu_time);
-}
 
 }  // namespace
 
@@ -80,12 +71,6 @@ void Reporter::obey(Command command) {
   });
 }
 
-void Reporter::note_cpu_time() {
-  const Nanos used = cpu_time_of_both();
-  if (cpu_time_at_start_) queue_.set(fact::kStubCpuTime, used - *cpu_time_at_start_);
-  cpu_time_at_start_ = cpu_time_at_start_.value_or(used);
-}
-
 void Reporter::send_round() {
   std::unique_lock lock(mutex_);
   const AgentStatus status = status_ == AgentStatus::sampling && control_.paused ? AgentStatus::paused : status_;
@@ -95,7 +80,6 @@ void Reporter::send_round() {
   if (opened) encoder_.add_opened(opened->first, opened->second);
 
   const bool is_last = status == AgentStatus::finished;
-  if (status == AgentStatus::sampling || reported_ == AgentStatus::sampling) note_cpu_time();
   if (channel_.waiting() < kMostWaiting || is_last) {
     const CaptureQueue::Batch batch = queue_.take();
     for (const ProcessInfo& process : batch.processes) encoder_.add(process);
@@ -106,6 +90,7 @@ void Reporter::send_round() {
       if (hold != batch.holds.end() && hold->tid == snapshot.tid) encoder_.add(*hold++);
     }
     while (hold != batch.holds.end()) encoder_.add(*hold++);
+    for (const ThreadUsage& usage : batch.usages) encoder_.add(usage);
   }
   const Facts facts = queue_.facts();
   encoder_.add(facts);

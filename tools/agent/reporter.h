@@ -41,7 +41,6 @@ class Reporter {
   void run();
   void obey(Command command);
   void send_round();
-  void note_cpu_time();
   template <typename Change>
   void change(Change apply);
 
@@ -53,7 +52,6 @@ class Reporter {
   Pacer pacer_;
   RoundTimer timer_;
   AgentStatus reported_ = AgentStatus::starting;
-  std::optional<Nanos> cpu_time_at_start_;
 
   std::mutex mutex_;
   std::condition_variable changed_;

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 from typing import Callable
 
-from bench import accuracy, agent, baseline, calls, costs, endurance, growth, holds, optimising, page, serial_bytes, tracing, unwinding
+from bench import accuracy, agent, baseline, calls, costs, endurance, growth, holds, matrix, optimising, page, serial_bytes, tracing, unwinding
 from harness.processes import built
 
 QUICK: dict[str, Callable[[], object]] = {
@@ -28,6 +28,7 @@ SLOW: dict[str, Callable[[], object]] = {
     "memory": costs.long_run,
     "growth": growth.growth,
     "bias": accuracy.bias,
+    "matrix": matrix.matrix,
     "scale": accuracy.scale,
     "page": page.opening,
     "optimising": optimising.loop,

@@ -61,17 +61,18 @@ double add_holds(Diagnosis& diagnosis, const Report& report) {
     diagnosis.findings.push_back({"hold", "none: no sample needed a stop"});
     return usual_rate;
   }
-  double rate = kUsualOverhead / to_seconds(std::max(holds.quantile(0.5), kMicrosecond));
+  const Nanos typical = summary.tally.typical_of(holds);
+  double rate = kUsualOverhead / to_seconds(std::max(typical, kMicrosecond));
   // A link can be slower than the holds are long.
   const double achieved = summary.achieved_rate();
   if (achieved > 0 && achieved < 0.8 * std::min(rate, usual_rate)) rate = achieved;
-  diagnosis.findings.push_back({"hold", fmt::format("{} median, {} p90, in {}{}", format_duration(holds.quantile(0.5)),
-                                                    format_duration(holds.quantile(0.9)), plural(holds.count(), "stop"),
+  const std::string kind = summary.tally.has_percentiles ? fmt::format("median, {} p90", format_duration(holds.quantile(0.9))) : "on average";
+  diagnosis.findings.push_back({"hold", fmt::format("{} {}, in {}{}", format_duration(typical), kind, plural(holds.count(), "stop"),
                                                     report.holds_are_estimated() ? " (estimated)" : "")});
   diagnosis.findings.push_back(
       {"rate", fmt::format("up to {} with the target held for 10% of its time", format_rate(rate))});
   diagnosis.figures.insert(diagnosis.figures.end(),
-                           {{"hold_us", ratio(holds.quantile(0.5), kMicrosecond)}, {"usable_rate_hz", rate}});
+                           {{"hold_us", ratio(typical, kMicrosecond)}, {"usable_rate_hz", rate}});
   return std::min(rate, usual_rate);
 }
 

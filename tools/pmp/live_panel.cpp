@@ -127,14 +127,14 @@ void LivePanel::draw(Screen& screen, const LiveProfile& live, std::string_view s
                          format_rate(summary.achieved_rate()), format_rate(summary.profile.asked_rate())));
   screen.go_to(2);
   screen.put(" stops   ", Ink::dim);
-  screen.put(fmt::format("{} · {:.2f}%{}", describe_holds(live.tally().holds),
+  screen.put(fmt::format("{} · {:.2f}%{}", describe_holds(live.tally(), live.tally().holds),
                          live.tally().held_share(summary.duration) * 100,
                          all_->holds_are_estimated() ? " (estimated)" : ""));
   screen.go_to(3);
-  // A run has few samples at first, and the time that it used from before a reset.
+  // A run has few samples at first.
   std::vector<std::string> codes;
   for (const Warning& warning : all_->warnings) {
-    if (!warning.is_one_of({warning::kFewSamples, warning::kUnseenTime, warning::kNoMatch}))
+    if (!warning.is_one_of({warning::kFewSamples, warning::kNoMatch}))
       codes.emplace_back(warning.code.name);
   }
   const std::vector<Harm> harms = summary.profile.facts.harms(fact::kHarmed);
@@ -160,7 +160,7 @@ int LivePanel::draw_threads(Screen& screen, const Tally& tally, int row) const {
     const auto& [thread, estimate] = threads[i];
     screen.go_to(row++);
     screen.put(fmt::format("{}{:>6}  {}  {:>7}  {}", thread == thread_ ? ">" : " ", format_percent(estimate.share),
-                           format_interval(estimate), format_duration(tally.of_thread(thread).quantile(0.5)),
+                           format_interval(estimate), format_duration(tally.typical_of(tally.of_thread(thread))),
                            thread_title(all_->summary.profile.catalog.threads[thread])),
                thread == thread_ ? Ink::bold : Ink::normal);
   }

@@ -79,6 +79,7 @@ void ReportDecoder::read_message(ByteCursor in) {
     case ReportTag::thread: return read_thread(in);
     case ReportTag::snapshot: return read_snapshot(in);
     case ReportTag::hold: return read_hold(in);
+    case ReportTag::usage: return read_usage(in);
     case ReportTag::process:
       return queue_.put(
           ProcessInfo{as_id(in.varint()), read_text(in, kLongestName), read_text(in, ProcessInfo::kLongestArguments)});
@@ -233,6 +234,12 @@ void ReportDecoder::read_hold(ByteCursor& in) {
   history_.tick.time = as_time(read_change(in, history_.tick.time));
   queue_.put(Hold{static_cast<StopCause>(cause), history_.current_tid, length, origin_.time + history_.tick.time,
                   thread.name, thread.pid});
+}
+
+void ReportDecoder::read_usage(ByteCursor& in) {
+  const History::Thread& thread = history_.thread(history_.current_tid);
+  const auto time = [&] { return std::min(as_time(in.varint()), kLongestTime / kMicrosecond) * kMicrosecond; };
+  queue_.put(ThreadUsage{thread.pid, history_.current_tid, thread.name, {time(), time(), time()}});
 }
 
 std::vector<int> ReportDecoder::take_sampled_threads() {

@@ -43,6 +43,7 @@ class ReportDecoder {
   void read_snapshot(ByteCursor& in);
   void read_stacks(ByteCursor& in, History::Thread& thread, Snapshot& snapshot);
   void read_hold(ByteCursor& in);
+  void read_usage(ByteCursor& in);
   std::shared_ptr<const CodeFile> file_numbered(uint64_t number) const;
   void cover(uint64_t ticks, Nanos time);
 

@@ -131,22 +131,28 @@ void BatchSampler::sample(const Tick& tick) {
   link.flush();
 }
 
+/// The thread's state is from just before the stop, and its registers tell whether that has changed.
+bool BatchSampler::was_running(const RemoteThread& thread, const Registers& registers, Bytes& block) const {
+  const StoppedCall call(process_.description().layout, block);
+  if (!thread.watch.stat().runnable()) return thread.sleep && thread.sleep->syscall >= 0 && !call.possible();
+  // The batch before has made every sleeper runnable, and one may still be waiting to go back to sleep.
+  if (thread.watch.busy()) return !thread.is_only_at_sleep(process_.arch(), registers);
+  return registers.value[process_.arch().sp] != thread.last_sleep_sp && !call.waiting();
+}
+
 void BatchSampler::finish(Batch& batch, Nanos resumed_at) {
   Session& session = process_.session();
   --in_flight_;
   session.end_hold();
   const Nanos hold = std::max(resumed_at - batch.began_at, kMicrosecond);
-  process_.queue().put(Hold{StopCause::sample, Hold::kAllThreads, hold, batch.tick.time, "", session.pid()});
+  const Nanos doubtful = process_.stub_clock().checks_holds() ? hold : 0;
+  process_.queue().put(Hold{StopCause::sample, Hold::kAllThreads, hold, batch.tick.time, "", session.pid(), doubtful});
   if (batch.program != session.execs()) return;
 
   for (Batch::Part& part : batch.parts) {
     RemoteThread& thread = *part.thread;
     const auto registers = part.selected ? process_.description().layout.decode(part.block) : std::nullopt;
-    // The batch before has made every sleeper runnable, and one may still be waiting to go back to sleep.
-    const bool only_woken = registers && !thread.watch.busy() &&
-                            (registers->value[process_.arch().sp] == thread.last_sleep_sp ||
-                             StoppedCall(process_.description().layout, part.block).waiting());
-    const bool running = thread.watch.stat().runnable() && !only_woken;
+    const bool running = registers ? was_running(thread, *registers, part.block) : thread.watch.stat().runnable();
     const bool wanted = process_.wants(thread) && (running || process_.options().wall);
     if (!registers) {
       if (thread.would_be_interrupted() && !thread.gone) process_.risks().count_broken_sleep(thread);

@@ -26,6 +26,7 @@ class BatchSampler {
 
   std::vector<Range> guess(RemoteThread& thread);
   void request_thread(const std::shared_ptr<Batch>& batch, size_t index);
+  bool was_running(const RemoteThread& thread, const Registers& registers, Bytes& block) const;
   void finish(Batch& batch, Nanos resumed_at);
 
   RemoteProcess& process_;

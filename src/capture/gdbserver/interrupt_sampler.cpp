@@ -80,6 +80,7 @@ class InterruptSampler final : public RemoteSampler {
   }
 
   void settle() override {
+    process_.note_thread_usage();
     link_.wait_for_replies();
     process_.memory().release_waiting();
   }

@@ -46,13 +46,16 @@ class NonStopSampler final : public RemoteSampler {
 
   void serve(Nanos deadline) override {
     session_.recover_lost_report();
-    downloader_.pump(session_.stub(), session_.file_owner());
+    if (downloader_.pump(session_.stub(), session_.file_owner())) process_->stub_clock().note(ProfilerTime::Work::mixed);
     session_.serve_job_control();
     if (process_->memory().has_waiting() && !session_.wait_status()) process_->keep_up();
     session_.link().poll(deadline);
   }
 
   void settle() override {
+    session_.link().wait_for_replies();
+    process_->note_usage();
+    process_->stub_clock().read();
     session_.link().wait_for_replies();
     process_->risks().check_calls();
     if (process_->memory().has_waiting() && !process_->threads().empty()) {

@@ -2,6 +2,7 @@
 
 #include "base/thread_choice.h"
 #include "capture/policy.h"
+#include "linux/syscall_harm.h"
 
 namespace pmp {
 namespace {
@@ -20,6 +21,8 @@ RemoteProcess::RemoteProcess(Session& session, const CaptureOptions& options, Ca
   reported_threads_ = parse_integer<uint32_t>(proc_field(status, "Threads")).value_or(1);
   // It does not help that gdbserver shares the program's CPU, if a request that comes in on another one wakes it.
   stops_from_other_cpu_ = trim(session_.files().read_now("/sys/devices/system/cpu/online")) != "0";
+  if (options_.threads.empty())
+    session_.files().open(fmt::format("/proc/{}/stat", session_.pid()), [this](int fd) { stat_fd_ = fd; });
   start_program();
 }
 
@@ -56,6 +59,8 @@ void RemoteProcess::keep_up() {
   const bool full = threads_.size() >= kMaxWatched;
   if (!listing_ && (threads_.empty() || !is_known()) && now() - listed_at_ > (full ? kSecond : 0)) list_threads(false);
   memory_.refresh_if_due(live_thread());
+  stub_clock_.read_if_due();
+  if (now() >= next_usage_) note_usage();
   if (now() - checked_at_ > kSecond && !threads_.empty()) {
     checked_at_ = now();
     risks_.forget_descriptors();
@@ -63,6 +68,18 @@ void RemoteProcess::keep_up() {
         frequency_file(threads_.begin()->second->watch.stat().cpu),
         [this](const std::optional<Bytes>& text) { note_frequency(queue_, text.value_or("")); });
   }
+}
+
+void RemoteProcess::note_thread_usage() {
+  for (const auto& [tid, thread] : threads_) pmp::note_usage(queue_, thread->watch);
+}
+
+void RemoteProcess::note_usage() {
+  next_usage_ = now() + kUsageEvery * (session_.link().in_lockstep() ? 4 : 1);
+  note_thread_usage();
+  session_.files().read(stat_fd_, 0, kLongestProcLine, [this](const std::optional<Bytes>& text) {
+    if (const auto stat = TaskStat::parse(text.value_or(""))) usage_.update(queue_, stat->user_time(), stat->system_time);
+  });
 }
 
 void RemoteProcess::list_threads(bool there_before) {
@@ -79,7 +96,7 @@ void RemoteProcess::list_threads(bool there_before) {
 }
 
 void RemoteProcess::add_thread(int tid, bool there_before) {
-  const Thread thread = threads_[tid] = std::make_shared<RemoteThread>(session_.pid(), tid, there_before);
+  const Thread thread = threads_[tid] = std::make_shared<RemoteThread>(session_.pid(), tid, there_before, ledgers_);
   const std::string directory = fmt::format("/proc/{}/task/{}/", session_.pid(), tid);
   session_.files().open(directory + "schedstat", [thread](int fd) { thread->schedstat_fd = fd; });
   session_.files().open(directory + "syscall", [thread](int fd) { thread->syscall_fd = fd; });
@@ -88,12 +105,14 @@ void RemoteProcess::add_thread(int tid, bool there_before) {
     thread->opened = true;
     thread->gone |= fd == HostFiles::kNone;
   });
-  if (!there_before) memory_.note_change();
+  if (there_before) return;
+  memory_.note_change();
+  stub_clock_.note(ProfilerTime::Work::tracing);
 }
 
 void RemoteProcess::drop_gone_threads() {
   std::erase_if(threads_, [this](const auto& entry) {
-    const RemoteThread& thread = *entry.second;
+    RemoteThread& thread = *entry.second;
     if (!thread.gone || !thread.opened) return false;
     for (const int fd : {thread.stat_fd, thread.schedstat_fd, thread.syscall_fd}) session_.files().close(fd);
     note_thread_end(queue_, thread.watch);
@@ -129,6 +148,22 @@ void RemoteProcess::read_state(const Tick& tick, const Thread& thread) {
   if (!briefly) read_stat(thread, state);
 }
 
+void RemoteProcess::glance_at(const Tick& tick, const Thread& thread) {
+  constexpr uint64_t kFullReadEvery = 8;
+  const bool is_full_turn = (thread->glances++ + static_cast<uint64_t>(thread->watch.tid())) % kFullReadEvery == 0;
+  if (is_full_turn || thread->watch.busy() || !thread->sleep || thread->watch.stat().state == 'D')
+    return read_state(tick, thread);
+  session_.files().read(thread->syscall_fd, 0, kLongestProcLine, [this, tick, thread](const std::optional<Bytes>& text) {
+    const bool runs = text && text->starts_with("running");
+    // Only a sleep that has been judged before needs no second look.
+    const auto sleep = Sleep::parse(text.value_or(""));
+    const auto& known = thread->sleep;
+    const bool same = sleep && known && sleep->syscall == known->syscall && sleep->pc == known->pc &&
+                      sleep->sp == known->sp && !is_read(arch(), *sleep);
+    runs || same ? thread->watch.glance(runs) : read_state(tick, thread);
+  });
+}
+
 void RemoteProcess::read_stat(const Thread& thread, const std::shared_ptr<StateFiles>& state) {
   session_.files().read(
       thread->stat_fd, 0, kLongestProcLine,
@@ -136,7 +171,8 @@ void RemoteProcess::read_stat(const Thread& thread, const std::shared_ptr<StateF
         if (session_.link().damaged_replies() != damaged) return;  // That is not the thread's end.
 
         thread->sleep = Sleep::parse(state->syscall);
-        if (thread->sleep && thread->sleep->syscall >= 0) thread->last_sleep_sp = thread->sleep->sp;
+        if (thread->sleep && thread->sleep->syscall >= 0)
+          std::tie(thread->last_sleep_sp, thread->last_sleep_pc) = std::pair(thread->sleep->sp, thread->sleep->pc);
         thread->stat_text = text.value_or("");
         thread->stat_read_at = now();
         observe(*thread, *state);
@@ -152,12 +188,13 @@ void RemoteProcess::observe(RemoteThread& thread, const StateFiles& state) {
   }
   memory_.note_state(thread.watch.stat(), *stat);
   note_real_time(queue_, thread.watch.stat(), *stat);
-  reported_threads_ = stat->threads;
+  if (std::exchange(reported_threads_, stat->threads) != stat->threads) stub_clock_.note(ProfilerTime::Work::tracing);
   thread.runnable_in_a_row = stat->runnable() ? thread.runnable_in_a_row + 1 : 0;
   if (stat->start_stack != 0) start_stack_ = stat->start_stack;
   const Nanos used = state.schedstat ? thread.watch.observe(state.tick, *stat, SchedStat::parse(*state.schedstat))
                                      : thread.watch.extrapolate(state.tick, *stat);
-  if (wants(thread)) queue_.add_cpu_time(used);
+  note_poll(queue_, thread.watch, used, wants(thread));
+  if (thread.has_slept_unsafely) thread.watch.keep_own_ledger();
   thread.guard.observe(now(), *stat);
   risks_.judge_sleep(thread);
 }
@@ -233,6 +270,9 @@ void RemoteProcess::submit(RemoteThread& thread, Snapshot snapshot, Nanos span) 
 
 void RemoteProcess::restart_clock() {
   for (const auto& [tid, thread] : threads_) thread->watch.restart_clock();
+  stub_clock_.restart();
+  usage_.restart();
+  next_usage_ = 0;
 }
 
 }  // namespace pmp

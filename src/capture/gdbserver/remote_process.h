@@ -7,6 +7,7 @@
 #include "capture/gdbserver/remote_memory.h"
 #include "capture/gdbserver/remote_thread.h"
 #include "capture/gdbserver/stop_risks.h"
+#include "capture/gdbserver/stub_clock.h"
 #include "capture/target.h"
 #include "run/limits.h"
 
@@ -24,6 +25,7 @@ class RemoteProcess {
   CaptureQueue& queue() const { return queue_; }
   const CaptureOptions& options() const { return options_; }
   RemoteMemory& memory() { return memory_; }
+  StubClock& stub_clock() { return stub_clock_; }
   StopRisks& risks() { return risks_; }
   const std::shared_ptr<const CodeFile>& executable() const { return memory_.executable(); }
   const Description& description() const { return description_; }
@@ -39,6 +41,12 @@ class RemoteProcess {
   std::vector<Thread> due(const Tick& tick, bool all);
   /// Queues the reads of a thread's files in /proc. It is up to date when any later reply arrives.
   void read_state(const Tick& tick, const Thread& thread);
+  /// The same in one request, where that is enough to tell whether a thread that seldom runs does so now.
+  void glance_at(const Tick& tick, const Thread& thread);
+  /// Passes on the CPU time that the polls have shown.
+  void note_thread_usage();
+  /// Also queues a read of the whole process's.
+  void note_usage();
   /// Waits. Reports the sleeps that the stub's attach has broken, or that its detach is about to break.
   void count_harm_at_end();
 
@@ -82,7 +90,12 @@ class RemoteProcess {
   Description description_;
   RemoteMemory memory_;
   StopRisks risks_{session_, description_, queue_};
+  StubClock stub_clock_{session_, queue_};
   std::map<int, Thread> threads_;
+  std::shared_ptr<SharedLedgers> ledgers_ = std::make_shared<SharedLedgers>();
+  int stat_fd_ = HostFiles::kNone;
+  ProcessUsage usage_;
+  Nanos next_usage_ = 0;
   size_t reported_threads_ = 1;
   bool leader_gone_ = false;
   bool listing_ = false;

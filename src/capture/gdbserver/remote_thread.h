@@ -15,7 +15,18 @@ namespace pmp {
 
 /// What is known about one thread behind a stub.
 struct RemoteThread {
-  RemoteThread(int pid, int tid, bool there_before) : watch(pid, tid, there_before) {}
+  RemoteThread(int pid, int tid, bool there_before, std::shared_ptr<SharedLedgers> ledgers = nullptr)
+      : watch(pid, tid, there_before, std::move(ledgers)) {}
+
+  /// Whether these registers are those of its last sleep, which is no place where it spends its CPU time. A thread that
+  /// has woken and waits for a CPU is found there, and so is one that fell asleep just before the stop.
+  bool is_only_at_sleep(const Arch& arch, const Registers& registers) const {
+    constexpr Nanos kLongBurst = 100 * kMicrosecond;
+    constexpr Address kLongestCall = 4;  // The kernel may have rewound the pc.
+    const TaskStat& stat = watch.stat();
+    return registers.value[arch.sp] == last_sleep_sp && last_sleep_pc - registers.pc <= kLongestCall &&
+           watch.usual_burst() > kLongBurst && 4 * stat.system_time <= stat.user_time();
+  }
 
   /// Whether a stop would now make its system call fail, or start again.
   bool would_be_interrupted() const { return in_unsafe_sleep && has_slept_unsafely; }
@@ -32,6 +43,8 @@ struct RemoteThread {
   // Its state, as it was last read from those.
   std::optional<Sleep> sleep;
   Address last_sleep_sp = 0;
+  Address last_sleep_pc = 0;
+  uint64_t glances = 0;
   Bytes stat_text;
   Nanos stat_read_at = 0;
   uint64_t runnable_in_a_row = 0;

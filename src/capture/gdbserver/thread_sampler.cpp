@@ -1,5 +1,7 @@
 #include "capture/gdbserver/thread_sampler.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "capture/policy.h"
 #include "linux/syscall_harm.h"
@@ -11,6 +13,10 @@ using Thread = RemoteProcess::Thread;
 
 /// Of a thread's `syscall` or `schedstat`.
 constexpr size_t kLongestShortLine = 256;
+/// From a thread's stop to gdbserver's report of it.
+constexpr Nanos kLongestReport = kMillisecond;
+/// With more, polling all of each thread's files would take longer than many a burst of work.
+constexpr size_t kFewToPoll = 8;
 
 /// One stop of one thread, from the request to the confirmed resume. Each step runs when a reply arrives.
 class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
@@ -65,7 +71,9 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
   void read(const StopReply& stop, Nanos at) {
     step_ = Step::stopped;
     stop_ = stop;
-    if (asked_at_ == 0) asked_at_ = at;
+    // A thread that stops late has been working in a long system call, or waiting for a CPU.
+    asked_at_ = std::max(asked_at_ == 0 ? at : asked_at_, at - kLongestReport);
+    reported_at_ = at;
     if (stop.kind == StopReply::Kind::exec) return resume();
     const auto self = shared_from_this();
     const Description& description = process_.description();
@@ -79,7 +87,7 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
                        !needs_all_registers(process_.arch(), process_.queue().hints().of(stop.thread.tid));
     if (brief) expedited_ = description.expedited(stop.expedited);
     const bool selected = expedited_ && process_.threads().size() == 1 && session_.last_selected() == stop.thread.tid;
-    if (!selected) session_.select(stop.thread.tid);
+    if (!selected) session_.select(stop.thread.tid, [self](const Reply& reply) { self->answered_at_ = reply.at; });
     if (stop.signal == 0) session_.check_own_stop(stop.thread.tid);
     // The registers have lost the first argument of a call, and this file still has it.
     if (process_.arch().reissue == Reissue::rewind && (may_need_restart || !process_.is_predictable(*thread_))) {
@@ -180,7 +188,11 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
     step_ = Step::resumed;
     // The two replies have come the same way, so they are as far apart as the stop and the resume were.
     snapshot_.hold = std::max(at - asked_at_, kMicrosecond);
-    process_.queue().put(thread_->watch.hold(StopCause::sample, snapshot_.hold, snapshot_.tick.time));
+    Hold hold = thread_->watch.hold(StopCause::sample, snapshot_.hold, snapshot_.tick.time);
+    // The round trip up to the first reply is real. The later replies may be on their way long after the resume.
+    if (process_.stub_clock().checks_holds() && answered_at_ != 0)
+      hold.doubtful = std::max<Nanos>(hold.length - (answered_at_ - reported_at_), 1);
+    process_.queue().put(std::move(hold));
     const auto registers = expedited_ ? expedited_ : process_.description().layout.decode(block_);
     if (!registers) return process_.queue().count(fact::kLost);
     if (call_restarted_) {
@@ -189,7 +201,8 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
       process_.count_harm({thread_, block_, snapshot_.memory, first_argument()});
     }
     snapshot_.registers = *registers;
-    if (snapshot_.running || process_.options().wall) process_.submit(*thread_, std::move(snapshot_), span_);
+    const bool was_working = snapshot_.running && !thread_->is_only_at_sleep(process_.arch(), *registers);
+    if (was_working || process_.options().wall) process_.submit(*thread_, std::move(snapshot_), span_);
   }
 
   RemoteProcess& process_;
@@ -204,6 +217,8 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
   std::optional<Sleep> sleep_before_;  ///< In the moment before the stop.
   Bytes syscall_;                      ///< The file of that name, during the stop.
   Nanos asked_at_ = 0;
+  Nanos reported_at_ = 0;
+  Nanos answered_at_ = 0;
   int reads_before_resume_ = 1;
   Step step_ = Step::requested;
   bool call_restarted_ = false;
@@ -263,8 +278,12 @@ void sample_thread(NonStopSession& session, RemoteProcess& process, const Thread
 }  // namespace
 
 void sample_thread_by_thread(NonStopSession& session, RemoteProcess& process, const Tick& tick) {
-  const std::vector<Thread> threads = process.due(tick, process.options().once);
-  for (const Thread& thread : threads) process.read_state(tick, thread);
+  std::vector<Thread> threads = process.due(tick, process.options().once);
+  // Those that seldom run may soon be asleep again, so they are polled last and stopped first.
+  std::ranges::stable_partition(threads, [](const Thread& thread) { return !thread->watch.busy(); });
+  const bool glances = !process.options().wall && threads.size() > kFewToPoll;
+  for (auto thread = threads.rbegin(); thread != threads.rend(); ++thread)
+    glances ? process.glance_at(tick, *thread) : process.read_state(tick, *thread);
   // This also lets the other traffic drain, behind which a resume would have to wait.
   session.link().wait_for_replies();
   const int program = session.execs();

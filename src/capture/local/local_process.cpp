@@ -45,7 +45,7 @@ std::vector<LocalProcess::Thread> LocalProcess::find_new_threads(bool there_befo
   if (!is_same_process()) return found;
   for (const int tid : numbered_entries(fmt::format("/proc/{}/task", pid_))) {
     if (threads_.contains(tid)) continue;
-    found.push_back(threads_[tid] = std::make_shared<LocalThread>(pid_, tid, there_before));
+    found.push_back(threads_[tid] = std::make_shared<LocalThread>(pid_, tid, there_before, ledgers_));
     found.back()->schedstat.keep_open();
   }
   return found;
@@ -96,7 +96,8 @@ bool LocalProcess::observe(const Tick& tick, LocalThread& thread, bool& woke) {
   note_real_time(queue_, before, *stat);
   reported_threads_ = stat->threads;
   const Nanos used = thread.watch.observe(tick, *stat, sched);
-  if (is_chosen(options_.threads, thread.watch.tid(), stat->name)) queue_.add_cpu_time(used);
+  if (thread.stop_pending) thread.cpu_while_pending += used;
+  note_poll(queue_, thread.watch, used, is_chosen(options_.threads, thread.watch.tid(), stat->name));
   return true;
 }
 
@@ -214,7 +215,7 @@ StopRequest LocalProcess::request_for(const Tick& tick, const Thread& thread, Na
   looks_first && !many_runnable_ && watch.polls() > 2 ? thread->kernel_stack.keep_open() : thread->kernel_stack.close();
   thread->stop_pending = true;
   thread->blocked_while_pending = false;
-  thread->time_while_pending = 0;
+  thread->time_while_pending = thread->cpu_while_pending = 0;
   StopRequest request{thread, layout_, plan_for(*thread), tick, span};
   if (!options_.wall && (watch.served() < kUncontended || watch.polls() < kYoung))
     request.condition = StopRequest::Condition::on_cpu;
@@ -289,8 +290,8 @@ void LocalProcess::submit(const StopRequest& request, StopResult result) {
   refusals_ = 0;
   thread.stops_since_syscall = result.call.kind == CallOutcome::Kind::no_call ? thread.stops_since_syscall + 1 : 0;
   thread.last_sp = result.registers.value[request.layout->arch().sp];
-  const Nanos weight = take_weight(
-      thread.watch, options_, request.span + (options_.wall ? thread.time_while_pending : 0), presence_of(request));
+  const Nanos span = request.span + (options_.wall ? thread.time_while_pending : thread.cpu_while_pending);
+  const Nanos weight = take_weight(thread.watch, options_, span, presence_of(request));
   Snapshot snapshot = thread.watch.snapshot(request.tick, weight, request.condition != StopRequest::Condition::none);
   snapshot.hold = result.hold;
   snapshot.from_other_cpu = result.from_other_cpu;
@@ -308,6 +309,10 @@ void LocalProcess::submit(const StopRequest& request, StopResult result) {
 
 void LocalProcess::restart_clock() {
   for (const auto& [tid, thread] : threads_) thread->watch.restart_clock();
+}
+
+void LocalProcess::note_usage() {
+  for (const auto& [tid, thread] : threads_) pmp::note_usage(queue_, thread->watch);
 }
 
 void LocalProcess::flush(const Tick& tick) {

@@ -19,6 +19,8 @@ class LocalProcess {
   const Arch* arch() const { return layout_ == nullptr ? nullptr : &layout_->arch(); }
   const std::shared_ptr<const CodeFile>& executable() const { return memory_.executable(); }
   bool ended() const { return ended_; }
+  /// False once the process has ended and its id may be another's.
+  bool is_same_process() const;
   /// If this object happened to see it.
   std::optional<int> wait_status() const { return wait_status_; }
   int highest_priority() const { return highest_priority_; }
@@ -32,6 +34,8 @@ class LocalProcess {
   /// Notices the end of the process between ticks.
   void check_alive();
   void restart_clock();
+  /// Passes on the threads' CPU time since the last call.
+  void note_usage();
   /// In wall mode, samples the parked threads that are waiting for their turn.
   void flush(const Tick& tick);
 
@@ -64,9 +68,6 @@ class LocalProcess {
   void refresh_memory(int tid, bool at_once);
   StackPlan plan_for(const LocalThread& thread) const;
 
-  /// False once the process has ended and its id may be another's.
-  bool is_same_process() const;
-
   int pid_;
   uint64_t start_time_;
   const CaptureOptions& options_;
@@ -75,6 +76,7 @@ class LocalProcess {
   std::shared_ptr<const CodeFile> known_executable_;
   const RegisterLayout* layout_ = nullptr;
   std::map<int, Thread> threads_;
+  std::shared_ptr<SharedLedgers> ledgers_ = std::make_shared<SharedLedgers>();
   size_t parked_ = 0;
   size_t runnable_ = 0;
   bool many_runnable_ = false;

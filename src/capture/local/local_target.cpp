@@ -122,6 +122,7 @@ class LocalTarget final : public Target {
     }
     cpus_.avoid(busy_cpus);
     if (first_cpu != StopJob::kAnyCpu) watch_frequency(first_cpu);
+    if (now() >= next_cpu_reading_) note_own_cpu_time();
     if (chosen_ != nullptr && chosen_->ended()) note_end();
   }
 
@@ -149,9 +150,14 @@ class LocalTarget final : public Target {
     collect();
     stoppers_.clear();
     processes_.flush(last_tick_);
+    if (own_cpu_time_) note_own_cpu_time();
   }
 
-  void restart_clock() override { processes_.restart_clock(); }
+  void restart_clock() override {
+    processes_.restart_clock();
+    own_cpu_time_.reset();
+    note_own_cpu_time();
+  }
 
   void keep_out_of_the_way(std::thread& thread) override { cpus_.include(thread.native_handle()); }
 
@@ -263,6 +269,17 @@ class LocalTarget final : public Target {
     if (status) queue_.set(fact::kExitStatus, exit_code_of(*status));
   }
 
+  /// Of pmp, or of the agent and the gdbserver that has started it.
+  void note_own_cpu_time() {
+    next_cpu_reading_ = now() + 100 * kMillisecond;
+    const auto stub_time = [this](std::string_view file) { return cpu_time_in(thread_file(local_.stub, file)); };
+    Nanos total = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    if (local_.stub != 0) total += stub_time("schedstat").value_or(stub_time("stat").value_or(0));
+    const Nanos used = std::max<Nanos>(total - std::exchange(own_cpu_time_, total).value_or(total), 0);
+    queue_.add_profiler_time({used, ProfilerTime::Work::mixed});
+    if (local_.stub != 0) queue_.count(fact::kStubCpuTime, used);
+  }
+
   void watch_frequency(int cpu) {
     if (now() < next_frequency_check_) return;
     next_frequency_check_ = now() + kSecond;
@@ -291,6 +308,8 @@ class LocalTarget final : public Target {
   int priority_ = 1;
   int unbeaten_priority_ = 0;
   Nanos next_frequency_check_ = 0;
+  Nanos next_cpu_reading_ = 0;
+  std::optional<Nanos> own_cpu_time_;
   StopPlanner planner_{options_, [this](int cpu) { return preemptors_.try_emplace(cpu, cpu).first->second.claim(); },
                        static_cast<uint32_t>(now())};
   CpuAvoidance cpus_;

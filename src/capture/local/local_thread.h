@@ -24,9 +24,9 @@ bool sees_kernel_stacks();
 
 /// A thread of a local process.
 struct LocalThread {
-  LocalThread(int process, int tid, bool there_before)
+  LocalThread(int process, int tid, bool there_before, std::shared_ptr<SharedLedgers> ledgers = nullptr)
       : pid(process),
-        watch(process, tid, there_before),
+        watch(process, tid, there_before, std::move(ledgers)),
         stat(process, tid, "stat"),
         schedstat(process, tid, "schedstat"),
         syscall(process, tid, "syscall"),
@@ -44,6 +44,8 @@ struct LocalThread {
   /// It was seen in an uninterruptible sleep meanwhile, so the time until it stops is no hold.
   std::atomic<bool> blocked_while_pending = false;
   Nanos time_while_pending = 0;
+  /// A long system call runs to its end before the thread stops.
+  Nanos cpu_while_pending = 0;
   uint64_t stops_since_syscall = 0;
   Address last_sp = 0;
   bool ran_lately = true;   ///< Between the last two ticks.

@@ -119,7 +119,7 @@ bool ProcessSet::make_room() {
     }
     if ((options_.wall || watched < kMostWatchedProcesses) && has_spare_descriptors()) return true;
     if (idlest == nullptr || options_.wall) return false;
-    idlest->process.reset();
+    let_go(*idlest);
   }
 }
 
@@ -180,8 +180,10 @@ std::vector<const LocalProcess*> ProcessSet::poll(const Tick& tick, std::vector<
     const bool rests = is_resting(member);
     resting_ += rests ? 1 : 0;
     const bool is_due = !is_chosen && (!rests || (tick.index + static_cast<uint64_t>(pid)) % turns == 0);
-    if (!is_chosen && member.process && member.process->ended()) member.process.reset();
-    at = is_due && !check(pid, member) ? members_.erase(at) : std::next(at);
+    if (!is_chosen && member.process && member.process->ended()) let_go(member);
+    const bool is_gone = is_due && !check(pid, member);
+    if (is_gone) let_go(member);
+    at = is_gone ? members_.erase(at) : std::next(at);
   }
   // Only now, as watching one process may let go of another.
   std::vector<const LocalProcess*> polled;
@@ -192,12 +194,12 @@ std::vector<const LocalProcess*> ProcessSet::poll(const Tick& tick, std::vector<
     if (options_.wall || member.process->runnable() > 0 || requests.size() > before) describe(pid, member);
     if (is_profiler(pid, member.name)) {  // It has become one in an exec.
       requests.erase(requests.begin() + static_cast<ptrdiff_t>(before), requests.end());
-      member.process.reset();
+      let_go(member);
     } else {
       polled.push_back(member.process.get());
     }
   }
-  if (follows_others_ && start >= next_publication_) publish();
+  if (start >= next_publication_) publish();
   return polled;
 }
 
@@ -220,15 +222,39 @@ void ProcessSet::finish(const StopRequest& request, StopResult result) {
     describe(found->first, member);
   } catch (const Error&) {
     if (member.process.get() == chosen_) throw;
-    member.process.reset();
+    let_go(member);
     member.unsampled_as = &fact::kRefusedTime;
     member.next_try = now() + 10 * kSecond;
   }
 }
 
+void ProcessSet::let_go(Member& member) {
+  if (member.process) member.process->note_usage();
+  member.process.reset();
+}
+
+void ProcessSet::note_usage() {
+  Usage all;
+  for (auto& [pid, member] : members_) {
+    if (member.process) member.process->note_usage();
+    if (all_) continue;
+    const bool is_chosen = member.process.get() == chosen_;
+    const bool has_run = is_chosen || std::exchange(member.usage_as_of, member.cpu_time) != member.cpu_time;
+    if (const auto stat = has_run ? process_stat(pid) : std::nullopt; stat && (!is_chosen || chosen_->is_same_process())) {
+      member.usage = {0, stat->user_time(), stat->system_time};
+      // A child's time moves here when it is waited for, which also counts those that no poll has seen.
+      if (follows_others_) member.usage += {0, stat->children_user_time, stat->children_system_time};
+    }
+    all += member.usage;
+  }
+  if (!all_ && options_.threads.empty()) usage_.update(queue_, all.user, all.system);
+}
+
 void ProcessSet::publish() {
   constexpr size_t kMostListed = 5;
-  next_publication_ = now() + kSecond;
+  next_publication_ = now() + kUsageEvery;
+  note_usage();
+  if (!follows_others_) return;
   if (all_) {
     const Nanos busy = machine_cpu_time();
     queue_.count(fact::kMachineCpuTime, std::max<Nanos>(busy - std::exchange(machine_cpu_time_, busy), 0));
@@ -260,13 +286,16 @@ void ProcessSet::restart_clock() {
     if (follows_others_) member.cpu_time = read_process_clock(member.clock).value_or(0);
   }
   if (all_) machine_cpu_time_ = machine_cpu_time();
+  usage_.restart();
+  note_usage();
 }
 
 void ProcessSet::flush(const Tick& tick) {
   for (const auto& [pid, member] : members_) {
     if (member.process) member.process->flush(tick);
   }
-  follows_others_ ? publish() : note_unfollowed_children();
+  publish();
+  note_unfollowed_children();
 }
 
 }  // namespace pmp

@@ -40,6 +40,9 @@ class ProcessSet {
     const NumberFact* unsampled_as = nullptr;
     Nanos next_try = 0;
     std::string name;
+    /// With that of the children it has waited for, and as it was when `cpu_time` was `usage_as_of`.
+    Usage usage;
+    Nanos usage_as_of = -1;
     /// The program whose command line was last put into the queue.
     std::weak_ptr<const CodeFile> described;
   };
@@ -53,6 +56,9 @@ class ProcessSet {
   bool make_room();
   void describe(int pid, Member& member);
   void publish();
+  void note_usage();
+  /// Stops watching its threads.
+  static void let_go(Member& member);
   void note_unfollowed_children();
 
   bool all_;
@@ -69,6 +75,7 @@ class ProcessSet {
   std::map<std::string, Nanos> unsampled_by_name_;
   Nanos machine_cpu_time_ = 0;
   Nanos next_publication_ = 0;
+  ProcessUsage usage_;
 };
 
 }  // namespace pmp

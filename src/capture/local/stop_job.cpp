@@ -151,7 +151,10 @@ class PtraceStop {
   Nanos late_hold(Nanos elapsed, Nanos copying) const {
     const auto sched = read_sched(thread_);
     if (thread_.blocked_while_pending) return copying;
-    return sched && request_.sched ? std::max(elapsed - (sched->waited - request_.sched->waited), copying) : elapsed;
+    if (!sched || !request_.sched) return elapsed;
+    const Nanos waited = sched->waited - request_.sched->waited;
+    const Nanos worked = sched->ran - request_.sched->ran;  // As in a long system call.
+    return std::max(elapsed - waited - worked, copying);
   }
 
   StopRequest& request_;

@@ -89,6 +89,7 @@ class RemoteTarget final : public Target {
   struct Outage {
     std::string problem;
     bool may_hold = false;
+    Nanos silent_since = 0;
     Nanos counted_until = now();
     Nanos next_attempt = 0;
   };
@@ -156,7 +157,7 @@ class RemoteTarget final : public Target {
         queue_.include(fact::kRisks, Remark(Remark::detach_not_confirmed, {std::to_string(session.pid())}));
       end();
     } else {
-      outage_ = Outage{error.what(), session.may_hold()};
+      outage_ = Outage{error.what(), session.may_hold(), session.link().last_reply_at()};
       if (!will_reconnect) session.detach_blindly();
     }
     disconnect();
@@ -174,6 +175,8 @@ class RemoteTarget final : public Target {
     try {
       connect(Connection::Attempt::reconnect);
       queue_.count(fact::kGaps);
+      if (Session& session = connection_->session(); outage_->may_hold && session.found_stopped())
+        session.tally(StopCause::lost_link, Hold::kAllThreads, session.stub().connected_at() - outage_->silent_since);
       outage_.reset();
     } catch (const LinkError&) {
       outage_->counted_until = now();

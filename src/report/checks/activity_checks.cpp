@@ -10,7 +10,6 @@
 namespace pmp {
 namespace {
 
-constexpr double kLeastSeenShare = 0.5;  ///< Of the CPU time that the target used.
 constexpr double kLeastBusyShare = 0.2;
 
 bool is_stuck(const Summary& summary) {
@@ -26,6 +25,14 @@ bool is_stuck(const Summary& summary) {
          std::all_of(places.begin(), places.end(), [](const auto& thread) { return thread.second.size() == 1; });
 }
 
+std::string_view cure_for_unseen_time(const Summary& summary) {
+  const Profile& profile = summary.profile;
+  if (profile.is_stopped_by_stub()) return "Short bursts end before gdbserver can stop them; use --stop agent.";
+  if (profile.facts.has(fact::kCrowdedOutTime)) return "Raise ulimit -n, so that pmp can watch more processes.";
+  return profile.is_remote() ? "Use a higher --rate, and start gdbserver as root or under chrt -f 1."
+                             : "Use a higher --rate, and run pmp as root or under chrt -f 1.";
+}
+
 }  // namespace
 
 void check_activity(const Summary& summary, WarningList& warnings) {
@@ -33,27 +40,29 @@ void check_activity(const Summary& summary, WarningList& warnings) {
   if (summary.ticks < kEnoughTicks) return;
   const bool chosen = !summary.view.options().threads.empty() || facts.has(fact::kThreadChoice);
   const bool all = summary.duration == summary.profile.duration && summary.view.options().threads.empty();
-  const Nanos used = all ? facts.number(fact::kCpuTime) : 0;
-  const double seen = summary.weight - summary.blocked_weight;
-  // Not by chance: that time should have had some dozens of samples.
-  if (seen < kLeastSeenShare * static_cast<double>(used) &&
-      ratio(used, summary.duration) * static_cast<double>(summary.ticks) > 30) {
-    const bool by_stub = summary.profile.is_stopped_by_stub();
-    const char* cure = summary.profile.is_remote() ? "Start gdbserver as root, or under chrt -f 1."
-                                                   : "Run pmp as root, or under chrt -f 1.";
-    return warnings.add(
-        warning::kUnseenTime,
-        "The target used {} of CPU time, but was seen running for only {}: its bursts end before {} gets to look. {}",
-        format_duration(used), format_duration(static_cast<Nanos>(seen)), by_stub ? "gdbserver" : "pmp",
-        by_stub ? "Use --stop agent, or start gdbserver under chrt -f 1." : cure);
+  if (const Accounts& accounts = summary.accounts; accounts.is_clearly_short()) {
+    warnings.add(warning::kUnseenTime,
+                 "No sample stands for {} of the CPU time: {}. The shares are of the rest, and their intervals allow "
+                 "for what is missing. {}",
+                 format_percent(ratio(accounts.unsampled_time, accounts.cpu_time.value_or(0))),
+                 accounts.describe_shortfalls(), cure_for_unseen_time(summary));
   }
   if (facts.has(fact::kAllProcesses)) return;  // An idle machine is not stuck.
-  const double busy = ratio(std::max(summary.weight, static_cast<double>(used)), summary.duration);
+  const double busy = ratio(std::max(summary.weight, all ? summary.accounts.cpu_time.value_or(0) : 0), summary.duration);
+  const double waiting = all ? ratio(facts.count(fact::kWaitTime), summary.duration) : 0;
+  const char* who = chosen ? "The chosen threads were" : "The target was";
   if (!summary.profile.is_wall() && busy < kLeastBusyShare) {
-    warnings.add(warning::kMostlyBlocked,
-                 "{} on a CPU for only {} of the time. To see where it waits, use --mode wall.",
-                 chosen ? "The chosen threads were" : "The target was", format_percent(busy));
+    if (busy + waiting + overhead_share(summary.profile, summary.tally, summary.duration) < kLeastBusyShare) {
+      warnings.add(warning::kMostlyBlocked, "{} on a CPU for only {} of the time. To see where it waits, use --mode wall.",
+                   who, format_percent(busy));
+    } else if (waiting > busy) {
+      warnings.add(warning::kWaitingForCpu,
+                   "{} on a CPU for only {} of the time, and waited for one for {}. To see what else runs, use --all.", who,
+                   format_percent(busy), format_percent(std::min(waiting, 1.0)));
+    }
   }
+  // Other warnings explain these better.
+  if (summary.samples == 0 && (summary.accounts.is_clearly_short() || facts.has(fact::kUnfollowedChildren))) return;
   if (summary.samples == 0) {
     warnings.add(
         warning::kNoProgress, "{} in {}. If it should be working, it is stopped or stuck: pmp dump shows where.",

@@ -19,16 +19,18 @@ void check_bias(const Summary& summary, WarningList& warnings) {
     if (stack.running && summary.leaf_of(stack).at_syscall) at_syscalls += stack.weight_from_other_cpu;
   }
   const double share = ratio(at_syscalls, summary.weight - summary.blocked_weight);
-  if (share > kMostSyscallShare && summary.samples >= kFewestForRanking) {
-    warnings.add(
-        warning::kSyscallBias,
-        "{} of the running time is at system calls, and stops that come from another CPU overstate those, up to "
-        "twofold. {}",
-        format_percent(share),
-        summary.profile.is_stopped_by_stub() ? "Use --stop agent, or pin the program and gdbserver with taskset to the "
-                                               "CPU that takes the link's interrupts."
-        : summary.profile.is_remote()        ? "Pin the program and gdbserver to the same CPU with taskset."
-                                             : "Pin the program and pmp to the same CPU with taskset.");
+  const char* cure = summary.profile.is_stopped_by_stub() ? "Use --stop agent."
+                     : summary.profile.is_remote()        ? "Pin the program and gdbserver to the same CPU with taskset."
+                                                          : "Pin the program and pmp to the same CPU with taskset.";
+  if (const Accounts& accounts = summary.accounts; accounts.overstates_syscalls) {
+    warnings.add(warning::kSyscallBias,
+                 "{} of the samples' time is at system calls, but the kernel counts only {} as system time. These stops "
+                 "are drawn to system calls, so the shares below are wrong, and their intervals allow for that. {}",
+                 format_percent(accounts.syscall_share), format_percent(accounts.kernel_share.value_or(0)), cure);
+  } else if (share > kMostSyscallShare && summary.samples >= kFewestForRanking) {
+    warnings.add(warning::kSyscallBias,
+                 "{} of the running time is at system calls, and stops that come from another CPU overstate those. {}",
+                 format_percent(share), cure);
   }
   if (facts.count(fact::kShortLived) >= kManyShortLived) {
     warnings.add(warning::kShortLivedThreads,

@@ -15,6 +15,7 @@ constexpr WarningCode kTruncatedStacks{"truncated-stacks"};
 constexpr WarningCode kBuildMismatch{"build-mismatch"};
 constexpr WarningCode kDamagedFile{"damaged-file"};
 constexpr WarningCode kMostlyBlocked{"mostly-blocked"};
+constexpr WarningCode kWaitingForCpu{"waiting-for-cpu"};
 constexpr WarningCode kUnseenTime{"unseen-time"};
 constexpr WarningCode kNoProgress{"no-progress"};
 constexpr WarningCode kShortLivedThreads{"short-lived-threads"};

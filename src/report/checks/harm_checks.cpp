@@ -8,7 +8,8 @@
 namespace pmp {
 namespace {
 
-constexpr double kMostHeldShare = 0.12;  ///< A little above what --max-overhead allows by default.
+constexpr double kMostOverhead = 0.12;  ///< A little above what --max-overhead allows by default.
+constexpr double kMostOverBudget = 1.4;
 constexpr double kMostInferredShare = 0.01;
 constexpr double kLeastRateShare = 0.9;
 
@@ -31,17 +32,41 @@ std::vector<std::string> harm_in_words(const Facts& facts) {
   return parts;
 }
 
+void check_overhead(const Summary& summary, WarningList& warnings) {
+  const Profile& profile = summary.profile;
+  const Facts& facts = profile.facts;
+  const Tally& tally = summary.tally;
+  const double overhead = overhead_share(profile, tally, summary.duration);
+  const double budget = ratio(facts.count(fact::kMaxOverheadPpm), 1e6);
+  const bool over_budget = budget > 0 && overhead > kMostOverBudget * budget && summary.duration >= kSecond;
+  const double tracing = ratio(facts.count(fact::kTracingTime), profile.duration);
+  const bool has_stops = tally.by_cause[static_cast<size_t>(StopCause::sample)] >= kFewestForShare;
+  if (!over_budget && (overhead <= kMostOverhead || (!has_stops && tracing == 0))) return;
+  std::string cause = "Lower --rate or --max-overhead.";
+  if (tracing > overhead / 2) {
+    cause = "Each thread that starts or ends has to wait for gdbserver, at any rate. Use --stop agent.";
+  } else if (ratio(tally.not_for_samples, summary.duration) > overhead / 2) {
+    cause = tally.longest && tally.longest->cause == StopCause::lost_link
+                ? "Most of that was a stop during which the link was lost. With --stop agent, no stop depends on the link."
+                : "Most of that went to attaching and detaching, which count for less in a longer run.";
+  } else if (over_budget && profile.is_remote()) {
+    cause = "The rate controls only the samples, and downloads and the agent's reports share the program's CPU too. "
+            "Give --sysroot, or sample for longer.";
+  } else if (over_budget) {
+    cause = "The rate controls only the stops, and pmp's analysis shares the program's CPU too. Keep them apart with "
+            "taskset, or sample for longer.";
+  }
+  warnings.add(warning::kIntrusive, "The target lost about {} of its time to profiling, {}. {}", format_percent(overhead),
+               over_budget ? fmt::format("more than --max-overhead {}", format_percent(budget))
+                           : "which can change what it does",
+               cause);
+}
+
 }  // namespace
 
 void check_burden(const Summary& summary, WarningList& warnings) {
   const Facts& facts = summary.profile.facts;
-  const double held = summary.tally.held_share(summary.duration);
-  if (held > kMostHeldShare && summary.tally.by_cause[static_cast<size_t>(StopCause::sample)] >= kFewestForShare) {
-    warnings.add(
-        warning::kIntrusive,
-        "The target was held for {} of the run, which can change what it does. Lower --rate or --max-overhead.",
-        format_percent(held));
-  }
+  check_overhead(summary, warnings);
   const double asked = summary.profile.asked_rate();
   if (summary.achieved_rate() < kLeastRateShare * asked && to_seconds(summary.duration) * asked >= kEnoughTicks) {
     const auto slowed_by = [&](NumberFact ticks) { return facts.count(ticks) * 2 > summary.profile.ticks; };
@@ -49,9 +74,8 @@ void check_burden(const Summary& summary, WarningList& warnings) {
     if (facts.has(fact::kLinkTicks))
       cause_and_cure = {"as the link could not carry more", "use a faster one or sample for longer"};
     if (slowed_by(fact::kBudgetTicks))
-      cause_and_cure = {"to keep the held share within --max-overhead", "raise --max-overhead or sample for longer"};
-    warnings.add(warning::kRateNotReached,
-                 "The rate was {} and not {}, {}. Shares are not skewed by that; for more samples, {}.",
+      cause_and_cure = {"to keep the cost within --max-overhead", "raise --max-overhead or sample for longer"};
+    warnings.add(warning::kRateNotReached, "The rate was {} and not {}, {}. For more samples, {}.",
                  format_rate(summary.achieved_rate()), format_rate(asked), cause_and_cure.first, cause_and_cure.second);
   }
 

@@ -17,7 +17,7 @@ using Basis = RunComparison::Basis;
 
 std::string describe_side(const Diff::Side& side, const RunSet& runs, bool has_times) {
   if (side.weights) return join(side.sources, ", ") + " · weights";
-  const std::string text = fmt::format("{} · {}", join(side.sources, ", "), plural(side.samples, "sample"));
+  std::string text = fmt::format("{} · {}", join(side.sources, ", "), plural(side.samples, "sample"));
   if (!side.timed) return text;
   const std::string length = has_times ? " in " + format_seconds(runs.duration()) : "";
   return fmt::format("{} · {} sampled{}{}", text, format_seconds(side.seconds), length,

@@ -57,13 +57,24 @@ Json focus_of(const Report& report) {
 }
 
 Json threads_of(const Summary& summary) {
+  const Profile& profile = summary.profile;
+  const bool knows_cpu_time = !profile.usage.empty() && summary.duration == profile.duration;
+  std::map<Id, Estimate> all = summary.threads;
+  // A thread without samples is listed for its CPU time.
+  const Estimate none = summary.estimate({});
+  for (const auto& [thread, usage] : profile.usage) {
+    if (knows_cpu_time && summary.view.admits_thread(thread) && summary.view.options().focus.empty())
+      all.try_emplace(thread, none);
+  }
   Json threads = Json::array();
-  for (const auto& [thread, estimate] : summary.threads) {
-    Json json = json_of(summary.profile.catalog.threads[thread]);
-    json.update(json_of(estimate, summary.profile));
+  for (const auto& [thread, estimate] : all) {
+    Json json = json_of(profile.catalog.threads[thread]);
+    json.update(json_of(estimate, profile));
+    json["cpu_s"] = known_if(knows_cpu_time, to_seconds(profile.usage_of(thread).cpu));
     const Histogram holds = summary.tally.of_thread(thread);
-    json["stops"] = {
-        {"count", holds.count()}, {"held_share", ratio(holds.total(), summary.duration)}, {"hold_us", json_of(holds)}};
+    json["stops"] = {{"count", holds.count()},
+                     {"held_share", ratio(summary.tally.total_of(holds), summary.duration)},
+                     {"hold_us", json_of(holds, summary.tally)}};
     threads.push_back(std::move(json));
   }
   return threads;
@@ -89,6 +100,7 @@ Bytes write_json(Report& report, const Style& /*style*/) {
   const Profile& profile = summary.profile;
   const Facts& facts = profile.facts;
   const bool ordered = profile.is_ordered();
+  const Accounts& accounts = summary.accounts;
   Json document{
       {"format_version", kJsonVersion},
       {"mode", ordered || facts.has(fact::kMode) ? Json(profile.is_wall() ? "wall" : "cpu") : Json()},
@@ -106,7 +118,10 @@ Bytes write_json(Report& report, const Style& /*style*/) {
         {"lost", facts.count(fact::kLost)},
         {"scanned", summary.scanned},
         {"seconds", known_if(profile.is_timed(), summary.seconds())},
-        {"blocked_share", ratio(summary.blocked_weight, summary.weight)}}},
+        {"blocked_share", ratio(summary.blocked_weight, summary.weight)},
+        {"cpu_s", known_if(accounts.cpu_time.has_value(), accounts.cpu_time.value_or(0) / kSecond)},
+        {"unsampled_s", known_if(accounts.cpu_time.has_value(), accounts.unsampled_time / kSecond)},
+        {"kernel_share", known_if(accounts.kernel_share.has_value(), accounts.kernel_share.value_or(0))}}},
       {"rows", rows_of(report, summary)},
       {"threads", threads_of(summary)},
       {"stops", stops_of(report)},

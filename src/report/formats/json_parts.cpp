@@ -50,6 +50,15 @@ Json json_of(const Histogram& holds) {
           {"max", microseconds(holds.max())},          {"total", microseconds(holds.total())}};
 }
 
+Json json_of(const Histogram& holds, const Tally& tally) {
+  Json json = json_of(holds);
+  for (const char* percentile : {"p50", "p90", "p99", "p999"}) {
+    if (!tally.has_percentiles) json[percentile] = nullptr;
+  }
+  json.update({{"total", microseconds(tally.total_of(holds))}, {"mean", microseconds(tally.mean_of(holds))}});
+  return json;
+}
+
 Json json_of(const std::vector<Warning>& warnings) {
   Json json = Json::array();
   for (const Warning& warning : warnings) json.push_back({{"code", warning.code.name}, {"message", warning.message}});
@@ -78,10 +87,11 @@ Json stops_of(const Report& report) {
   const Facts& facts = summary.profile.facts;
   Json stops{{"count", tally.holds.count()},
              {"held_share", tally.held_share(summary.duration)},
+             {"overhead_share", overhead_share(summary.profile, tally, summary.duration)},
              {"estimated", report.holds_are_estimated()},
-             {"hold_us", json_of(tally.holds)},
+             {"hold_us", json_of(tally.holds, tally)},
              {"histogram", Json::array()}};
-  for (const Histogram::Bar& bar : tally.holds.bars()) {
+  for (const Histogram::Bar& bar : tally.bars()) {
     stops["histogram"].push_back(
         {{"from_us", microseconds(bar.from)}, {"to_us", microseconds(bar.to)}, {"count", bar.count}});
   }

@@ -26,6 +26,8 @@ Json json_of(const Estimate& estimate, const Profile& profile);
 Json json_of(const Catalog::Thread& thread);
 Json json_of(const Label& label);
 Json json_of(const Histogram& holds);
+/// With what the target's counters say of them.
+Json json_of(const Histogram& holds, const Tally& tally);
 Json json_of(const std::vector<Warning>& warnings);
 Json target_of(const Facts& facts);
 Json stops_of(const Report& report);

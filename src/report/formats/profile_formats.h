@@ -8,8 +8,8 @@ namespace pmp {
 /// `write` is null for a compiler's profile, which needs the binary too.
 const Writers<Report>& profile_writers();
 
-Bytes write_table(Report& report, const Style& style);
-Bytes write_tree(Report& report, const Style& style);
+Bytes write_table(Report& given, const Style& style);
+Bytes write_tree(Report& given, const Style& style);
 Bytes write_json(Report& report, const Style& style);
 Bytes write_json_lines(Report& report, const Style& style);
 Bytes write_folded(Report& report, const Style& style);

@@ -134,7 +134,7 @@ std::string WordColumns::place(const std::string& text) const {
 std::string WordColumns::calls(const RowWords& row, size_t width) const {
   std::string text;
   for (const std::string& call : row.calls) {
-    const std::string longer = text.empty() ? call : text + ", " + call;
+    const std::string longer = text.empty() ? call : fmt::format("{}, {}", text, call);
     if (!full_names_ && display_width(longer) > width) break;
     text = longer;
   }

@@ -223,7 +223,7 @@ Bytes write_table(Report& given, const Style& style) {
   const Report& report = given.for_people();
   const auto parts = report.parts();
   Legend legend;
-  std::string text = headline_lines(report.whole(), style) + "\n";
+  std::string text = headline_lines(report.whole(), style) + "\n" + caveats(report, style);
   if (!report.options.flat && !report.focus && report.summary.samples > 0 &&
       has_several_processes(report.summary.profile))
     text += process_table(report, style, legend);

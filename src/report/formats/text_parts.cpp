@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "base/units.h"
 #include "report/formats/row_text.h"
@@ -15,9 +16,8 @@ namespace {
 
 constexpr size_t kTopicWidth = 9;
 
-std::string histogram_lines(const Histogram& holds) {
+std::string histogram_lines(const std::vector<Histogram::Bar>& bars) {
   constexpr double kLongestBar = 40;
-  const std::vector<Histogram::Bar> bars = holds.bars();
   uint64_t highest = 0;
   for (const Histogram::Bar& bar : bars) highest = std::max(highest, bar.count);
   std::string text;
@@ -41,20 +41,23 @@ std::string stop_lines(const Report& report, const Style& style) {
   const std::string of_run =
       summary.duration > kMicrosecond ? fmt::format(" · {:.{}f}% of the run", held * 100, held < 0.01 ? 2 : 1) : "";
   std::string text = topic_line(
-      "stops", describe_holds(tally.holds) + of_run + (report.holds_are_estimated() ? " (estimated)" : ""), style);
+      "stops", describe_holds(tally, tally.holds) + of_run + (report.holds_are_estimated() ? " (estimated)" : ""), style);
   const Stop& longest = *tally.longest;
-  text += topic_line(
-      "",
-      fmt::format("longest: {} of {} at {}", name_of(longest.cause),
-                  longest.thread == Stop::kAllThreads ? "all threads" : thread_title(catalog.threads[longest.thread]),
-                  format_duration(longest.time)),
-      style);
-  if (report.options.histogram) text += histogram_lines(tally.holds);
+  const std::string whom = longest.thread == Stop::kAllThreads ? "all threads" : thread_title(catalog.threads[longest.thread]);
+  if (longest.cause == StopCause::lost_link) {
+    text += topic_line("", fmt::format("longest: {} while the link was lost, at {}", format_duration(longest.length),
+                                       format_duration(longest.time)), style);
+  } else if (tally.has_percentiles) {
+    text += topic_line("", fmt::format("longest: {} of {} at {}", name_of(longest.cause), whom, format_duration(longest.time)), style);
+  }
+  if (!tally.has_percentiles)
+    text += topic_line("", "by the target's own counters; this link hides how long each single stop was", style);
+  if (report.options.histogram) text += histogram_lines(tally.bars());
   if (!report.options.histogram && !report.options.view.split_threads) return text;
   for (const auto& [thread, share] : summary.threads) {
     const Histogram own = tally.of_thread(thread);
     if (own.count() > 0)
-      text += topic_line("", fmt::format("{}: {}", thread_title(catalog.threads[thread]), describe_holds(own)), style);
+      text += topic_line("", fmt::format("{}: {}", thread_title(catalog.threads[thread]), describe_holds(tally, own)), style);
   }
   return text;
 }
@@ -74,9 +77,13 @@ std::string stack_line(const Summary& summary) {
   return text;
 }
 
-std::string describe_load(double cores) {
-  if (cores >= 0.995) return fmt::format("{:.1f} cores busy", cores);
-  return fmt::format("{:.2g}% of a core", cores * 100);
+std::string describe_load(const Summary& summary) {
+  const Accounts& accounts = summary.accounts;
+  const double cores = ratio(summary.weight / (1 - accounts.missing_share), summary.duration);
+  const std::string load = cores >= 0.995 ? fmt::format("{:.1f} cores busy", cores) : fmt::format("{:.2g}% of a core", cores * 100);
+  // The kernel's split is of the whole run, and means little until it has a few steps.
+  const bool has_split = accounts.kernel_share && summary.duration == summary.profile.duration && accounts.cpu_time > 100 * kMillisecond;
+  return has_split ? fmt::format("{}, {:.0f}% in the kernel", load, *accounts.kernel_share * 100) : load;
 }
 
 /// The CPU time that a run over several processes has no samples for.
@@ -90,16 +97,35 @@ std::string unsampled_line(const Summary& summary) {
   add(facts.number(fact::kRefusedTime), "in processes that pmp may not trace");
   add(facts.number(fact::kCrowdedOutTime), "in processes that pmp had no room for");
   add(facts.number(fact::kProfilerTime), summary.profile.is_remote() ? "in the agent and gdbserver" : "in pmp");
-  const std::string text = parts.empty() ? "" : "not sampled: " + join(parts, ", ");
+  std::string text = parts.empty() ? "" : "not sampled: " + join(parts, ", ");
   if (!facts.has(fact::kMachineCpuTime)) return text;
   return fmt::format("{} in all, with interrupts and processes too short to see · {} in the sampled processes{}{}",
                      format_duration(facts.number(fact::kMachineCpuTime)),
                      format_duration(facts.number(fact::kCpuTime)), text.empty() ? "" : " · ", text);
 }
 
+/// What the run cost the program, where the line about the stops does not say it all.
+std::string cost_line(const Summary& summary) {
+  constexpr double kNotable = 0.005;
+  const Profile& profile = summary.profile;
+  const double overhead = overhead_share(profile, summary.tally, summary.duration);
+  std::vector<std::string> parts;
+  if (overhead > summary.tally.held_share(summary.duration) + kNotable)
+    parts.push_back(fmt::format("the program lost about {} of its time in all", format_percent(overhead)));
+  if (const std::optional<double> used = stub_cpu_share(profile)) {
+    const char* who = profile.is_stopped_by_stub() ? "gdbserver" : "gdbserver and the agent";
+    parts.push_back(fmt::format("{} used {} of one core", who, format_percent(*used)));
+  }
+  return join(parts, " · ");
+}
+
+bool is_caveat(const Warning& warning) { return warning.is_one_of({warning::kUnseenTime, warning::kSyscallBias}); }
+
 }  // namespace
 
-std::string describe_holds(const Histogram& holds) {
+std::string describe_holds(const Tally& tally, const Histogram& holds) {
+  if (!tally.has_percentiles)
+    return fmt::format("{} · held {} on average", with_commas(holds.count()), format_duration(tally.mean_of(holds)));
   return fmt::format("{} · held {} median, {} p99, {} max", with_commas(holds.count()),
                      format_duration(holds.quantile(0.5)), format_duration(holds.quantile(0.99)),
                      format_duration(holds.max()));
@@ -113,13 +139,13 @@ std::vector<Topic> run_topics(const Summary& summary) {
   };
   if (!summary.profile.has_weights()) topics.push_back({"stacks", stack_line(summary)});
   if (std::string line = unsampled_line(summary); !line.empty()) topics.push_back({"cpu", std::move(line)});
+  if (const Accounts& accounts = summary.accounts; !accounts.shortfalls.empty() && !accounts.is_clearly_short())
+    topics.push_back({"cpu", "the samples lack " + accounts.describe_shortfalls()});
   add(fact::kStopMethod, "method", fmt::format("{}: {}", facts.name(fact::kStopMethod), describe_stop_reason(facts)));
   if (const std::optional<double> bytes = link_bytes_per_sample(summary.profile))
     add(fact::kLinkBytes, "link", fmt::format("{} bytes per sample", with_commas(std::llround(*bytes))));
-  if (const std::optional<double> used = stub_cpu_share(summary.profile)) {
-    const char* who = summary.profile.is_stopped_by_stub() ? "gdbserver" : "gdbserver and the agent";
-    add(fact::kStubCpuTime, "cost", fmt::format("{} used {} of one core", who, format_percent(*used)));
-  }
+  if (std::string line = cost_line(summary); !line.empty() && summary.duration > kMicrosecond)
+    topics.push_back({"cost", std::move(line)});
   for (const std::string& note : describe_remarks(facts, fact::kStubNotes)) add(fact::kStubNotes, "stub", note);
   add(fact::kRestarted, "calls",
       fmt::format("{} restarted unseen after a stop", with_commas(facts.count(fact::kRestarted))));
@@ -160,8 +186,7 @@ std::vector<std::string> headline_parts(const Summary& summary) {
   } else {
     parts.push_back(format_duration(summary.duration));
     parts.push_back(fmt::format("{} at {}", plural(summary.samples, "sample"), format_rate(summary.achieved_rate())));
-    if (!profile.is_wall() && summary.samples > 0)
-      parts.push_back(describe_load(ratio(summary.weight, summary.duration)));
+    if (!profile.is_wall() && summary.samples > 0) parts.push_back(describe_load(summary));
   }
   return parts;
 }
@@ -212,10 +237,18 @@ std::string warning_lines(const std::vector<Warning>& warnings, const Style& sty
   return text;
 }
 
+std::string caveats(const Report& report, const Style& style) {
+  std::vector<Warning> warnings = report.warnings;
+  std::erase_if(warnings, std::not_fn(is_caveat));
+  return warnings.empty() ? "" : warning_lines(warnings, {style.colour, text_width(style)}) + "\n";
+}
+
 std::string footer(const Report& report, const Style& style) {
   std::string text = stop_lines(report, style);
   for (const Topic& topic : run_topics(report.whole())) text += topic_line(topic.name, topic.text, style);
-  return text + warning_lines(report.warnings, style);
+  std::vector<Warning> warnings = report.warnings;
+  std::erase_if(warnings, is_caveat);
+  return text + warning_lines(warnings, style);
 }
 
 std::string format_interval(const Interval& interval) {

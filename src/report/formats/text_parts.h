@@ -23,10 +23,12 @@ std::string headline_lines(const Summary& summary, const Style& style);
 /// Breaks lines between words, unless `width` is 0. Each begins at column `indent`: the caller pads the first.
 std::string wrapped(std::string_view text, size_t width, size_t indent = 0);
 /// "987 · held 0.6 ms median, 1.1 ms p99, 2.3 ms max".
-std::string describe_holds(const Histogram& holds);
+std::string describe_holds(const Tally& tally, const Histogram& holds);
 /// What the footer says between the stops and the warnings.
 std::vector<Topic> run_topics(const Summary& summary);
-/// The tally of stops, the count of stacks, and the warnings.
+/// The warnings which say that the shares themselves are wrong, to stand above them.
+std::string caveats(const Report& report, const Style& style);
+/// The tally of stops, the count of stacks, and the other warnings.
 std::string footer(const Report& report, const Style& style);
 /// A line that starts with `topic` in a column of its own, wrapped to the terminal.
 std::string topic_line(std::string_view topic, std::string_view text, const Style& style);

@@ -177,7 +177,7 @@ class Tree {
 
 Bytes write_tree(Report& given, const Style& style) {
   Report& report = given.for_people();
-  return headline_lines(report.whole(), style) + "\n" + Tree(report).write(style) +
+  return headline_lines(report.whole(), style) + "\n" + caveats(report, style) + Tree(report).write(style) +
          footer(report, {style.colour, text_width(style)});
 }
 

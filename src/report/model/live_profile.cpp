@@ -25,6 +25,12 @@ LiveProfile::LiveProfile() {
 void LiveProfile::feed(ByteView piece) {
   constexpr size_t kFewestToJoin = 50'000;
   follow_(piece);
+  tally_.check_against(profile_.facts);
+  if (origin_ > 0) {
+    // The kernel's counts are of the whole run.
+    profile_.usage.clear();
+    for (const FactKey key : {fact::kCpuTime, fact::kUserTime, fact::kSystemTime, fact::kWaitTime}) profile_.facts.erase(key);
+  }
   profile_.duration = std::max(profile_.duration, profile_.facts.number(fact::kDuration) - origin_);
   profile_.ticks = std::max(profile_.facts.count(fact::kTicks), first_tick_) - first_tick_;
   if (samples_.size() > std::max(kFewestToJoin, 2 * joined_size_)) join_samples();

@@ -27,7 +27,12 @@ void add_up(SampleSums& sums, const Profile& profile, const View& view) {
   TickProducts products([&](size_t stack, double product) { sums.stacks[stack].tick_products += product; });
   // The live view joins samples of many ticks. Each is taken to have been in a tick of the average weight.
   std::vector<std::pair<Id, double>> joined;
+  const Catalog& catalog = profile.catalog;
+  sums.sampled_times.resize(catalog.threads.size());
   const auto on_sample = [&](const Sample& sample) {
+    if (!view.admits_thread(sample.thread)) return;
+    const auto weight = static_cast<double>(sample.weight);
+    sums.sampled_times[sample.thread].add(catalog, sample);
     if (!view.admits(sample)) return;
     const uint64_t key =
         uint64_t{sample.stack} << 4 | static_cast<uint64_t>(sample.end) << 1 | (sample.running ? 1U : 0U);
@@ -36,7 +41,6 @@ void add_up(SampleSums& sums, const Profile& profile, const View& view) {
       sums.stacks.push_back({sample.thread, sample.stack, sample.end, sample.running});
       sums.stack_series.emplace_back();
     }
-    const auto weight = static_cast<double>(sample.weight);
     StackTotal& stack = sums.stacks[entry->second];
     stack.count += sample.count;
     stack.weight += weight;
@@ -65,7 +69,6 @@ void add_up(SampleSums& sums, const Profile& profile, const View& view) {
   profile.replay({on_sample, on_stop});
   products.finish();
 
-  const Catalog& catalog = profile.catalog;
   std::vector<bool> scanned(catalog.nodes.size());
   for (size_t i = 1; i < scanned.size(); ++i) {
     scanned[i] = scanned[catalog.nodes[i].parent] || catalog.locations[catalog.nodes[i].location].scanned;
@@ -104,6 +107,13 @@ SampleSums add_up_samples(const Profile& profile, const View& view) {
       static_cast<uint64_t>(std::llround(static_cast<double>(profile.ticks) * ratio(sums.duration, profile.duration)));
   sums.bin_weights.resize(profile.is_ordered() ? std::clamp<uint64_t>(sums.ticks, 1, kMostBins) : 1);
   add_up(sums, profile, view);
+  sums.tally.check_against(profile.facts);
+  std::optional<std::vector<Id>> chosen;
+  if (!view.options().threads.empty()) chosen.emplace();
+  for (Id thread = 0; chosen && thread < sums.sampled_times.size(); ++thread) {
+    if (view.admits_thread(thread)) chosen->push_back(thread);
+  }
+  sums.accounts = Accounts(profile, sums.sampled_times, chosen);
   return sums;
 }
 

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "profile/view.h"
+#include "report/model/accounts.h"
 #include "report/model/tally.h"
 
 namespace pmp {
@@ -43,6 +44,8 @@ struct SampleSums {
 
   std::vector<StackTotal> stacks;
   Tally tally;
+  std::vector<SampledTime> sampled_times;  ///< By thread.
+  Accounts accounts;
 
   std::vector<double> bin_weights;
   std::vector<std::vector<BinWeight>> stack_series;

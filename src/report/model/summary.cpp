@@ -184,8 +184,9 @@ Estimate Summary::estimate(const std::vector<Id>& stack_indexes) const {
     result.run_effective = std::max(
         run_effective_samples(weights, bin_weights, products, independent, rarer >= kFewestForShare), result.effective);
   }
-  result.interval = wilson(result.share, result.effective);
-  result.run_interval = wilson(result.share, result.run_effective);
+  const Doubts doubts{accounts.missing_share, accounts.misplaced_share};
+  result.interval = allow_for(wilson(result.share, result.effective), doubts);
+  result.run_interval = allow_for(wilson(result.share, result.run_effective), doubts);
   return result;
 }
 

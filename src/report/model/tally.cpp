@@ -8,7 +8,24 @@ void Tally::add(const Stop& stop) {
   holds.add(stop.length);
   (stop.thread == Stop::kAllThreads ? all_threads : by_thread[stop.thread]).add(stop.length);
   ++by_cause[static_cast<size_t>(stop.cause)];
+  if (stop.cause != StopCause::sample && stop.thread == Stop::kAllThreads) not_for_samples += static_cast<double>(stop.length);
   if (!longest || stop.length > longest->length) longest = stop;
+}
+
+void Tally::check_against(const Facts& facts) {
+  constexpr double kMostDistortion = 2.5;
+  // Replies that arrive together are no time apart.
+  constexpr Nanos kImpossiblyShort = 2 * kMicrosecond;
+  constexpr double kMostImpossible = 0.2;
+  if (facts.count(fact::kHeldByReplies) == 0 || holds.count() == 0) return;
+  scale = ratio(facts.count(fact::kHeldByCounters), facts.count(fact::kHeldByReplies));
+  has_percentiles =
+      scale < kMostDistortion && scale > 1 / kMostDistortion && holds.quantile(kMostImpossible) > kImpossiblyShort;
+}
+
+double Tally::total_of(const Histogram& some) const {
+  const double unscaled = std::min(not_for_samples, some.total());
+  return (some.total() - unscaled) * scale + unscaled;
 }
 
 Histogram Tally::of_thread(Id thread) const {
@@ -18,9 +35,13 @@ Histogram Tally::of_thread(Id thread) const {
 }
 
 double Tally::held_share(Nanos duration) const {
-  double worst = 0;
-  for (const auto& [thread, own] : by_thread) worst = std::max(worst, own.total());
-  return std::min(ratio(worst + all_threads.total(), duration), 1.0);
+  const auto worst = std::ranges::max_element(by_thread, {}, [](const auto& each) { return each.second.total(); });
+  return std::min(ratio(total_of(worst == by_thread.end() ? all_threads : of_thread(worst->first)), duration), 1.0);
+}
+
+double overhead_share(const Profile& profile, const Tally& tally, Nanos duration) {
+  const double lost = ratio(profile.facts.count(fact::kLostTime), profile.duration) + ratio(tally.not_for_samples, duration);
+  return std::clamp(lost, tally.held_share(duration), 1.0);
 }
 
 std::optional<double> link_bytes_per_sample(const Profile& profile) {
@@ -36,7 +57,7 @@ std::optional<double> stub_cpu_share(const Profile& profile) {
 }
 
 std::string_view name_of(StopCause cause) {
-  constexpr std::array<std::string_view, 4> kNames{"sample", "attach", "detach", "signal"};
+  constexpr std::array<std::string_view, kStopCauses> kNames{"sample", "attach", "detach", "signal", "lost_link"};
   return kNames[static_cast<size_t>(cause)];
 }
 

@@ -1,4 +1,4 @@
-import { FEWEST_FOR_SHARE, drifts, effectiveSamples, runEffectiveSamples, wilson } from "./stats.js";
+import { FEWEST_FOR_SHARE, allowFor, drifts, effectiveSamples, runEffectiveSamples, wilson } from "./stats.js";
 /** @import { Model, Part } from "./model.js" */
 /** @import { Range } from "./time_scale.js" */
 
@@ -183,8 +183,10 @@ export class Choice {
       const products = { part: count === this.count ? this.products : series.products, whole: this.products };
       runEffective = Math.max(runEffectiveSamples(series.weights, whole, products, independent, rarer >= FEWEST_FOR_SHARE), effective);
     }
-    const wide = wilson(share, effective);
+    const [missing, misplaced] = run?.doubts[this.track + 1] ?? [0, 0];
+    const wide = allowFor(wilson(share, effective), { missing, misplaced });
+    const narrow = allowFor(wilson(share, runEffective), { missing, misplaced });
     const rough = independent > 0 && count < FEWEST_FOR_SHARE;
-    return { count, share, ...wilson(share, runEffective), wide, effective, drifts: drifts(count, share, wide, effective, runEffective), rough };
+    return { count, share, ...narrow, wide, effective, drifts: drifts(count, share, wide, effective, runEffective), rough };
   }
 }

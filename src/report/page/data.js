@@ -15,6 +15,7 @@
  * @property {string[]} phaseNames
  * @property {boolean} byOwn The table starts with own code.
  * @property {number[]} quantiles
+ * @property {[missing: number, misplaced: number][]} doubts For all threads, and then for each: see Doubts in the C++.
  * @property {boolean} noSource
  * @property {{path: string, newer: boolean, lines: [number, string][] | null}[]} files
  * @property {{figures: string[][], bars: [string, string, number][]} | null} stops

@@ -44,21 +44,31 @@ std::string json_sources(const CallTree& tree, const Report& report) {
   });
 }
 
+std::string json_doubts(const Summary& summary) {
+  std::vector<Accounts> all{summary.accounts};
+  for (const auto& [thread, estimate] : summary.threads) all.emplace_back(summary.profile, summary.sampled_times, std::vector{thread});
+  return json_array(all, [](const Accounts& each) { return fmt::format("[{},{}]", each.missing_share, each.misplaced_share); });
+}
+
 std::string json_stops(const Report& report) {
   const Tally& tally = report.summary.tally;
   const Histogram& holds = tally.holds;
   if (holds.count() == 0) return "null";
   const std::string held = fmt::format("{:.2f}%", tally.held_share(report.summary.duration) * 100);
-  const std::vector<Topic> figures{{"stops", with_commas(holds.count())},
-                                   {"median", format_duration(holds.quantile(0.5))},
+  std::vector<Topic> figures{{"stops", with_commas(holds.count())}};
+  if (tally.has_percentiles) {
+    figures.insert(figures.end(), {{"median", format_duration(holds.quantile(0.5))},
                                    {"p99", format_duration(holds.quantile(0.99))},
-                                   {"longest", format_duration(holds.max())},
-                                   {report.holds_are_estimated() ? "of the run, estimated" : "of the run", held}};
+                                   {"longest", format_duration(holds.max())}});
+  } else {
+    figures.push_back({"on average", format_duration(tally.mean_of(holds))});
+  }
+  figures.push_back({report.holds_are_estimated() ? "of the run, estimated" : "of the run", held});
   const auto write_bar = [](const Histogram::Bar& bar) {
     return fmt::format("[{},{},{}]", json_string(format_duration(bar.from)), json_string(format_duration(bar.to)),
                        bar.count);
   };
-  return fmt::format(R"({{"figures":{},"bars":{}}})", json_topics(figures), json_array(holds.bars(), write_bar));
+  return fmt::format(R"({{"figures":{},"bars":{}}})", json_topics(figures), json_array(tally.bars(), write_bar));
 }
 
 }  // namespace
@@ -81,11 +91,11 @@ Bytes write_page(Report& report, const Style& /*style*/) {
   const auto step_of = [&](Nanos time) { return std::llround(ratio(time - summary.from, summary.duration) * steps); };
   const std::string run = fmt::format(
       R"({{"amount":"{}","unit":{},"ordered":{},"weights":{},"blocked":{},"from":{},"duration":{},"ticks":{},)"
-      R"("steps":{},"changes":{},"phaseNames":{},"byOwn":{},"quantiles":{},"noSource":{},"files":{},"stops":{}}})",
+      R"("steps":{},"changes":{},"phaseNames":{},"byOwn":{},"quantiles":{},"doubts":{},"noSource":{},"files":{},"stops":{}}})",
       amount_title(profile), profile.unit_weight() / PageData::kUnit, profile.is_ordered(), profile.has_weights(),
       profile.knows_blocked(), to_seconds(summary.from), to_seconds(summary.duration), summary.ticks, steps,
       json_array(shown.summary.changes, step_of), json_strings(shown.summary.phase_names), shown.options.view.own,
-      json_quantiles(), report.options.no_source, json_sources(data.tree(), report), json_stops(report));
+      json_quantiles(), json_doubts(summary), report.options.no_source, json_sources(data.tree(), report), json_stops(report));
   const std::string fields = fmt::format(
       R"("headline":{},"topics":{},"tracks":{},"by":"{}","inverted":{},"run":{},{})",
       json_strings(headline_parts(shown.summary)), json_topics(run_topics(shown.summary)), json_strings(titles),

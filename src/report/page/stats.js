@@ -24,6 +24,14 @@ export function wilson(share, samples) {
   return { low: Math.max(Math.min(centre - half, share), 0), high: Math.min(Math.max(centre + half, share), 1) };
 }
 
+/**
+ * @param {{low: number, high: number}} interval
+ * @param {{missing: number, misplaced: number}} doubts
+ */
+export function allowFor({ low, high }, { missing, misplaced }) {
+  return { low: Math.max(low - misplaced, 0) * (1 - missing), high: Math.min(high + misplaced, 1) * (1 - missing) + missing };
+}
+
 /** @param {number[]} series */
 function varianceOfSum(series) {
   const count = series.length;

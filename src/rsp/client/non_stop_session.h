@@ -31,6 +31,7 @@ class NonStopSession final : public Session {
   NonStopSession(Stub& stub, HoldObserver observer, TraceStopHandler* tracer = nullptr);
 
   bool job_stopped() const override { return jobs_.active(); }
+  bool found_stopped() const override { return found_stopped_; }
   void attach(int pid) override;
   void detach_blindly() override;
   void list_threads(size_t expected, std::function<void(const std::vector<int>&)> done) override;

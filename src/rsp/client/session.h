@@ -49,6 +49,9 @@ class Session {
   /// Whether a stop has been requested or reported, and its resume is not yet confirmed.
   bool may_hold() const { return open_holds_ > 0; }
 
+  /// Whether the stub was holding a thread when the session began.
+  virtual bool found_stopped() const { return true; }
+
   virtual void attach(int pid) = 0;
   /// Resumes a program that the session has started, if it is still held before its first instruction.
   virtual void let_program_begin() {}

@@ -48,6 +48,7 @@ class Link {
   bool is_idle() const { return pending_.empty(); }
   /// The shortest that has been seen.
   Nanos round_trip() const { return round_trip_; }
+  Nanos last_reply_at() const { return last_reply_; }
   /// How long the last reply took, from its request or from the reply before, whichever was later.
   Nanos service_time() const { return service_time_; }
   uint64_t damaged_replies() const { return damaged_replies_; }

@@ -140,6 +140,14 @@ void ReportEncoder::add(const Hold& hold) {
   send(ReportTag::hold, out);
 }
 
+void ReportEncoder::add(const ThreadUsage& thread) {
+  select_thread(thread.pid, thread.tid, thread.thread_name);
+  Bytes out;
+  for (const Nanos time : {thread.usage.cpu, thread.usage.user, thread.usage.system})
+    put_varint(out, time / kMicrosecond);
+  send(ReportTag::usage, out);
+}
+
 void ReportEncoder::add(const ProcessInfo& process) {
   Bytes out;
   put_varint(out, process.pid);

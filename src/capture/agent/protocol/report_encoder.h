@@ -16,6 +16,7 @@ class ReportEncoder {
 
   void add(const Snapshot& snapshot);
   void add(const Hold& hold);
+  void add(const ThreadUsage& thread);
   void add(const ProcessInfo& process);
   /// Those that have changed since the last call.
   void add(const Facts& facts);

@@ -24,6 +24,7 @@ enum class ReportTag : uint8_t {
   opened,  ///< The process is there: its CPU and its executable.
   status,
   process,  ///< A command line.
+  usage,    ///< The current thread's CPU time, in microseconds.
 };
 
 /// How far the agent has got.

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <optional>
+
+#include "base/clock.h"
+#include "run/facts.h"
+
+namespace pmp {
+
+/// What the kernel's counters say about the time in which threads wanted to run and did not.
+struct Delays {
+  Nanos waited = 0;  ///< For a CPU.
+  // Of threads that never sleep, for which all time that is neither running nor waiting is a stop.
+  Nanos steady_time = 0;
+  Nanos steady_waited = 0;
+  Nanos steady_stopped = 0;
+
+  Delays& operator+=(const Delays& more);
+};
+
+/// CPU time that pmp, gdbserver or the agent has used on the target's machine.
+struct ProfilerTime {
+  enum class Work : uint8_t {
+    ticks,    ///< It falls with the rate.
+    mixed,    ///< With downloads or analysis, which don't.
+    tracing,  ///< With threads that started or ended, each of which has to wait for gdbserver.
+  };
+
+  Nanos used = 0;
+  Work work = Work::ticks;
+};
+
+/// What a target has seen of the cost of its samples since the last tick.
+struct Burden {
+  Nanos on_worst_thread = 0;
+  /// The part of that which a link may have stretched or squeezed.
+  Nanos doubtful = 0;
+  Nanos longest = 0;
+  Nanos program_cpu = 0;
+  Delays delays;
+  /// Since the last burden that had one.
+  std::optional<ProfilerTime> profiler;
+};
+
+/// Works out how much of its time the program loses to being profiled: to stops, and to the profiler's use of its CPUs.
+///
+/// Holds that were timed by a stub's replies are checked against the target's own counters, as a link passes replies on
+/// in bunches, or draws them out.
+class CostMeter {
+ public:
+  /// Gives what a tick costs the program, as far as a lower rate would lower that.
+  Nanos add(const Burden& burden, Nanos elapsed);
+  void publish(Facts& facts) const;
+
+ private:
+  struct Sums {
+    double ticks = 0;
+    double time = 0;
+    double held = 0;
+    double doubtful = 0;
+    double program_cpu = 0;
+    double profiler_cpu = 0;
+    double waited = 0;
+    double steady_time = 0;
+    double steady_waited = 0;
+    double steady_stopped = 0;
+
+    /// Scales these sums by `kept` first.
+    void add(const Sums& more, double kept = 1);
+    bool has_steady_thread() const { return steady_time > time / 2; }
+    double really_held() const;
+    double lost() const;
+  };
+
+  Sums total_;
+  Sums since_reading_;
+  /// Of the stretches in which the profiler did nothing but tick.
+  Sums recent_;
+  double tracing_ = 0;
+};
+
+}  // namespace pmp

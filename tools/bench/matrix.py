@@ -1,0 +1,132 @@
+"""pmp's shares and its account of its own cost, against what each kind of program measures itself."""
+
+import contextlib
+import itertools
+import json
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Iterator
+
+from bench.holds import BOARD, HOST, on_cpus
+from harness.processes import PMP, Json, Process, built, counts_in, gdbserver, wait_for, workload
+from harness.ssh import ssh_server
+
+PROGRAMS = ("busy", "daemon", "pool 4 1500", "pool 50 1500", "pool 200 150", "churn", "syscalls")
+WAYS = ("local", "batch", "thread", "agent")
+# The arguments of delay_line.c.
+LINKS = {"ideal": (), "bunching": (0, 0, 2000), "jitter": (4000, 3000), "1 Mbit/s": (2000, 0, 0, 1000), "ssh": ()}
+BUDGET = 0.1
+EXCUSES = {"unseen-time", "syscall-bias"}
+
+
+@dataclass
+class Cell:
+    """One run, and its truth."""
+
+    name: str
+    way: str
+    report: Json
+    lost: float  # The share of its work that the program lost.
+    job_share: float
+
+    @property
+    def overhead(self) -> float:
+        return float(self.report["stops"]["overhead_share"])
+
+    @property
+    def warnings(self) -> set[str]:
+        return {warning["code"] for warning in self.report["warnings"]}
+
+    @property
+    def job(self) -> Json:
+        # A function without samples has no row, and its interval is that of any share of 0.
+        rows = self.report["rows"]
+        high = 1 - max((row["total"]["run_low"] for row in rows if row["total"]["share"] == 1), default=0)
+        return next((dict(row["total"]) for row in rows if row["name"] == "job"), {"share": 0, "run_low": 0, "run_high": high})
+
+    def covers(self) -> bool:
+        return bool(self.job["run_low"] <= self.job_share <= self.job["run_high"])
+
+    def knows_its_cost(self) -> bool:
+        return abs(self.overhead - self.lost) <= max(0.3 * self.lost, 0.01)
+
+    def keeps_budget_or_says_why(self) -> bool:
+        return self.lost <= 1.5 * BUDGET or "intrusive" in self.warnings
+
+    def __str__(self) -> str:
+        stops = self.report["stops"]
+        return (f"{self.name:42} {self.report['rate_hz']['achieved']:3.0f} Hz  lost {self.lost:5.1%}, said {self.overhead:5.1%}"
+                f"{' ' if self.knows_its_cost() else '!'}{' ' if self.keeps_budget_or_says_why() else '$'}"
+                f"(held {stops['held_share']:5.1%}, stub {stops.get('stub_cpu_share', 0):5.1%})  job {self.job_share:5.1%}, said {self.job['share']:5.1%} "
+                f"({self.job['run_low']:4.0%} to {self.job['run_high']:4.0%}){' ' if self.covers() else '!'} "
+                + " ".join(sorted(self.warnings & (EXCUSES | {"intrusive"}))))
+
+
+@contextlib.contextmanager
+def reaching(link: str, cpus: set[int]) -> Iterator[tuple[object, ...]]:
+    """Gives the arguments with which pmp gets to a gdbserver on `cpus`."""
+    with contextlib.ExitStack() as stack:
+        with on_cpus(cpus):
+            if link == "ssh":
+                address, client = stack.enter_context(ssh_server(Path(stack.enter_context(tempfile.TemporaryDirectory()))))
+            else:
+                address, _ = stack.enter_context(gdbserver(options=("--multi",)))
+        if LINKS[link]:
+            with on_cpus(HOST):
+                address = "127.0.0.1:" + stack.enter_context(Process(built("delay_line"), address.rpartition(":")[2], *LINKS[link])).line()
+        yield (address, "--ssh", client) if link == "ssh" else (address,)
+
+
+def since_last(target: Process) -> dict[str, int]:
+    target.send(signal.SIGUSR1)
+    return counts_in(target.line())
+
+
+def measure(program: str, way: str, link: str, cores: int, seconds: float = 3) -> Cell:
+    """The truth is taken from when the recording begins, so the upload of the agent and the report are not in it."""
+    cpus = BOARD if cores == 1 else BOARD | HOST
+    with contextlib.ExitStack() as stack:
+        with on_cpus(cpus):
+            target = stack.enter_context(workload("mix", *program.split()))
+        command: tuple[object, ...] = ("attach", target.pid)
+        if way != "local":
+            command = ("remote", *stack.enter_context(reaching(link, cpus)), "--pid", target.pid, "--stop", way, "--sysroot", "/")
+        output = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "report.json"
+        recording = output.with_suffix(".pmp")
+        since_last(target)
+        time.sleep(0.5)
+        alone = since_last(target)
+        with on_cpus(cpus if way == "local" else HOST):
+            profiler = stack.enter_context(Process(PMP, *command, "-d", seconds, "-o", output, "-o", recording, stderr=subprocess.DEVNULL))
+        wait_for(lambda: recording.exists() and recording.stat().st_size > 0, "the run to begin")
+        since_last(target)
+        time.sleep(seconds)
+        profiled = since_last(target)
+        profiler.popen.wait(60)
+        report = json.loads(output.read_text())
+    lost = 1 - (profiled["work"] / profiled["time"]) / (alone["work"] / alone["time"])
+    name = f"{program}, {way}{'' if way == 'local' else ', ' + link}, {cores} core{'s' * (cores - 1)}"
+    return Cell(name, way, report, lost, profiled["job"] / profiled["cpu"])
+
+
+def matrix() -> None:
+    """PMP_BENCH_CELLS can name the words that a cell's name must have, with commas between them."""
+    wanted = [word for word in os.environ.get("PMP_BENCH_CELLS", "").split(",") if word]
+    print(f"Each cell is a run of 3 s with the default budget of {BUDGET:.0%}. ! marks a wrong figure, and $ a broken budget.")
+    cells = []
+    for program, way, link, cores in itertools.product(PROGRAMS, WAYS, LINKS, (1, 2)):
+        if (way != "local" or link == "ideal") and all(word in f"{program} {way} {link} {cores} core" for word in wanted):
+            cells.append(measure(program, way, link, cores))
+            print(f"  {cells[-1]}", flush=True)
+    for way in WAYS:
+        own = [cell for cell in cells if cell.way == way]
+        print(f"{way:7} of {len(own)} cells: the overhead is right in {sum(cell.knows_its_cost() for cell in own)}, "
+              f"the budget holds or is explained in {sum(cell.keeps_budget_or_says_why() for cell in own)}, "
+              f"the interval covers in {sum(cell.covers() for cell in own)}, "
+              f"and a warning of bias stands in {sum(bool(cell.warnings & EXCUSES) for cell in own)}")
+    print()
