@@ -2,8 +2,8 @@
 
 # The modules become one script, in this order, without their import lines.
 set(common_modules dom format stats data model choice address search)
-set(page_modules ${common_modules} frames colours tooltip flame table time_scale lane timeline calls source panel stops
-                 profile_sheet profile_view comparison diff_sheet diff_view main)
+set(page_modules ${common_modules} frames colours tooltip flame table time_scale lane timeline thread_lanes calls source
+                 assembly panel stops profile_sheet profile_view comparison diff_sheet diff_view main)
 set(svg_modules ${common_modules} flame_svg)
 
 if(CMAKE_SCRIPT_MODE_FILE)

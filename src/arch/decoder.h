@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "arch/arch.h"
@@ -20,6 +21,8 @@ class Decoder {
   /// `code` runs on well beyond the instruction, so that literals and tables behind it can be read.
   /// `before` has the bytes that precede it, as many as InstructionSet::look_back says.
   virtual std::optional<Instruction> decode(ByteView before, ByteView code, uint64_t address) = 0;
+  /// The instruction as assembly code, for people. Empty if pmp can't spell it.
+  virtual std::string spell(ByteView /*code*/, uint64_t /*address*/) { return {}; }
 };
 
 /// The shape of the entries in a procedure linkage table.

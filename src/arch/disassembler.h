@@ -3,6 +3,7 @@
 #include <capstone/capstone.h>
 
 #include <span>
+#include <string>
 
 #include "base/bytes.h"
 #include "base/error.h"
@@ -30,6 +31,12 @@ class Disassembler {
     const auto* bytes = reinterpret_cast<const uint8_t*>(code.data());
     size_t size = code.size();
     return cs_disasm_iter(handle_, &bytes, &size, &address, instruction_) ? instruction_ : nullptr;
+  }
+
+  /// "mov eax, 1". Empty for bytes that Capstone does not know.
+  std::string spell(ByteView code, uint64_t address) {
+    const cs_insn* insn = decode(code, address);
+    return insn == nullptr ? "" : std::string(insn->mnemonic) + (insn->op_str[0] == '\0' ? "" : " ") + insn->op_str;
   }
 
   /// What the last instruction writes, as far as Capstone knows.

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "arch/arch.h"
 #include "base/clock.h"
+#include "linux/futex.h"
 #include "memory/memory_map.h"
 #include "memory/stack_memory.h"
 #include "run/kinds.h"
@@ -43,6 +45,12 @@ struct Snapshot {
   Registers registers;
   std::vector<MemoryCopy> memory;
   std::shared_ptr<const MemoryMap> map;
+
+  /// It was runnable, and is taken to have been waiting for a CPU: see ThreadWatch::snapshot().
+  bool waiting_for_cpu = false;
+  /// The system call that it sleeps in, or has just made if its pc is at one.
+  std::string call;
+  std::optional<LockWait> lock;
 };
 
 /// One time that the target was held.

@@ -32,6 +32,7 @@ void note_harm(CaptureQueue& queue, const Harm& harm) {
 void mark_as_inferred(Snapshot& snapshot, std::string_view call, CaptureQueue& queue) {
   queue.count(fact::kInferredTime, snapshot.weight);
   snapshot.inferred = call.empty() ? "[own code, not stopped]" : fmt::format("{} [inferred]", call);
+  snapshot.call = call;
   if (!call.empty())
     queue.include(fact::kLeftAlone, {Remark::call_would_be_harmed, {snapshot.thread_name, std::string(call)}});
 }

@@ -18,6 +18,8 @@ struct CaptureOptions {
   bool once = false;
   /// Stop threads even where that may cut a system call short, or get a sandboxed process killed.
   bool accept_risk = false;
+  /// Read the locks that threads wait for even where that costs a stop. Elsewhere wall mode reads them anyway.
+  bool locks = false;
 };
 
 struct Transfer {

@@ -1,6 +1,8 @@
 #include "capture/thread_watch.h"
 
 #include <algorithm>
+#include <cmath>
+#include <numbers>
 
 namespace pmp {
 namespace {
@@ -122,6 +124,14 @@ void ThreadWatch::remember_sleep(const std::optional<Sleep>& sleep, bool stopped
   if (sched_) reusable_ = {sleep ? sleep->sp : 0, sleep ? sleep->pc : 0, sched_->runs + (stopped ? 2 : 0)};
 }
 
+void ThreadWatch::note_sleep(const std::optional<Sleep>& sleep, std::string_view call) {
+  const Address pc = sleep ? sleep->pc : 0;
+  // After a stop, some sleeps go on under this name.
+  if (call != "restart_syscall" || pc != sleeps_at_) sleeps_in_ = call;
+  sleeps_at_ = pc;
+  lock_wait_ = sleep ? LockWait::of(*sleep, sleeps_in_) : std::nullopt;
+}
+
 Snapshot ThreadWatch::reused_snapshot(const Tick& tick, Nanos weight) const {
   Snapshot reused = snapshot(tick, weight, false);
   reused.reused = true;
@@ -136,6 +146,12 @@ Snapshot ThreadWatch::snapshot(const Tick& tick, Nanos weight, bool running) con
   snapshot.tick = tick;
   snapshot.weight = weight;
   snapshot.running = running;
+  // Multiples of the golden ratio spread evenly.
+  const double place = std::fmod(static_cast<double>(tick.index + static_cast<uint64_t>(tid_)) * std::numbers::phi, 1.0);
+  snapshot.waiting_for_cpu = running && place >= served();
+  if (running) return snapshot;
+  snapshot.call = sleeps_in_;
+  snapshot.lock = lock_wait_;
   return snapshot;
 }
 

@@ -69,7 +69,13 @@ class ThreadWatch {
   void remember_sleep(const std::optional<Sleep>& sleep, bool stopped);
   void forget_sleep() { reusable_.reset(); }
 
-  /// With everything filled in but what needs the target.
+  /// Says which system call the thread sleeps in, for its snapshots from now on. `sleep` is nothing if it is in none.
+  void note_sleep(const std::optional<Sleep>& sleep, std::string_view call);
+  /// For the target to fill in its memory, at each tick at which the thread sleeps.
+  std::optional<LockWait>& lock_wait() { return lock_wait_; }
+
+  /// With everything filled in but what needs the target. The kernel does not say whether a runnable thread has a CPU
+  /// at one moment, so such snapshots are marked as waiting in the proportion that it has counted lately.
   Snapshot snapshot(const Tick& tick, Nanos weight, bool running) const;
   /// Of a sleeper whose last stack is still its stack.
   Snapshot reused_snapshot(const Tick& tick, Nanos weight) const;
@@ -117,6 +123,9 @@ class ThreadWatch {
   Ledger own_ledger_;
   std::shared_ptr<SharedLedgers> shared_ledgers_;
   std::optional<Reusable> reusable_;
+  std::string_view sleeps_in_;
+  Address sleeps_at_ = 0;
+  std::optional<LockWait> lock_wait_;
 };
 
 }  // namespace pmp

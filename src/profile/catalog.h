@@ -16,6 +16,10 @@ constexpr uint32_t kDeepestStack = 100'000;
 /// In frames at one address.
 constexpr uint32_t kMostInlined = 1024;
 
+/// In instructions.
+constexpr uint32_t kLongestListing = 4096;
+constexpr uint32_t kMostListings = 4096;
+
 /// Everything that samples refer to by number. All names in it are printable().
 struct Catalog {
   struct Module {
@@ -46,6 +50,7 @@ struct Catalog {
     bool scanned = false;
     bool at_syscall = false;
     std::vector<Frame> frames;  ///< Innermost first, and never empty.
+    std::string call;  ///< At the end of a stack: the system call that the thread was in.
   };
   /// A stack is a node of a tree: its innermost location, and the stack of its caller. Node 0 is the empty stack.
   struct Node {
@@ -58,16 +63,42 @@ struct Catalog {
     std::string name;
   };
 
+  struct Lock {
+    int pid = 0;
+    uint64_t address = 0;
+    std::string name;  ///< Empty unless it is in a global variable.
+  };
+  struct Instruction {
+    uint64_t address = 0;  ///< In the module's file.
+    uint32_t size = 0;
+    Id file = 0;
+    uint32_t line = 0;
+    std::string text;
+  };
+  /// The disassembly of a function that has samples.
+  struct Listing {
+    Id module = 0;
+    std::vector<Instruction> instructions;  ///< By rising address, and never empty.
+
+    /// Null if it has none that covers the address.
+    const Instruction* at(uint64_t address) const;
+  };
+
   std::vector<std::string> files{""};
   std::vector<Module> modules;
   std::vector<Function> functions;
   std::vector<Location> locations;
   std::vector<Node> nodes{{}};
   std::vector<Thread> threads;
+  std::vector<Lock> locks;
+  std::vector<Listing> listings;
 
   /// Outermost first.
   std::vector<Id> locations_of(Id stack) const;
   std::string module_name(Id module) const;
+  const Location& leaf_of(Id stack) const { return locations[nodes[stack].location]; }
+  /// The one that has a location's instruction, or null.
+  const Listing* listing_of(const Location& location) const;
 };
 
 /// Adds to a catalog, each thing once.
@@ -83,6 +114,10 @@ class CatalogBuilder {
   Id node(Id parent, Id location);
   Id thread(int pid, int tid, std::string_view name);
 
+  Id lock(Catalog::Lock lock);
+  void listing(Catalog::Listing listing);
+
+  void copy_listings(const Catalog& from);
   /// Copies a location of another catalog, with all that it refers to.
   Id copy_location(const Catalog& from, Id location);
 
@@ -91,7 +126,9 @@ class CatalogBuilder {
   std::unordered_map<std::string, Id> files_{{"", 0}};
   std::map<std::pair<std::string, std::string>, Id> modules_;
   std::map<std::tuple<Id, Id, std::string>, Id> functions_;
-  std::map<std::tuple<Id, uint64_t, bool, std::vector<Catalog::Frame>>, Id> locations_;
+  std::map<std::tuple<Id, uint64_t, bool, std::vector<Catalog::Frame>, std::string>, Id> locations_;
+  std::map<std::tuple<int, uint64_t, std::string>, Id> locks_;
+  std::map<std::tuple<Id, uint64_t, uint64_t>, Id> listings_;
   std::unordered_map<uint64_t, Id> nodes_;
   std::map<std::tuple<int, int, std::string>, Id> threads_;
 };

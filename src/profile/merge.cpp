@@ -15,6 +15,7 @@ struct Part {
   std::function<void(const Visitor&)> replay;
   std::vector<Id> nodes{0};
   std::vector<Id> threads;
+  std::vector<Id> locks;
   Nanos time = 0;
   uint64_t tick = 0;
   double scale = 1;
@@ -27,6 +28,7 @@ struct Part {
                 sample.weight = std::max<Nanos>(std::llround(static_cast<double>(sample.weight) * scale), 1);
               sample.stack = nodes[sample.stack];
               sample.thread = threads[sample.thread];
+              if (sample.lock) sample.lock = locks[*sample.lock];
               if (visitor.sample) visitor.sample(sample);
             },
             [&](Stop stop) {
@@ -47,6 +49,8 @@ Part add_catalog(CatalogBuilder& builder, const Catalog& catalog) {
   }
   for (const Catalog::Thread& thread : catalog.threads)
     part.threads.push_back(builder.thread(thread.pid, thread.tid, thread.name));
+  for (const Catalog::Lock& lock : catalog.locks) part.locks.push_back(builder.lock(lock));
+  builder.copy_listings(catalog);
   return part;
 }
 

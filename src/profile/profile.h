@@ -3,6 +3,7 @@
 #include <cmath>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "base/clock.h"
@@ -31,6 +32,10 @@ struct Sample {
   bool from_other_cpu = false;
   /// An import has one Sample for all that have the same stack. `weight` is theirs together.
   uint64_t count = 1;
+  bool waiting_for_cpu = false;
+  /// The lock that it was waiting for, and the id of the thread that held it, or 0 if that is not known.
+  std::optional<Id> lock;
+  int holder = 0;
 };
 
 struct Stop {
@@ -57,6 +62,8 @@ struct Profile {
   std::map<Id, Usage> usage;
   /// The recording stops in the middle.
   bool cut_short = false;
+  /// Of the recording that it was read from.
+  uint64_t format_version = UINT32_MAX;
   Nanos duration = 0;
   uint64_t ticks = 0;
   std::function<void(const Visitor&)> replay;

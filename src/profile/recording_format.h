@@ -19,11 +19,12 @@ constexpr size_t kLargestChunk = 16 << 20;
 constexpr int64_t kTimeUnit = 1000;
 constexpr int64_t kHoldUnit = 100;
 
-enum class Tag : uint8_t { end, fact, file, module, function, location, node, thread, sample, stop, usage };
+enum class Tag : uint8_t { end, fact, file, module, function, location, node, thread, sample, stop, usage, lock, listing };
 
 // The flags of a location.
 constexpr uint8_t kScanned = 1;
 constexpr uint8_t kAtSyscall = 2;
+constexpr uint8_t kNamesCall = 4;
 
 // The flags of a sample.
 constexpr uint8_t kEndMask = 7;
@@ -31,6 +32,8 @@ constexpr uint8_t kBlocked = 8;
 constexpr uint8_t kReused = 16;
 constexpr uint8_t kFromOtherCpu = 32;
 constexpr uint8_t kCounted = 64;
+constexpr uint8_t kWaitingForCpu = 128;
+constexpr uint16_t kWaitingForLock = 256;
 
 /// A recording's bytes: the start in a file, and what did not fit on the disk in memory.
 struct Storage {

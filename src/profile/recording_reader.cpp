@@ -138,6 +138,11 @@ class Decoder {
     sample.weight = static_cast<Nanos>(below(in.varint(), uint64_t{1} << 50)) * recording::kTimeUnit;
     sample.hold = length(in, recording::kHoldUnit);
     if ((flags & recording::kCounted) != 0) sample.count = below(in.varint(), uint64_t{1} << 62);
+    sample.waiting_for_cpu = (flags & recording::kWaitingForCpu) != 0;
+    if ((flags & recording::kWaitingForLock) != 0) {
+      sample.lock = id(in, Tag::lock);
+      sample.holder = static_cast<int>(small(in));
+    }
     samples_ = below(samples_ + sample.count, uint64_t{1} << 62);
     if (sample.stack == 0 || sample.weight == 0 || sample.count == 0)
       fail<FormatError>("a sample has no stack or no weight");
@@ -177,6 +182,8 @@ class Decoder {
       case Tag::thread:
         keep(&Catalog::threads, {static_cast<int>(small(in)), static_cast<int>(small(in)), text(in)});
         break;
+      case Tag::lock: keep(&Catalog::locks, {static_cast<int>(small(in)), in.varint(), text(in)}); break;
+      case Tag::listing: listing(in); break;
       default: fail<FormatError>("a record is of no known kind");
     }
     ++counts_[static_cast<size_t>(tag)];
@@ -209,8 +216,23 @@ class Decoder {
     location.at_syscall = (flags & recording::kAtSyscall) != 0;
     location.frames.resize(below(in.varint() - 1, kMostInlined) + 1);
     for (Catalog::Frame& frame : location.frames) frame = {id(in, Tag::function), id(in, Tag::file), small(in)};
+    if ((flags & recording::kNamesCall) != 0) location.call = text(in);
     used_ += location.frames.size() * sizeof(Catalog::Frame);
     keep(&Catalog::locations, std::move(location));
+  }
+
+  void listing(ByteCursor& in) {
+    Catalog::Listing listing{id(in, Tag::module)};
+    below(counts_[static_cast<size_t>(Tag::listing)], kMostListings);
+    listing.instructions.resize(below(in.varint() - 1, kLongestListing) + 1);
+    uint64_t end = 0;
+    for (Catalog::Instruction& each : listing.instructions) {
+      const uint64_t address = end + below(in.varint(), UINT64_MAX - UINT32_MAX - std::min(end, UINT64_MAX - UINT32_MAX));
+      each = {address, small(in), id(in, Tag::file), small(in), text(in)};
+      end = address + each.size;
+    }
+    used_ += listing.instructions.size() * sizeof(Catalog::Instruction);
+    keep(&Catalog::listings, std::move(listing));
   }
 
   void node(ByteCursor& in) {
@@ -227,7 +249,7 @@ class Decoder {
   Visitor visitor_;
   Bytes content_;
   /// By tag. File 0 and node 0 exist from the start.
-  std::array<uint64_t, 8> counts_{0, 0, 1, 0, 0, 0, 1, 0};
+  std::array<uint64_t, static_cast<size_t>(Tag::listing) + 1> counts_{0, 0, 1, 0, 0, 0, 1};
   std::vector<uint32_t> depths_{0};
   uint64_t used_ = 0;
   uint64_t allowance_ = kCatalogAllowance;
@@ -245,12 +267,14 @@ Profile read_recording(const std::shared_ptr<const recording::Storage>& storage,
   if (header.size() < recording::kHeaderSize || !header.starts_with(recording::kMagic)) {
     fail("{} is not a pmp recording; make one with -o FILE.pmp", source);
   }
-  if (const uint64_t version = load_number(&header[recording::kMagic.size()], 4); version < 1 || version > recording::kVersion) {
+  const uint64_t version = load_number(&header[recording::kMagic.size()], 4);
+  if (version < 1 || version > recording::kVersion) {
     fail("{} is a recording of format version {}, and this pmp reads up to version {}; use a newer pmp", source,
          version, recording::kVersion);
   }
   Profile profile;
   profile.source = source;
+  profile.format_version = version;
   const Visitor measure{[&](const Sample& sample) {
     profile.duration = std::max(profile.duration, sample.time + 1);
     profile.ticks = std::max(profile.ticks, sample.tick + 1);

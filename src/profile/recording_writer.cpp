@@ -58,9 +58,10 @@ void RecordingWriter::write_new_entries() {
   write_each(Tag::location, catalog_.locations, locations_, [this](const Catalog::Location& location) {
     put_numbers(chunk_,
                 {location.module, location.address,
-                 (location.scanned ? recording::kScanned : 0U) | (location.at_syscall ? recording::kAtSyscall : 0U),
+                 (location.scanned ? recording::kScanned : 0U) | (location.at_syscall ? recording::kAtSyscall : 0U) | (location.call.empty() ? 0U : recording::kNamesCall),
                  location.frames.size()});
     for (const Catalog::Frame& frame : location.frames) put_numbers(chunk_, {frame.function, frame.file, frame.line});
+    if (!location.call.empty()) put_text(chunk_, location.call);
   });
   write_each(Tag::node, catalog_.nodes, nodes_, [this](const Catalog::Node& node) {
     put_numbers(chunk_, {nodes_ - node.parent, node.location});
@@ -68,6 +69,18 @@ void RecordingWriter::write_new_entries() {
   write_each(Tag::thread, catalog_.threads, threads_, [this](const Catalog::Thread& thread) {
     put_numbers(chunk_, {static_cast<uint32_t>(thread.pid), static_cast<uint32_t>(thread.tid)});
     put_text(chunk_, thread.name);
+  });
+  write_each(Tag::lock, catalog_.locks, locks_, [this](const Catalog::Lock& lock) {
+    put_numbers(chunk_, {static_cast<uint32_t>(lock.pid), lock.address});
+    put_text(chunk_, lock.name);
+  });
+  write_each(Tag::listing, catalog_.listings, listings_, [this](const Catalog::Listing& listing) {
+    put_numbers(chunk_, {listing.module, listing.instructions.size()});
+    uint64_t end = 0;
+    for (const Catalog::Instruction& each : listing.instructions) {
+      put_numbers(chunk_, {each.address - std::exchange(end, each.address + each.size), each.size, each.file, each.line});
+      put_text(chunk_, each.text);
+    }
   });
 }
 
@@ -81,11 +94,12 @@ void RecordingWriter::add(const Sample& sample) {
   const unsigned flags = static_cast<unsigned>(sample.end) | (sample.running ? 0U : recording::kBlocked) |
                          (sample.reused ? recording::kReused : 0U) |
                          (sample.from_other_cpu ? recording::kFromOtherCpu : 0U) |
-                         (sample.count == 1 ? 0U : recording::kCounted);
+                         (sample.count == 1 ? 0U : recording::kCounted) | (sample.waiting_for_cpu ? recording::kWaitingForCpu : 0U) | (sample.lock ? recording::kWaitingForLock : 0U);
   put_numbers(chunk_,
               {sample.thread, sample.stack, flags, std::max<uint64_t>(in_units(sample.weight, recording::kTimeUnit), 1),
                in_units(sample.hold, recording::kHoldUnit)});
   if (sample.count != 1) put_varint(chunk_, sample.count);
+  if (sample.lock) put_numbers(chunk_, {*sample.lock, static_cast<uint32_t>(sample.holder)});
   flush_if_large();
 }
 
@@ -133,6 +147,7 @@ void RecordingWriter::flush() {
 }
 
 void RecordingWriter::finish() {
+  write_new_entries();
   put_tag(chunk_, Tag::end);
   flush();
 }

@@ -36,6 +36,8 @@ class RecordingWriter {
   size_t locations_ = 0;
   size_t nodes_ = 1;
   size_t threads_ = 0;
+  size_t locks_ = 0;
+  size_t listings_ = 0;
   int64_t tick_ = 0;
   int64_t time_ = 0;
 };

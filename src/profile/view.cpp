@@ -14,7 +14,7 @@
 namespace pmp {
 
 std::string_view name_of(ViewOptions::By by) {
-  constexpr std::array<std::string_view, 6> kNames{"function", "line", "file", "module", "process", "thread"};
+  constexpr std::array<std::string_view, 9> kNames{"function", "line", "file", "module", "process", "thread", "pool", "syscall", "instruction"};
   return kNames[static_cast<size_t>(by)];
 }
 
@@ -43,12 +43,18 @@ View::View(const Catalog& catalog, ViewOptions options)
   for (const Catalog::Thread& thread : catalog.threads) {
     admitted_threads_.push_back(is_chosen(options_.threads, thread.tid, thread.name) ? 1 : 0);
   }
+  for (const Id thread : options_.hidden_threads) admitted_threads_.at(thread) = 0;
   if (options_.focus.empty()) return;
   in_focus_.resize(catalog.nodes.size());
   for (size_t id = 1; id < in_focus_.size(); ++id) {
     const Catalog::Node& node = catalog.nodes[id];
-    in_focus_[id] = in_focus_[node.parent] || std::ranges::any_of(steps_at(node.location), &Step::focused);
+    in_focus_[id] = in_focus_[node.parent] || std::ranges::any_of(steps_at(node.location), &Step::focused) || is_call_in_focus(catalog.locations[node.location]);
   }
+}
+
+bool View::is_call_in_focus(const Catalog::Location& location) const {
+  return options_.by == ViewOptions::By::syscall && !location.call.empty() && !options_.focus.empty() &&
+         matches_name(options_.focus, location.call, location.call);
 }
 
 bool View::matches(const std::vector<std::string>& patterns, const Catalog::Frame& frame) const {
@@ -105,7 +111,31 @@ const std::vector<Step>& View::steps_at(Id location) {
     labels_[step.label].own |= step.own;
     steps->push_back(step);
   }
+  if (options_.by == ViewOptions::By::instruction && !steps->empty())
+    *steps = {instruction_step(catalog_.locations[location], *steps)};
   return *steps;
+}
+
+Step View::instruction_step(const Catalog::Location& location, const std::vector<Step>& frames) {
+  Step step = frames.back();
+  const Label function = labels_[step.label];
+  const Catalog::Listing* listing = catalog_.listing_of(location);
+  const Catalog::Instruction* instruction = listing == nullptr ? nullptr : listing->at(location.address);
+  const uint64_t address = instruction == nullptr ? location.address : instruction->address;
+  Label label{fmt::format("{:#x}{}", address, instruction == nullptr ? "" : "  " + instruction->text), function.module,
+              catalog_.files[step.frame.file], step.frame.line, function.name};
+  label.short_function = function.short_function;
+  label.address = address;
+  label.own = step.own = std::ranges::any_of(frames, &Step::own);
+  step.focused = std::ranges::any_of(frames, &Step::focused);
+  // Imports and pmp's own frames have no address.
+  if (location.address != 0) step.label = id_of(std::move(label));
+  return step;
+}
+
+Step View::system_call_step(const Catalog::Location& leaf) {
+  const std::string_view unnamed = leaf.at_syscall ? kSystemCall : kNoSystemCall;
+  return {id_of({leaf.call.empty() ? std::string(unnamed) : leaf.call}), leaf.frames[0], false, is_call_in_focus(leaf)};
 }
 
 void View::drop_system_call_stubs(std::vector<Step>& steps) {
@@ -156,6 +186,15 @@ std::vector<Step> View::all_steps(Id stack) {
       !steps_at(leaf).empty()) {
     drop_system_call_stubs(steps);
   }
+  if (options_.by == ViewOptions::By::syscall) {
+    // With a focus, the user's functions stay as the callers. A library's wrapper has the name of its call.
+    const Step call = system_call_step(catalog_.locations[leaf]);
+    const bool has_own_code = std::ranges::any_of(steps, &Step::own);
+    std::erase_if(steps, [&](const Step& step) {
+      return options_.focus.empty() || (!step.own && (call.focused || !step.focused) && (has_own_code || step.focused));
+    });
+    steps.push_back(call);
+  }
   join_repeats(steps);
   if (steps.empty()) steps.push_back({id_of({std::string(kNothingIncluded)})});
   return steps;
@@ -163,7 +202,7 @@ std::vector<Step> View::all_steps(Id stack) {
 
 std::vector<Step> View::steps(Id stack) {
   std::vector<Step> steps = all_steps(stack);
-  if (options_.own && std::ranges::any_of(steps, &Step::own)) {
+  if (options_.own && options_.by != ViewOptions::By::syscall && std::ranges::any_of(steps, &Step::own)) {
     std::erase_if(steps, [](const Step& step) { return !step.own; });
     join_repeats(steps);
   }

@@ -12,7 +12,7 @@
 namespace pmp {
 
 struct ViewOptions {
-  enum class By : uint8_t { function, line, file, module, process, thread };
+  enum class By : uint8_t { function, line, file, module, process, thread, pool, syscall, instruction };
 
   By by = By::function;
   bool split_threads = false;
@@ -31,9 +31,11 @@ struct ViewOptions {
   std::string focus;
   /// Count a system call for the library function that made it, and not for a stub or a helper without a name.
   bool name_system_calls = false;
+  /// Threads to leave out, in rising order.
+  std::vector<Id> hidden_threads;
 
   /// Rows then go by who ran, and a stack's steps are functions.
-  bool is_by_task() const { return by == By::process || by == By::thread; }
+  bool is_by_task() const { return by == By::process || by == By::thread || by == By::pool; }
 };
 
 std::string_view name_of(ViewOptions::By by);
@@ -53,6 +55,7 @@ struct Label {
   /// Of a process or a thread, where they are known.
   int pid = 0;
   std::string command;
+  std::optional<uint64_t> address;  ///< Of an instruction, in its module's file.
 
   /// For people. Several labels may have the same: see shown_names().
   const std::string& short_name() const {
@@ -84,6 +87,7 @@ class View {
  public:
   static constexpr std::string_view kNothingIncluded = "[no included code]";
   static constexpr std::string_view kSystemCall = "[system call]";
+  static constexpr std::string_view kNoSystemCall = "[no system call]";
 
   View(const Catalog& catalog, ViewOptions options);
 
@@ -113,6 +117,9 @@ class View {
   bool matches_focus(const Catalog::Frame& frame) const;
   Label label_of(const Catalog::Frame& frame);
   Id id_of(Label label);
+  Step instruction_step(const Catalog::Location& location, const std::vector<Step>& frames);
+  Step system_call_step(const Catalog::Location& leaf);
+  bool is_call_in_focus(const Catalog::Location& location) const;
   void drop_system_call_stubs(std::vector<Step>& steps);
   void join_repeats(std::vector<Step>& steps) const;
 

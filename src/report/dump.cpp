@@ -2,11 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/units.h"
 #include "report/checks/codes.h"
 #include "report/formats/json_parts.h"
 #include "report/formats/profile_formats.h"
 #include "report/formats/text_parts.h"
+#include "report/model/locks.h"
 #include "report/model/truncation.h"
 
 namespace pmp {
@@ -25,6 +28,32 @@ std::vector<Sample> first_samples(const Profile& profile) {
   return samples;
 }
 
+/// Null unless the lock names a thread of the dump.
+const Sample* holder_of(const Sample& waiter, const std::vector<Sample>& samples, const Catalog& catalog) {
+  const auto found = std::ranges::find(samples, waiter.holder, [&](const Sample& each) { return catalog.threads[each.thread].tid; });
+  return waiter.lock && waiter.holder != 0 && found != samples.end() ? &*found : nullptr;
+}
+
+std::string describe_wait(const Sample& waiter, const std::vector<Sample>& samples, const Catalog& catalog) {
+  const Sample* holder = holder_of(waiter, samples, catalog);
+  return fmt::format("waits for {}, {}", lock_title(catalog.locks[waiter.lock.value_or(0)]),
+                     holder == nullptr ? "whose holder is not known" : "held by " + thread_title(catalog.threads[holder->thread]));
+}
+
+/// In each, a thread waits for a lock that the next one holds, and the last for one of the first.
+std::vector<std::vector<const Sample*>> deadlocks_in(const std::vector<Sample>& samples, const Catalog& catalog) {
+  std::vector<std::vector<const Sample*>> cycles;
+  for (const Sample& start : samples) {
+    std::vector<const Sample*> cycle{&start};
+    const Sample* next = holder_of(start, samples, catalog);
+    // A cycle is found from its first thread alone.
+    for (; next != nullptr && next > &start && std::ranges::count(cycle, next) == 0; next = holder_of(*next, samples, catalog))
+      cycle.push_back(next);
+    if (next == &start) cycles.push_back(std::move(cycle));
+  }
+  return cycles;
+}
+
 Bytes write_dump_text(Report& report, const Style& style) {
   const Profile& profile = report.summary.profile;
   const Catalog& catalog = profile.catalog;
@@ -35,10 +64,16 @@ Bytes write_dump_text(Report& report, const Style& style) {
       style.bold(printable(fmt::format("{} ({}{}) · {}", profile.facts.text(fact::kProgram), pid,
                                        profile.facts.text(fact::kArch), plural(samples.size(), "thread")))) +
       "\n";
+  for (const std::vector<const Sample*>& cycle : deadlocks_in(samples, catalog)) {
+    text += "\n" + style.paint("31", "deadlock") + "\n";
+    for (const Sample* each : cycle)
+      text += fmt::format("  {} {}\n", thread_title(catalog.threads[each->thread]), describe_wait(*each, samples, catalog));
+  }
   for (const Sample& sample : samples) {
     text += fmt::format("\n{} · {} · {}\n", style.bold("thread " + thread_title(catalog.threads[sample.thread])),
                         sample.running ? "running" : "blocked",
                         sample.hold == 0 ? "not stopped" : "held " + format_duration(sample.hold));
+    if (sample.lock) text += "  " + describe_wait(sample, samples, catalog) + "\n";
     size_t number = 0;
     for (Id node = sample.stack; node != 0; node = catalog.nodes[node].parent) {
       const Catalog::Location& location = catalog.locations[catalog.nodes[node].location];
@@ -60,9 +95,23 @@ Bytes write_dump_json(Report& report, const Style& /*style*/) {
   const Profile& profile = report.summary.profile;
   const Catalog& catalog = profile.catalog;
   Json threads = Json::array();
-  for (const Sample& sample : first_samples(profile)) {
+  const std::vector<Sample> samples = first_samples(profile);
+  Json deadlocks = Json::array();
+  for (const std::vector<const Sample*>& cycle : deadlocks_in(samples, catalog)) {
+    deadlocks.push_back(Json::array());
+    for (const Sample* each : cycle) deadlocks.back().push_back(json_of(catalog.threads[each->thread]));
+  }
+  for (const Sample& sample : samples) {
     Json thread = json_of(catalog.threads[sample.thread]);
     thread["running"] = sample.running;
+    if (const std::string& call = catalog.leaf_of(sample.stack).call; !call.empty()) thread["syscall"] = call;
+    if (sample.lock) {
+      const Catalog::Lock& lock = catalog.locks[*sample.lock];
+      const Sample* holder = holder_of(sample, samples, catalog);
+      thread["waits_for"] = {{"name", lock_title(lock)},
+                             {"address", lock.address},
+                             {"holder", holder == nullptr ? Json() : json_of(catalog.threads[holder->thread])}};
+    }
     thread["complete"] = sample.end == StackEnd::complete;
     thread["end"] = describe(sample.end);
     for (Id node = sample.stack; node != 0; node = catalog.nodes[node].parent) {
@@ -81,6 +130,7 @@ Bytes write_dump_json(Report& report, const Style& /*style*/) {
   return text_of({{"format_version", kJsonVersion},
                   {"target", target_of(profile.facts)},
                   {"threads", std::move(threads)},
+                  {"deadlocks", std::move(deadlocks)},
                   {"stops", stops_of(report)},
                   {"warnings", json_of(report.warnings)}});
 }

@@ -6,6 +6,7 @@
 #include "base/thread_choice.h"
 #include "base/units.h"
 #include "report/checks/warnings.h"
+#include "report/model/idle_threads.h"
 
 namespace pmp {
 
@@ -42,6 +43,8 @@ void Report::judge() {
   if (unfocused) focus.emplace(*unfocused, options.view);
   warnings = warnings_for(whole());
   if (focus && focus->matches.empty()) warnings.push_back(warning_of_empty_focus(options.view.focus));
+  for (Warning& warning : warnings_of_missing_data(summary.profile, options.view.by, options.locks, options.stalls))
+    warnings.push_back(std::move(warning));
 }
 
 Report& Report::for_people() {
@@ -49,6 +52,14 @@ Report& Report::for_people() {
   // NOLINTNEXTLINE(modernize-make-unique): the constructor is private.
   if (!for_people_) for_people_.reset(new Report(*this, options.view_for_people()));
   return *for_people_;
+}
+
+std::unique_ptr<Report> Report::without_idle_threads() const {
+  const ViewOptions& view = options.view;
+  if (options.idle || focus || view.split_threads || view.is_by_task() || !view.threads.empty()) return nullptr;
+  ReportOptions fewer = options;
+  fewer.view.hidden_threads = idle_threads(summary);
+  return fewer.view.hidden_threads.empty() ? nullptr : std::make_unique<Report>(summary.profile, std::move(fewer));
 }
 
 std::vector<const Row*> Report::sorted(const Summary& part) const {

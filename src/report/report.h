@@ -28,6 +28,10 @@ struct ReportOptions {
   /// The kind of row was chosen with --by, so library code keeps its rows unless --own says otherwise.
   bool flat = false;
   bool full_names = false;
+  bool locks = false;
+  bool stalls = false;
+  /// Keep idle threads in the table and the tree.
+  bool idle = false;
 
   /// The view that people get of the same samples: own code first, and system calls by name.
   ViewOptions view_for_people() const {
@@ -61,6 +65,10 @@ struct Report {
   /// The same samples in ReportOptions::view_for_people(), for the table, the tree and the page. Scripts and other
   /// tools get this report itself, whose rows are leaves unless --own was given.
   Report& for_people();
+
+  /// This report without its idle threads, which would bury the rest in wall mode. Null if it has none, or if the
+  /// options choose the threads.
+  std::unique_ptr<Report> without_idle_threads() const;
 
   /// In the order that was asked for.
   std::vector<const Row*> sorted(const Summary& part) const;

@@ -22,6 +22,7 @@ StackHints::Result result_of(const Walk& walk) {
 Analyser::Analyser(CaptureQueue& queue, const SearchPaths& paths, ModuleFinder::Fetch fetch,
                    std::function<void(ByteView)> sink)
     : queue_(queue),
+      wall_(queue.facts().is(fact::kMode, Mode::wall)),
       modules_(ModuleFinder(paths, std::move(fetch),
                             [&queue](const std::string& file, const std::string& module) {
                               queue.note([&](Facts& facts) { note_mismatch(facts, file, module); });
@@ -47,26 +48,36 @@ Id Analyser::mentioned_thread(int pid, int tid, const std::string& name) {
   return name.empty() || name == known->second.name ? known->second.id : builder_.thread(pid, tid, name);
 }
 
+Id Analyser::with_call(Id stack, const Snapshot& snapshot) {
+  const Catalog& catalog = builder_.catalog();
+  if (snapshot.call.empty() || (snapshot.running && !catalog.leaf_of(stack).at_syscall)) return stack;
+  const Catalog::Node leaf = catalog.nodes[stack];
+  return builder_.node(leaf.parent, namer_.in_call(leaf.location, snapshot.call));
+}
+
 void Analyser::add(const Snapshot& snapshot) {
   ThreadMemory& memory = thread(snapshot.pid, snapshot.tid, snapshot.thread_name);
   Sample sample{snapshot.tick.index, snapshot.tick.time, snapshot.weight, snapshot.hold, memory.id};
   sample.running = snapshot.running;
   sample.reused = snapshot.reused;
   sample.from_other_cpu = snapshot.from_other_cpu;
+  sample.waiting_for_cpu = snapshot.waiting_for_cpu && wall_;
   if (snapshot.reused) {
     if (!memory.last) return queue_.count(fact::kLost);
     sample.stack = memory.last->stack;
     sample.end = memory.last->end;
+    locks_.find_again(snapshot, sample);
     return writer_.add(sample);
   }
 
   if (snapshot.arch == nullptr) {
-    sample.stack = builder_.node(sample.stack, namer_.inferred_location(snapshot.inferred));
+    sample.stack = with_call(builder_.node(sample.stack, namer_.inferred_location(snapshot.inferred)), snapshot);
     sample.end = StackEnd::not_stopped;
     return writer_.add(sample);
   }
 
-  unwind(spaces_.space_for(snapshot), snapshot.registers, snapshot.memory, walk_);
+  AddressSpace& space = spaces_.space_for(snapshot);
+  unwind(space, snapshot.registers, snapshot.memory, walk_);
   learn_stacks(queue_.hints(), snapshot, walk_.used, result_of(walk_));
   size_t depth = 0;
   for (auto frame = walk_.frames.rbegin(); frame != walk_.frames.rend(); ++frame, ++depth) {
@@ -77,12 +88,15 @@ void Analyser::add(const Snapshot& snapshot) {
     }
     sample.stack = memory.path[depth].second;
   }
+  namer_.count_sample_at(memory.path[depth - 1].first);
   if (const auto idle = snapshot.running ? namer_.idle_location(*walk_.frames[0].site) : std::nullopt) {
     sample.stack = builder_.node(sample.stack, *idle);
   }
   if (!snapshot.inferred.empty())
     sample.stack = builder_.node(sample.stack, namer_.inferred_location(snapshot.inferred));
+  sample.stack = with_call(sample.stack, snapshot);
   sample.end = walk_.end;
+  locks_.find(snapshot, space, sample);
   memory.last = sample;
   writer_.add(sample);
 }
@@ -91,6 +105,7 @@ void Analyser::drain() {
   constexpr Nanos kFlushEvery = 400 * kMillisecond;
   const CaptureQueue::Batch batch = queue_.take();
   for (const ProcessInfo& process : batch.processes) add_process(command_lines_, recorded_form(process));
+  for (const Snapshot& snapshot : batch.snapshots) locks_.note_thread(snapshot.tid);
   for (const Snapshot& snapshot : batch.snapshots) add(snapshot);
   for (const Hold& hold : batch.holds) {
     const bool of_all = hold.tid == Hold::kAllThreads;
@@ -112,6 +127,7 @@ void Analyser::flush() {
 
 void Analyser::finish() {
   drain();
+  namer_.list_code();
   flush();
   writer_.finish();
 }

@@ -5,6 +5,7 @@
 
 #include "capture/capture_queue.h"
 #include "profile/recording_writer.h"
+#include "sampler/lock_finder.h"
 #include "sampler/namer.h"
 #include "sampler/space_cache.h"
 #include "unwind/walk.h"
@@ -37,12 +38,16 @@ class Analyser {
   /// For a report other than a sample, which may be older than the thread's last one.
   Id mentioned_thread(int pid, int tid, const std::string& name);
   void add(const Snapshot& snapshot);
+  /// The stack of a thread that was in a system call, if `snapshot` says that it was.
+  Id with_call(Id stack, const Snapshot& snapshot);
 
   CaptureQueue& queue_;
+  bool wall_;
   ModuleCache modules_;
   SpaceCache spaces_{modules_};
   CatalogBuilder builder_;
   Namer namer_{builder_};
+  LockFinder locks_{builder_};
   RecordingWriter writer_;
   /// By process and thread, as another process may get an ended thread's id.
   std::map<std::pair<int, int>, ThreadMemory> threads_;

@@ -6,7 +6,7 @@
 namespace pmp {
 
 Id Namer::name(ModuleRules& rules, Catalog::Location location) {
-  Symbolizer& symbolizer = symbolizers_.try_emplace(&rules, rules).first->second;
+  Symbolizer& symbolizer = symbolizer_of(rules);
   location.frames.clear();
   for (SourceFrame& frame : symbolizer.frames_at({location.address})) {
     const Id function = builder_.function({std::move(frame.name), std::move(frame.symbol), location.module,
@@ -40,7 +40,20 @@ Id Namer::location_of(Site& site, bool scanned, const MemoryMap& map) {
   const Id id = builder_.module({module.path(), module.head().build_id, module.is_executable()});
   const bool at_syscall = !site.code.in_call && rules.is_at_syscall(site.code.pointer);
   known = name(rules, {id, site.code.lookup(rules.code().arch()).value, scanned, at_syscall});
+  lister_.note(*known, rules, site.code);
   return *known;
+}
+
+Id Namer::in_call(Id location, const std::string& call) {
+  const auto [entry, fresh] = in_calls_.try_emplace({location, call});
+  if (!fresh) return entry->second;
+  Catalog::Location marked = builder_.catalog().locations[location];
+  marked.call = call;
+  return entry->second = builder_.location(std::move(marked));
+}
+
+void Namer::list_code() {
+  lister_.list([this](ModuleRules& rules) -> Symbolizer& { return symbolizer_of(rules); });
 }
 
 std::optional<Id> Namer::idle_location(Site& leaf) {
@@ -130,7 +143,9 @@ void name_again(Profile& profile, const SearchPaths& paths) {
       renamed.back() = candidate;
   }
   namer.report_files(profile.facts);
+  builder.copy_listings(old);
   Catalog catalog = builder.catalog();
+  catalog.locks = old.locks;
   catalog.threads = old.threads;
   catalog.nodes = old.nodes;
   for (size_t i = 1; i < catalog.nodes.size(); ++i) catalog.nodes[i].location = renamed[catalog.nodes[i].location];

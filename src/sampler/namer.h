@@ -4,6 +4,7 @@
 
 #include "image/module_finder.h"
 #include "profile/profile.h"
+#include "sampler/lister.h"
 #include "symbols/perf_map.h"
 #include "symbols/symbolizer.h"
 #include "unwind/address_space.h"
@@ -22,13 +23,22 @@ class Namer {
   std::optional<Id> idle_location(Site& leaf);
   /// The frame that marks a sample as inferred: see Snapshot::inferred.
   Id inferred_location(const std::string& name);
+  /// The same place, for a thread that is in this system call there.
+  Id in_call(Id location, const std::string& call);
+  void count_sample_at(Id location) { lister_.count(location); }
+  /// See Lister.
+  void list_code();
   /// Adds the files in which damage has shown so far, and those that lack symbols or unwind tables.
   void report_files(Facts& facts) const;
 
  private:
   Id name_generated(const Site& site, bool scanned, const MemoryMap& map);
 
+  Symbolizer& symbolizer_of(ModuleRules& rules) { return symbolizers_.try_emplace(&rules, rules).first->second; }
+
   CatalogBuilder& builder_;
+  Lister lister_{builder_};
+  std::map<std::pair<Id, std::string>, Id> in_calls_;
   std::map<ModuleRules*, Symbolizer> symbolizers_;
   std::map<std::string, PerfMap> perf_maps_;
 };

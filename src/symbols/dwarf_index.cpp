@@ -9,13 +9,13 @@
 #include <unordered_map>
 #include <utility>
 
+#include "image/dies.h"
 #include "names/rust_symbol.h"
 #include "symbols/demangle.h"
 
 namespace pmp {
 namespace {
 
-constexpr int kMaxNesting = 200;
 constexpr unsigned kCallDiscriminator = 0x2136;  // DW_AT_GNU_discriminator, which libdw 0.188 lacks.
 
 std::vector<Range> code_of(Dwarf_Die die) {
@@ -58,43 +58,6 @@ class RangeIndex {
   };
   std::vector<Entry> entries_;
 };
-
-template <typename Visit>
-void for_each_child(Dwarf_Die parent, Visit visit) {
-  Dwarf_Die child;
-  if (dwarf_child(&parent, &child) != 0) return;
-  const void* previous = nullptr;
-  // A damaged sibling pointer can lead backward.
-  while (child.addr > previous && visit(child)) {
-    previous = child.addr;
-    if (dwarf_siblingof(&child, &child) != 0) break;
-  }
-}
-
-/// Visits what is below `parent`, depth first, and goes into each DIE for which `visit` gives true. DIEs lie in that
-/// order, so none before `last` is taken: siblings that are also children would double the work at each level.
-template <typename Visit>
-void for_each_descendant(Dwarf_Die parent, const Visit& visit, const void*& last, int depth = 0) {
-  for_each_child(parent, [&](Dwarf_Die child) {
-    if (child.addr <= last) return false;
-    last = child.addr;
-    if (visit(child) && depth < kMaxNesting) for_each_descendant(child, visit, last, depth + 1);
-    return true;
-  });
-}
-
-std::string text_of(Dwarf_Die die, unsigned name) {
-  Dwarf_Attribute attribute;
-  const char* text = dwarf_formstring(dwarf_attr_integrate(&die, name, &attribute));
-  return text == nullptr ? "" : text;
-}
-
-uint32_t number_of(Dwarf_Die die, unsigned name) {
-  Dwarf_Attribute attribute;
-  Dwarf_Word number = 0;
-  return dwarf_formudata(dwarf_attr_integrate(&die, name, &attribute), &number) == 0 ? static_cast<uint32_t>(number)
-                                                                                     : 0;
-}
 
 std::string absolute(Dwarf_Die unit, const char* path) {
   if (path == nullptr) return {};

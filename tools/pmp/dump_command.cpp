@@ -9,7 +9,7 @@ namespace pmp {
 namespace {
 
 int dump_stacks(Arguments arguments) {
-  arguments.capture.wall = arguments.capture.once = true;
+  arguments.capture.wall = arguments.capture.once = arguments.capture.locks = true;
   Outputs outputs(arguments, false);
   const Capture run =
       capture(arguments, outputs, [](Target& target, CaptureQueue& queue) { sample_once(target, queue); });

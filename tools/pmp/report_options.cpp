@@ -31,7 +31,7 @@ void add_import_options(Command& command, Arguments& arguments) {
 }
 
 void add_thread_option(Command& command, Arguments& arguments) {
-  command.list("--thread", "NAME|TID", "only this thread (repeatable)", arguments.report.view.threads);
+  command.list("--thread", "NAME|TID", "only this thread, or worker-* for a pool (repeatable)", arguments.report.view.threads);
   command.checks.emplace_back(
       [&arguments](const Command& /*command*/) { arguments.capture.threads = arguments.report.view.threads; });
 }
@@ -40,7 +40,7 @@ void add_view_options(Command& command, Arguments& arguments) {
   command.section("View");
   ReportOptions& report = arguments.report;
   ViewOptions& view = report.view;
-  command.choice("--by", {"function", "line", "file", "module", "process", "thread"},
+  command.choice("--by", {"function", "line", "file", "module", "process", "thread", "pool", "syscall", "instruction"},
                  "what a row is; with it, library code keeps its rows (function)", view.by);
   command.flag("--own", "charge library time to the nearest function of your own code", view.own);
   command.list("--own-code", "PATTERN",
@@ -77,6 +77,9 @@ void add_report_options(Command& command, Arguments& arguments) {
   command.flag("--threads", "split the report by thread", report.view.split_threads);
   command.flag("--inverted,--invert", "in a tree or flame graph, start from the leaves, and show their callers",
                report.inverted);
+  command.flag("--locks", "add the locks that threads waited for, and their holders; samples in --mode wall", report.locks);
+  command.flag("--stalls", "add the times at which a thread stayed in one place for unusually long", report.stalls);
+  command.flag("--idle", "in --mode wall, keep idle threads in the table and the tree", report.idle);
   command.flag("--phases", "add each phase's own profile", report.phases);
   command.duration("--window", "add a profile for each stretch of this length", report.window);
   command.flag("--histogram", "show the stops as a histogram, and by thread", report.histogram);

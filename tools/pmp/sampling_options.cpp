@@ -31,8 +31,8 @@ void add_wider_choice_options(Command& command, Arguments& arguments) {
   command.checks.emplace_back([&arguments, &choice](const Command& /*parsed*/) {
     if (choice.all && (choice.pid != 0 || !choice.name.empty() || !choice.command.empty()))
       fail<UsageError>("--all takes every process; leave it out, or don't name one");
-    if (choice.all && arguments.capture.wall)
-      fail<UsageError>("--all measures CPU time; for --mode wall, choose a process with --pid or --name");
+    if (choice.all && (arguments.capture.wall || arguments.report.locks))
+      fail<UsageError>("--all measures CPU time; for --mode wall or --locks, choose a process with --pid or --name");
     if (choice.wait && choice.name.empty()) fail<UsageError>("--wait needs the name to wait for; add --name NAME");
   });
 }
@@ -62,7 +62,7 @@ void add_sampling_options(Command& command, Arguments& arguments) {
   command.percent("--until-precision", "stop when every interval's half-width is below this", arguments.precision);
   command.choice("--mode", {"cpu", "wall"}, "running threads only, or blocked ones too (cpu)", arguments.capture.wall);
   command.percent("--max-overhead",
-                  "lower the rate to hold the target for less than this (10%, unless --rate is given)",
+                  "lower the rate so that the target loses less of its time than this (10%, unless --rate is given)",
                   sampling.max_overhead);
   command.duration("--max-hold", "give up, with a report, when a stop takes longer than this", sampling.max_hold);
   add_risk_option(command, arguments);
@@ -70,7 +70,12 @@ void add_sampling_options(Command& command, Arguments& arguments) {
   command.flag("--paused", "begin paused; SIGUSR1 to pmp pauses and resumes", arguments.paused);
   command.text("--note", "TEXT", "describe the workload, for the recording", arguments.note);
   command.count("--seed", "for the random times", sampling.seed, 0);
-  command.checks.emplace_back([&sampling](const Command& parsed) {
+  command.checks.emplace_back([&arguments, &sampling](const Command& parsed) {
+    CaptureOptions& capture = arguments.capture;
+    capture.locks = arguments.report.locks;
+    if (capture.locks && !capture.wall && parsed.was_given("--mode"))
+      fail<UsageError>("--locks is about threads that wait, which --mode cpu does not sample; leave --mode out");
+    capture.wall |= capture.locks;
     if (!parsed.was_given("--seed")) sampling.seed = std::random_device()();
     if (!sampling.max_overhead && !parsed.was_given("--rate")) sampling.max_overhead = kUsualOverhead;
   });

@@ -1,6 +1,7 @@
 #include "arch/decoder.h"
 
 #include "arch/aarch64/detour.h"
+#include "arch/disassembler.h"
 
 namespace pmp {
 namespace {
@@ -150,6 +151,14 @@ class A64Decoder final : public Decoder {
     if (code.size() < 4 || address % 4 != 0) return std::nullopt;
     return A64Translation(static_cast<uint32_t>(load_number(code.data(), 4)), address).run();
   }
+
+  std::string spell(ByteView code, uint64_t address) override {
+    if (!disassembler_) disassembler_.emplace(CS_ARCH_ARM64, CS_MODE_ARM);
+    return disassembler_->spell(code, address);
+  }
+
+ private:
+  std::optional<Disassembler> disassembler_;
 };
 
 void find_a64_calls(ByteView code, uint64_t address, std::vector<uint64_t>& targets) {

@@ -296,6 +296,11 @@ class ArmDecoder final : public Decoder {
     return ArmTranslation(*insn, before, code, thumb).run(disassembler);
   }
 
+  /// To be called for a function's instructions in their order, so that Capstone follows its IT blocks.
+  std::string spell(ByteView code, uint64_t address) override {
+    return ((address & 1) != 0 ? thumb_ : arm_).spell(code, address & ~uint64_t{1});
+  }
+
  private:
   Disassembler arm_{CS_ARCH_ARM, CS_MODE_ARM};
   Disassembler thumb_;

@@ -71,6 +71,8 @@ class X86Decoder final : public Decoder {
     }
   }
 
+  std::string spell(ByteView code, uint64_t address) override { return disassembler_.spell(code, address); }
+
   std::optional<Instruction> decode(ByteView /*before*/, ByteView code, uint64_t address) override {
     Instruction out;
     const cs_insn* insn = disassembler_.decode(code, address);

@@ -105,6 +105,7 @@ void BatchSampler::sample(const Tick& tick) {
     process_.read_state(tick, thread);
     batch->parts.push_back({thread, thread->watch.take_span()});
   }
+  process_.read_locks();
   ++in_flight_;
   session.begin_hold();
   // In all-stop mode `?` stops every thread and waits for them, with no signal that the program could see. Back in
@@ -179,6 +180,7 @@ void BatchSampler::finish(Batch& batch, Nanos resumed_at) {
     snapshot.registers = *registers;
     snapshot.memory = std::move(part.memory);
     snapshot.hold = hold;
+    if (running) snapshot.call = StoppedCall(process_.description().layout, part.block).syscall().name;
     process_.submit(thread, std::move(snapshot), part.span);
   }
 }

@@ -27,6 +27,7 @@ class InterruptSampler final : public RemoteSampler {
     queue.set(fact::kStopMethod, StopMethod::interrupt);
     queue.set(fact::kStopReason,
               remote.method == RemoteOptions::Method::interrupt ? Remark::as_asked : Remark::stub_stops_all_threads);
+    if (options.wall) process_.start_reading_locks();
     link_.wait_for_replies();
     session_.resume(StopCause::attach);
   }
@@ -45,6 +46,7 @@ class InterruptSampler final : public RemoteSampler {
       process_.read_state(tick, thread);
       parts_.push_back({thread, thread->watch.take_span()});
     }
+    process_.read_locks();
     const int program = session_.execs();
     if (answers_while_running_) {
       link_.wait_for_replies();
@@ -160,6 +162,8 @@ class InterruptSampler final : public RemoteSampler {
     snapshot.registers = *part.registers;
     snapshot.memory = std::move(part.memory);
     snapshot.hold = hold;
+    if (!part.block.empty() && (part.running || snapshot.call.empty()))
+      snapshot.call = StoppedCall(process_.description().layout, part.block).syscall().name;
     process_.submit(*part.thread, std::move(snapshot), part.span);
   }
 

@@ -19,6 +19,7 @@ class NonStopSampler final : public RemoteSampler {
     if (reads_stop_) queue.include(fact::kStubNotes, Remark::reads_stop_all_threads);
     tally_reads(StopCause::attach);
     process_.emplace(session, options, queue);
+    if (options.wall && (!reads_stop_ || options.locks)) process_->start_reading_locks();
     tally_reads(StopCause::sample);
     batch_.emplace(*process_);
     if (method == RemoteOptions::Method::automatic && !session.link().in_lockstep()) batch_->watch_first();

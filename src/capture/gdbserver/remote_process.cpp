@@ -1,5 +1,7 @@
 #include "capture/gdbserver/remote_process.h"
 
+#include <algorithm>
+
 #include "base/thread_choice.h"
 #include "capture/policy.h"
 #include "linux/syscall_harm.h"
@@ -21,6 +23,7 @@ RemoteProcess::RemoteProcess(Session& session, const CaptureOptions& options, Ca
   reported_threads_ = parse_integer<uint32_t>(proc_field(status, "Threads")).value_or(1);
   // It does not help that gdbserver shares the program's CPU, if a request that comes in on another one wakes it.
   stops_from_other_cpu_ = trim(session_.files().read_now("/sys/devices/system/cpu/online")) != "0";
+  queue_.set(fact::kCallsNamed);
   if (options_.threads.empty())
     session_.files().open(fmt::format("/proc/{}/stat", session_.pid()), [this](int fd) { stat_fd_ = fd; });
   start_program();
@@ -197,6 +200,28 @@ void RemoteProcess::observe(RemoteThread& thread, const StateFiles& state) {
   if (thread.has_slept_unsafely) thread.watch.keep_own_ledger();
   thread.guard.observe(now(), *stat);
   risks_.judge_sleep(thread);
+  if (const auto& wait = thread.watch.lock_wait(); locks_ && wait && !stat->runnable()) locks_->note(*wait);
+}
+
+void RemoteProcess::start_reading_locks() {
+  locks_.emplace(session_);
+  queue_.set(fact::kLocksRead);
+}
+
+void RemoteProcess::read_locks() {
+  if (locks_) locks_->read_all(live_thread());
+}
+
+void RemoteProcess::read_new_locks() {
+  if (locks_ && locks_->read_new(live_thread())) session_.link().wait_for_replies();
+}
+
+bool RemoteProcess::holds_lock(const RemoteThread& thread) const {
+  return locks_ && std::ranges::any_of(threads_, [&](const auto& waiter) {
+    std::optional<LockWait> wait = waiter.second->watch.lock_wait();
+    if (wait) locks_->fill(*wait);
+    return wait && lock_in(arch(), *wait, FutexUse::mutex).value_or(ContendedLock()).holder == thread.watch.tid();
+  });
 }
 
 void RemoteProcess::count_harm_at_end() {
@@ -264,6 +289,8 @@ void RemoteProcess::infer_sample(RemoteThread& thread, const Tick& tick, Nanos s
 void RemoteProcess::submit(RemoteThread& thread, Snapshot snapshot, Nanos span) {
   snapshot.arch = &arch();
   snapshot.from_other_cpu = stops_from_other_cpu_;
+  if (!locks_) snapshot.lock.reset();
+  if (snapshot.lock) locks_->fill(*snapshot.lock);
   snapshot.weight = take_weight(thread.watch, options_, span);
   memory_.submit(std::move(snapshot));
 }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "capture/gdbserver/lock_reader.h"
 #include "capture/gdbserver/remote_memory.h"
 #include "capture/gdbserver/remote_thread.h"
 #include "capture/gdbserver/stop_risks.h"
@@ -43,6 +44,13 @@ class RemoteProcess {
   void read_state(const Tick& tick, const Thread& thread);
   /// The same in one request, where that is enough to tell whether a thread that seldom runs does so now.
   void glance_at(const Tick& tick, const Thread& thread);
+  void start_reading_locks();
+  /// Queues the reads of the locks that threads have lately waited for, to go with those of their states.
+  void read_locks();
+  /// Waits, if a thread's state has shown a lock for the first time.
+  void read_new_locks();
+  /// Whether a thread waits for a lock that this one seems to hold.
+  bool holds_lock(const RemoteThread& thread) const;
   /// Passes on the CPU time that the polls have shown.
   void note_thread_usage();
   /// Also queues a read of the whole process's.
@@ -93,6 +101,7 @@ class RemoteProcess {
   StubClock stub_clock_{session_, queue_};
   std::map<int, Thread> threads_;
   std::shared_ptr<SharedLedgers> ledgers_ = std::make_shared<SharedLedgers>();
+  std::optional<LockReader> locks_;
   int stat_fd_ = HostFiles::kNone;
   ProcessUsage usage_;
   Nanos next_usage_ = 0;

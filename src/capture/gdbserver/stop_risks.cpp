@@ -26,6 +26,7 @@ void StopRisks::judge_sleep(RemoteThread& thread) {
     call = syscall_of(arch(), *thread.sleep, channel.value_or(""));
     thread.in_unsafe_sleep = !sleep_survives_stop(arch(), *thread.sleep, file.value_or(""), channel.value_or(""));
   }
+  if (state == 'S' || state == 'D') thread.watch.note_sleep(thread.sleep, call.name);
   thread.safe_in_a_row = thread.in_unsafe_sleep || state == 'D' ? 0 : thread.safe_in_a_row + 1;
   if (!thread.in_unsafe_sleep || !certain) return;
   thread.has_slept_unsafely = true;

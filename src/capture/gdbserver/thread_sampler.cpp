@@ -201,6 +201,9 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
       process_.count_harm({thread_, block_, snapshot_.memory, first_argument()});
     }
     snapshot_.registers = *registers;
+    if (snapshot_.running) snapshot_.lock.reset();
+    if (!expedited_ && (snapshot_.running || snapshot_.call.empty()))
+      snapshot_.call = StoppedCall(process_.description().layout, block_).syscall().name;
     const bool was_working = snapshot_.running && !thread_->is_only_at_sleep(process_.arch(), *registers);
     if (was_working || process_.options().wall) process_.submit(*thread_, std::move(snapshot_), span_);
   }
@@ -284,8 +287,12 @@ void sample_thread_by_thread(NonStopSession& session, RemoteProcess& process, co
   const bool glances = !process.options().wall && threads.size() > kFewToPoll;
   for (auto thread = threads.rbegin(); thread != threads.rend(); ++thread)
     glances ? process.glance_at(tick, *thread) : process.read_state(tick, *thread);
+  process.read_locks();
   // This also lets the other traffic drain, behind which a resume would have to wait.
   session.link().wait_for_replies();
+  process.read_new_locks();
+  // What a lock's holder is doing has to be seen before it lets go.
+  std::ranges::stable_partition(threads, [&](const Thread& thread) { return process.holds_lock(*thread); });
   const int program = session.execs();
   for (const Thread& thread : threads) {
     const Nanos span = thread->watch.take_span();

@@ -54,6 +54,7 @@ ThreadState::Activity LocalProcess::activity_in(LocalThread& thread, const std::
   if (!sleep) return stat.job_stopped() ? Activity::job_stopped : Activity::unsafe_sleep;
   const Bytes channel = hides_its_call(*arch(), *sleep) ? thread_file(thread.watch.tid(), "wchan") : "";
   const Syscall call = syscall_of(*arch(), *sleep, channel);
+  thread.watch.note_sleep(sleep, call.name);
   if (call.effect != StopEffect::restart && call.effect != StopEffect::restart_syscall)
     thread.unsafe_sleeps.add(*sleep);
   if (call.writes()) {

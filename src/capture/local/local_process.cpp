@@ -4,6 +4,7 @@
 #include "base/thread_choice.h"
 #include "linux/syscall_harm.h"
 #include "ptrace/access.h"
+#include "ptrace/memory.h"
 #include "ptrace/register_block.h"
 
 namespace pmp {
@@ -24,6 +25,8 @@ LocalProcess::LocalProcess(int pid, bool there_before, const CaptureOptions& opt
       options_(options),
       queue_(queue),
       memory_(pid) {
+  queue_.set(fact::kCallsNamed);
+  if (options_.wall) queue_.set(fact::kLocksRead);
   for (const Thread& thread : find_new_threads(there_before)) {
     bool woke = false;
     if (!observe({}, *thread, woke)) {
@@ -159,6 +162,7 @@ bool LocalProcess::poll_thread(const Tick& tick, const Thread& thread, std::vect
   }
   std::optional<Sleep> sleep;
   ThreadState state = state_of(*thread, sleeps_on, sleep);
+  if (options_.wall && !watch.stat().runnable()) read_lock(*thread);
   state.may_be_in_unsafe_call = thread->guard.leaves_alone(tick.time);
   switch (choose_action(state, options_, Reaction::immediate)) {
     case ThreadAction::infer: {
@@ -196,6 +200,10 @@ ThreadState LocalProcess::state_of(LocalThread& thread, bool sleeps_on, std::opt
   state.stack_is_unchanged = watch.can_reuse(sleep);
   state.needs_all_registers = !state.stack_is_unchanged && needs_all_registers(*arch(), queue_.hints().of(watch.tid()));
   return state;
+}
+
+void LocalProcess::read_lock(LocalThread& thread) {
+  if (std::optional<LockWait>& wait = thread.watch.lock_wait()) wait->words = read_memory(thread.watch.tid(), wait->range());
 }
 
 StackPlan LocalProcess::plan_for(const LocalThread& thread) const {
@@ -275,6 +283,8 @@ void LocalProcess::finish(const StopRequest& request, StopResult result) {
   if (result.outcome == Outcome::not_running && options_.wall) {
     ProcFile::Buffer buffer;  // It fell asleep just before the stop.
     const auto sleep = Sleep::parse(thread.syscall.read(buffer));
+    thread.watch.note_sleep(sleep, sleep ? syscall_of(*arch(), *sleep).name : "");
+    read_lock(thread);
     return sleep ? read_without_stop(thread, *sleep, thread.watch.snapshot(request.tick, request.span, false))
                  : queue_.count(fact::kLost);
   }
@@ -294,6 +304,7 @@ void LocalProcess::submit(const StopRequest& request, StopResult result) {
   const Nanos weight = take_weight(thread.watch, options_, span, presence_of(request));
   Snapshot snapshot = thread.watch.snapshot(request.tick, weight, request.condition != StopRequest::Condition::none);
   snapshot.hold = result.hold;
+  if (snapshot.running) snapshot.call = result.call.call.name;
   snapshot.from_other_cpu = result.from_other_cpu;
   snapshot.arch = &request.layout->arch();
   snapshot.registers = result.registers;

@@ -51,6 +51,8 @@ class LocalProcess {
   ThreadState state_of(LocalThread& thread, bool sleeps_on, std::optional<Sleep>& sleep);
   ThreadState::Activity activity_in(LocalThread& thread, const std::optional<Sleep>& sleep);
   StopRequest request_for(const Tick& tick, const Thread& thread, Nanos span);
+  /// If the sleeping thread may be waiting for one. Its holder can change while it sleeps.
+  static void read_lock(LocalThread& thread);
   /// Takes a snapshot with no stop, from the stack pointer and the pc that the kernel shows.
   void read_without_stop(LocalThread& thread, const Sleep& sleep, Snapshot snapshot);
   void submit(const StopRequest& request, StopResult result);

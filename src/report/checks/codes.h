@@ -34,6 +34,7 @@ constexpr WarningCode kImported{"imported"};
 constexpr WarningCode kSkippedLines{"skipped-lines"};
 constexpr WarningCode kIncompleteRecording{"incomplete-recording"};
 constexpr WarningCode kNoMatch{"no-match"};
+constexpr WarningCode kNotRecorded{"not-recorded"};
 
 // Of a compiler's profile: see docs/optimising.md.
 constexpr WarningCode kOtherCompiler{"other-compiler"};

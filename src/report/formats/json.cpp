@@ -1,4 +1,5 @@
 #include "report/formats/json_parts.h"
+#include "report/formats/latency.h"
 #include "report/formats/profile_formats.h"
 #include "report/model/process_rows.h"
 
@@ -25,7 +26,7 @@ Json rows_of(const Report& report, const Summary& summary) {
     json["rank"] = row->rank == 0 ? Json() : Json(row->rank);
     json["self"] = json_of(row->self, summary.profile);
     json["total"] = json_of(row->total, summary.profile);
-    if (summary.profile.knows_blocked()) json["blocked_share"] = row->blocked;
+    if (summary.profile.knows_blocked()) json.update({{"blocked_share", row->blocked}, {"total_blocked_share", row->total_blocked}});
     if (summary.view.options().own) json["library_calls"] = Json::array();
     for (const auto& [label, share] : row->library_calls)
       json["library_calls"].push_back(part_json(label, label.short_name(), share, summary.profile));
@@ -141,6 +142,11 @@ Bytes write_json(Report& report, const Style& /*style*/) {
   }
   if (has_several_processes(profile) || facts.has(fact::kRefusedTime)) document["unsampled"] = unsampled_of(facts);
   if (report.focus) document["focus"] = focus_of(report);
+  if (report.options.locks) document["locks"] = locks_json(report);
+  if (report.options.stalls) {
+    document["stalls"] = stalls_json(report);
+    document["shortest_visible_stall_s"] = known_if(ordered, to_seconds(shortest_visible_stall(summary)));
+  }
   if (!ordered) {
     document["imported"] = {{"formats", facts.list(fact::kImported)},
                             {"counts", profile.has_weights() ? "weights" : "samples"}};

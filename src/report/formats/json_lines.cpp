@@ -5,6 +5,7 @@
 #include "profile/recording_reader.h"
 #include "report/formats/json_text.h"
 #include "report/formats/profile_formats.h"
+#include "report/model/locks.h"
 
 namespace pmp {
 namespace {
@@ -16,15 +17,20 @@ void append_json_line(const Profile& profile, View& view, const Sample& sample, 
   const bool ordered = profile.is_ordered();
   const std::string stack =
       json_array(view.path(sample.stack), [&](Id label) { return json_string(view.labels()[label].name); });
+  const std::string& call = profile.catalog.leaf_of(sample.stack).call;
+  std::string waits = call.empty() ? "" : R"(,"syscall":)" + json_string(call);
+  if (sample.lock) {
+    waits += fmt::format(R"(,"lock":{},"holder_tid":{})", json_string(lock_title(profile.catalog.locks[*sample.lock])), known_if(sample.holder != 0, sample.holder));
+  }
   fmt::format_to(
       std::back_inserter(out),
       R"({{"time_s":{},"tick":{},"pid":{},"tid":{},"thread":{},"count":{},"{}":{},"running":{},"complete":{},)"
-      R"("reused":{},"hold_us":{},"stack":{}}})"
+      R"("reused":{},"hold_us":{},"stack":{}{}}})"
       "\n",
       known_if(ordered, to_seconds(sample.time)), known_if(ordered, sample.tick), thread.pid, thread.tid,
       json_string(thread.name), sample.count, profile.is_timed() ? "seconds" : "weight",
       ratio(sample.weight, profile.unit_weight()), known_if(ordered, sample.running), sample.end == StackEnd::complete,
-      sample.reused, known_if(ordered, ratio(sample.hold, kMicrosecond)), stack);
+      sample.reused, known_if(ordered, ratio(sample.hold, kMicrosecond)), stack, waits);
 }
 
 }  // namespace

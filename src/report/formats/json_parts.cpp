@@ -39,6 +39,7 @@ Json json_of(const Label& label) {
   }
   if (label.line != 0) json["line"] = label.line;
   if (!label.function.empty()) json["function"] = label.function;
+  if (label.address) json["address"] = *label.address;
   if (label.pid != 0)
     json.update({{"pid", label.pid}, {"command", label.command.empty() ? Json() : Json(label.command)}});
   return json;

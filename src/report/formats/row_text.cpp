@@ -22,6 +22,9 @@ std::string place_in_view(const Label& label, const ReportOptions& options) {
     case ViewOptions::By::line:
       if (label.function.empty() || label.function == label.name) return label.module;
       return options.full_names ? label.function : label.short_function;
+    case ViewOptions::By::instruction:
+      if (label.function.empty()) return label.module;
+      return (options.full_names ? label.function : label.short_function) + " " + place_of(label);
     case ViewOptions::By::file: return label.file.empty() ? "" : label.module;
     default: return label.command;
   }

@@ -6,6 +6,8 @@
 
 #include "base/units.h"
 #include "report/formats/focus_table.h"
+#include "report/formats/instruction_table.h"
+#include "report/formats/latency.h"
 #include "report/formats/profile_formats.h"
 #include "report/formats/row_text.h"
 #include "report/formats/text_parts.h"
@@ -28,6 +30,7 @@ struct Legend {
   bool library_time = false;
   bool tie = false;
   bool drift = false;
+  bool skid = false;
 
   std::string text(const Style& style) const {
     std::string lines;
@@ -37,6 +40,7 @@ struct Legend {
     add(library_time, "self includes the libraries that a function calls; --by function lists them");
     add(tie, "≈ tied with the row above: the samples don't say which is larger");
     add(drift, kDriftLegend);
+    add(skid, kSkidNote);
     return lines.empty() ? lines : lines + "\n";
   }
 };
@@ -160,7 +164,7 @@ class Table {
     const std::string numbers =
         fmt::format("{}{:>6}  {} ", tie ? "≈" : " ", format_percent(main.share), interval_column(main)) +
         last_numbers(format_percent((by_total_ ? row.self : row.total).share), time_column(main, summary_.profile),
-                     row.self.count == 0 ? "-" : fmt::format("{:.0f}%", 100 * row.blocked / row.self.share));
+                     fmt::format("{:.0f}%", 100 * ratio(row.total_blocked, row.total.share)));
     const std::string name = columns.name(words.name);
     const std::string place = columns.place(words.place);
     const bool inline_calls = columns.has_room_for_calls();
@@ -227,13 +231,19 @@ Bytes write_table(Report& given, const Style& style) {
   if (!report.options.flat && !report.focus && report.summary.samples > 0 &&
       has_several_processes(report.summary.profile))
     text += process_table(report, style, legend);
-  if (report.focus) text += focus_table(report, style, legend.drift);
-  const bool has_rows = !report.focus || report.options.view.split_threads;
+  text += latency_sections(report, style);
+  legend.skid = report.options.view.by == ViewOptions::By::instruction;
+  const std::string listing = report.focus && legend.skid ? instruction_table(report, style) : "";
+  text += listing;
+  if (report.focus && !legend.skid) text += focus_table(report, style, legend.drift);
+  const bool has_rows = !report.focus || report.options.view.split_threads || (legend.skid && listing.empty());
   if (report.focus && (has_rows || !parts.empty())) text += "The shares below are of the samples in focus.\n\n";
-  if (has_rows) text += Table(report, report.summary, style, legend).write();
+  const std::unique_ptr<Report> active = report.without_idle_threads();
+  const Report& shown = active ? *active : report;
+  if (has_rows) text += idle_note(report, shown, style) + Table(shown, shown.summary, style, legend).write();
   size_t number = 0;
   for (const auto& part : parts) {
-    const Summary summary = report.summarise(part);
+    const Summary summary = shown.summarise(part);
     const std::string name = report.part_name(number);
     text += style.bold(fmt::format("{} {} · {} to {} · {}{}", report.options.window > 0 ? "window" : "phase", ++number,
                                    format_duration(part.first), format_duration(part.second),

@@ -8,6 +8,8 @@
 
 #include "base/units.h"
 #include "report/formats/row_text.h"
+#include "report/model/doing.h"
+#include "report/model/pools.h"
 #include "report/model/remark_text.h"
 #include "report/model/truncation.h"
 
@@ -241,6 +243,24 @@ std::string caveats(const Report& report, const Style& style) {
   std::vector<Warning> warnings = report.warnings;
   std::erase_if(warnings, std::not_fn(is_caveat));
   return warnings.empty() ? "" : warning_lines(warnings, {style.colour, text_width(style)}) + "\n";
+}
+
+std::string idle_note(const Report& all, const Report& shown, const Style& style) {
+  constexpr size_t kMostNamed = 4;
+  const std::vector<Id>& hidden = shown.options.view.hidden_threads;
+  if (hidden.empty()) return "";
+  const Profile& profile = all.summary.profile;
+  const Pools pools(profile.catalog);
+  Doings doings(profile, all.options.view);
+  std::map<Id, std::map<Id, double>> stacks;
+  for (const StackTotal& stack : all.summary.stacks) stacks[stack.thread][stack.stack] += stack.weight;
+  std::vector<std::string> names;
+  for (const Id thread : hidden) {
+    const std::string name = fmt::format("{} in {}", pools.name_of(profile.catalog.threads[thread]), doings.of(heaviest_of(stacks[thread]), false).function.short_name());
+    if (std::ranges::count(names, name) == 0 && names.size() <= kMostNamed) names.push_back(names.size() < kMostNamed ? name : "others");
+  }
+  return style.dim(wrapped(fmt::format("The shares leave out {} that slept in one place throughout ({}); --idle includes them.",
+      plural(hidden.size(), "idle thread"), join(names, ", ")), text_width(style))) + "\n\n";
 }
 
 std::string footer(const Report& report, const Style& style) {

@@ -28,6 +28,8 @@ std::string describe_holds(const Tally& tally, const Histogram& holds);
 std::vector<Topic> run_topics(const Summary& summary);
 /// The warnings which say that the shares themselves are wrong, to stand above them.
 std::string caveats(const Report& report, const Style& style);
+/// Says which threads of `all` are not in `shown`: see Report::without_idle_threads().
+std::string idle_note(const Report& all, const Report& shown, const Style& style);
 /// The tally of stops, the count of stacks, and the other warnings.
 std::string footer(const Report& report, const Style& style);
 /// A line that starts with `topic` in a column of its own, wrapped to the terminal.

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "names/short_name.h"
 #include "profile/intern.h"
+#include "report/formats/latency.h"
 #include "report/formats/profile_formats.h"
 #include "report/formats/row_text.h"
 #include "report/formats/text_parts.h"
@@ -177,7 +178,9 @@ class Tree {
 
 Bytes write_tree(Report& given, const Style& style) {
   Report& report = given.for_people();
-  return headline_lines(report.whole(), style) + "\n" + caveats(report, style) + Tree(report).write(style) +
+  const std::unique_ptr<Report> active = report.without_idle_threads();
+  Report& shown = active ? *active : report;
+  return headline_lines(report.whole(), style) + "\n" + caveats(report, style) + latency_sections(report, style) + idle_note(report, shown, style) + Tree(shown).write(style) +
          footer(report, {style.colour, text_width(style)});
 }
 

@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "base/units.h"
+#include "report/model/pools.h"
 
 namespace pmp {
 namespace {
@@ -25,19 +26,13 @@ struct Balance {
 
 }  // namespace
 
-std::string pool_name(const std::string& thread_name) {
-  const size_t last_letter = thread_name.find_last_not_of("0123456789");
-  const bool is_numbered = last_letter != std::string::npos && last_letter + 1 < thread_name.size();
-  return is_numbered ? thread_name.substr(0, last_letter + 1) + "*" : thread_name;
-}
-
 void SampledTime::add(const Catalog& catalog, const Sample& sample) {
   const auto weight = static_cast<double>(sample.weight);
   all += weight;
   if (!sample.running) return;
   running += weight;
   squares += ratio(weight * weight, sample.count);
-  const Catalog::Location& leaf = catalog.locations[catalog.nodes[sample.stack].location];
+  const Catalog::Location& leaf = catalog.leaf_of(sample.stack);
   // An inferred sample has its share from the kernel's split.
   if (leaf.at_syscall && catalog.modules[leaf.module].path != kInferredModule) at_syscalls += weight;
 }
@@ -65,13 +60,13 @@ void Accounts::find_shortfalls(const Profile& profile, const std::vector<Sampled
                                const std::vector<Id>& threads) {
   const double slot = ratio(profile.duration, profile.ticks);
   std::map<std::string, Balance> pools;
-  std::map<std::string, std::string> first_names;
+  // Of one thread alone, as the page asks for each, the name is not needed.
+  const std::optional<Pools> names = threads.size() > 1 ? std::optional(Pools(profile.catalog)) : std::nullopt;
   Balance all;
   for (const Id thread : threads) {
     const auto used = static_cast<double>(profile.usage_of(thread).cpu);
-    const std::string& name = profile.catalog.threads[thread].name;
-    first_names.try_emplace(pool_name(name), name);
-    for (Balance* balance : {&pools[pool_name(name)], &all}) {
+    const Catalog::Thread& described = profile.catalog.threads[thread];
+    for (Balance* balance : {&pools[names ? names->name_of(described) : described.name], &all}) {
       ++balance->threads;
       balance->used += used;
       balance->sampled += sampled[thread].running;
@@ -96,7 +91,7 @@ void Accounts::find_shortfalls(const Profile& profile, const std::vector<Sampled
   // A short-lived thread that was sampled stands for those that were not.
   Balance unseen{0, whole - all.used, 0, (whole - all.used) * slot};
   for (const auto& [name, balance] : pools) {
-    judge(balance.threads == 1 ? first_names[name] : name, balance);
+    judge(name, balance);
     unseen.sampled += std::max(balance.sampled - balance.used, 0.0);
   }
   // Without counts by thread, all that can be said is that the samples fall short.

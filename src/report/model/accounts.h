@@ -8,9 +8,6 @@
 
 namespace pmp {
 
-/// "worker-*" for "worker-12": the name that a thread shares with the others of its pool.
-std::string pool_name(const std::string& thread_name);
-
 /// What the samples of one thread come to over the whole run, whatever a view's range or focus.
 struct SampledTime {
   double all = 0;

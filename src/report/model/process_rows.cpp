@@ -6,6 +6,7 @@
 #include <map>
 
 #include "profile/processes.h"
+#include "report/model/pools.h"
 
 namespace pmp {
 namespace {
@@ -35,6 +36,7 @@ std::map<int, Programs> programs_by_pid(const Profile& profile) {
 
 std::vector<Label> labels_of_threads(const Profile& profile, const ViewOptions& options) {
   std::map<int, Programs> all = programs_by_pid(profile);
+  const Pools pools(profile.catalog);
   std::vector<Label> labels;
   for (const Catalog::Thread& thread : profile.catalog.threads) {
     Programs& programs = all[thread.pid];
@@ -43,6 +45,10 @@ std::vector<Label> labels_of_threads(const Profile& profile, const ViewOptions& 
       programs.last_name = is_chosen ? printable(profile.facts.text(fact::kProgram)) : thread.name;
     }
     const std::string& program = programs.commands.contains(thread.name) ? thread.name : programs.last_name;
+    if (options.by == ViewOptions::By::pool) {
+      labels.push_back({pools.name_of(thread)});
+      continue;
+    }
     const bool by_thread = options.by == ViewOptions::By::thread;
     Label& label = labels.emplace_back(Label{by_thread ? thread.name : program});
     if (label.name.empty()) label.name = fmt::format("[{}]", name_of(options.by));

@@ -45,6 +45,7 @@ void add_up(SampleSums& sums, const Profile& profile, const View& view) {
     stack.count += sample.count;
     stack.weight += weight;
     stack.weight_from_other_cpu += sample.from_other_cpu ? weight : 0;
+    stack.weight_on_lock += sample.lock ? weight : 0;
     const auto bin = static_cast<uint32_t>(
         std::min(static_cast<size_t>(static_cast<double>(sample.time - sums.from) * bins_per_time), bins - 1));
     add_to(sums.stack_series[entry->second], bin, weight);

@@ -18,6 +18,7 @@ struct StackTotal {
   double weight = 0;
   double weight_from_other_cpu = 0;
   double tick_products = 0;  ///< See TickProductSums.
+  double weight_on_lock = 0;
 };
 
 /// A weight in one bin of time.

@@ -59,6 +59,7 @@ struct Row {
   size_t run_rank = 0;  ///< The same, for this run alone.
   /// With ViewOptions::own, the parts of `self` that are in library code, by falling share.
   std::vector<LibraryCall> library_calls;
+  double total_blocked = 0;  ///< Like `blocked`, of `total.share`.
 };
 
 std::vector<const Label*> labels_of(const std::vector<const Row*>& rows);
@@ -82,9 +83,7 @@ struct Summary : SampleSums {
 
   /// For the stacks with these indexes.
   Estimate estimate(const std::vector<Id>& stack_indexes) const;
-  const Catalog::Location& leaf_of(const StackTotal& stack) const {
-    return profile.catalog.locations[profile.catalog.nodes[stack.stack].location];
-  }
+  const Catalog::Location& leaf_of(const StackTotal& stack) const { return profile.catalog.leaf_of(stack.stack); }
   /// By falling share.
   std::vector<std::pair<Id, Estimate>> busiest_threads() const;
   /// The half-width of the widest interval.

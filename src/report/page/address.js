@@ -9,6 +9,7 @@ const UNCHANGED = {
   to: "",
   phase: "", // of a diff, where its range differs between the runs
   search: "",
+  lanes: "", // "threads" for a lane for each thread of a pool
   table: "",
   sort: "", // a column's id, after "-" for the reverse order
   inverted: "",

@@ -19,6 +19,14 @@
  * @property {boolean} noSource
  * @property {{path: string, newer: boolean, lines: [number, string][] | null}[]} files
  * @property {{figures: string[][], bars: [string, string, number][]} | null} stops
+ * @property {{pool: string, idle: boolean}[]} threads For each track.
+ * @property {{track: number, from: number, to: number, lines: string[]}[]} stalls In steps.
+ * @property {Listing[]} listings
+ * @property {string} skidNote
+ *
+ * @typedef {object} Listing The disassembly of one function.
+ * @property {string[]} functions The full names of those whose code is in it.
+ * @property {[address: string, text: string, file: string, line: number, share: number][]} instructions
  *
  * @typedef {object} Change
  * @property {number} before A share.

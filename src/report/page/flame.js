@@ -14,6 +14,7 @@ import { hideTooltip, showTooltip } from "./tooltip.js";
  * @typedef {object} FrameStyle
  * @property {(frame: Frame) => Tint} tint
  * @property {(frame: Frame) => Estimate | null} estimate
+ * @property {(frame: Frame) => number} [blocked] The part of it in which its threads were blocked.
  * @property {(frame: Frame, estimate: Estimate | null) => string[]} caption As many of its parts are shown as fit.
  * @property {(frame: Frame, estimate: Estimate | null) => Content[]} describe
  *
@@ -171,6 +172,9 @@ export class Flame {
     element.classList.toggle("above", isAbove);
     element.classList.toggle("picked", frame.label === this.picked && frame.label !== NO_LABEL);
     if (estimate && !isAbove) element.style.setProperty("--sure", `${(estimate.low / estimate.share) * 100}%`);
+    const blocked = frame.parent ? (this.style.blocked?.(frame) ?? 0) : 0;
+    element.classList.toggle("waits", blocked > 0);
+    if (blocked > 0) element.style.setProperty("--blocked", `${blocked * 100}%`);
     if (pixels < NARROWEST_NAMED_PIXELS) return element;
     element.classList.toggle("slim", pixels < NARROWEST_SCOPED_PIXELS);
     const caption = frame.parent && pixels >= NARROWEST_CAPTIONED_PIXELS ? this.style.caption(frame, estimate) : [];

@@ -15,7 +15,7 @@ export class Model {
    * @param {Float64Array[]} columns
    */
   constructor(data, columns) {
-    const [siteLabel, siteFile, siteLine, rises, sites, cellCounts, ownDepths, tracks, times, counts, weights, spreads, others] = columns;
+    const [siteLabel, siteFile, siteLine, rises, sites, cellCounts, ownDepths, tracks, times, counts, weights, spreads, others, waiting] = columns;
     this.data = data;
     this.steps = (data.run ?? data.diff)?.steps ?? 1;
     this.siteFile = siteFile;
@@ -29,6 +29,8 @@ export class Model {
     this.cellSpread = spreads;
     /** The weight that other threads have in the ticks of its samples, on average. */
     this.cellOthers = others;
+    /** The part of its weight in which the thread waited for a CPU. */
+    this.cellWaiting = waiting;
 
     this.size = sites.length + 1;
     this.parent = new Int32Array(this.size);

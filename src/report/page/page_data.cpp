@@ -91,6 +91,7 @@ void PageData::add(Summary& summary, const std::function<Id(Id thread)>& track_o
     const double weight = static_cast<double>(sample.weight) * scale;
     cell.count += sample.count;
     cell.weight += weight;
+    cell.waiting_for_cpu += sample.waiting_for_cpu ? weight : 0;
     cell.squares += ratio(weight * weight, sample.count);
     if (summary.profile.is_ordered()) products.add(sample, cell.key);
   }});
@@ -167,6 +168,7 @@ Bytes PageData::packed() const {
     const Cell& sums = cell->second;
     return std::llround(std::max(ratio(sums.tick_products - sums.squares, sums.weight), 0.0));
   });
+  column(cells, [](const auto* cell) { return std::llround(cell->second.waiting_for_cpu); });
   return bytes;
 }
 

@@ -42,6 +42,7 @@ class PageData {
     double weight = 0;
     double squares = 0;
     double tick_products = 0;
+    double waiting_for_cpu = 0;  ///< A part of `weight`.
     size_t key = 0;  ///< For TickProducts.
   };
   using Cells = std::map<std::array<Id, 3>, Cell>;

@@ -81,7 +81,7 @@ export function profileSheet(choice, run, tintOf, found) {
   /** @param {number} share */
   const scaled = (share) => Math.min(share / largest, 1);
   /** @param {number} label */
-  const blockedPart = (label) => choice.blockedShare(parts[label]) / shares[label] || 0;
+  const blockedPart = (label) => choice.blockedShare(model.total[label]) / totals[label] || 0;
 
   /** @type {(Column & {cell: (label: number, share: Estimate, total: Estimate) => string | Node, when?: boolean})[]} */
   const all = [
@@ -109,7 +109,8 @@ export function profileSheet(choice, run, tintOf, found) {
       needs: "medium",
       when: run.blocked,
       sort: { id: "blocked", key: blockedPart },
-      cell: (label, { count }) => (count === 0 ? "–" : percent(blockedPart(label), 0)),
+      hint: "The part of its total in which the thread was blocked",
+      cell: (label) => percent(blockedPart(label), 0),
     },
   ];
   const columns = all.filter((column) => column.when ?? true);

@@ -1,3 +1,4 @@
+import { showAssembly } from "./assembly.js";
 import { Choice } from "./choice.js";
 import { hottestOf, swatch, tintsFor } from "./colours.js";
 import { byId, make, makeSwitch } from "./dom.js";
@@ -7,6 +8,7 @@ import { amountOf, driftOf, intervalOf, profileSheet } from "./profile_sheet.js"
 import { showSource } from "./source.js";
 import { showStops } from "./stops.js";
 import { TABLES } from "./table.js";
+import { ThreadLanes, poolsOf } from "./thread_lanes.js";
 import { TimeScale } from "./time_scale.js";
 import { Timeline } from "./timeline.js";
 /** @import { State } from "./address.js" */
@@ -28,6 +30,14 @@ export class ProfileView {
     this.run = run;
     this.scale = new TimeScale(run.from, run.duration, model.steps);
     this.timeline = run.ordered && run.duration > 0 && model.size > 1 ? new Timeline(this.scale, change) : null;
+    const hasLanes = this.timeline && (model.data.tracks.length > 1 || run.blocked || run.stalls.length > 0);
+    this.threadLanes = hasLanes ? new ThreadLanes(model, run, this.scale, change) : null;
+    /** The sets of threads that can be chosen together. */
+    this.groups = poolsOf(run);
+    const active = run.threads.flatMap(({ idle }, track) => (idle ? [] : [track]));
+    if (active.length < run.threads.length) this.groups.unshift({ name: "not idle", title: "All but the idle threads", tracks: active });
+    /** The name of the thread or group that `ofThread` is of. */
+    this.threadName = "";
     this.hasBothKinds = new Set(model.data.labels.map((label) => label.own)).size === 2;
     const tables = this.hasBothKinds ? TABLES : [];
     this.showTable = makeSwitch("table-kinds", tables, (table) => change({ table: table === this.usualTable() ? "" : table }));
@@ -50,6 +60,7 @@ export class ProfileView {
   showKey() {
     const own = { kind: "own", hue: 64 };
     if (this.hasBothKinds) byId("key").append(make("li", "", swatch(own), "your code"), make("li", "", swatch({ kind: "library", hue: 235 }), "libraries"));
+    if (this.run.blocked) byId("key").append(make("li", "", swatch(own, "waits"), "blocked"));
     if (this.run.weights) return;
     byId("key").append(make("li", "", swatch(own, "fading"), "within its 95% interval"), make("li", "", swatch(own, "rough"), "under 10 samples"));
   }
@@ -62,7 +73,9 @@ export class ProfileView {
     const busiestFirst = [...weights.keys()].sort((a, b) => weights[b] - weights[a]);
     /** @type {(track: number) => [string, string]} */
     const option = (track) => [data.tracks[track], `${data.tracks[track]} · ${percent(weights[track] / this.everything.weight)}`];
-    return [["", `All ${plural(weights.length, "thread")}`], ...(weights.length > 1 ? busiestFirst.map(option) : [])];
+    /** @type {[string, string][]} */
+    const groups = this.groups.map(({ name, title }) => [name, title]);
+    return [["", `All ${plural(weights.length, "thread")}`], ...groups, ...(weights.length > 1 ? busiestFirst.map(option) : [])];
   }
 
   /** @param {State} state */
@@ -73,14 +86,21 @@ export class ProfileView {
     const table = this.hasBothKinds && TABLES.some(([name]) => name === state.table) ? state.table : this.usualTable();
     const byOwn = table === "own";
     if (byOwn !== this.everything.byOwn) this.everything = new Choice(model, { byOwn });
-    const isOtherLane = track !== this.ofThread.track || byOwn !== this.ofThread.byOwn;
+    const group = this.groups.find(({ name }) => name === state.thread);
+    const threadName = group || track >= 0 ? state.thread : "";
+    /** @param {Range} part */
+    const choiceOf = (part) =>
+      new Choice(model, { track, range: part, byOwn, trackRanges: group && model.data.tracks.map((_, each) => (group.tracks.includes(each) ? part : null)) });
+    const isOtherLane = threadName !== this.threadName || byOwn !== this.ofThread.byOwn;
     if (isOtherLane) {
-      this.ofThread = track < 0 ? this.everything : new Choice(model, { track, byOwn });
+      this.threadName = threadName;
+      this.ofThread = threadName === "" ? this.everything : choiceOf({ from: 0, to: model.steps });
       this.showLanes();
     }
     if (isOtherLane || range.from !== this.choice.range.from || range.to !== this.choice.range.to) {
-      this.choice = scale.isWhole(range) ? this.ofThread : new Choice(model, { track, range, byOwn });
+      this.choice = scale.isWhole(range) ? this.ofThread : choiceOf(range);
     }
+    this.threadLanes?.show(state, range, this.tintOf);
     this.showTable(table);
     this.showRange(range);
     return this.choice;
@@ -154,6 +174,7 @@ export class ProfileView {
   /** @param {number} label */
   showSource(label) {
     showSource(this.choice, this.run, label);
+    showAssembly(this.run, this.model.data.labels[label]);
   }
 
   /** @param {Set<number> | null} found */
@@ -167,6 +188,7 @@ export class ProfileView {
     return {
       tint: (frame) => this.tintOf(frame.label),
       estimate: (frame) => (run.weights ? null : frame.choice.estimate(frame.part)),
+      blocked: ({ choice, part, share }) => (run.blocked ? choice.blockedShare(part) / share : 0),
       caption: (frame, estimate) => [percent(frame.share), ...(estimate ? [`(${lowToHigh(estimate).replaceAll(" ", "")}${estimate.drifts ? " ~" : ""})`] : [])],
       describe: ({ choice, part, label, share }, estimate) => {
         const facts = estimate ? [plural(estimate.count, "sample")] : [];

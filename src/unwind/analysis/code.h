@@ -51,6 +51,8 @@ class Code {
 
   /// Null outside the code and for bytes that are no instruction. Valid until forget_instructions().
   const Instruction* at(CodePointer address);
+  /// See Decoder::spell().
+  std::string spell(CodePointer address) { return decoder_->spell(bytes_at(arch_.untagged(address)), address); }
   /// Keeps the cache of instructions small.
   void forget_instructions();
 

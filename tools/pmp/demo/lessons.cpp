@@ -7,6 +7,7 @@
 
 #include "base/units.h"
 #include "pmp/demo/flame_lesson.h"
+#include "pmp/demo/lock_lesson.h"
 #include "report/diff/diff_formats.h"
 
 namespace pmp {
@@ -218,6 +219,7 @@ constexpr std::array kLessons{
     Lesson{"fixed-rate", "A fixed rate locks onto a periodic job", teach_fixed_rate},
     Lesson{"start-up", "Sampling only the start-up", teach_start_up},
     Lesson{"cpu-wall", "CPU time against wall time", teach_cpu_and_wall},
+    Lesson{"locks", "Who holds the lock", teach_locks},
     Lesson{"stops", "What stops cost a loop with deadlines", teach_cost_of_stops},
     Lesson{"regression", "A false regression between two identical runs", teach_false_regression},
 };

@@ -8,7 +8,9 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <mutex>
 #include <new>
+#include <thread>
 #include <numeric>
 
 #include "base/error.h"
@@ -32,6 +34,7 @@ struct Work {
   Subject::Ledger* ledger = nullptr;
   /// Until the thread has used this much CPU time it runs only the first task, and from then on only the others.
   Nanos start_up = 0;
+  bool shares_lock = false;
   int begun = -1;  ///< A pipe, to be closed.
 };
 
@@ -75,6 +78,40 @@ FRAME void other_work(long /*amount*/) {
   while (pmp::now() % Subject::kPeriod >= Subject::kPeriod / 10) SPIN(300);
 }
 
+std::mutex table_lock;
+std::atomic<Nanos> waiting_since = pmp::kNever;
+
+FRAME void read_setpoint(long /*amount*/) {
+  waiting_since = pmp::now();
+  const std::scoped_lock lock(table_lock);
+  waiting_since = pmp::kNever;
+}
+
+void note_release(Nanos taken_at, std::atomic<Nanos>& waited) {
+  waited += std::max<Nanos>(pmp::now() - std::max<Nanos>(taken_at, waiting_since), 0);
+}
+
+FRAME void write_to_bus(std::atomic<Nanos>& waited) {
+  const std::scoped_lock lock(table_lock);
+  const Nanos taken_at = pmp::now();
+  usleep(6000);
+  note_release(taken_at, waited);
+}
+
+FRAME void sort_table(std::atomic<Nanos>& waited) {
+  const std::scoped_lock lock(table_lock);
+  const Nanos taken_at = pmp::now();
+  while (pmp::now() < taken_at + 8 * pmp::kMillisecond) SPIN(kRounds);
+  note_release(taken_at, waited);
+}
+
+FRAME void start_holder(const char* name, void (*hold)(std::atomic<Nanos>&), std::atomic<Nanos>& waited, useconds_t pause) {
+  std::thread([=, &waited] {
+    prctl(PR_SET_NAME, name);
+    for (;; usleep(pause)) hold(waited);
+  }).detach();
+}
+
 FRAME void poll_inputs(Subject::Ledger& ledger) {
   for (Nanos last = pmp::now();;) {
     const Nanos time = pmp::now();
@@ -88,6 +125,10 @@ FRAME void poll_inputs(Subject::Ledger& ledger) {
 
 FRAME void* main_loop(void* argument) {
   const Work& work = *static_cast<const Work*>(argument);
+  if (work.shares_lock) {
+    start_holder("bus", write_to_bus, work.ledger->waited[0], 11'000);
+    start_holder("cleaner", sort_table, work.ledger->waited[1], 67'000);
+  }
   prctl(PR_SET_NAME, Subject::kThread.data());
   close(work.begun);
   if (work.tasks.empty()) poll_inputs(*work.ledger);
@@ -128,6 +169,7 @@ std::vector<subject::Task> tasks_of(Subject::Script script) {
               {"encode", encode, 90},     {"render", render, 90},
               {"validate", validate, 90}, {"route", route, 90}};
     case Subject::Script::nested_calls: return {{"handle_request", handle_request, 20}, {"save_log", save_log, 35}};
+    case Subject::Script::shared_lock: return {{"read_setpoint", read_setpoint, 0}, {"wait_for_sensor", wait_for_sensor, 2000}};
     case Subject::Script::deadline_loop: break;
   }
   return {};
@@ -148,6 +190,7 @@ void become_subject(subject::Work& work, int parent) {
 Subject::Subject(Script script) {
   subject::Work work{tasks_of(script)};
   if (script == Script::slow_start) work.start_up = kStartUp;
+  work.shares_lock = script == Script::shared_lock;
   for (const subject::Task& task : work.tasks) tasks_.push_back(task.name);
   void* page = mmap(nullptr, sizeof(Ledger), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   std::array<int, 2> ends{};
@@ -169,6 +212,7 @@ Subject::Notes Subject::notes() const {
   Notes notes{{}, {}, ledger_->late_rounds, ledger_->late_time};
   std::copy(ledger_->cpu.begin(), ledger_->cpu.end(), notes.cpu.begin());
   std::copy(ledger_->wall.begin(), ledger_->wall.end(), notes.wall.begin());
+  std::copy(ledger_->waited.begin(), ledger_->waited.end(), notes.waited.begin());
   return notes;
 }
 
@@ -176,6 +220,7 @@ Subject::Notes Subject::Notes::since(const Notes& earlier) const {
   Notes change{{}, {}, late_rounds - earlier.late_rounds, late_time - earlier.late_time};
   std::transform(cpu.begin(), cpu.end(), earlier.cpu.begin(), change.cpu.begin(), std::minus());
   std::transform(wall.begin(), wall.end(), earlier.wall.begin(), change.wall.begin(), std::minus());
+  std::transform(waited.begin(), waited.end(), earlier.waited.begin(), change.waited.begin(), std::minus());
   return change;
 }
 

@@ -22,7 +22,8 @@ class Subject {
     mostly_waiting,
     deadline_loop,
     equal_stages,
-    nested_calls
+    nested_calls,
+    shared_lock
   };
 
   static constexpr size_t kMostTasks = 8;
@@ -33,6 +34,8 @@ class Subject {
     std::array<Nanos, kMostTasks> wall{};
     int64_t late_rounds = 0;
     Nanos late_time = 0;
+    /// With the shared lock: how long the subject waited while each of kHolders had it.
+    std::array<Nanos, 2> waited{};
 
     Notes since(const Notes& earlier) const;
     double share(size_t task, bool of_wall_time) const;
@@ -45,6 +48,7 @@ class Subject {
   /// A round of the deadline loop that takes longer is late.
   static constexpr Nanos kDeadline = 15 * kMicrosecond;
   static constexpr std::string_view kThread = "subject";
+  static constexpr std::array<std::string_view, 2> kHolders{"write_to_bus", "sort_table"};
 
   /// Returns once the work has begun.
   explicit Subject(Script script);
@@ -62,6 +66,7 @@ class Subject {
     std::array<std::atomic<Nanos>, kMostTasks> wall;
     std::atomic<int64_t> late_rounds;
     std::atomic<Nanos> late_time;
+    std::array<std::atomic<Nanos>, 2> waited;
   };
 
  private:

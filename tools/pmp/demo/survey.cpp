@@ -42,7 +42,8 @@ Survey::Survey(const Subject& subject, const Plan& plan) {
   CaptureQueue queue(plan.samples);
   queue.set(fact::kMode, plan.wall ? Mode::wall : Mode::cpu);
   queue.set(fact::kRateMillihertz, std::llround(plan.rate * 1000));
-  const CaptureOptions options{plan.wall, {std::string(Subject::kThread)}};
+  CaptureOptions options{plan.wall};
+  if (!plan.all_threads) options.threads.emplace_back(Subject::kThread);
   const std::unique_ptr<Target> target = open_subject(subject, plan, options, queue);
   RecordingStore store({}, false);
   SearchPaths paths;

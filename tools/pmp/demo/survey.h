@@ -26,6 +26,8 @@ struct Survey {
     std::function<void(const std::string&)> on_packet;
     /// Ticks come at this point of each of the subject's periods, and not at random times.
     std::optional<Nanos> fixed_phase;
+    /// And not only the subject's main loop.
+    bool all_threads = false;
   };
 
   /// Samples the subject. The user's last recording stays as it is.

@@ -105,11 +105,12 @@ void ReportEncoder::add(const Snapshot& snapshot) {
   History::Thread& thread = select_thread(snapshot.pid, snapshot.tid, snapshot.thread_name);
   const bool has_stack = !snapshot.reused && snapshot.arch != nullptr;
   if (has_stack) send_map(snapshot);
+  const bool in_call = !snapshot.reused && !snapshot.call.empty();
   Bytes out;
   put_varint(out, (snapshot.running ? kSnapshotRunning : 0) | (snapshot.reused ? kSnapshotReused : 0) |
                       (snapshot.from_other_cpu ? kSnapshotFromOtherCpu : 0) |
                       (snapshot.registers.thumb ? kSnapshotThumb : 0) |
-                      (snapshot.inferred.empty() ? 0 : kSnapshotInferred) | (has_stack ? 0 : kSnapshotWithoutStack));
+                      (snapshot.inferred.empty() ? 0 : kSnapshotInferred) | (has_stack ? 0 : kSnapshotWithoutStack) | (snapshot.waiting_for_cpu ? kSnapshotWaitingForCpu : 0) | (in_call ? kSnapshotInCall : 0) | (snapshot.lock ? kSnapshotWithLock : 0));
   const Tick before = std::exchange(history_.tick, snapshot.tick);
   put_change(out, snapshot.tick.index, before.index);
   put_change(out, snapshot.tick.time, before.time);
@@ -117,6 +118,12 @@ void ReportEncoder::add(const Snapshot& snapshot) {
   put_change(out, snapshot.weight, snapshot.tick.span);
   put_varint(out, snapshot.hold);
   if (!snapshot.inferred.empty()) put_sized(out, snapshot.inferred);
+  if (in_call) put_sized(out, snapshot.call);
+  if (const auto& lock = snapshot.lock) {
+    for (const uint64_t number : {lock->address, uint64_t{lock->expected}, uint64_t{lock->inherits_priority}})
+      put_varint(out, number);
+    put_sized(out, lock->words);
+  }
   if (!has_stack) return send(ReportTag::snapshot, out);
 
   put_registers(out, snapshot.registers, thread.registers);

@@ -43,6 +43,9 @@ constexpr uint8_t kSnapshotFromOtherCpu = 4;
 constexpr uint8_t kSnapshotThumb = 8;
 constexpr uint8_t kSnapshotInferred = 16;
 constexpr uint8_t kSnapshotWithoutStack = 32;
+constexpr uint8_t kSnapshotWaitingForCpu = 64;
+constexpr uint16_t kSnapshotInCall = 128;
+constexpr uint16_t kSnapshotWithLock = 256;
 
 // The flags of a mapping.
 constexpr uint8_t kMappingExecutable = 1;

@@ -1,0 +1,173 @@
+#include "report/model/stalls.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "report/model/locks.h"
+#include "report/model/pools.h"
+#include "report/model/stall_search.h"
+
+namespace pmp {
+namespace {
+
+bool sleeps_for_a_time(std::string_view call) { return contains(call, "nanosleep") || call == "restart_syscall"; }
+
+bool sleeps_until_event(std::string_view call) {
+  constexpr auto kParts = std::to_array<std::string_view>(
+      {"futex", "poll", "select", "read", "recv", "accept", "wait", "pause", "suspend", "getevents", "uring", "rcv", "receive"});
+  return call.empty() || (!sleeps_for_a_time(call) && std::ranges::any_of(kParts, [&](auto part) { return contains(call, part); }));
+}
+
+Nanos slot_of(const Summary& summary) { return std::max<Nanos>(static_cast<Nanos>(ratio(summary.duration, summary.ticks)), 1); }
+
+class StallAnalysis {
+ public:
+  explicit StallAnalysis(const Summary& summary)
+      : summary_(summary), catalog_(summary.profile.catalog), doings_(summary.profile, summary.view.options()) {}
+
+  std::vector<Stall> run() {
+    summary_.profile.replay({[this](const Sample& sample) { add(sample); }});
+    for (auto& [id, thread] : threads_) {
+      std::ranges::stable_sort(thread.moments, {}, &Moment::time);
+      thread.usual = heaviest_of(thread.weights);
+    }
+    std::vector<Stall> stalls;
+    for (const auto& [id, thread] : threads_) {
+      if (!summary_.view.admits_thread(id)) continue;
+      const size_t first = stalls.size();
+      const auto ticks = static_cast<double>(summary_.ticks);
+      for (const Stretch& stretch : search_stalls(thread.moments, pieces_, ticks, slot_)) stalls.push_back(describe(id, stretch));
+      find_repeats(std::span(stalls).subspan(first));
+    }
+    std::ranges::stable_sort(stalls, std::greater(), &Stall::length);
+    return stalls;
+  }
+
+ private:
+  struct Thread {
+    std::vector<Moment> moments;
+    std::map<Nanos, std::pair<Id, int>> waits;  ///< By time: the lock and its holder.
+    std::map<Id, double> weights;  ///< By piece.
+    Id usual = 0;
+    uint64_t last_tick = 0;
+  };
+
+  Id piece_in(Id parent, Id label, std::string state) {
+    const auto [entry, fresh] = piece_index_.try_emplace({parent, label, std::move(state)}, static_cast<Id>(pieces_.size()));
+    if (fresh) pieces_.push_back({parent, pieces_[parent].depth + 1, label});
+    return entry->second;
+  }
+
+  Id piece_of(const Sample& sample) {
+    const auto [entry, fresh] = pieces_by_stack_.try_emplace({sample.stack, sample.running, sample.lock.has_value()});
+    if (!fresh) return entry->second;
+    Id piece = 0;
+    for (const Step& step : doings_.path_of(sample.stack)) piece = piece_in(piece, step.label, "");
+    const Doing& doing = doings_.of(sample.stack, sample.running);
+    const std::string& call = catalog_.leaf_of(sample.stack).call;
+    piece = piece_in(piece, pieces_[piece].label, sample.running ? "running" : doing.place + doing.state() + (sample.lock ? " for a lock" : ""));
+    pieces_[piece].waits_for_lock = sample.lock.has_value();
+    pieces_[piece].waits_for_event = !sample.running && !sample.lock && sleeps_until_event(call);
+    return entry->second = piece;
+  }
+
+  void add(const Sample& sample) {
+    const ViewOptions& options = summary_.view.options();
+    if (sample.time < options.from || sample.time >= options.to) return;
+    Thread& thread = threads_[sample.thread];
+    // In cpu mode a tick without a sample is one at which the thread did not run.
+    const bool follows_on = summary_.profile.is_wall() || sample.tick == thread.last_tick + 1;
+    thread.last_tick = sample.tick;
+    const Id piece = piece_of(sample);
+    thread.moments.push_back({sample.time, sample.weight, piece, sample.stack, sample.running, sample.reused, follows_on});
+    thread.weights[piece] += static_cast<double>(sample.weight);
+    if (sample.lock) thread.waits[sample.time] = {*sample.lock, sample.holder};
+  }
+
+  const Moment& most_common(std::span<const Moment> moments) const {
+    std::map<Id, size_t> counts;
+    for (const Moment& moment : moments) ++counts[moment.piece];
+    return *std::ranges::find(moments, heaviest_of(counts), &Moment::piece);
+  }
+
+  Stall describe(Id id, const Stretch& stretch) {
+    const Thread& thread = threads_.at(id);
+    const auto inside = std::span(thread.moments).subspan(stretch.first, stretch.end - stretch.first);
+    const Nanos first = inside.front().time;
+    const Nanos last = inside.back().time;
+    // It began between the tick before its first sample and that sample, and ended likewise.
+    const bool wall = summary_.profile.is_wall();
+    const Nanos before = wall && stretch.first > 0 ? first - thread.moments[stretch.first - 1].time : slot_;
+    const Nanos after = wall && stretch.end < thread.moments.size() ? thread.moments[stretch.end].time - last : slot_;
+    const Moment& typical = most_common(inside);
+    Stall stall{id, std::max<Nanos>(first - before / 2, 0), last - first + (before + after) / 2, last - first,
+                last - first + before + after, doings_.label(pieces_[stretch.piece].label), doings_.of(typical.stack, typical.running)};
+    std::map<int, size_t> holders{{0, 0}};
+    if (const auto wait = thread.waits.find(typical.time); wait != thread.waits.end()) {
+      stall.lock = lock_title(catalog_.locks[wait->second.first]);
+      for (auto each = thread.waits.lower_bound(first); each != thread.waits.upper_bound(last); ++each) ++holders[each->second.second];
+    }
+    stall.meanwhile = others_during(id, first, last, heaviest_of(holders));
+    return stall;
+  }
+
+  std::vector<Stall::Other> others_during(Id stalled, Nanos from, Nanos to, int holder) {
+    std::vector<Stall::Other> others;
+    for (const auto& [id, thread] : threads_) {
+      const auto first = std::ranges::lower_bound(thread.moments, from, {}, &Moment::time);
+      const auto end = std::ranges::upper_bound(thread.moments, to, {}, &Moment::time);
+      if (id == stalled || 2 * (end - first) * slot_ < to - from || first == end) continue;
+      const Moment& typical = most_common({first, end});
+      const bool holds = holder != 0 && catalog_.threads[id].tid == holder;
+      if (!holds && !typical.running && typical.piece == thread.usual) continue;
+      Stall::Other other{holds ? catalog_.threads[id].name : pools_.name_of(catalog_.threads[id]), doings_.of(typical.stack, typical.running), holds};
+      const auto is_same = [&](const Stall::Other& each) { return each.thread == other.thread && each.doing.function.name == other.doing.function.name; };
+      if (holds || std::ranges::none_of(others, is_same)) others.push_back(std::move(other));
+    }
+    std::ranges::stable_sort(others, std::greater(), [](const Stall::Other& other) { return std::pair(other.holds_the_lock, other.doing.running); });
+    return others;
+  }
+
+  /// `stalls` are of one thread, in the order of time.
+  void find_repeats(std::span<Stall> stalls) const {
+    std::map<std::string, std::vector<Stall*>> by_function;
+    for (Stall& stall : stalls) by_function[stall.function.name].push_back(&stall);
+    for (const auto& [function, alike] : by_function) {
+      std::vector<Nanos> gaps;
+      for (size_t i = 1; i < alike.size(); ++i) gaps.push_back(alike[i]->from - alike[i - 1]->from);
+      std::ranges::sort(gaps);
+      const Nanos median = gaps.empty() ? 0 : gaps[gaps.size() / 2];
+      std::vector<Nanos> regular;
+      std::ranges::copy_if(gaps, std::back_inserter(regular), [&](Nanos gap) { return std::abs(gap - median) <= median / 10 + 2 * slot_; });
+      const bool is_steady = regular.size() >= 2 && 4 * regular.size() >= 3 * gaps.size();
+      const auto mean = static_cast<Nanos>(ratio(std::accumulate(regular.begin(), regular.end(), 0.0), regular.size()));
+      for (Stall* stall : alike) {
+        stall->repeats = alike.size();
+        if (is_steady) stall->period = mean;
+      }
+    }
+  }
+
+  const Summary& summary_;
+  const Catalog& catalog_;
+  Doings doings_;
+  Pools pools_{catalog_};
+  Nanos slot_ = slot_of(summary_);
+  std::vector<CodePiece> pieces_{{}};
+  std::map<std::tuple<Id, Id, std::string>, Id> piece_index_;
+  std::map<std::tuple<Id, bool, bool>, Id> pieces_by_stack_;
+  std::map<Id, Thread> threads_;
+};
+
+}  // namespace
+
+std::vector<Stall> find_stalls(const Summary& summary) {
+  return summary.profile.is_ordered() ? StallAnalysis(summary).run() : std::vector<Stall>();
+}
+
+Nanos shortest_visible_stall(const Summary& summary) {
+  return std::min(slot_of(summary), kNever / 8) * static_cast<Nanos>(kFewestInStall + 1);
+}
+
+}  // namespace pmp
