@@ -1,5 +1,5 @@
-// A control loop that is late, because two other threads hold its lock. It times who makes it wait. At the end it prints
-// that in microseconds, with the number of long holds. Usage: control [SECONDS]
+// A control loop that is late, because two other threads hold its lock. It times who makes it wait. At the end it
+// prints that in microseconds, with the number of long holds. Usage: control [SECONDS]
 
 #define _GNU_SOURCE
 #include <pthread.h>

@@ -12,9 +12,9 @@ Delays& Delays::operator+=(const Delays& more) {
 }
 
 void CostMeter::Sums::add(const Sums& more, double kept) {
-  for (const auto part : {&Sums::ticks, &Sums::time, &Sums::held, &Sums::doubtful, &Sums::program_cpu,
-                          &Sums::profiler_cpu, &Sums::waited, &Sums::steady_time, &Sums::steady_waited,
-                          &Sums::steady_stopped}) {
+  for (const auto part :
+       {&Sums::ticks, &Sums::time, &Sums::held, &Sums::doubtful, &Sums::program_cpu, &Sums::profiler_cpu, &Sums::waited,
+        &Sums::steady_time, &Sums::steady_waited, &Sums::steady_stopped}) {
     this->*part = this->*part * kept + more.*part;
   }
 }
@@ -32,8 +32,8 @@ double CostMeter::Sums::really_held() const {
 
 double CostMeter::Sums::lost() const {
   const double stopped = really_held();
-  // Outside of stops, the profiler can only have taken time in which a thread waited for a CPU. And a thread that sleeps
-  // between its jobs makes up for a wait, so it counts only if no other does.
+  // Outside of stops, the profiler can only have taken time in which a thread waited for a CPU. And a thread that
+  // sleeps between its jobs makes up for a wait, so it counts only if no other does.
   const double crowded = std::min(stopped + (has_steady_thread() ? steady_waited : waited), profiler_cpu);
   return std::max(stopped, crowded / std::max(ratio(program_cpu + crowded, time), 1.0));
 }

@@ -147,7 +147,8 @@ Snapshot ThreadWatch::snapshot(const Tick& tick, Nanos weight, bool running) con
   snapshot.weight = weight;
   snapshot.running = running;
   // Multiples of the golden ratio spread evenly.
-  const double place = std::fmod(static_cast<double>(tick.index + static_cast<uint64_t>(tid_)) * std::numbers::phi, 1.0);
+  const double place =
+      std::fmod(static_cast<double>(tick.index + static_cast<uint64_t>(tid_)) * std::numbers::phi, 1.0);
   snapshot.waiting_for_cpu = running && place >= served();
   if (running) return snapshot;
   snapshot.call = sleeps_in_;

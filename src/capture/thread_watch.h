@@ -30,7 +30,9 @@ class ThreadWatch {
   /// Runnable at each of the last many polls.
   bool steady() const;
   /// How long it has a CPU at a time, on average. 0 if that is not known.
-  Nanos usual_burst() const { return sched_ ? static_cast<Nanos>(static_cast<uint64_t>(sched_->ran) / sched_->runs) : 0; }
+  Nanos usual_burst() const {
+    return sched_ ? static_cast<Nanos>(static_cast<uint64_t>(sched_->ran) / sched_->runs) : 0;
+  }
   /// It has not run for a while.
   bool parked(const Tick& tick) const;
 

@@ -79,7 +79,8 @@ std::optional<ContendedLock> lock_in(const Arch& arch, const LockWait& wait, Fut
   // is laid out as a held mutex of glibc counts: its state, its depth of recursion, its holder and its users.
   constexpr uint32_t kDeepestRecursion = 1000;
   const bool is_held = wait.expected == kLockedWithWaiters && (state == 1 || state == kLockedWithWaiters) &&
-                       word_at(arch, wait, 4) < kDeepestRecursion && word_at(arch, wait, arch.word_size == 8 ? 12 : 16) != 0;
+                       word_at(arch, wait, 4) < kDeepestRecursion &&
+                       word_at(arch, wait, arch.word_size == 8 ? 12 : 16) != 0;
   if (!certain && !is_held) return std::nullopt;
   return ContendedLock{wait.address, is_held ? as_thread_id(word_at(arch, wait, 8)) : 0, certain};
 }

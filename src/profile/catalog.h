@@ -50,7 +50,7 @@ struct Catalog {
     bool scanned = false;
     bool at_syscall = false;
     std::vector<Frame> frames;  ///< Innermost first, and never empty.
-    std::string call;  ///< At the end of a stack: the system call that the thread was in.
+    std::string call;           ///< At the end of a stack: the system call that the thread was in.
   };
   /// A stack is a node of a tree: its innermost location, and the stack of its caller. Node 0 is the empty stack.
   struct Node {

@@ -58,15 +58,15 @@ struct Profile {
   std::string source;  ///< For messages.
   Catalog catalog;
   Facts facts;
-  /// By thread, over the whole run. Firmware, imports and recordings of format version 1 have none.
-  std::map<Id, Usage> usage;
   /// The recording stops in the middle.
   bool cut_short = false;
-  /// Of the recording that it was read from.
-  uint64_t format_version = UINT32_MAX;
   Nanos duration = 0;
   uint64_t ticks = 0;
   std::function<void(const Visitor&)> replay;
+  /// By thread, over the whole run. Firmware, imports and recordings of format version 1 have none.
+  std::map<Id, Usage> usage;
+  /// Of the recording that it was read from.
+  uint64_t format_version = UINT32_MAX;
 
   Usage usage_of(Id thread) const { return usage.contains(thread) ? usage.at(thread) : Usage(); }
   bool is_wall() const { return facts.is(fact::kMode, Mode::wall); }

@@ -19,7 +19,21 @@ constexpr size_t kLargestChunk = 16 << 20;
 constexpr int64_t kTimeUnit = 1000;
 constexpr int64_t kHoldUnit = 100;
 
-enum class Tag : uint8_t { end, fact, file, module, function, location, node, thread, sample, stop, usage, lock, listing };
+enum class Tag : uint8_t {
+  end,
+  fact,
+  file,
+  module,
+  function,
+  location,
+  node,
+  thread,
+  sample,
+  stop,
+  usage,
+  lock,
+  listing
+};
 
 // The flags of a location.
 constexpr uint8_t kScanned = 1;

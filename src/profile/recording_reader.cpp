@@ -227,7 +227,8 @@ class Decoder {
     listing.instructions.resize(below(in.varint() - 1, kLongestListing) + 1);
     uint64_t end = 0;
     for (Catalog::Instruction& each : listing.instructions) {
-      const uint64_t address = end + below(in.varint(), UINT64_MAX - UINT32_MAX - std::min(end, UINT64_MAX - UINT32_MAX));
+      const uint64_t address =
+          end + below(in.varint(), UINT64_MAX - UINT32_MAX - std::min(end, UINT64_MAX - UINT32_MAX));
       each = {address, small(in), id(in, Tag::file), small(in), text(in)};
       end = address + each.size;
     }

@@ -58,7 +58,8 @@ void RecordingWriter::write_new_entries() {
   write_each(Tag::location, catalog_.locations, locations_, [this](const Catalog::Location& location) {
     put_numbers(chunk_,
                 {location.module, location.address,
-                 (location.scanned ? recording::kScanned : 0U) | (location.at_syscall ? recording::kAtSyscall : 0U) | (location.call.empty() ? 0U : recording::kNamesCall),
+                 (location.scanned ? recording::kScanned : 0U) | (location.at_syscall ? recording::kAtSyscall : 0U) |
+                     (location.call.empty() ? 0U : recording::kNamesCall),
                  location.frames.size()});
     for (const Catalog::Frame& frame : location.frames) put_numbers(chunk_, {frame.function, frame.file, frame.line});
     if (!location.call.empty()) put_text(chunk_, location.call);
@@ -78,7 +79,8 @@ void RecordingWriter::write_new_entries() {
     put_numbers(chunk_, {listing.module, listing.instructions.size()});
     uint64_t end = 0;
     for (const Catalog::Instruction& each : listing.instructions) {
-      put_numbers(chunk_, {each.address - std::exchange(end, each.address + each.size), each.size, each.file, each.line});
+      put_numbers(chunk_,
+                  {each.address - std::exchange(end, each.address + each.size), each.size, each.file, each.line});
       put_text(chunk_, each.text);
     }
   });
@@ -91,10 +93,11 @@ void RecordingWriter::add(const Sample& sample) {
   const int64_t time = sample.time / recording::kTimeUnit;
   put_signed_varint(chunk_, tick - std::exchange(tick_, tick));
   put_signed_varint(chunk_, time - std::exchange(time_, time));
-  const unsigned flags = static_cast<unsigned>(sample.end) | (sample.running ? 0U : recording::kBlocked) |
-                         (sample.reused ? recording::kReused : 0U) |
-                         (sample.from_other_cpu ? recording::kFromOtherCpu : 0U) |
-                         (sample.count == 1 ? 0U : recording::kCounted) | (sample.waiting_for_cpu ? recording::kWaitingForCpu : 0U) | (sample.lock ? recording::kWaitingForLock : 0U);
+  const unsigned flags =
+      static_cast<unsigned>(sample.end) | (sample.running ? 0U : recording::kBlocked) |
+      (sample.reused ? recording::kReused : 0U) | (sample.from_other_cpu ? recording::kFromOtherCpu : 0U) |
+      (sample.count == 1 ? 0U : recording::kCounted) | (sample.waiting_for_cpu ? recording::kWaitingForCpu : 0U) |
+      (sample.lock ? recording::kWaitingForLock : 0U);
   put_numbers(chunk_,
               {sample.thread, sample.stack, flags, std::max<uint64_t>(in_units(sample.weight, recording::kTimeUnit), 1),
                in_units(sample.hold, recording::kHoldUnit)});

@@ -14,7 +14,8 @@
 namespace pmp {
 
 std::string_view name_of(ViewOptions::By by) {
-  constexpr std::array<std::string_view, 9> kNames{"function", "line", "file", "module", "process", "thread", "pool", "syscall", "instruction"};
+  constexpr std::array<std::string_view, 9> kNames{"function", "line", "file",    "module",     "process",
+                                                   "thread",   "pool", "syscall", "instruction"};
   return kNames[static_cast<size_t>(by)];
 }
 
@@ -48,7 +49,8 @@ View::View(const Catalog& catalog, ViewOptions options)
   in_focus_.resize(catalog.nodes.size());
   for (size_t id = 1; id < in_focus_.size(); ++id) {
     const Catalog::Node& node = catalog.nodes[id];
-    in_focus_[id] = in_focus_[node.parent] || std::ranges::any_of(steps_at(node.location), &Step::focused) || is_call_in_focus(catalog.locations[node.location]);
+    in_focus_[id] = in_focus_[node.parent] || std::ranges::any_of(steps_at(node.location), &Step::focused) ||
+                    is_call_in_focus(catalog.locations[node.location]);
   }
 }
 

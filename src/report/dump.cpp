@@ -30,14 +30,16 @@ std::vector<Sample> first_samples(const Profile& profile) {
 
 /// Null unless the lock names a thread of the dump.
 const Sample* holder_of(const Sample& waiter, const std::vector<Sample>& samples, const Catalog& catalog) {
-  const auto found = std::ranges::find(samples, waiter.holder, [&](const Sample& each) { return catalog.threads[each.thread].tid; });
+  const auto found =
+      std::ranges::find(samples, waiter.holder, [&](const Sample& each) { return catalog.threads[each.thread].tid; });
   return waiter.lock && waiter.holder != 0 && found != samples.end() ? &*found : nullptr;
 }
 
 std::string describe_wait(const Sample& waiter, const std::vector<Sample>& samples, const Catalog& catalog) {
   const Sample* holder = holder_of(waiter, samples, catalog);
-  return fmt::format("waits for {}, {}", lock_title(catalog.locks[waiter.lock.value_or(0)]),
-                     holder == nullptr ? "whose holder is not known" : "held by " + thread_title(catalog.threads[holder->thread]));
+  return fmt::format(
+      "waits for {}, {}", lock_title(catalog.locks[waiter.lock.value_or(0)]),
+      holder == nullptr ? "whose holder is not known" : "held by " + thread_title(catalog.threads[holder->thread]));
 }
 
 /// In each, a thread waits for a lock that the next one holds, and the last for one of the first.
@@ -47,7 +49,8 @@ std::vector<std::vector<const Sample*>> deadlocks_in(const std::vector<Sample>& 
     std::vector<const Sample*> cycle{&start};
     const Sample* next = holder_of(start, samples, catalog);
     // A cycle is found from its first thread alone.
-    for (; next != nullptr && next > &start && std::ranges::count(cycle, next) == 0; next = holder_of(*next, samples, catalog))
+    for (; next != nullptr && next > &start && std::ranges::count(cycle, next) == 0;
+         next = holder_of(*next, samples, catalog))
       cycle.push_back(next);
     if (next == &start) cycles.push_back(std::move(cycle));
   }
@@ -67,7 +70,8 @@ Bytes write_dump_text(Report& report, const Style& style) {
   for (const std::vector<const Sample*>& cycle : deadlocks_in(samples, catalog)) {
     text += "\n" + style.paint("31", "deadlock") + "\n";
     for (const Sample* each : cycle)
-      text += fmt::format("  {} {}\n", thread_title(catalog.threads[each->thread]), describe_wait(*each, samples, catalog));
+      text +=
+          fmt::format("  {} {}\n", thread_title(catalog.threads[each->thread]), describe_wait(*each, samples, catalog));
   }
   for (const Sample& sample : samples) {
     text += fmt::format("\n{} · {} · {}\n", style.bold("thread " + thread_title(catalog.threads[sample.thread])),

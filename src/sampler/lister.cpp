@@ -35,7 +35,8 @@ std::vector<Lister::Function> Lister::sampled_functions() const {
     if (!start || address.value - *start > kLongestFunction) continue;
     const Id id = builder_.catalog().locations[location].module;
     Function& function = by_start[{id, *start}];
-    const uint64_t end = std::max(function.extent.range.end, symbol != nullptr ? symbol->range.end : address.value + 16);
+    const uint64_t end =
+        std::max(function.extent.range.end, symbol != nullptr ? symbol->range.end : address.value + 16);
     function.rules = place.rules;
     function.module = id;
     function.extent = {{*start, std::min(end, *start + kLongestFunction)}, (place.site.pointer & arch.mode_bit) != 0};
@@ -60,12 +61,15 @@ Catalog::Listing Lister::listing_of(Function& function, Symbolizer& symbolizer) 
     std::string text = code.spell(pointer);
     const auto near = std::ranges::lower_bound(function.sampled, address - std::min(address, kAroundSample));
     const bool is_near = near != function.sampled.end() && *near <= address + kAroundSample;
-    if ((!is_near && function.extent.range.size() > kLongFunction) || listing.instructions.size() == kLongestListing) continue;
+    if ((!is_near && function.extent.range.size() > kLongFunction) || listing.instructions.size() == kLongestListing)
+      continue;
     if (text.empty()) text = "bytes " + to_hex(code.bytes_at(address).substr(0, instruction.size));
     if (instruction.flow == Instruction::Flow::call && instruction.target)
-      text += fmt::format("  <{}>", short_name(symbolizer.frames_at({code.arch().untagged(*instruction.target)}).back().name));
+      text += fmt::format("  <{}>",
+                          short_name(symbolizer.frames_at({code.arch().untagged(*instruction.target)}).back().name));
     const SourceFrame source = symbolizer.frames_at({address}).front();
-    listing.instructions.push_back({address, instruction.size, builder_.file(source.file), source.line, std::move(text)});
+    listing.instructions.push_back(
+        {address, instruction.size, builder_.file(source.file), source.line, std::move(text)});
   }
   return listing;
 }

@@ -8,13 +8,16 @@
 
 namespace pmp {
 
-/// Puts the disassembly of the sampled functions into the catalog, so that a recording can show it without the binaries.
+/// Puts the disassembly of the sampled functions into the catalog, so that a recording can show it without the
+/// binaries.
 class Lister {
  public:
   explicit Lister(CatalogBuilder& builder) : builder_(builder) {}
 
   /// `location` is at `site`.
-  void note(Id location, ModuleRules& rules, const CodeSite& site) { places_.try_emplace(location, Place{&rules, site}); }
+  void note(Id location, ModuleRules& rules, const CodeSite& site) {
+    places_.try_emplace(location, Place{&rules, site});
+  }
   /// Counts a sample that ends there.
   void count(Id location);
   /// For the end of a run. The busiest functions come first, up to a limit that keeps the recording small.

@@ -12,7 +12,8 @@ FutexUse LockFinder::use_in(Id stack) const {
     const Catalog::Location& location = catalog.leaf_of(stack);
     if (location.module != library && catalog.modules[library].path != kVdsoPath) break;
     for (const Catalog::Frame& frame : location.frames) {
-      if (const FutexUse use = futex_use_of(catalog.functions[frame.function].name); use != FutexUse::unknown) return use;
+      if (const FutexUse use = futex_use_of(catalog.functions[frame.function].name); use != FutexUse::unknown)
+        return use;
     }
   }
   return FutexUse::unknown;

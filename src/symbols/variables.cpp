@@ -15,8 +15,8 @@ std::optional<uint64_t> fixed_address_of(Dwarf_Die variable) {
   Dwarf_Attribute location;
   Dwarf_Op* steps = nullptr;
   size_t count = 0;
-  if (dwarf_attr(&variable, DW_AT_location, &location) == nullptr || dwarf_getlocation(&location, &steps, &count) != 0 ||
-      count != 1) {
+  if (dwarf_attr(&variable, DW_AT_location, &location) == nullptr ||
+      dwarf_getlocation(&location, &steps, &count) != 0 || count != 1) {
     return std::nullopt;
   }
   if (steps[0].atom == DW_OP_addr) return steps[0].number;
@@ -29,15 +29,16 @@ std::optional<uint64_t> fixed_address_of(Dwarf_Die variable) {
 
 /// Such names are kept for the standard libraries.
 bool is_reserved(std::string_view name) {
-  return name.size() > 1 && name[0] == '_' && (name[1] == '_' || std::isupper(static_cast<unsigned char>(name[1])) != 0);
+  return name.size() > 1 && name[0] == '_' &&
+         (name[1] == '_' || std::isupper(static_cast<unsigned char>(name[1])) != 0);
 }
 
 std::optional<Dwarf_Die> member_at(Dwarf_Die type, uint64_t offset) {
   std::optional<Dwarf_Die> found;
   for_each_child(type, [&](Dwarf_Die member) {
     const int tag = dwarf_tag(&member);
-    const bool has_place = (tag == DW_TAG_member || tag == DW_TAG_inheritance) &&
-                           dwarf_hasattr(&member, DW_AT_data_member_location) != 0;
+    const bool has_place =
+        (tag == DW_TAG_member || tag == DW_TAG_inheritance) && dwarf_hasattr(&member, DW_AT_data_member_location) != 0;
     const auto inner = has_place ? type_of(member) : std::nullopt;
     if (inner && offset - offset_of_member(member) < size_of_type(*inner)) found = member;
     return true;
@@ -82,12 +83,14 @@ std::optional<Dwarf_Die> Variables::variable_at(uint64_t start) {
     described_.emplace();
     const auto take = [this](Dwarf_Die die) {
       const int tag = dwarf_tag(&die);
-      if (const auto address = tag == DW_TAG_variable ? fixed_address_of(die) : std::nullopt) described_->emplace(*address, die);
+      if (const auto address = tag == DW_TAG_variable ? fixed_address_of(die) : std::nullopt)
+        described_->emplace(*address, die);
       return tag == DW_TAG_namespace || tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block;
     };
     Dwarf_CU* unit = nullptr;
     Dwarf_Die die;
-    while (module_.dwarf() != nullptr && dwarf_get_units(module_.dwarf(), unit, &unit, nullptr, nullptr, &die, nullptr) == 0) {
+    while (module_.dwarf() != nullptr &&
+           dwarf_get_units(module_.dwarf(), unit, &unit, nullptr, nullptr, &die, nullptr) == 0) {
       const void* last = nullptr;
       for_each_descendant(die, take, last);
     }

@@ -66,9 +66,12 @@ double add_holds(Diagnosis& diagnosis, const Report& report) {
   // A link can be slower than the holds are long.
   const double achieved = summary.achieved_rate();
   if (achieved > 0 && achieved < 0.8 * std::min(rate, usual_rate)) rate = achieved;
-  const std::string kind = summary.tally.has_percentiles ? fmt::format("median, {} p90", format_duration(holds.quantile(0.9))) : "on average";
-  diagnosis.findings.push_back({"hold", fmt::format("{} {}, in {}{}", format_duration(typical), kind, plural(holds.count(), "stop"),
-                                                    report.holds_are_estimated() ? " (estimated)" : "")});
+  const std::string kind = summary.tally.has_percentiles
+                               ? fmt::format("median, {} p90", format_duration(holds.quantile(0.9)))
+                               : "on average";
+  diagnosis.findings.push_back(
+      {"hold", fmt::format("{} {}, in {}{}", format_duration(typical), kind, plural(holds.count(), "stop"),
+                           report.holds_are_estimated() ? " (estimated)" : "")});
   diagnosis.findings.push_back(
       {"rate", fmt::format("up to {} with the target held for 10% of its time", format_rate(rate))});
   diagnosis.figures.insert(diagnosis.figures.end(),

@@ -134,8 +134,7 @@ void LivePanel::draw(Screen& screen, const LiveProfile& live, std::string_view s
   // A run has few samples at first.
   std::vector<std::string> codes;
   for (const Warning& warning : all_->warnings) {
-    if (!warning.is_one_of({warning::kFewSamples, warning::kNoMatch}))
-      codes.emplace_back(warning.code.name);
+    if (!warning.is_one_of({warning::kFewSamples, warning::kNoMatch})) codes.emplace_back(warning.code.name);
   }
   const std::vector<Harm> harms = summary.profile.facts.harms(fact::kHarmed);
   if (!harms.empty()) codes.insert(codes.begin(), describe_harm(harms.back()));

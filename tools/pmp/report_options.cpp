@@ -31,7 +31,8 @@ void add_import_options(Command& command, Arguments& arguments) {
 }
 
 void add_thread_option(Command& command, Arguments& arguments) {
-  command.list("--thread", "NAME|TID", "only this thread, or worker-* for a pool (repeatable)", arguments.report.view.threads);
+  command.list("--thread", "NAME|TID", "only this thread, or worker-* for a pool (repeatable)",
+               arguments.report.view.threads);
   command.checks.emplace_back(
       [&arguments](const Command& /*command*/) { arguments.capture.threads = arguments.report.view.threads; });
 }
@@ -77,7 +78,8 @@ void add_report_options(Command& command, Arguments& arguments) {
   command.flag("--threads", "split the report by thread", report.view.split_threads);
   command.flag("--inverted,--invert", "in a tree or flame graph, start from the leaves, and show their callers",
                report.inverted);
-  command.flag("--locks", "add the locks that threads waited for, and their holders; samples in --mode wall", report.locks);
+  command.flag("--locks", "add the locks that threads waited for, and their holders; samples in --mode wall",
+               report.locks);
   command.flag("--stalls", "add the times at which a thread stayed in one place for unusually long", report.stalls);
   command.flag("--idle", "in --mode wall, keep idle threads in the table and the tree", report.idle);
   command.flag("--phases", "add each phase's own profile", report.phases);

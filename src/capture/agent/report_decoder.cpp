@@ -201,7 +201,8 @@ void ReportDecoder::read_snapshot(ByteCursor& in) {
   snapshot.waiting_for_cpu = (flags & kSnapshotWaitingForCpu) != 0;
   if ((flags & kSnapshotInCall) != 0) snapshot.call = read_text(in, kLongestName);
   if ((flags & kSnapshotWithLock) != 0) {
-    snapshot.lock = LockWait{in.varint(), static_cast<uint32_t>(in.varint()), in.varint() != 0, read_text(in, LockWait::kBytes)};
+    snapshot.lock =
+        LockWait{in.varint(), static_cast<uint32_t>(in.varint()), in.varint() != 0, read_text(in, LockWait::kBytes)};
   }
   if (!snapshot.reused && (flags & kSnapshotWithoutStack) == 0) {
     thread.registers.thumb = (flags & kSnapshotThumb) != 0;

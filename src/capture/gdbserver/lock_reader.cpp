@@ -1,6 +1,7 @@
 #include "capture/gdbserver/lock_reader.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace pmp {
 
@@ -12,7 +13,7 @@ void LockReader::note(const LockWait& wait) {
 }
 
 void LockReader::read_all(int tid) {
-  constexpr Nanos kForgetAfter = 10 * kSecond;
+  static constexpr Nanos kForgetAfter = 10 * kSecond;
   std::erase_if(locks_, [](const auto& lock) { return now() - lock.second.needed_at > kForgetAfter; });
   read(tid, false);
 }
@@ -25,7 +26,8 @@ bool LockReader::read(int tid, bool only_new) {
     if (std::exchange(lock.requested, true) && only_new) continue;
     if (!std::exchange(any, true)) session_.select(tid);
     session_.read_memory(LockWait{address}.range(), [this](MemoryCopy copy) {
-      if (const auto known = locks_.find(copy.start); known != locks_.end()) known->second.words = std::move(copy.bytes);
+      if (const auto known = locks_.find(copy.start); known != locks_.end())
+        known->second.words = std::move(copy.bytes);
     });
   }
   return any;

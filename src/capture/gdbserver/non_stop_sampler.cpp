@@ -47,7 +47,8 @@ class NonStopSampler final : public RemoteSampler {
 
   void serve(Nanos deadline) override {
     session_.recover_lost_report();
-    if (downloader_.pump(session_.stub(), session_.file_owner())) process_->stub_clock().note(ProfilerTime::Work::mixed);
+    if (downloader_.pump(session_.stub(), session_.file_owner()))
+      process_->stub_clock().note(ProfilerTime::Work::mixed);
     session_.serve_job_control();
     if (process_->memory().has_waiting() && !session_.wait_status()) process_->keep_up();
     session_.link().poll(deadline);

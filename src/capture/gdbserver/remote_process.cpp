@@ -81,7 +81,8 @@ void RemoteProcess::note_usage() {
   next_usage_ = now() + kUsageEvery * (session_.link().in_lockstep() ? 4 : 1);
   note_thread_usage();
   session_.files().read(stat_fd_, 0, kLongestProcLine, [this](const std::optional<Bytes>& text) {
-    if (const auto stat = TaskStat::parse(text.value_or(""))) usage_.update(queue_, stat->user_time(), stat->system_time);
+    if (const auto stat = TaskStat::parse(text.value_or("")))
+      usage_.update(queue_, stat->user_time(), stat->system_time);
   });
 }
 
@@ -156,15 +157,16 @@ void RemoteProcess::glance_at(const Tick& tick, const Thread& thread) {
   const bool is_full_turn = (thread->glances++ + static_cast<uint64_t>(thread->watch.tid())) % kFullReadEvery == 0;
   if (is_full_turn || thread->watch.busy() || !thread->sleep || thread->watch.stat().state == 'D')
     return read_state(tick, thread);
-  session_.files().read(thread->syscall_fd, 0, kLongestProcLine, [this, tick, thread](const std::optional<Bytes>& text) {
-    const bool runs = text && text->starts_with("running");
-    // Only a sleep that has been judged before needs no second look.
-    const auto sleep = Sleep::parse(text.value_or(""));
-    const auto& known = thread->sleep;
-    const bool same = sleep && known && sleep->syscall == known->syscall && sleep->pc == known->pc &&
-                      sleep->sp == known->sp && !is_read(arch(), *sleep);
-    runs || same ? thread->watch.glance(runs) : read_state(tick, thread);
-  });
+  session_.files().read(
+      thread->syscall_fd, 0, kLongestProcLine, [this, tick, thread](const std::optional<Bytes>& text) {
+        const bool runs = text && text->starts_with("running");
+        // Only a sleep that has been judged before needs no second look.
+        const auto sleep = Sleep::parse(text.value_or(""));
+        const auto& known = thread->sleep;
+        const bool same = sleep && known && sleep->syscall == known->syscall && sleep->pc == known->pc &&
+                          sleep->sp == known->sp && !is_read(arch(), *sleep);
+        runs || same ? thread->watch.glance(runs) : read_state(tick, thread);
+      });
 }
 
 void RemoteProcess::read_stat(const Thread& thread, const std::shared_ptr<StateFiles>& state) {
@@ -218,10 +220,11 @@ void RemoteProcess::read_new_locks() {
 
 bool RemoteProcess::holds_lock(const RemoteThread& thread) const {
   return locks_ && std::ranges::any_of(threads_, [&](const auto& waiter) {
-    std::optional<LockWait> wait = waiter.second->watch.lock_wait();
-    if (wait) locks_->fill(*wait);
-    return wait && lock_in(arch(), *wait, FutexUse::mutex).value_or(ContendedLock()).holder == thread.watch.tid();
-  });
+           std::optional<LockWait> wait = waiter.second->watch.lock_wait();
+           if (wait) locks_->fill(*wait);
+           return wait &&
+                  lock_in(arch(), *wait, FutexUse::mutex).value_or(ContendedLock()).holder == thread.watch.tid();
+         });
 }
 
 void RemoteProcess::count_harm_at_end() {

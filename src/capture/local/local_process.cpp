@@ -203,7 +203,8 @@ ThreadState LocalProcess::state_of(LocalThread& thread, bool sleeps_on, std::opt
 }
 
 void LocalProcess::read_lock(LocalThread& thread) {
-  if (std::optional<LockWait>& wait = thread.watch.lock_wait()) wait->words = read_memory(thread.watch.tid(), wait->range());
+  if (std::optional<LockWait>& wait = thread.watch.lock_wait())
+    wait->words = read_memory(thread.watch.tid(), wait->range());
 }
 
 StackPlan LocalProcess::plan_for(const LocalThread& thread) const {

@@ -240,7 +240,8 @@ void ProcessSet::note_usage() {
     if (all_) continue;
     const bool is_chosen = member.process.get() == chosen_;
     const bool has_run = is_chosen || std::exchange(member.usage_as_of, member.cpu_time) != member.cpu_time;
-    if (const auto stat = has_run ? process_stat(pid) : std::nullopt; stat && (!is_chosen || chosen_->is_same_process())) {
+    if (const auto stat = has_run ? process_stat(pid) : std::nullopt;
+        stat && (!is_chosen || chosen_->is_same_process())) {
       member.usage = {0, stat->user_time(), stat->system_time};
       // A child's time moves here when it is waited for, which also counts those that no poll has seen.
       if (follows_others_) member.usage += {0, stat->children_user_time, stat->children_system_time};

@@ -48,17 +48,19 @@ void check_activity(const Summary& summary, WarningList& warnings) {
                  accounts.describe_shortfalls(), cure_for_unseen_time(summary));
   }
   if (facts.has(fact::kAllProcesses)) return;  // An idle machine is not stuck.
-  const double busy = ratio(std::max(summary.weight, all ? summary.accounts.cpu_time.value_or(0) : 0), summary.duration);
+  const double busy =
+      ratio(std::max(summary.weight, all ? summary.accounts.cpu_time.value_or(0) : 0), summary.duration);
   const double waiting = all ? ratio(facts.count(fact::kWaitTime), summary.duration) : 0;
   const char* who = chosen ? "The chosen threads were" : "The target was";
   if (!summary.profile.is_wall() && busy < kLeastBusyShare) {
     if (busy + waiting + overhead_share(summary.profile, summary.tally, summary.duration) < kLeastBusyShare) {
-      warnings.add(warning::kMostlyBlocked, "{} on a CPU for only {} of the time. To see where it waits, use --mode wall.",
-                   who, format_percent(busy));
+      warnings.add(warning::kMostlyBlocked,
+                   "{} on a CPU for only {} of the time. To see where it waits, use --mode wall.", who,
+                   format_percent(busy));
     } else if (waiting > busy) {
       warnings.add(warning::kWaitingForCpu,
-                   "{} on a CPU for only {} of the time, and waited for one for {}. To see what else runs, use --all.", who,
-                   format_percent(busy), format_percent(std::min(waiting, 1.0)));
+                   "{} on a CPU for only {} of the time, and waited for one for {}. To see what else runs, use --all.",
+                   who, format_percent(busy), format_percent(std::min(waiting, 1.0)));
     }
   }
   // Other warnings explain these better.

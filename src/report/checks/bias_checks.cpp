@@ -20,13 +20,14 @@ void check_bias(const Summary& summary, WarningList& warnings) {
   }
   const double share = ratio(at_syscalls, summary.weight - summary.blocked_weight);
   const char* cure = summary.profile.is_stopped_by_stub() ? "Use --stop agent."
-                     : summary.profile.is_remote()        ? "Pin the program and gdbserver to the same CPU with taskset."
-                                                          : "Pin the program and pmp to the same CPU with taskset.";
+                     : summary.profile.is_remote() ? "Pin the program and gdbserver to the same CPU with taskset."
+                                                   : "Pin the program and pmp to the same CPU with taskset.";
   if (const Accounts& accounts = summary.accounts; accounts.overstates_syscalls) {
-    warnings.add(warning::kSyscallBias,
-                 "{} of the samples' time is at system calls, but the kernel counts only {} as system time. These stops "
-                 "are drawn to system calls, so the shares below are wrong, and their intervals allow for that. {}",
-                 format_percent(accounts.syscall_share), format_percent(accounts.kernel_share.value_or(0)), cure);
+    warnings.add(
+        warning::kSyscallBias,
+        "{} of the samples' time is at system calls, but the kernel counts only {} as system time. These stops "
+        "are drawn to system calls, so the shares below are wrong, and their intervals allow for that. {}",
+        format_percent(accounts.syscall_share), format_percent(accounts.kernel_share.value_or(0)), cure);
   } else if (share > kMostSyscallShare && summary.samples >= kFewestForRanking) {
     warnings.add(warning::kSyscallBias,
                  "{} of the running time is at system calls, and stops that come from another CPU overstate those. {}",

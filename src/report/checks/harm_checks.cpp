@@ -46,17 +46,21 @@ void check_overhead(const Summary& summary, WarningList& warnings) {
   if (tracing > overhead / 2) {
     cause = "Each thread that starts or ends has to wait for gdbserver, at any rate. Use --stop agent.";
   } else if (ratio(tally.not_for_samples, summary.duration) > overhead / 2) {
-    cause = tally.longest && tally.longest->cause == StopCause::lost_link
-                ? "Most of that was a stop during which the link was lost. With --stop agent, no stop depends on the link."
-                : "Most of that went to attaching and detaching, which count for less in a longer run.";
+    cause =
+        tally.longest && tally.longest->cause == StopCause::lost_link
+            ? "Most of that was a stop during which the link was lost. With --stop agent, no stop depends on the link."
+            : "Most of that went to attaching and detaching, which count for less in a longer run.";
   } else if (over_budget && profile.is_remote()) {
-    cause = "The rate controls only the samples, and downloads and the agent's reports share the program's CPU too. "
-            "Give --sysroot, or sample for longer.";
+    cause =
+        "The rate controls only the samples, and downloads and the agent's reports share the program's CPU too. "
+        "Give --sysroot, or sample for longer.";
   } else if (over_budget) {
-    cause = "The rate controls only the stops, and pmp's analysis shares the program's CPU too. Keep them apart with "
-            "taskset, or sample for longer.";
+    cause =
+        "The rate controls only the stops, and pmp's analysis shares the program's CPU too. Keep them apart with "
+        "taskset, or sample for longer.";
   }
-  warnings.add(warning::kIntrusive, "The target lost about {} of its time to profiling, {}. {}", format_percent(overhead),
+  warnings.add(warning::kIntrusive, "The target lost about {} of its time to profiling, {}. {}",
+               format_percent(overhead),
                over_budget ? fmt::format("more than --max-overhead {}", format_percent(budget))
                            : "which can change what it does",
                cause);

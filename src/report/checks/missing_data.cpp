@@ -26,10 +26,12 @@ std::vector<Warning> warnings_of_missing_data(const Profile& profile, ViewOption
     add("locks", profile.is_wall() ? "pmp did not read them on this target; record it again with --locks"
                                    : "cpu mode does not sample waiting threads; record it again with --locks");
   }
-  if (by == ViewOptions::By::syscall && !profile.facts.has(fact::kCallsNamed)) add("system calls", "its target has no kernel");
+  if (by == ViewOptions::By::syscall && !profile.facts.has(fact::kCallsNamed))
+    add("system calls", "its target has no kernel");
   if (by == ViewOptions::By::instruction && profile.catalog.listings.empty())
     add("instructions", profile.cut_short ? "they are written at the end of a run" : "pmp did not have the binaries");
-  if (stalls && !profile.is_ordered()) warnings.add(warning::kNotRecorded, "This profile has no times, so it can't show stalls.");
+  if (stalls && !profile.is_ordered())
+    warnings.add(warning::kNotRecorded, "This profile has no times, so it can't show stalls.");
   return std::move(warnings.items);
 }
 

@@ -23,7 +23,8 @@ std::vector<const ListedCode*> instructions_to_show(const Annotation& annotation
   std::vector<const ListedCode*> shown;
   for (const ListedCode& instruction : all) {
     const auto near = annotation.sampled.lower_bound(&instruction - std::min(&instruction - all.data(), kAround));
-    if (all.size() <= kShort || (near != annotation.sampled.end() && near->first - &instruction <= kAround)) shown.push_back(&instruction);
+    if (all.size() <= kShort || (near != annotation.sampled.end() && near->first - &instruction <= kAround))
+      shown.push_back(&instruction);
   }
   return shown;
 }
@@ -34,7 +35,8 @@ std::map<Id, SourceText> sources_of(const std::vector<const ListedCode*>& shown,
   std::map<Id, SourceText> sources;
   for (const auto& [file, lines] : wanted) {
     if (file == 0 || report.options.no_source) continue;
-    if (auto source = read_source(report.summary.profile.catalog.files[file], lines, report.options.source_dirs)) sources[file] = std::move(*source);
+    if (auto source = read_source(report.summary.profile.catalog.files[file], lines, report.options.source_dirs))
+      sources[file] = std::move(*source);
   }
   return sources;
 }
@@ -48,13 +50,19 @@ std::string annotated_lines(const Annotation& annotation, const Report& report, 
   const size_t room = text_width(style) - std::min(text_width(style) - 1, kNumbersWidth);
   const Id function = annotation.functions[0];
   std::string text = style.dim(fmt::format("  total  {:>13}  ", "95% interval")) +
-      style.bold(abbreviate(fmt::format("{} in {}", whole.view.own_code().short_name_of(function), catalog.module_name(annotation.listing->module)), room)) + "\n";
+                     style.bold(abbreviate(fmt::format("{} in {}", whole.view.own_code().short_name_of(function),
+                                                       catalog.module_name(annotation.listing->module)),
+                                           room)) +
+                     "\n";
   const ListedCode* last = nullptr;
   for (const ListedCode* instruction : shown) {
     const bool skips = last != nullptr && last + 1 != instruction;
     if (skips) text += std::string(kNumbersWidth + 2, ' ') + style.dim("⋮") + "\n";
-    if (instruction->line != 0 && (last == nullptr || skips || last->line != instruction->line || last->file != instruction->file)) {
-      const std::string source = fmt::format("{}:{}  {}", base_name(catalog.files[instruction->file]), instruction->line, trim(sources[instruction->file].lines[instruction->line]));
+    if (instruction->line != 0 &&
+        (last == nullptr || skips || last->line != instruction->line || last->file != instruction->file)) {
+      const std::string source =
+          fmt::format("{}:{}  {}", base_name(catalog.files[instruction->file]), instruction->line,
+                      trim(sources[instruction->file].lines[instruction->line]));
       text += std::string(kNumbersWidth, ' ') + style.dim(abbreviate(trim(source), room)) + "\n";
     }
     last = instruction;
@@ -63,7 +71,8 @@ std::string annotated_lines(const Annotation& annotation, const Report& report, 
       const Estimate share = whole.estimate(stacks->second.total);
       numbers = fmt::format("{:>7}  {}", format_percent(share.share), format_interval(share));
     }
-    text += padded(numbers, kNumbersWidth) + abbreviate(fmt::format("  {:x}  {}", instruction->address, instruction->text), room) + "\n";
+    text += padded(numbers, kNumbersWidth) +
+            abbreviate(fmt::format("  {:x}  {}", instruction->address, instruction->text), room) + "\n";
   }
   return text + "\n";
 }
@@ -73,7 +82,8 @@ std::string annotated_lines(const Annotation& annotation, const Report& report, 
 std::string instruction_table(const Report& report, const Style& style) {
   constexpr size_t kUsualFunctions = 3;
   View view(report.whole().profile.catalog, report.options.view);
-  std::vector<Annotation> annotations = annotate(report.whole(), [&](Id location) { return std::ranges::any_of(view.steps_at(location), &Step::focused); });
+  std::vector<Annotation> annotations = annotate(
+      report.whole(), [&](Id location) { return std::ranges::any_of(view.steps_at(location), &Step::focused); });
   annotations.resize(std::min(annotations.size(), report.options.limit.value_or(kUsualFunctions)));
   std::string text;
   for (const Annotation& annotation : annotations) text += annotated_lines(annotation, report, style);

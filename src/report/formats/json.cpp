@@ -26,7 +26,8 @@ Json rows_of(const Report& report, const Summary& summary) {
     json["rank"] = row->rank == 0 ? Json() : Json(row->rank);
     json["self"] = json_of(row->self, summary.profile);
     json["total"] = json_of(row->total, summary.profile);
-    if (summary.profile.knows_blocked()) json.update({{"blocked_share", row->blocked}, {"total_blocked_share", row->total_blocked}});
+    if (summary.profile.knows_blocked())
+      json.update({{"blocked_share", row->blocked}, {"total_blocked_share", row->total_blocked}});
     if (summary.view.options().own) json["library_calls"] = Json::array();
     for (const auto& [label, share] : row->library_calls)
       json["library_calls"].push_back(part_json(label, label.short_name(), share, summary.profile));

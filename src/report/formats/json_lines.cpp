@@ -20,7 +20,8 @@ void append_json_line(const Profile& profile, View& view, const Sample& sample, 
   const std::string& call = profile.catalog.leaf_of(sample.stack).call;
   std::string waits = call.empty() ? "" : R"(,"syscall":)" + json_string(call);
   if (sample.lock) {
-    waits += fmt::format(R"(,"lock":{},"holder_tid":{})", json_string(lock_title(profile.catalog.locks[*sample.lock])), known_if(sample.holder != 0, sample.holder));
+    waits += fmt::format(R"(,"lock":{},"holder_tid":{})", json_string(lock_title(profile.catalog.locks[*sample.lock])),
+                         known_if(sample.holder != 0, sample.holder));
   }
   fmt::format_to(
       std::back_inserter(out),

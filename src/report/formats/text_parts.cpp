@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "base/units.h"
+#include "report/checks/codes.h"
 #include "report/formats/row_text.h"
 #include "report/model/doing.h"
 #include "report/model/pools.h"
@@ -43,14 +44,19 @@ std::string stop_lines(const Report& report, const Style& style) {
   const std::string of_run =
       summary.duration > kMicrosecond ? fmt::format(" · {:.{}f}% of the run", held * 100, held < 0.01 ? 2 : 1) : "";
   std::string text = topic_line(
-      "stops", describe_holds(tally, tally.holds) + of_run + (report.holds_are_estimated() ? " (estimated)" : ""), style);
+      "stops", describe_holds(tally, tally.holds) + of_run + (report.holds_are_estimated() ? " (estimated)" : ""),
+      style);
   const Stop& longest = *tally.longest;
-  const std::string whom = longest.thread == Stop::kAllThreads ? "all threads" : thread_title(catalog.threads[longest.thread]);
+  const std::string whom =
+      longest.thread == Stop::kAllThreads ? "all threads" : thread_title(catalog.threads[longest.thread]);
   if (longest.cause == StopCause::lost_link) {
-    text += topic_line("", fmt::format("longest: {} while the link was lost, at {}", format_duration(longest.length),
-                                       format_duration(longest.time)), style);
+    text += topic_line("",
+                       fmt::format("longest: {} while the link was lost, at {}", format_duration(longest.length),
+                                   format_duration(longest.time)),
+                       style);
   } else if (tally.has_percentiles) {
-    text += topic_line("", fmt::format("longest: {} of {} at {}", name_of(longest.cause), whom, format_duration(longest.time)), style);
+    text += topic_line(
+        "", fmt::format("longest: {} of {} at {}", name_of(longest.cause), whom, format_duration(longest.time)), style);
   }
   if (!tally.has_percentiles)
     text += topic_line("", "by the target's own counters; this link hides how long each single stop was", style);
@@ -59,7 +65,8 @@ std::string stop_lines(const Report& report, const Style& style) {
   for (const auto& [thread, share] : summary.threads) {
     const Histogram own = tally.of_thread(thread);
     if (own.count() > 0)
-      text += topic_line("", fmt::format("{}: {}", thread_title(catalog.threads[thread]), describe_holds(tally, own)), style);
+      text += topic_line("", fmt::format("{}: {}", thread_title(catalog.threads[thread]), describe_holds(tally, own)),
+                         style);
   }
   return text;
 }
@@ -82,9 +89,11 @@ std::string stack_line(const Summary& summary) {
 std::string describe_load(const Summary& summary) {
   const Accounts& accounts = summary.accounts;
   const double cores = ratio(summary.weight / (1 - accounts.missing_share), summary.duration);
-  const std::string load = cores >= 0.995 ? fmt::format("{:.1f} cores busy", cores) : fmt::format("{:.2g}% of a core", cores * 100);
+  const std::string load =
+      cores >= 0.995 ? fmt::format("{:.1f} cores busy", cores) : fmt::format("{:.2g}% of a core", cores * 100);
   // The kernel's split is of the whole run, and means little until it has a few steps.
-  const bool has_split = accounts.kernel_share && summary.duration == summary.profile.duration && accounts.cpu_time > 100 * kMillisecond;
+  const bool has_split =
+      accounts.kernel_share && summary.duration == summary.profile.duration && accounts.cpu_time > 100 * kMillisecond;
   return has_split ? fmt::format("{}, {:.0f}% in the kernel", load, *accounts.kernel_share * 100) : load;
 }
 
@@ -256,11 +265,16 @@ std::string idle_note(const Report& all, const Report& shown, const Style& style
   for (const StackTotal& stack : all.summary.stacks) stacks[stack.thread][stack.stack] += stack.weight;
   std::vector<std::string> names;
   for (const Id thread : hidden) {
-    const std::string name = fmt::format("{} in {}", pools.name_of(profile.catalog.threads[thread]), doings.of(heaviest_of(stacks[thread]), false).function.short_name());
-    if (std::ranges::count(names, name) == 0 && names.size() <= kMostNamed) names.push_back(names.size() < kMostNamed ? name : "others");
+    const std::string name = fmt::format("{} in {}", pools.name_of(profile.catalog.threads[thread]),
+                                         doings.of(heaviest_of(stacks[thread]), false).function.short_name());
+    if (std::ranges::count(names, name) == 0 && names.size() <= kMostNamed)
+      names.push_back(names.size() < kMostNamed ? name : "others");
   }
-  return style.dim(wrapped(fmt::format("The shares leave out {} that slept in one place throughout ({}); --idle includes them.",
-      plural(hidden.size(), "idle thread"), join(names, ", ")), text_width(style))) + "\n\n";
+  return style.dim(wrapped(
+             fmt::format("The shares leave out {} that slept in one place throughout ({}); --idle includes them.",
+                         plural(hidden.size(), "idle thread"), join(names, ", ")),
+             text_width(style))) +
+         "\n\n";
 }
 
 std::string footer(const Report& report, const Style& style) {

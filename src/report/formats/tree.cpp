@@ -180,8 +180,8 @@ Bytes write_tree(Report& given, const Style& style) {
   Report& report = given.for_people();
   const std::unique_ptr<Report> active = report.without_idle_threads();
   Report& shown = active ? *active : report;
-  return headline_lines(report.whole(), style) + "\n" + caveats(report, style) + latency_sections(report, style) + idle_note(report, shown, style) + Tree(shown).write(style) +
-         footer(report, {style.colour, text_width(style)});
+  return headline_lines(report.whole(), style) + "\n" + caveats(report, style) + latency_sections(report, style) +
+         idle_note(report, shown, style) + Tree(shown).write(style) + footer(report, {style.colour, text_width(style)});
 }
 
 }  // namespace pmp

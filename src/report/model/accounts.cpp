@@ -75,7 +75,8 @@ void Accounts::find_shortfalls(const Profile& profile, const std::vector<Sampled
   }
   const Facts& facts = profile.facts;
   const auto time_of = [&](NumberFact fact) { return is_of_processes_ ? static_cast<double>(facts.count(fact)) : 0; };
-  const double whole = std::max({all.used, time_of(fact::kCpuTime), time_of(fact::kUserTime) + time_of(fact::kSystemTime)});
+  const double whole =
+      std::max({all.used, time_of(fact::kCpuTime), time_of(fact::kUserTime) + time_of(fact::kSystemTime)});
   if (profile.usage.empty() && !(is_of_processes_ && facts.has(fact::kCpuTime))) return;
   cpu_time = whole;
   unsampled_time = std::max(whole - all.sampled, 0.0);

@@ -22,7 +22,7 @@ struct SampledTime {
 struct Accounts {
   /// Threads of one name whose samples fall short of their CPU time by more than chance.
   struct Shortfall {
-    std::string name;  
+    std::string name;
     size_t threads = 0;  ///< 0 for threads and children that no poll has seen.
     double time = 0;
     /// By so much more than chance that it can't be a false alarm.
@@ -31,7 +31,8 @@ struct Accounts {
 
   Accounts() = default;
   /// `sampled` is by thread. With `chosen` it is about those threads, and else about the whole processes.
-  Accounts(const Profile& profile, const std::vector<SampledTime>& sampled, const std::optional<std::vector<Id>>& chosen);
+  Accounts(const Profile& profile, const std::vector<SampledTime>& sampled,
+           const std::optional<std::vector<Id>>& chosen);
 
   /// Nothing without the kernel's count.
   std::optional<double> cpu_time;

@@ -12,8 +12,8 @@ namespace pmp {
 
 /// What a thread was doing in one sample, in the terms of the user's own code.
 struct Doing {
-  Label function;  ///< The innermost own function, or else the innermost of all.
-  std::string place;  ///< The line that it was at: "gateway.cpp:50".
+  Label function;            ///< The innermost own function, or else the innermost of all.
+  std::string place;         ///< The line that it was at: "gateway.cpp:50".
   std::string library_call;  ///< What it had called there, if anything.
   bool running = true;
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "report/model/pools.h"
 
@@ -34,7 +35,10 @@ struct LockSums {
 class LockAnalysis {
  public:
   LockAnalysis(const Summary& summary, PartyKind kind)
-      : summary_(summary), catalog_(summary.profile.catalog), kind_(kind), doings_(summary.profile, summary.view.options()) {}
+      : summary_(summary),
+        catalog_(summary.profile.catalog),
+        kind_(kind),
+        doings_(summary.profile, summary.view.options()) {}
 
   std::vector<LockReport> run() {
     summary_.profile.replay({[this](const Sample& sample) { note_wait(sample); }});
@@ -85,7 +89,9 @@ class LockAnalysis {
 
     std::optional<Sample> holder = wait.holder == 0 ? std::nullopt : moments_[wait.holder][wait.tick];
     const auto known = known_threads_.find(wait.holder);
-    const std::optional<Id> thread = holder ? holder->thread : known == known_threads_.end() ? std::optional<Id>() : known->second;
+    const std::optional<Id> thread = holder                          ? holder->thread
+                                     : known == known_threads_.end() ? std::optional<Id>()
+                                                                     : known->second;
     // It had let go by the time of its sample, unless it waits for a lock that it holds itself.
     if (holder && holder->lock == wait.lock && holder->holder != wait.holder) holder.reset();
     sums.unexplained += holder ? 0 : weight;
@@ -94,7 +100,8 @@ class LockAnalysis {
 
   void add_to_bins(std::vector<double>& bins, const Sample& wait) const {
     bins.resize(summary_.bin_weights.size());
-    const auto bin = static_cast<size_t>(ratio(wait.time - summary_.from, summary_.duration) * static_cast<double>(bins.size()));
+    const auto bin =
+        static_cast<size_t>(ratio(wait.time - summary_.from, summary_.duration) * static_cast<double>(bins.size()));
     bins[std::min(bin, bins.size() - 1)] += static_cast<double>(wait.weight);
   }
 
@@ -126,7 +133,13 @@ class LockAnalysis {
         return Interval{interval.low, std::min(interval.high + (party.doing ? unexplained : 0), 1.0)};
       };
       const double effective = effective_samples(sums.bins, lock.bins, independent);
-      party.share = {sums.count, share, effective, interval_of(effective), sums.weight / kSecond, independent, interval_of(independent)};
+      party.share = {sums.count,
+                     share,
+                     effective,
+                     interval_of(effective),
+                     sums.weight / kSecond,
+                     independent,
+                     interval_of(independent)};
       double own_time = 0;
       for (const Id thread : sums.threads) own_time += thread_times_[thread];
       party.share_of_own_time = ratio(sums.weight, own_time);

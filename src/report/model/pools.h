@@ -25,7 +25,8 @@ class Pools {
  private:
   static std::string pattern_of(const std::string& name) {
     const size_t last_letter = name.find_last_not_of("0123456789");
-    return last_letter != std::string::npos && last_letter + 1 < name.size() ? name.substr(0, last_letter + 1) + "*" : name;
+    return last_letter != std::string::npos && last_letter + 1 < name.size() ? name.substr(0, last_letter + 1) + "*"
+                                                                             : name;
   }
 
   std::map<std::string, std::set<std::string>> names_;

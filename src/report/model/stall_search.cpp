@@ -58,8 +58,11 @@ class StallSearch {
       for (auto stretch = own.begin(); stretch != own.end(); shorter += length_of(*stretch++)) {
         const double longer = total - shorter;
         const double share = (shorter + 1) / std::max(ticks_ - longer, 1.0);
-        if (!is_long(*stretch) || 2 * longer > ticks_ || ticks_ * std::pow(share, length_of(*stretch)) > kChanceStretches) continue;
-        std::copy_if(stretch, own.end(), std::back_inserter(candidates_), [this](const Stretch& each) { return !is_idle(each); });
+        if (!is_long(*stretch) || 2 * longer > ticks_ ||
+            ticks_ * std::pow(share, length_of(*stretch)) > kChanceStretches)
+          continue;
+        std::copy_if(stretch, own.end(), std::back_inserter(candidates_),
+                     [this](const Stretch& each) { return !is_idle(each); });
         break;
       }
     }
@@ -67,7 +70,8 @@ class StallSearch {
 
   bool is_idle(const Stretch& stretch) const {
     const auto part = moments_.subspan(stretch.first, stretch.end - stretch.first);
-    const auto waiting = std::ranges::count_if(part, [this](const Moment& each) { return pieces_[each.piece].waits_for_event; });
+    const auto waiting =
+        std::ranges::count_if(part, [this](const Moment& each) { return pieces_[each.piece].waits_for_event; });
     return 2 * static_cast<size_t>(waiting) > part.size();
   }
 
@@ -83,12 +87,15 @@ class StallSearch {
       const CodePiece& piece = pieces_[id];
       double total = 0;
       for (const Stretch& sleep : sleeps) total += length_of(sleep);
-      const auto long_ones = static_cast<size_t>(std::ranges::count_if(sleeps, [this](const Stretch& each) { return is_long(each); }));
-      // Where the thread usually sleeps, only a timed sleep can be too long: one for an event lasts until there is work.
+      const auto long_ones =
+          static_cast<size_t>(std::ranges::count_if(sleeps, [this](const Stretch& each) { return is_long(each); }));
+      // Where the thread usually sleeps, only a timed sleep can be too long: one for an event lasts until there is
+      // work.
       const bool is_usual = !piece.waits_for_lock && (sleeps.size() > 3 * long_ones || 2 * total > ticks_);
       if (is_usual && piece.waits_for_event) continue;
       const double least = is_usual ? 3 * length_of(sleeps[sleeps.size() * 3 / 4]) + 1 : 0;
-      std::ranges::copy_if(sleeps, std::back_inserter(candidates_), [&](const Stretch& each) { return is_long(each) && length_of(each) >= least; });
+      std::ranges::copy_if(sleeps, std::back_inserter(candidates_),
+                           [&](const Stretch& each) { return is_long(each) && length_of(each) >= least; });
     }
   }
 
@@ -97,13 +104,16 @@ class StallSearch {
     constexpr double kMuchLonger = 1.5;
     // Before a thread's first sample it may not have begun to cycle.
     std::erase_if(candidates_, [this](const Stretch& each) { return each.first == 0 && moments_[0].time < 2 * slot_; });
-    std::ranges::stable_sort(candidates_, {}, [this](const Stretch& each) { return std::pair(-int64_t{pieces_[each.piece].depth}, length_of(each)); });
+    std::ranges::stable_sort(candidates_, {}, [this](const Stretch& each) {
+      return std::pair(-int64_t{pieces_[each.piece].depth}, length_of(each));
+    });
     std::map<size_t, Stretch> by_end;
     for (const Stretch& candidate : candidates_) {
       const auto first = by_end.upper_bound(candidate.first);
       auto last = first;
       double longest = 0;
-      for (; last != by_end.end() && last->second.first < candidate.end; ++last) longest = std::max(longest, length_of(last->second));
+      for (; last != by_end.end() && last->second.first < candidate.end; ++last)
+        longest = std::max(longest, length_of(last->second));
       if (length_of(candidate) <= kMuchLonger * longest) continue;
       by_end.erase(first, last);
       by_end[candidate.end] = candidate;
@@ -121,9 +131,13 @@ class StallSearch {
     size_t changes = 0;
     for (size_t i = 1; i < moments_.size(); ++i) {
       const Moment& moment = moments_[i];
-      changes += moment.piece != moments_[i - 1].piece || !moment.follows_on || (!moment.running && !moment.slept_through) ? 1 : 0;
+      changes +=
+          moment.piece != moments_[i - 1].piece || !moment.follows_on || (!moment.running && !moment.slept_through) ? 1
+                                                                                                                    : 0;
     }
-    return changes >= 4 * stalls.size() + 4 ? stalled < 0.6 * ticks_ : stalled < 0.25 * ticks_ && stalled * static_cast<double>(slot_) < sampled_time_ / 2;
+    return changes >= 4 * stalls.size() + 4
+               ? stalled < 0.6 * ticks_
+               : stalled < 0.25 * ticks_ && stalled * static_cast<double>(slot_) < sampled_time_ / 2;
   }
 
   std::span<const Moment> moments_;
@@ -136,7 +150,8 @@ class StallSearch {
 
 }  // namespace
 
-std::vector<Stretch> search_stalls(std::span<const Moment> moments, std::span<const CodePiece> pieces, double ticks, Nanos slot) {
+std::vector<Stretch> search_stalls(std::span<const Moment> moments, std::span<const CodePiece> pieces, double ticks,
+                                   Nanos slot) {
   return moments.empty() ? std::vector<Stretch>() : StallSearch(moments, pieces, ticks, slot).run();
 }
 

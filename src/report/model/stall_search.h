@@ -44,6 +44,7 @@ struct Stretch {
 };
 
 /// In the order of time. `ticks` is the number of the run's ticks.
-std::vector<Stretch> search_stalls(std::span<const Moment> moments, std::span<const CodePiece> pieces, double ticks, Nanos slot);
+std::vector<Stretch> search_stalls(std::span<const Moment> moments, std::span<const CodePiece> pieces, double ticks,
+                                   Nanos slot);
 
 }  // namespace pmp

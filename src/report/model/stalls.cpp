@@ -14,12 +14,15 @@ namespace {
 bool sleeps_for_a_time(std::string_view call) { return contains(call, "nanosleep") || call == "restart_syscall"; }
 
 bool sleeps_until_event(std::string_view call) {
-  constexpr auto kParts = std::to_array<std::string_view>(
-      {"futex", "poll", "select", "read", "recv", "accept", "wait", "pause", "suspend", "getevents", "uring", "rcv", "receive"});
-  return call.empty() || (!sleeps_for_a_time(call) && std::ranges::any_of(kParts, [&](auto part) { return contains(call, part); }));
+  constexpr auto kParts = std::to_array<std::string_view>({"futex", "poll", "select", "read", "recv", "accept", "wait",
+                                                           "pause", "suspend", "getevents", "uring", "rcv", "receive"});
+  return call.empty() ||
+         (!sleeps_for_a_time(call) && std::ranges::any_of(kParts, [&](auto part) { return contains(call, part); }));
 }
 
-Nanos slot_of(const Summary& summary) { return std::max<Nanos>(static_cast<Nanos>(ratio(summary.duration, summary.ticks)), 1); }
+Nanos slot_of(const Summary& summary) {
+  return std::max<Nanos>(static_cast<Nanos>(ratio(summary.duration, summary.ticks)), 1);
+}
 
 class StallAnalysis {
  public:
@@ -37,7 +40,8 @@ class StallAnalysis {
       if (!summary_.view.admits_thread(id)) continue;
       const size_t first = stalls.size();
       const auto ticks = static_cast<double>(summary_.ticks);
-      for (const Stretch& stretch : search_stalls(thread.moments, pieces_, ticks, slot_)) stalls.push_back(describe(id, stretch));
+      for (const Stretch& stretch : search_stalls(thread.moments, pieces_, ticks, slot_))
+        stalls.push_back(describe(id, stretch));
       find_repeats(std::span(stalls).subspan(first));
     }
     std::ranges::stable_sort(stalls, std::greater(), &Stall::length);
@@ -48,13 +52,14 @@ class StallAnalysis {
   struct Thread {
     std::vector<Moment> moments;
     std::map<Nanos, std::pair<Id, int>> waits;  ///< By time: the lock and its holder.
-    std::map<Id, double> weights;  ///< By piece.
+    std::map<Id, double> weights;               ///< By piece.
     Id usual = 0;
     uint64_t last_tick = 0;
   };
 
   Id piece_in(Id parent, Id label, std::string state) {
-    const auto [entry, fresh] = piece_index_.try_emplace({parent, label, std::move(state)}, static_cast<Id>(pieces_.size()));
+    const auto [entry, fresh] =
+        piece_index_.try_emplace({parent, label, std::move(state)}, static_cast<Id>(pieces_.size()));
     if (fresh) pieces_.push_back({parent, pieces_[parent].depth + 1, label});
     return entry->second;
   }
@@ -66,7 +71,8 @@ class StallAnalysis {
     for (const Step& step : doings_.path_of(sample.stack)) piece = piece_in(piece, step.label, "");
     const Doing& doing = doings_.of(sample.stack, sample.running);
     const std::string& call = catalog_.leaf_of(sample.stack).call;
-    piece = piece_in(piece, pieces_[piece].label, sample.running ? "running" : doing.place + doing.state() + (sample.lock ? " for a lock" : ""));
+    piece = piece_in(piece, pieces_[piece].label,
+                     sample.running ? "running" : doing.place + doing.state() + (sample.lock ? " for a lock" : ""));
     pieces_[piece].waits_for_lock = sample.lock.has_value();
     pieces_[piece].waits_for_event = !sample.running && !sample.lock && sleeps_until_event(call);
     return entry->second = piece;
@@ -80,7 +86,8 @@ class StallAnalysis {
     const bool follows_on = summary_.profile.is_wall() || sample.tick == thread.last_tick + 1;
     thread.last_tick = sample.tick;
     const Id piece = piece_of(sample);
-    thread.moments.push_back({sample.time, sample.weight, piece, sample.stack, sample.running, sample.reused, follows_on});
+    thread.moments.push_back(
+        {sample.time, sample.weight, piece, sample.stack, sample.running, sample.reused, follows_on});
     thread.weights[piece] += static_cast<double>(sample.weight);
     if (sample.lock) thread.waits[sample.time] = {*sample.lock, sample.holder};
   }
@@ -101,12 +108,18 @@ class StallAnalysis {
     const Nanos before = wall && stretch.first > 0 ? first - thread.moments[stretch.first - 1].time : slot_;
     const Nanos after = wall && stretch.end < thread.moments.size() ? thread.moments[stretch.end].time - last : slot_;
     const Moment& typical = most_common(inside);
-    Stall stall{id, std::max<Nanos>(first - before / 2, 0), last - first + (before + after) / 2, last - first,
-                last - first + before + after, doings_.label(pieces_[stretch.piece].label), doings_.of(typical.stack, typical.running)};
+    Stall stall{id,
+                std::max<Nanos>(first - before / 2, 0),
+                last - first + (before + after) / 2,
+                last - first,
+                last - first + before + after,
+                doings_.label(pieces_[stretch.piece].label),
+                doings_.of(typical.stack, typical.running)};
     std::map<int, size_t> holders{{0, 0}};
     if (const auto wait = thread.waits.find(typical.time); wait != thread.waits.end()) {
       stall.lock = lock_title(catalog_.locks[wait->second.first]);
-      for (auto each = thread.waits.lower_bound(first); each != thread.waits.upper_bound(last); ++each) ++holders[each->second.second];
+      for (auto each = thread.waits.lower_bound(first); each != thread.waits.upper_bound(last); ++each)
+        ++holders[each->second.second];
     }
     stall.meanwhile = others_during(id, first, last, heaviest_of(holders));
     return stall;
@@ -121,11 +134,16 @@ class StallAnalysis {
       const Moment& typical = most_common({first, end});
       const bool holds = holder != 0 && catalog_.threads[id].tid == holder;
       if (!holds && !typical.running && typical.piece == thread.usual) continue;
-      Stall::Other other{holds ? catalog_.threads[id].name : pools_.name_of(catalog_.threads[id]), doings_.of(typical.stack, typical.running), holds};
-      const auto is_same = [&](const Stall::Other& each) { return each.thread == other.thread && each.doing.function.name == other.doing.function.name; };
+      Stall::Other other{holds ? catalog_.threads[id].name : pools_.name_of(catalog_.threads[id]),
+                         doings_.of(typical.stack, typical.running), holds};
+      const auto is_same = [&](const Stall::Other& each) {
+        return each.thread == other.thread && each.doing.function.name == other.doing.function.name;
+      };
       if (holds || std::ranges::none_of(others, is_same)) others.push_back(std::move(other));
     }
-    std::ranges::stable_sort(others, std::greater(), [](const Stall::Other& other) { return std::pair(other.holds_the_lock, other.doing.running); });
+    std::ranges::stable_sort(others, std::greater(), [](const Stall::Other& other) {
+      return std::pair(other.holds_the_lock, other.doing.running);
+    });
     return others;
   }
 
@@ -139,7 +157,8 @@ class StallAnalysis {
       std::ranges::sort(gaps);
       const Nanos median = gaps.empty() ? 0 : gaps[gaps.size() / 2];
       std::vector<Nanos> regular;
-      std::ranges::copy_if(gaps, std::back_inserter(regular), [&](Nanos gap) { return std::abs(gap - median) <= median / 10 + 2 * slot_; });
+      std::ranges::copy_if(gaps, std::back_inserter(regular),
+                           [&](Nanos gap) { return std::abs(gap - median) <= median / 10 + 2 * slot_; });
       const bool is_steady = regular.size() >= 2 && 4 * regular.size() >= 3 * gaps.size();
       const auto mean = static_cast<Nanos>(ratio(std::accumulate(regular.begin(), regular.end(), 0.0), regular.size()));
       for (Stall* stall : alike) {

@@ -153,7 +153,8 @@ void Summary::make_estimates() {
   for (size_t i = 0; i < rows.size(); ++i) {
     rows[i].self = estimate(members[i].self);
     rows[i].total = members[i].total.size() == members[i].self.size() ? rows[i].self : estimate(members[i].total);
-    for (const Id stack : members[i].total) rows[i].total_blocked += stacks[stack].running ? 0 : stacks[stack].weight / weight;
+    for (const Id stack : members[i].total)
+      rows[i].total_blocked += stacks[stack].running ? 0 : stacks[stack].weight / weight;
     if (view.options().own && view.options().by != ViewOptions::By::syscall && !view.options().is_by_task())
       rows[i].library_calls = library_calls_in(*this, members[i].self);
   }

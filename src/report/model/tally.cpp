@@ -8,7 +8,8 @@ void Tally::add(const Stop& stop) {
   holds.add(stop.length);
   (stop.thread == Stop::kAllThreads ? all_threads : by_thread[stop.thread]).add(stop.length);
   ++by_cause[static_cast<size_t>(stop.cause)];
-  if (stop.cause != StopCause::sample && stop.thread == Stop::kAllThreads) not_for_samples += static_cast<double>(stop.length);
+  if (stop.cause != StopCause::sample && stop.thread == Stop::kAllThreads)
+    not_for_samples += static_cast<double>(stop.length);
   if (!longest || stop.length > longest->length) longest = stop;
 }
 
@@ -40,7 +41,8 @@ double Tally::held_share(Nanos duration) const {
 }
 
 double overhead_share(const Profile& profile, const Tally& tally, Nanos duration) {
-  const double lost = ratio(profile.facts.count(fact::kLostTime), profile.duration) + ratio(tally.not_for_samples, duration);
+  const double lost =
+      ratio(profile.facts.count(fact::kLostTime), profile.duration) + ratio(tally.not_for_samples, duration);
   return std::clamp(lost, tally.held_share(duration), 1.0);
 }
 

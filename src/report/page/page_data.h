@@ -43,7 +43,7 @@ class PageData {
     double squares = 0;
     double tick_products = 0;
     double waiting_for_cpu = 0;  ///< A part of `weight`.
-    size_t key = 0;  ///< For TickProducts.
+    size_t key = 0;              ///< For TickProducts.
   };
   using Cells = std::map<std::array<Id, 3>, Cell>;
 

@@ -57,10 +57,12 @@ std::string json_stalls(const Summary& summary, std::map<Id, Id>& tracks, Id ste
   stalls.resize(std::min(stalls.size(), kMostStalls));
   const auto step_of = [&](Nanos time) { return std::llround(ratio(time - summary.from, summary.duration) * steps); };
   return json_array(stalls, [&](const Stall& stall) {
-    std::vector<std::string> lines{fmt::format("{} in {}", format_duration(stall.length), stall.function.short_name()), describe_state(stall)};
+    std::vector<std::string> lines{fmt::format("{} in {}", format_duration(stall.length), stall.function.short_name()),
+                                   describe_state(stall)};
     for (const Stall::Other& other : stall.meanwhile) lines.push_back(describe_other(other));
     lines.resize(std::min<size_t>(lines.size(), 5));
-    return fmt::format(R"({{"track":{},"from":{},"to":{},"lines":{}}})", tracks[stall.thread], step_of(stall.from), step_of(stall.from + stall.length), json_strings(lines));
+    return fmt::format(R"({{"track":{},"from":{},"to":{},"lines":{}}})", tracks[stall.thread], step_of(stall.from),
+                       step_of(stall.from + stall.length), json_strings(lines));
   });
 }
 
@@ -68,7 +70,8 @@ std::string json_stalls(const Summary& summary, std::map<Id, Id>& tracks, Id ste
 std::string json_listings(const Summary& summary, const Report& report) {
   constexpr size_t kMostInPage = 40;
   const Catalog& catalog = summary.profile.catalog;
-  std::vector<Annotation> annotations = report.options.no_source ? std::vector<Annotation>() : annotate(summary, [](Id /*any*/) { return true; });
+  std::vector<Annotation> annotations =
+      report.options.no_source ? std::vector<Annotation>() : annotate(summary, [](Id /*any*/) { return true; });
   annotations.resize(std::min(annotations.size(), kMostInPage));
   return json_array(annotations, [&](const Annotation& annotation) {
     const auto write_instruction = [&](const Catalog::Instruction& instruction) {
@@ -76,9 +79,13 @@ std::string json_listings(const Summary& summary, const Report& report) {
       if (const auto stacks = annotation.sampled.find(&instruction); stacks != annotation.sampled.end()) {
         for (const Id stack : stacks->second.total) weight += summary.stacks[stack].weight;
       }
-      return fmt::format(R"(["{:x}",{},{},{},{:.4g}])", instruction.address, json_string(instruction.text), json_string(base_name(catalog.files[instruction.file])), instruction.line, weight / summary.weight);
+      return fmt::format(R"(["{:x}",{},{},{},{:.4g}])", instruction.address, json_string(instruction.text),
+                         json_string(base_name(catalog.files[instruction.file])), instruction.line,
+                         weight / summary.weight);
     };
-    return fmt::format(R"({{"functions":{},"instructions":{}}})", json_array(annotation.functions, [&](Id id) { return json_string(catalog.functions[id].name); }), json_array(annotation.listing->instructions, write_instruction));
+    return fmt::format(R"({{"functions":{},"instructions":{}}})",
+                       json_array(annotation.functions, [&](Id id) { return json_string(catalog.functions[id].name); }),
+                       json_array(annotation.listing->instructions, write_instruction));
   });
 }
 
@@ -87,14 +94,18 @@ std::string json_threads(const Summary& summary) {
   const Pools pools(summary.profile.catalog);
   const std::vector<Id> idle = idle_threads(summary);
   return json_array(summary.threads, [&](const auto& thread) {
-    return fmt::format(R"({{"pool":{},"idle":{}}})", json_string(pools.name_of(summary.profile.catalog.threads[thread.first])), std::ranges::binary_search(idle, thread.first));
+    return fmt::format(R"({{"pool":{},"idle":{}}})",
+                       json_string(pools.name_of(summary.profile.catalog.threads[thread.first])),
+                       std::ranges::binary_search(idle, thread.first));
   });
 }
 
 std::string json_doubts(const Summary& summary) {
   std::vector<Accounts> all{summary.accounts};
-  for (const auto& [thread, estimate] : summary.threads) all.emplace_back(summary.profile, summary.sampled_times, std::vector{thread});
-  return json_array(all, [](const Accounts& each) { return fmt::format("[{},{}]", each.missing_share, each.misplaced_share); });
+  for (const auto& [thread, estimate] : summary.threads)
+    all.emplace_back(summary.profile, summary.sampled_times, std::vector{thread});
+  return json_array(
+      all, [](const Accounts& each) { return fmt::format("[{},{}]", each.missing_share, each.misplaced_share); });
 }
 
 std::string json_stops(const Report& report) {
@@ -138,11 +149,14 @@ Bytes write_page(Report& report, const Style& /*style*/) {
   const auto step_of = [&](Nanos time) { return std::llround(ratio(time - summary.from, summary.duration) * steps); };
   const std::string run = fmt::format(
       R"({{"amount":"{}","unit":{},"ordered":{},"weights":{},"blocked":{},"from":{},"duration":{},"ticks":{},)"
-      R"("steps":{},"changes":{},"phaseNames":{},"byOwn":{},"quantiles":{},"doubts":{},"noSource":{},"files":{},"stops":{},)" R"("threads":{},"stalls":{},"listings":{},"skidNote":{}}})",
+      R"("steps":{},"changes":{},"phaseNames":{},"byOwn":{},"quantiles":{},"doubts":{},"noSource":{},"files":{},"stops":{},)"
+      R"("threads":{},"stalls":{},"listings":{},"skidNote":{}}})",
       amount_title(profile), profile.unit_weight() / PageData::kUnit, profile.is_ordered(), profile.has_weights(),
       profile.knows_blocked(), to_seconds(summary.from), to_seconds(summary.duration), summary.ticks, steps,
       json_array(shown.summary.changes, step_of), json_strings(shown.summary.phase_names), shown.options.view.own,
-      json_quantiles(), json_doubts(summary), report.options.no_source, json_sources(data.tree(), report), json_stops(report), json_threads(summary), json_stalls(summary, tracks, steps), json_listings(summary, report), json_string(kSkidNote));
+      json_quantiles(), json_doubts(summary), report.options.no_source, json_sources(data.tree(), report),
+      json_stops(report), json_threads(summary), json_stalls(summary, tracks, steps), json_listings(summary, report),
+      json_string(kSkidNote));
   const std::string fields = fmt::format(
       R"("headline":{},"topics":{},"tracks":{},"by":"{}","inverted":{},"run":{},{})",
       json_strings(headline_parts(shown.summary)), json_topics(run_topics(shown.summary)), json_strings(titles),

@@ -57,7 +57,8 @@ void teach_basics(Classroom& room) {
   room.say(fmt::format(
       "{} of these {} intervals have the truth in them; in the long run 19 of 20 do. A hundred times the samples took "
       "{}'s from ±{:.0f} points to ±{:.1f}: precision grows with the square root. Stops: {}.",
-      covering, intervals, subject.tasks()[0], widths[1], widths[3], describe_holds(survey.whole().tally, survey.whole().tally.holds)));
+      covering, intervals, subject.tasks()[0], widths[1], widths[3],
+      describe_holds(survey.whole().tally, survey.whole().tally.holds)));
 }
 
 void teach_few_samples(Classroom& room) {

@@ -10,7 +10,8 @@
 namespace pmp {
 
 void teach_locks(Classroom& room) {
-  room.say("A control loop reads a setpoint and then waits for a sensor, and it is often late. Its samples in --mode wall:");
+  room.say(
+      "A control loop reads a setpoint and then waits for a sensor, and it is often late. Its samples in --mode wall:");
   const Subject subject(Subject::Script::shared_lock);
   const Survey survey = room.survey(subject, {.rate = 300, .duration = 3 * kSecond, .wall = true, .all_threads = true});
   const Summary loop(survey.profile, {.threads = {std::string(Subject::kThread)}, .own_code = {"subject::*"}});
@@ -18,11 +19,13 @@ void teach_locks(Classroom& room) {
   const Subject::Notes& truth = survey.notes;
   room.estimates(subject, loop, truth);
   room.say(
-      "read_setpoint does next to nothing: it waits for a mutex. Making it faster would not help, and the stacks of this "
+      "read_setpoint does next to nothing: it waits for a mutex. Making it faster would not help, and the stacks of "
+      "this "
       "thread can't say whose fault the wait is.");
   room.pause();
   room.say(
-      "But a mutex notes which thread holds it. At each sample of the wait, pmp reads that, and looks at the holder's own "
+      "But a mutex notes which thread holds it. At each sample of the wait, pmp reads that, and looks at the holder's "
+      "own "
       "sample of the same moment. The shares of the wait:");
   const std::vector<LockReport> locks = find_locks(loop, PartyKind::threads);
   if (locks.empty()) return room.say("No sample found the loop waiting this time; run the lesson again.");
@@ -37,9 +40,11 @@ void teach_locks(Classroom& room) {
     states.push_back(fmt::format("{} was {}", Subject::kHolders[i], holder->doing->state()));
   }
   Classroom::gap();
-  room.say(fmt::format(
-      "With the lock held, {}. A holder that sleeps uses no CPU time, so --mode cpu would never show it. The cure is to "
-      "move the slow step out of the lock. --locks adds this to any report.", join(states, ", and ")));
+  room.say(
+      fmt::format("With the lock held, {}. A holder that sleeps uses no CPU time, so --mode cpu would never show it. "
+                  "The cure is to "
+                  "move the slow step out of the lock. --locks adds this to any report.",
+                  join(states, ", and ")));
 }
 
 }  // namespace pmp

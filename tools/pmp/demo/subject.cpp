@@ -10,8 +10,8 @@
 #include <csignal>
 #include <mutex>
 #include <new>
-#include <thread>
 #include <numeric>
+#include <thread>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -105,7 +105,8 @@ FRAME void sort_table(std::atomic<Nanos>& waited) {
   note_release(taken_at, waited);
 }
 
-FRAME void start_holder(const char* name, void (*hold)(std::atomic<Nanos>&), std::atomic<Nanos>& waited, useconds_t pause) {
+FRAME void start_holder(const char* name, void (*hold)(std::atomic<Nanos>&), std::atomic<Nanos>& waited,
+                        useconds_t pause) {
   std::thread([=, &waited] {
     prctl(PR_SET_NAME, name);
     for (;; usleep(pause)) hold(waited);
@@ -169,7 +170,8 @@ std::vector<subject::Task> tasks_of(Subject::Script script) {
               {"encode", encode, 90},     {"render", render, 90},
               {"validate", validate, 90}, {"route", route, 90}};
     case Subject::Script::nested_calls: return {{"handle_request", handle_request, 20}, {"save_log", save_log, 35}};
-    case Subject::Script::shared_lock: return {{"read_setpoint", read_setpoint, 0}, {"wait_for_sensor", wait_for_sensor, 2000}};
+    case Subject::Script::shared_lock:
+      return {{"read_setpoint", read_setpoint, 0}, {"wait_for_sensor", wait_for_sensor, 2000}};
     case Subject::Script::deadline_loop: break;
   }
   return {};

@@ -110,7 +110,9 @@ void ReportEncoder::add(const Snapshot& snapshot) {
   put_varint(out, (snapshot.running ? kSnapshotRunning : 0) | (snapshot.reused ? kSnapshotReused : 0) |
                       (snapshot.from_other_cpu ? kSnapshotFromOtherCpu : 0) |
                       (snapshot.registers.thumb ? kSnapshotThumb : 0) |
-                      (snapshot.inferred.empty() ? 0 : kSnapshotInferred) | (has_stack ? 0 : kSnapshotWithoutStack) | (snapshot.waiting_for_cpu ? kSnapshotWaitingForCpu : 0) | (in_call ? kSnapshotInCall : 0) | (snapshot.lock ? kSnapshotWithLock : 0));
+                      (snapshot.inferred.empty() ? 0 : kSnapshotInferred) | (has_stack ? 0 : kSnapshotWithoutStack) |
+                      (snapshot.waiting_for_cpu ? kSnapshotWaitingForCpu : 0) | (in_call ? kSnapshotInCall : 0) |
+                      (snapshot.lock ? kSnapshotWithLock : 0));
   const Tick before = std::exchange(history_.tick, snapshot.tick);
   put_change(out, snapshot.tick.index, before.index);
   put_change(out, snapshot.tick.time, before.time);
