@@ -159,7 +159,7 @@ def test_gdbserver_that_launched_the_program(own_cache: Path) -> None:
 
 
 def test_files_are_still_fetched_after_the_program_has_ended() -> None:
-    with gdbserver(built("split"), 1) as (address, _), Proxy(address, 0.04) as proxy:
+    with gdbserver(built("split"), 4) as (address, _), Proxy(address, 0.04) as proxy:
         report = profile("remote", proxy.address, "--stop", "batch")
     assert report["target"]["exit_status"] == 0 and share(report, "main") > 0.5
 

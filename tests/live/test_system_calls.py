@@ -64,7 +64,7 @@ def test_transfers_are_cut_short_seldom_and_as_reported(prefix: tuple[str, ...])
 def test_every_short_count_is_found(program: str) -> None:
     """With the risk accepted, stops do fall into the transfers. On i386 some of them go through socketcall."""
     binary = compile_program("each_call", Path("each_call").resolve(), "-static", compiler=COMPILERS[program])
-    trial = stop_in_calls(TRANSFERS + UNCHANGED, "-r", "2khz", "-n", 3000, "--accept-risk", program=binary)
+    trial = stop_in_calls(TRANSFERS + UNCHANGED, "-r", "2khz", "-n", 9000, "--accept-risk", program=binary)
     assert sum(trial.differed.values()) > 30 and not trial.unreported
     assert set(trial.reported) <= set(TRANSFERS)
 

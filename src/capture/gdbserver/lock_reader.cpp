@@ -13,8 +13,9 @@ void LockReader::note(const LockWait& wait) {
 }
 
 void LockReader::read_all(int tid) {
-  static constexpr Nanos kForgetAfter = 10 * kSecond;
-  std::erase_if(locks_, [](const auto& lock) { return now() - lock.second.needed_at > kForgetAfter; });
+  constexpr Nanos kForgetAfter = 10 * kSecond;
+  const Nanos oldest = now() - kForgetAfter;
+  std::erase_if(locks_, [&](const auto& lock) { return lock.second.needed_at < oldest; });
   read(tid, false);
 }
 
