@@ -23,6 +23,11 @@ bool ThreadWatch::steady() const { return runnable_streak_ >= kSteadyAfter; }
 
 bool ThreadWatch::parked(const Tick& tick) const { return polls_ > 0 && tick.time - active_at_ > kParkedAfter; }
 
+bool ThreadWatch::is_far_back_in_line(const Tick& tick) const {
+  const Nanos waited = tick.time - last_turn_at_.value_or(0);
+  return last_turn_at_ && stat_.runnable() && waited > 2 * tick.span && waited < last_wait_ * 3 / 4;
+}
+
 bool ThreadWatch::is_due(const Tick& tick, size_t parked_threads) {
   span_ += tick.span;
   const size_t turns = (parked_threads + kParkedPollsPerTick - 1) / kParkedPollsPerTick;
@@ -36,6 +41,9 @@ Nanos ThreadWatch::observe(const Tick& tick, const TaskStat& stat, const std::op
   if (sched && !needs_baseline_) {
     const Nanos waited = std::max<Nanos>(sched->waited - (sched_ ? sched_->waited : 0), 0);
     note_delays(tick, stat.runnable(), used, waited);
+    if (used > 0) last_turn_at_ = tick.time;
+    // The kernel adds a wait when it ends. A short one is for a thread that has cut in, such as pmp's own.
+    if (waited > 2 * tick.span) last_wait_ = waited;
     recent_ran_ = recent_ran_ * kDecay + static_cast<double>(used);
     recent_waited_ =
         recent_waited_ * kDecay + static_cast<double>(std::max<Nanos>(waited - std::exchange(excused_, 0), 0));

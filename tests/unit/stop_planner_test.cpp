@@ -36,6 +36,15 @@ TEST_CASE_FIXTURE(PlannerFixture, "a thread that makes no system calls is stoppe
   CHECK(job.overhead == 0);
 }
 
+TEST_CASE_FIXTURE(PlannerFixture, "the one thread that is awake on our CPU is stopped where the tick has frozen it") {
+  StopRequest sleeper = thread_on(0, StopRequest::Habit::busy);
+  sleeper.was_asleep = true;
+  const StopJob job = plan({sleeper, thread_on(0, StopRequest::Habit::rare_bursts)}).at(0);
+  CHECK(job.strategy == Strategy::tick_timer);
+  REQUIRE(job.stops.size() == 1);
+  CHECK(!job.stops[0].request.was_asleep);
+}
+
 TEST_CASE_FIXTURE(PlannerFixture, "for a thread that makes system calls, a timer on its CPU picks the moment") {
   const StopJob job = plan({thread_on(1)}).at(0);
   CHECK(job.strategy == Strategy::preemptor);

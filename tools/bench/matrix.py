@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -82,47 +83,62 @@ def reaching(link: str, cpus: set[int]) -> Iterator[tuple[object, ...]]:
         yield (address, "--ssh", client) if link == "ssh" else (address,)
 
 
-def since_last(target: Process) -> dict[str, int]:
-    target.send(signal.SIGUSR1)
-    return counts_in(target.line())
+class Program(contextlib.ExitStack):
+    """One of PROGRAMS, running, with its pace when nothing profiles it."""
+
+    def __init__(self, name: str, cores: int) -> None:
+        super().__init__()
+        self.name, self.cores = name, cores
+        self.cpus = BOARD if cores == 1 else BOARD | HOST
+        with on_cpus(self.cpus):
+            self.process = self.enter_context(workload("mix", *name.split()))
+        self.counts_over(0.3)
+        self.pace_alone = pace_of(self.counts_over(2))
+
+    def counts_over(self, seconds: float) -> dict[str, int]:
+        for wait in (0, seconds):
+            time.sleep(wait)
+            self.process.send(signal.SIGUSR1)
+            line = self.process.line()
+        return counts_in(line)
 
 
-def measure(program: str, way: str, link: str, cores: int, seconds: float = 3) -> Cell:
+def pace_of(counts: dict[str, int]) -> float:
+    return counts["work"] / counts["time"]
+
+
+def measure(program: Program, way: str, link: str, seconds: float = 3) -> Cell:
     """The truth is taken from when the recording begins, so the upload of the agent and the report are not in it."""
-    cpus = BOARD if cores == 1 else BOARD | HOST
+    pid = program.process.pid
     with contextlib.ExitStack() as stack:
-        with on_cpus(cpus):
-            target = stack.enter_context(workload("mix", *program.split()))
-        command: tuple[object, ...] = ("attach", target.pid)
+        command: tuple[object, ...] = ("attach", pid)
         if way != "local":
-            command = ("remote", *stack.enter_context(reaching(link, cpus)), "--pid", target.pid, "--stop", way, "--sysroot", "/")
+            command = ("remote", *stack.enter_context(reaching(link, program.cpus)), "--pid", pid, "--stop", way, "--sysroot", "/")
         output = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "report.json"
         recording = output.with_suffix(".pmp")
-        since_last(target)
-        time.sleep(0.5)
-        alone = since_last(target)
-        with on_cpus(cpus if way == "local" else HOST):
+        with on_cpus(program.cpus if way == "local" else HOST):
             profiler = stack.enter_context(Process(PMP, *command, "-d", seconds, "-o", output, "-o", recording, stderr=subprocess.DEVNULL))
         wait_for(lambda: recording.exists() and recording.stat().st_size > 0, "the run to begin")
-        since_last(target)
-        time.sleep(seconds)
-        profiled = since_last(target)
+        profiled = program.counts_over(seconds)
         profiler.popen.wait(60)
         report = json.loads(output.read_text())
-    lost = 1 - (profiled["work"] / profiled["time"]) / (alone["work"] / alone["time"])
-    name = f"{program}, {way}{'' if way == 'local' else ', ' + link}, {cores} core{'s' * (cores - 1)}"
-    return Cell(name, way, report, lost, profiled["job"] / profiled["cpu"])
+    name = f"{program.name}, {way}{'' if way == 'local' else ', ' + link}, {program.cores} core{'s' * (program.cores - 1)}"
+    return Cell(name, way, report, 1 - pace_of(profiled) / program.pace_alone, profiled["job"] / profiled["cpu"])
 
 
 def matrix() -> None:
-    """PMP_BENCH_CELLS can name the words that a cell's name must have, with commas between them."""
+    """PMP_BENCH_CELLS can give patterns that a cell's name must match, with commas between them."""
     wanted = [word for word in os.environ.get("PMP_BENCH_CELLS", "").split(",") if word]
     print(f"Each cell is a run of 3 s with the default budget of {BUDGET:.0%}. ! marks a wrong figure, and $ a broken budget.")
     cells = []
-    for program, way, link, cores in itertools.product(PROGRAMS, WAYS, LINKS, (1, 2)):
-        if (way != "local" or link == "ideal") and all(word in f"{program} {way} {link} {cores} core" for word in wanted):
-            cells.append(measure(program, way, link, cores))
-            print(f"  {cells[-1]}", flush=True)
+    for name, cores in itertools.product(PROGRAMS, (1, 2)):
+        chosen = [(way, link) for way, link in itertools.product(WAYS, LINKS) if (way != "local" or link == "ideal")
+                  and all(re.search(pattern, f"{name} {way} {link} {cores} core") for pattern in wanted)]
+        if chosen:
+            with Program(name, cores) as program:
+                for way, link in chosen:
+                    cells.append(measure(program, way, link))
+                    print(f"  {cells[-1]}", flush=True)
     for way in WAYS:
         own = [cell for cell in cells if cell.way == way]
         print(f"{way:7} of {len(own)} cells: the overhead is right in {sum(cell.knows_its_cost() for cell in own)}, "

@@ -12,6 +12,9 @@ namespace {
 
 /// Until a thread has been polled this often, it may be anything, such as a writer to a full pipe.
 constexpr uint64_t kYoung = 24;
+/// With more runnable threads than this, those that are not about to get a CPU are polled only at one tick in so many.
+constexpr size_t kCrowd = 256;
+constexpr uint64_t kCrowdTurns = 16;
 
 Presence presence_of(const StopRequest& request) {
   return request.condition == StopRequest::Condition::on_cpu && request.sched ? Presence::on_cpu : Presence::runnable;
@@ -106,10 +109,16 @@ bool LocalProcess::observe(const Tick& tick, LocalThread& thread, bool& woke) {
 
 void LocalProcess::poll(const Tick& tick, std::vector<StopRequest>& requests) {
   const size_t parked = std::exchange(parked_, 0);
+  const bool is_crowded = runnable_ > kCrowd && !options_.wall;
   many_runnable_ = std::exchange(runnable_, 0) > kManyRunnable;
   reported_threads_ = 0;
   for (auto at = threads_.begin(); at != threads_.end();) {
     const Thread& thread = at->second;
+    if (is_crowded && thread->watch.is_far_back_in_line(tick) && (tick.index + static_cast<uint64_t>(at->first)) % kCrowdTurns != 0) {
+      ++runnable_;
+      ++at;
+      continue;
+    }
     if (thread->watch.is_due(tick, options_.once ? 0 : parked) && !poll_thread(tick, thread, requests)) {
       note_thread_end(queue_, thread->watch);
       at = threads_.erase(at);
@@ -236,6 +245,8 @@ StopRequest LocalProcess::request_for(const Tick& tick, const Thread& thread, Na
   request.cpu = watch.stat().cpu;
   request.last_sp = thread->last_sp;
   request.ran_lately = thread->ran_lately;
+  request.was_asleep = !watch.stat().runnable();
+  request.is_new = watch.polls() == 1 && !watch.is_main();
   request.may_be_in_transfer = looks_first;
   request.call_to_avoid = thread->guard.call_to_avoid(tick.time);
   request.repair = {options_.accept_risk, thread->unsafe_sleeps};

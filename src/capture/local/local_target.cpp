@@ -108,6 +108,7 @@ class LocalTarget final : public Target {
     // A real-time thread could come to the only CPU that is left to us.
     const std::set<int> busy_cpus =
         real_time == StopPlanner::RealTime::none ? steadily_used_cpus(requests) : std::set<int>();
+    const std::optional<int> nursery = cpu_of_new_threads(requests);
     // Not by the clock: while we waited for our CPU, the target had it.
     const Nanos spent = own_cpu_time() - cpu_before;
     std::vector<StopJob> jobs = planner_.plan(std::move(requests), {tick, sched_getcpu(), spent, by_timer, real_time});
@@ -121,6 +122,7 @@ class LocalTarget final : public Target {
       previous->start(std::move(job));
     }
     cpus_.avoid(busy_cpus);
+    cpus_.stay_on(real_time == StopPlanner::RealTime::none ? nursery : std::nullopt);
     if (first_cpu != StopJob::kAnyCpu) watch_frequency(first_cpu);
     if (now() >= next_cpu_reading_) note_own_cpu_time();
     if (chosen_ != nullptr && chosen_->ended()) note_end();
@@ -211,6 +213,17 @@ class LocalTarget final : public Target {
   StopPlanner::RealTime real_time_threads() const {
     if (unbeaten_priority_ > 0) return StopPlanner::RealTime::above_pmp;
     return priority_ > 1 ? StopPlanner::RealTime::below_pmp : StopPlanner::RealTime::none;
+  }
+
+  /// A thread that lives for a fraction of a millisecond is gone before a stop from another CPU gets to it. While there
+  /// are such threads, pmp waits for its ticks on their CPU, so that its timer freezes them.
+  std::optional<int> cpu_of_new_threads(const std::vector<StopRequest>& requests) {
+    constexpr double kKeptPerTick = 0.99;
+    constexpr double kLeastSightings = 2.5;
+    const auto found = std::ranges::find_if(requests, [](const StopRequest& each) { return each.is_new && !each.was_asleep; });
+    new_thread_sightings_ = new_thread_sightings_ * kKeptPerTick + (found != requests.end() ? 1 : 0);
+    if (found != requests.end()) new_thread_cpu_ = found->cpu;
+    return new_thread_sightings_ > kLeastSightings ? std::optional(new_thread_cpu_) : std::nullopt;
   }
 
   /// A real-time thread would starve a stopper on its CPU, perhaps while that holds another thread.
@@ -304,6 +317,8 @@ class LocalTarget final : public Target {
   std::optional<Nanos> cpu_before_sleep_;
   bool chosen_policy_ = has_chosen_policy();
   size_t runnable_ = 0;
+  double new_thread_sightings_ = 0;
+  int new_thread_cpu_ = 0;
   bool in_real_time_for_many_ = false;
   int priority_ = 1;
   int unbeaten_priority_ = 0;

@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <utility>
 
 namespace pmp {
 namespace {
@@ -79,9 +80,17 @@ void CpuAvoidance::avoid(const std::set<int>& cpus) {
   if (CPU_EQUAL(&wanted, &chosen_)) return;
   chosen_ = wanted;
   for (const pthread_t thread : threads_) pthread_setaffinity_np(thread, sizeof wanted, &wanted);
+  if (staying_on_) move_to_cpu(*staying_on_);
+}
+
+void CpuAvoidance::stay_on(std::optional<int> cpu) {
+  if (cpu && !CPU_ISSET(*cpu, &allowed_)) cpu.reset();
+  if (std::exchange(staying_on_, cpu) == cpu) return;
+  cpu ? void(move_to_cpu(*cpu)) : void(sched_setaffinity(0, sizeof chosen_, &chosen_));
 }
 
 void CpuAvoidance::end() {
+  stay_on(std::nullopt);
   avoid({});
   threads_.clear();
 }

@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <optional>
 #include <set>
 #include <vector>
 
@@ -47,12 +48,15 @@ class CpuAvoidance {
   void include(pthread_t thread) { threads_.push_back(thread); }
   /// Of those that they had at first. If that leaves none, they have them all.
   void avoid(const std::set<int>& cpus);
+  /// Until the next call, the calling thread stays on this CPU, whatever it is to avoid.
+  void stay_on(std::optional<int> cpu);
   void end();
 
  private:
   std::vector<pthread_t> threads_{pthread_self()};
   cpu_set_t allowed_{};
   cpu_set_t chosen_{};
+  std::optional<int> staying_on_;
 };
 
 }  // namespace pmp

@@ -38,6 +38,8 @@ struct StopRequest {
   int cpu = 0;
   Address last_sp = 0;
   bool ran_lately = true;
+  bool was_asleep = false;
+  bool is_new = false;  ///< It has begun since the last tick.
   /// Look at its kernel stack first, also for `call_to_avoid`.
   bool may_be_in_transfer = false;
   std::string_view call_to_avoid;
