@@ -67,7 +67,7 @@ pmp_layer(base USES fmt::fmt Threads::Threads)
 pmp_layer(run USES base)
 pmp_layer(names USES base ${PMP_LIBIBERTY})
 pmp_layer(arch FILES arch/arch.* arch/registers.* arch/cpus.h arch/bare_metal.h arch/linux_abi.h
-          arch/generic_syscalls.h arch/*/table.* arch/*/syscall_names.h USES base)
+          arch/generic_syscalls.h arch/*/table.* arch/*/saved_registers.* arch/*/syscall_names.h USES base)
 pmp_layer(arch/code FILES arch/* arch/*/* USES arch PkgConfig::capstone)
 pmp_layer(memory USES base)
 pmp_layer(linux USES arch)

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Installs the programs that the tests of stubs and transports run.
 
-need_packages qemu-system-misc lldb openssh-server openssh-client
+need_packages qemu-system-misc lldb openssh-server openssh-client openocd python3-venv
 
 # conda_gdbserver VERSION [LIBRARY]...: puts a gdbserver that Debian does not have among the board's files.
 conda_gdbserver() {
@@ -17,3 +17,9 @@ conda_gdbserver() {
 }
 conda_gdbserver 8.2
 conda_gdbserver 18.1 libstdcxx libgcc libiconv
+
+# The version that Debian 13 has. Debian 12's can't use a probe over TCP.
+if [[ ! -x $(board_cache)/pyocd/bin/pyocd ]]; then
+  /usr/bin/python3 -m venv "$(board_cache)/pyocd"
+  "$(board_cache)/pyocd/bin/pip" install -q --no-compile pyocd==0.36.0 >&2
+fi

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "arch/registers.h"
@@ -36,6 +37,20 @@ struct ProcessSpReader {
   uint64_t unsafe_status;  ///< With one of these bits in the status register, the step would go wrong.
 };
 
+/// A task that is not running, as its RTOS has left it.
+struct SwitchedOutTask {
+  /// The most that any kernel saves on a task's stack.
+  static constexpr uint64_t kMostWords = 65;
+
+  std::string_view kernel;  ///< As --rtos names it.
+  Address sp = 0;           ///< The one that the kernel has noted.
+  uint32_t elf_flags = 0;   ///< Of the firmware's file.
+  ExceptionFrames::ReadWord word;
+  /// A member of the task's control block, such as "callee_saved.psp".
+  std::function<std::optional<uint64_t>(std::string_view)> member;
+  std::function<bool(Address)> is_code;
+};
+
 /// A CPU leaves out what it does not have.
 struct BareMetalTable {
   /// Registers that unwinding needs, and that a stub may leave out of its reply to `g`.
@@ -49,6 +64,8 @@ struct BareMetalTable {
   std::optional<Address> (*initial_sp)(ByteView segment, Address entry) = nullptr;
   /// The first such instruction in `code`, which is at `address`.
   std::optional<ProcessSpReader> (*find_process_sp_reader)(ByteView code, Address address) = nullptr;
+  /// The registers with which the task will go on. Nothing if what is there fits no layout of its kernel.
+  std::optional<Registers> (*saved_registers)(const Arch& arch, const SwitchedOutTask& task) = nullptr;
 };
 
 }  // namespace pmp

@@ -23,6 +23,14 @@ struct Tick {
   Nanos next_at = kNever;  ///< When the next is due on the monotonic clock, if that can be foreseen.
 };
 
+/// The object that an RTOS task is blocked on.
+struct TaskWait {
+  Address address = 0;
+  WaitKind kind = WaitKind::lock;
+  std::string name;
+  int holder = 0;  ///< A tid.
+};
+
 /// One thread at one moment: the boundary between capture and analysis.
 struct Snapshot {
   int pid = 0;
@@ -51,6 +59,11 @@ struct Snapshot {
   /// The system call that it sleeps in, or has just made if its pc is at one.
   std::string call;
   std::optional<LockWait> lock;
+
+  /// It is one of an RTOS's tasks, all of which are sampled at each tick.
+  bool is_task = false;
+  bool suspended = false;
+  std::optional<TaskWait> task_wait;
 };
 
 /// One time that the target was held.

@@ -1,6 +1,6 @@
 #include "image/firmware.h"
 
-#include <elf.h>
+#include <gelf.h>
 
 #include <algorithm>
 #include <bit>
@@ -65,6 +65,12 @@ Firmware::Firmware(const std::string& path) {
     build_id_ = {note, note + elf_->section(".note.gnu.build-id").size()};
   }
   find_stack_tops();
+}
+
+uint32_t Firmware::elf_flags() const {
+  GElf_Ehdr header{};
+  gelf_getehdr(elf_->elf(), &header);
+  return header.e_flags;
 }
 
 void Firmware::find_stack_tops() {

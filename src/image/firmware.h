@@ -20,6 +20,8 @@ class Firmware {
 
   const Arch& arch() const { return *arch_; }
   ElfFile& elf() { return *elf_; }
+  /// e_flags, in which a CPU may say how floating-point numbers are passed.
+  uint32_t elf_flags() const;
   const std::shared_ptr<const CodeFile>& file() const { return file_; }
 
   /// The code, and as RAM: the variables, what lies between them and the initial stack pointer, and `more_ram`.

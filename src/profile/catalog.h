@@ -7,6 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "run/kinds.h"
+
 namespace pmp {
 
 using Id = uint32_t;
@@ -50,7 +52,8 @@ struct Catalog {
     bool scanned = false;
     bool at_syscall = false;
     std::vector<Frame> frames;  ///< Innermost first, and never empty.
-    std::string call;           ///< At the end of a stack: the system call that the thread was in.
+    std::string call;  ///< At the end of a stack: the system call that the thread was in.
+    bool starts_handler = false;  ///< The outermost frame of an interrupt handler.
   };
   /// A stack is a node of a tree: its innermost location, and the stack of its caller. Node 0 is the empty stack.
   struct Node {
@@ -67,6 +70,7 @@ struct Catalog {
     int pid = 0;
     uint64_t address = 0;
     std::string name;  ///< Empty unless it is in a global variable.
+    WaitKind kind = WaitKind::lock;
   };
   struct Instruction {
     uint64_t address = 0;  ///< In the module's file.
@@ -126,7 +130,7 @@ class CatalogBuilder {
   std::unordered_map<std::string, Id> files_{{"", 0}};
   std::map<std::pair<std::string, std::string>, Id> modules_;
   std::map<std::tuple<Id, Id, std::string>, Id> functions_;
-  std::map<std::tuple<Id, uint64_t, bool, std::vector<Catalog::Frame>, std::string>, Id> locations_;
+  std::map<std::tuple<Id, uint64_t, bool, std::vector<Catalog::Frame>, std::string, bool>, Id> locations_;
   std::map<std::tuple<int, uint64_t, std::string>, Id> locks_;
   std::map<std::tuple<Id, uint64_t, uint64_t>, Id> listings_;
   std::unordered_map<uint64_t, Id> nodes_;

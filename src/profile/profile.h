@@ -36,6 +36,7 @@ struct Sample {
   /// The lock that it was waiting for, and the id of the thread that held it, or 0 if that is not known.
   std::optional<Id> lock;
   int holder = 0;
+  bool suspended = false;  ///< An RTOS task that is blocked until another resumes it.
 };
 
 struct Stop {

@@ -39,6 +39,7 @@ enum class Tag : uint8_t {
 constexpr uint8_t kScanned = 1;
 constexpr uint8_t kAtSyscall = 2;
 constexpr uint8_t kNamesCall = 4;
+constexpr uint8_t kStartsHandler = 8;
 
 // The flags of a sample.
 constexpr uint8_t kEndMask = 7;
@@ -48,6 +49,7 @@ constexpr uint8_t kFromOtherCpu = 32;
 constexpr uint8_t kCounted = 64;
 constexpr uint8_t kWaitingForCpu = 128;
 constexpr uint16_t kWaitingForLock = 256;
+constexpr uint16_t kSuspended = 512;
 
 /// A recording's bytes: the start in a file, and what did not fit on the disk in memory.
 struct Storage {

@@ -139,6 +139,7 @@ class Decoder {
     sample.hold = length(in, recording::kHoldUnit);
     if ((flags & recording::kCounted) != 0) sample.count = below(in.varint(), uint64_t{1} << 62);
     sample.waiting_for_cpu = (flags & recording::kWaitingForCpu) != 0;
+    sample.suspended = (flags & recording::kSuspended) != 0;
     if ((flags & recording::kWaitingForLock) != 0) {
       sample.lock = id(in, Tag::lock);
       sample.holder = static_cast<int>(small(in));
@@ -182,7 +183,7 @@ class Decoder {
       case Tag::thread:
         keep(&Catalog::threads, {static_cast<int>(small(in)), static_cast<int>(small(in)), text(in)});
         break;
-      case Tag::lock: keep(&Catalog::locks, {static_cast<int>(small(in)), in.varint(), text(in)}); break;
+      case Tag::lock: keep(&Catalog::locks, {static_cast<int>(small(in)), in.varint(), text(in), static_cast<WaitKind>(below(in.varint(), names_of(WaitKind()).size()))}); break;
       case Tag::listing: listing(in); break;
       default: fail<FormatError>("a record is of no known kind");
     }
@@ -213,6 +214,7 @@ class Decoder {
     Catalog::Location location{id(in, Tag::module), in.varint()};
     const uint64_t flags = in.varint();
     location.scanned = (flags & recording::kScanned) != 0;
+    location.starts_handler = (flags & recording::kStartsHandler) != 0;
     location.at_syscall = (flags & recording::kAtSyscall) != 0;
     location.frames.resize(below(in.varint() - 1, kMostInlined) + 1);
     for (Catalog::Frame& frame : location.frames) frame = {id(in, Tag::function), id(in, Tag::file), small(in)};

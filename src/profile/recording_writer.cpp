@@ -59,7 +59,7 @@ void RecordingWriter::write_new_entries() {
     put_numbers(chunk_,
                 {location.module, location.address,
                  (location.scanned ? recording::kScanned : 0U) | (location.at_syscall ? recording::kAtSyscall : 0U) |
-                     (location.call.empty() ? 0U : recording::kNamesCall),
+                     (location.call.empty() ? 0U : recording::kNamesCall) | (location.starts_handler ? recording::kStartsHandler : 0U),
                  location.frames.size()});
     for (const Catalog::Frame& frame : location.frames) put_numbers(chunk_, {frame.function, frame.file, frame.line});
     if (!location.call.empty()) put_text(chunk_, location.call);
@@ -74,6 +74,7 @@ void RecordingWriter::write_new_entries() {
   write_each(Tag::lock, catalog_.locks, locks_, [this](const Catalog::Lock& lock) {
     put_numbers(chunk_, {static_cast<uint32_t>(lock.pid), lock.address});
     put_text(chunk_, lock.name);
+    put_varint(chunk_, static_cast<uint8_t>(lock.kind));
   });
   write_each(Tag::listing, catalog_.listings, listings_, [this](const Catalog::Listing& listing) {
     put_numbers(chunk_, {listing.module, listing.instructions.size()});
@@ -97,7 +98,7 @@ void RecordingWriter::add(const Sample& sample) {
       static_cast<unsigned>(sample.end) | (sample.running ? 0U : recording::kBlocked) |
       (sample.reused ? recording::kReused : 0U) | (sample.from_other_cpu ? recording::kFromOtherCpu : 0U) |
       (sample.count == 1 ? 0U : recording::kCounted) | (sample.waiting_for_cpu ? recording::kWaitingForCpu : 0U) |
-      (sample.lock ? recording::kWaitingForLock : 0U);
+      (sample.lock ? recording::kWaitingForLock : 0U) | (sample.suspended ? recording::kSuspended : 0U);
   put_numbers(chunk_,
               {sample.thread, sample.stack, flags, std::max<uint64_t>(in_units(sample.weight, recording::kTimeUnit), 1),
                in_units(sample.hold, recording::kHoldUnit)});

@@ -8,6 +8,7 @@
 #include "report/checks/codes.h"
 #include "report/formats/json_parts.h"
 #include "report/formats/profile_formats.h"
+#include "report/formats/task_stacks.h"
 #include "report/formats/text_parts.h"
 #include "report/model/locks.h"
 #include "report/model/truncation.h"
@@ -37,8 +38,11 @@ const Sample* holder_of(const Sample& waiter, const std::vector<Sample>& samples
 
 std::string describe_wait(const Sample& waiter, const std::vector<Sample>& samples, const Catalog& catalog) {
   const Sample* holder = holder_of(waiter, samples, catalog);
+  const Catalog::Lock& lock = catalog.locks[waiter.lock.value_or(0)];
+  if (lock.kind != WaitKind::lock)
+    return lock.name.empty() ? "waits on " + lock_title(lock) : fmt::format("waits on {} {}", name_of(lock.kind), lock.name);
   return fmt::format(
-      "waits for {}, {}", lock_title(catalog.locks[waiter.lock.value_or(0)]),
+      "waits for {}, {}", lock_title(lock),
       holder == nullptr ? "whose holder is not known" : "held by " + thread_title(catalog.threads[holder->thread]));
 }
 
@@ -55,6 +59,11 @@ std::vector<std::vector<const Sample*>> deadlocks_in(const std::vector<Sample>& 
     if (next == &start) cycles.push_back(std::move(cycle));
   }
   return cycles;
+}
+
+std::string_view state_of(const Sample& sample, const Profile& profile) {
+  if (sample.waiting_for_cpu && profile.facts.has(fact::kFirmware)) return "ready";
+  return sample.running ? "running" : sample.suspended ? "suspended" : "blocked";
 }
 
 Bytes write_dump_text(Report& report, const Style& style) {
@@ -75,7 +84,7 @@ Bytes write_dump_text(Report& report, const Style& style) {
   }
   for (const Sample& sample : samples) {
     text += fmt::format("\n{} · {} · {}\n", style.bold("thread " + thread_title(catalog.threads[sample.thread])),
-                        sample.running ? "running" : "blocked",
+                        state_of(sample, profile),
                         sample.hold == 0 ? "not stopped" : "held " + format_duration(sample.hold));
     if (sample.lock) text += "  " + describe_wait(sample, samples, catalog) + "\n";
     size_t number = 0;
@@ -92,7 +101,7 @@ Bytes write_dump_text(Report& report, const Style& style) {
     }
     if (sample.end != StackEnd::complete) text += fmt::format("  {}  {}\n", kTruncatedRoot, describe(sample.end));
   }
-  return text + "\n" + footer(report, style);
+  return text + "\n" + task_stack_table(profile.facts, style) + footer(report, style);
 }
 
 Bytes write_dump_json(Report& report, const Style& /*style*/) {
@@ -107,13 +116,16 @@ Bytes write_dump_json(Report& report, const Style& /*style*/) {
   }
   for (const Sample& sample : samples) {
     Json thread = json_of(catalog.threads[sample.thread]);
-    thread["running"] = sample.running;
+    thread["running"] = state_of(sample, profile) == "running";
+    thread["state"] = state_of(sample, profile);
+    thread.update(task_stack_json(profile.facts, catalog.threads[sample.thread]));
     if (const std::string& call = catalog.leaf_of(sample.stack).call; !call.empty()) thread["syscall"] = call;
     if (sample.lock) {
       const Catalog::Lock& lock = catalog.locks[*sample.lock];
       const Sample* holder = holder_of(sample, samples, catalog);
       thread["waits_for"] = {{"name", lock_title(lock)},
-                             {"address", lock.address},
+                             {"kind", name_of(lock.kind)},
+{"address", lock.address},
                              {"holder", holder == nullptr ? Json() : json_of(catalog.threads[holder->thread])}};
     }
     thread["complete"] = sample.end == StackEnd::complete;

@@ -23,6 +23,12 @@ enum class StackEnd : uint8_t {
 enum class StopCause : uint8_t { sample, attach, detach, signal, lost_link };
 constexpr size_t kStopCauses = 5;
 
+/// What a thread waits for. Only a lock has a holder. The numbers are part of the recording format.
+enum class WaitKind : uint8_t { lock, queue, semaphore, event };
+constexpr auto names_of(WaitKind /*any*/) {
+  return std::to_array<std::string_view>({"lock", "queue", "semaphore", "event"});
+}
+
 // Each of the following is stored in recordings, and shown in JSON, under the names that names_of() gives.
 
 enum class Mode : uint8_t { cpu, wall };

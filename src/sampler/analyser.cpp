@@ -4,6 +4,7 @@
 
 #include "capture/learned_stacks.h"
 #include "profile/processes.h"
+#include "run/task_stack.h"
 
 namespace pmp {
 namespace {
@@ -55,6 +56,36 @@ Id Analyser::with_call(Id stack, const Snapshot& snapshot) {
   return builder_.node(leaf.parent, namer_.in_call(leaf.location, snapshot.call));
 }
 
+void Analyser::move_to_handler(const Snapshot& snapshot, const ThreadMemory& interrupted, Sample& sample) {
+  constexpr int kFirstHandlerTid = 100'001;
+  // In the path, outermost first, where each handler begins: behind a frame that is not in a call.
+  const size_t depth = walk_.frames.size();
+  std::vector<size_t> starts;
+  for (size_t i = 1; i < depth; ++i) {
+    if (!walk_.frames[depth - i].site->code.in_call) starts.push_back(i);
+  }
+  if (starts.empty() && snapshot.registers.exception != 0) starts.push_back(0);
+  if (starts.empty()) return;
+
+  const size_t start = starts.back();
+  sample.stack = start == 0 ? 0 : interrupted.path[start - 1].second;
+  if (snapshot.is_task && starts[0] > 0) {
+    // All tasks' time is accounted for, so the interrupted one has a sample too.
+    Sample of_task = sample;
+    of_task.stack = interrupted.path[starts[0] - 1].second;
+    of_task.waiting_for_cpu = true;
+    writer_.add(of_task);
+    sample.stack = 0;
+  }
+  const Id entry = namer_.as_handler(interrupted.path[start].first);
+  for (size_t i = start; i < depth; ++i) sample.stack = builder_.node(sample.stack, i == start ? entry : interrupted.path[i].first);
+  const Catalog& catalog = builder_.catalog();
+  const std::string name = catalog.functions[catalog.locations[entry].frames.back().function].name;
+  const auto [handler, fresh] = handlers_.try_emplace(name);
+  if (fresh) handler->second = builder_.thread(snapshot.pid, kFirstHandlerTid + static_cast<int>(handlers_.size()) - 1, name);
+  sample.thread = handler->second;
+}
+
 void Analyser::add(const Snapshot& snapshot) {
   ThreadMemory& memory = thread(snapshot.pid, snapshot.tid, snapshot.thread_name);
   Sample sample{snapshot.tick.index, snapshot.tick.time, snapshot.weight, snapshot.hold, memory.id};
@@ -62,6 +93,11 @@ void Analyser::add(const Snapshot& snapshot) {
   sample.reused = snapshot.reused;
   sample.from_other_cpu = snapshot.from_other_cpu;
   sample.waiting_for_cpu = snapshot.waiting_for_cpu && wall_;
+  sample.suspended = snapshot.suspended;
+  if (const std::optional<TaskWait>& wait = snapshot.task_wait) {
+    sample.lock = builder_.lock({snapshot.pid, wait->address, wait->name, wait->kind});
+    sample.holder = wait->holder;
+  }
   if (snapshot.reused) {
     if (!memory.last) return queue_.count(fact::kLost);
     sample.stack = memory.last->stack;
@@ -89,13 +125,15 @@ void Analyser::add(const Snapshot& snapshot) {
     sample.stack = memory.path[depth].second;
   }
   namer_.count_sample_at(memory.path[depth - 1].first);
-  if (const auto idle = snapshot.running ? namer_.idle_location(*walk_.frames[0].site) : std::nullopt) {
+  sample.end = walk_.end;
+  const bool on_cpu = snapshot.running && !snapshot.waiting_for_cpu;
+  if (on_cpu && snapshot.map->bare_metal) move_to_handler(snapshot, memory, sample);
+  if (const auto idle = on_cpu ? namer_.idle_location(*walk_.frames[0].site) : std::nullopt) {
     sample.stack = builder_.node(sample.stack, *idle);
   }
   if (!snapshot.inferred.empty())
     sample.stack = builder_.node(sample.stack, namer_.inferred_location(snapshot.inferred));
   sample.stack = with_call(sample.stack, snapshot);
-  sample.end = walk_.end;
   locks_.find(snapshot, space, sample);
   memory.last = sample;
   writer_.add(sample);
@@ -128,6 +166,8 @@ void Analyser::flush() {
 void Analyser::finish() {
   drain();
   namer_.list_code();
+  // A task that never ran has no samples to name it.
+  for (const TaskStack& stack : task_stacks_in(queue_.facts())) builder_.thread(0, stack.tid, stack.name);
   flush();
   writer_.finish();
 }

@@ -40,6 +40,8 @@ class Analyser {
   void add(const Snapshot& snapshot);
   /// The stack of a thread that was in a system call, if `snapshot` says that it was.
   Id with_call(Id stack, const Snapshot& snapshot);
+  /// Makes `sample` one of the interrupt handler's own thread, if the walk began in a handler.
+  void move_to_handler(const Snapshot& snapshot, const ThreadMemory& interrupted, Sample& sample);
 
   CaptureQueue& queue_;
   bool wall_;
@@ -51,6 +53,7 @@ class Analyser {
   RecordingWriter writer_;
   /// By process and thread, as another process may get an ended thread's id.
   std::map<std::pair<int, int>, ThreadMemory> threads_;
+  std::map<std::string, Id> handlers_;  ///< Their threads, by name.
   Walk walk_;
   /// Apart from the queue's facts, which are copied often.
   Facts command_lines_;

@@ -52,6 +52,12 @@ Id Namer::in_call(Id location, const std::string& call) {
   return entry->second = builder_.location(std::move(marked));
 }
 
+Id Namer::as_handler(Id location) {
+  Catalog::Location marked = builder_.catalog().locations[location];
+  marked.starts_handler = true;
+  return builder_.location(std::move(marked));
+}
+
 void Namer::list_code() {
   lister_.list([this](ModuleRules& rules) -> Symbolizer& { return symbolizer_of(rules); });
 }

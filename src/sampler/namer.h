@@ -25,6 +25,8 @@ class Namer {
   Id inferred_location(const std::string& name);
   /// The same place, for a thread that is in this system call there.
   Id in_call(Id location, const std::string& call);
+  /// The same place, as the outermost frame of an interrupt handler.
+  Id as_handler(Id location);
   void count_sample_at(Id location) { lister_.count(location); }
   /// See Lister.
   void list_code();

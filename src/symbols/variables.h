@@ -1,12 +1,10 @@
 #pragma once
 
-#include <elfutils/libdw.h>
-
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "image/globals.h"
 #include "image/module.h"
 
 namespace pmp {
@@ -21,11 +19,9 @@ class Variables {
   std::string name_at(FileAddress address);
 
  private:
-  std::optional<Dwarf_Die> variable_at(uint64_t start);
-
   Module& module_;
   std::vector<ElfSymbol> symbols_;
-  std::optional<std::map<uint64_t, Dwarf_Die>> described_;
+  std::optional<Globals> described_;
 };
 
 }  // namespace pmp

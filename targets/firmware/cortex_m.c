@@ -1,4 +1,4 @@
-// Vectors, timer and task switcher for a Cortex-M3 or M4F on Arm's MPS2 board.
+// Vectors, timer and task switcher for a Cortex-M.
 
 #include "port.h"
 
@@ -54,6 +54,26 @@ FRAME void start_tasks(void* sp) {
   }
 }
 
+#ifdef __ARM_ARCH_6M__
+
+// This core can load and store only r0 to r7.
+#define RESUME                                                                                   \
+  "movs r1, #16\n add r1, r0\n ldmia r1!, {r4-r7}\n mov r8, r4\n mov r9, r5\n mov r10, r6\n" \
+  "mov r11, r7\n ldmia r1!, {r2}\n mov lr, r2\n msr psp, r1\n ldmia r0!, {r4-r7}\n bx lr\n"
+
+__attribute__((naked)) static void svc_handler(void) {
+  __asm__("ldr r0, =0xe000e010\n movs r1, #7\n str r1, [r0]\n ldr r0, [sp]\n" RESUME ".ltorg");
+}
+
+__attribute__((naked)) static void pendsv_handler(void) {
+  __asm__(
+      ".syntax unified\n mrs r0, psp\n subs r0, #36\n mov r1, r0\n stmia r1!, {r4-r7}\n"
+      "mov r4, r8\n mov r5, r9\n mov r6, r10\n mov r7, r11\n stmia r1!, {r4-r7}\n mov r2, lr\n str r2, [r1]\n"
+      "push {r2, r3}\n bl switch_task\n pop {r2, r3}\n" RESUME);
+}
+
+#else
+
 __attribute__((naked)) static void svc_handler(void) {
   __asm__(
       "ldr r0, [sp]\n ldmia r0!, {r4-r11, lr}\n msr psp, r0\n"
@@ -66,6 +86,8 @@ __attribute__((naked)) static void pendsv_handler(void) {
           "ldmia r0!, {r4-r11, lr}\n" IF_FP("vldmiaeq r0!, {s16-s31}")  //
           "msr psp, r0\n bx lr");
 }
+
+#endif
 
 FRAME static void systick_handler(void) {
   on_timer();

@@ -1,8 +1,8 @@
 ENTRY(reset_handler)
 
 MEMORY {
-  FLASH (rx) : ORIGIN = 0, LENGTH = 256K
-  RAM (rw) : ORIGIN = 0x20000000, LENGTH = 64K
+  FLASH (rx) : ORIGIN = FLASH_AT, LENGTH = 256K
+  RAM (rw) : ORIGIN = RAM_AT, LENGTH = RAM_SIZE
 }
 
 SECTIONS {

@@ -30,6 +30,7 @@ __asm__(WORDS
         "\n put x\\n, \\n\n .endr\n"
         "csrr t0, mepc\n put t0, 0\n csrr t0, mstatus\n put t0, 2\n"
         "mv a0, sp\n call on_trap\n"
+        ".globl after_on_trap\n .set after_on_trap, .\n"
         "resume: mv sp, a0\n get t0, 2\n csrw mstatus, t0\n get t0, 0\n csrw mepc, t0\n"
         ".irp n, " SAVED
         "\n get x\\n, \\n\n .endr\n"

@@ -18,7 +18,7 @@ enum { kRoundsPerPercent = 20000, kStackWords = 256 };
       state = (state * 1664525U + 1013904223U) ^ (state >> 7U);       \
       __asm__ volatile("" : "+r"(state));                             \
     }                                                                 \
-    check(percent, state);                                            \
+    check((percent) / 10, state);                                     \
   } while (0)
 
 // A debugger can read these to see that the firmware runs, and that it always computes the same.
@@ -29,8 +29,8 @@ static volatile uint32_t ticks;
 static volatile int turn;
 static uint32_t results[5];
 
-FRAME static void check(int percent, uint32_t result) {
-  uint32_t* expected = &results[percent / 10];
+FRAME static void check(int slot, uint32_t result) {
+  uint32_t* expected = &results[slot];
   if (*expected != 0 && *expected != result) ++errors;
   *expected = result;
 }
@@ -44,9 +44,9 @@ WORK urgent(void) { SPIN(10); }
 
 /// Nothing calls this. The linker drops it, and leaves its debug information at address 0, over the real code.
 FRAME void unused(volatile uint32_t* port) {
-  volatile uint32_t buffer[40];
+  volatile uint32_t buffer[32];
 #pragma GCC unroll 400
-  for (int i = 0; i < 400; ++i) check(0, buffer[i % 40] = *port);
+  for (int i = 0; i < 400; ++i) check(0, buffer[i & 31] = *port);
 }
 
 FRAME void on_timer(void) { ++ticks; }

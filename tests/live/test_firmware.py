@@ -26,7 +26,7 @@ def assert_callers(stacks: dict[tuple[str, ...], int], root: str = "") -> None:
         assert found and right >= 0.97 * sum(found.values()) - 1, found
 
 
-@pytest.mark.parametrize("cpu", ["cortex-m3", "cortex-m4f", "riscv32", "riscv64"])
+@pytest.mark.parametrize("cpu", ["cortex-m0", "cortex-m3", "cortex-m4f", "cortex-m33", "riscv32", "riscv64"])
 def test_known_shares_with_whole_stacks(cpu: str) -> None:
     with emulated(cpu) as machine:
         pmp("remote", machine.address, "--exe", machine.elf, "-n", 1000, "-r", 1000, "--max-overhead", "30%", "-o", "run.pmp")
@@ -34,7 +34,7 @@ def test_known_shares_with_whole_stacks(cpu: str) -> None:
     report = profile("report", "run.pmp")
     for name, truth in (("filter", 0.4), ("checksum", 0.3), ("receive", 0.2), ("urgent", 0.1)):
         assert_share(report, name, truth)
-    assert whole(report) >= 0.99 and report["target"]["arch"] == cpu.removesuffix("3").removesuffix("4f")
+    assert whole(report) >= 0.99 and report["target"]["arch"] == ("cortex-m" if "cortex" in cpu else cpu)
     assert_callers(folded("report", "run.pmp"))
     # On Cortex-M, the debug information of a function that the linker dropped lies over these.
     source = (PROJECT / "targets/firmware/tasks.c").read_text().splitlines()

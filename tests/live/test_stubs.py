@@ -12,16 +12,15 @@ import pytest
 
 from checks import assert_refused, assert_split, codes, result_of, sampling, share, whole
 from harness.board import COMPILERS, compile_program
-from harness.processes import DEADLINE, Process, built, free_port, gdbserver, is_free, pmp, profile, wait_for, workload
+from harness.processes import BOARD_CACHE, DEADLINE, Process, built, free_port, gdbserver, is_free, pmp, profile, wait_for, workload
 from harness.proxy import Proxy
 from harness.scripted_stub import framed
 
-CACHE = Path(os.environ.get("PMP_BOARD_CACHE", Path.home() / ".cache/pmp/board"))
 FAST = ("--sysroot", "/", "--max-overhead", "30%", "-r", 500)
 
 
 def piped(version: str) -> str:
-    program = "gdbserver" if version == "13" else CACHE / f"gdbserver-{version}/bin/gdbserver"
+    program = "gdbserver" if version == "13" else BOARD_CACHE / f"gdbserver-{version}/bin/gdbserver"
     if not shutil.which(program) and "CI" not in os.environ:
         pytest.skip(f"gdbserver {version} is not installed; scripts/test does that where it finds micromamba")
     return f"| {program} --multi - 2>/dev/null"

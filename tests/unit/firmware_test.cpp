@@ -183,7 +183,8 @@ struct FirmwareRun {
 class TwoListedTasks final : public TaskSource {
  public:
   TwoListedTasks() { waiting_.saved.emplace().set(arch_cortex_m().sp, 0x20000fc0); }
-  const Task* running_on(const Core& /*core*/) override { return &running_; }
+  Cost cost() const override { return Cost::nothing; }
+  const Task* running_on(size_t /*core*/, const std::optional<Registers>& /*any*/) override { return &running_; }
   std::vector<const Task*> all() override { return {&waiting_, &running_}; }
 
  private:
@@ -195,7 +196,7 @@ TEST_CASE_FIXTURE(FirmwareRun, "firmware: with no tasks, the core is the one thr
   options.wall = true;
   start();
   CHECK(sample() == "1 core running 20000800");
-  CHECK(writes() == "^C | qfThreadInfo | g | m20000800,800 c");
+  CHECK(writes() == "^C | g qfThreadInfo | qfThreadInfo | m20000800,800 c");
   CHECK(snapshots.at(0).arch == &arch_cortex_m());
   CHECK(snapshots.at(0).memory.at(0).range() == Range{0x20000800, kProbeRam.end});
 }
@@ -215,14 +216,14 @@ TEST_CASE_FIXTURE(FirmwareRun, "firmware: cpu mode samples the running task, and
   CHECK(sample() == "2 alpha running 20000f00");
   probe.current = 0xb0;
   CHECK(sample() == "1 beta running 20000f80");
-  CHECK(writes() == "^C | qThreadExtraInfo,b0 g | m20000f80,80 c");
+  CHECK(writes() == "^C | g qThreadExtraInfo,b0 | m20000f80,80 c");
 }
 
 TEST_CASE_FIXTURE(FirmwareRun, "firmware: wall mode samples the waiting tasks too") {
   give_threads(ScriptedProbe::Kind::with_tasks, 0xa0, 0xb0);
   options.wall = true;
   start();
-  CHECK(sample() == "2 alpha waits 20000f00, 1 beta running 20000f80");
+  CHECK(sample() == "1 beta running 20000f80, 2 alpha waits 20000f00");
   CHECK(queue.cpu_time() == kMillisecond);
   // The registers that come are then another task's.
   probe.threads[0xa0].selectable = false;
@@ -248,7 +249,7 @@ TEST_CASE_FIXTURE(FirmwareRun, "firmware: --thread does not follow an id to anot
   probe.threads[0xb0].name = "gamma";
   CHECK(sample() == "");
   CHECK(sample() == "");
-  CHECK(writes() == "^C | qThreadExtraInfo,b0 | c");
+  CHECK(writes() == "^C | g qThreadExtraInfo,b0 | c");
 }
 
 TEST_CASE_FIXTURE(FirmwareRun, "firmware: an emulator's threads are cores, which all run") {
@@ -263,8 +264,8 @@ TEST_CASE_FIXTURE(FirmwareRun, "firmware: a source may bring the registers of th
   options.wall = true;
   start(
       [](const FirmwareTarget& /*any*/) -> std::unique_ptr<TaskSource> { return std::make_unique<TwoListedTasks>(); });
-  CHECK(sample() == "2 idle waits 20000fc0, 1 net running 20000800");
-  CHECK(writes() == "^C | g | m20000fc0,40 m20000800,800 c");
+  CHECK(sample() == "1 net running 20000800, 2 idle waits 20000fc0");
+  CHECK(writes() == "^C | g | m20000800,800 m20000fc0,40 c");
 }
 
 TEST_CASE_FIXTURE(FirmwareRun, "firmware: a batch reads the known stacks in one write, and a miss ends it") {

@@ -16,6 +16,7 @@ class Machine:
 
     def __init__(self, elf: Path, control: socket.socket) -> None:
         self.elf = elf
+        self.symbols = symbols_of(elf)
         self._stream = control.makefile("rw", encoding="utf-8")
         self._ask("qmp_capabilities")
         stub = next(each["filename"] for each in self._ask("query-chardev") if each["label"] == "gdb")
@@ -31,8 +32,8 @@ class Machine:
     def is_running(self) -> bool:
         return bool(self._ask("query-status")["running"])
 
-    def variable(self, name: str) -> int:
-        text = self._ask("human-monitor-command", **{"command-line": f"xp /1wx {symbols_of(self.elf)[name][0]:#x}"})
+    def variable(self, name: str, index: int = 0) -> int:
+        text = self._ask("human-monitor-command", **{"command-line": f"xp /1wx {self.symbols[name][0] + 4 * index:#x}"})
         return int(text.split()[-1], 16)
 
     def assert_unharmed(self) -> None:
@@ -49,8 +50,8 @@ def symbols_of(elf: Path) -> dict[str, tuple[int, int]]:
 
 
 def build_firmware(cpu: str, elf: Path, *flags: str) -> list[str]:
-    """Gives the command that runs it."""
-    return subprocess.check_output([PROJECT / "targets/firmware/build", cpu, elf, *flags], text=True).split()
+    """`cpu` may begin with a kernel's name, as in "zephyr riscv32". Gives the command that runs it."""
+    return subprocess.check_output([PROJECT / "targets/firmware/build", *cpu.split(), elf, *flags], text=True).split()
 
 
 @contextlib.contextmanager

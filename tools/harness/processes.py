@@ -16,6 +16,8 @@ PROJECT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("PMP_BUILD", PROJECT / "build"))
 PMP = BUILD / "pmp"
 DEADLINE = 60.0
+# Where the scripts keep the boards' packages, and servers that Debian does not have.
+BOARD_CACHE = Path(os.environ.get("PMP_BOARD_CACHE") or Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "pmp/board")
 
 T = TypeVar("T")
 Json = dict[str, Any]

@@ -82,3 +82,6 @@ class Client:
     def call(self, request: str) -> str:
         self.socket.sendall(framed(request.encode()))
         return self.receive()
+
+    def call_all(self, *requests: str) -> list[str]:
+        return [self.call(request) for request in requests]

@@ -1,5 +1,7 @@
+#include <algorithm>
 
 #include "base/error.h"
+#include "capture/firmware/rtos/task_source.h"
 #include "pmp/options.h"
 #include "pmp/terminal.h"
 #include "report/model/remark_text.h"
@@ -40,6 +42,14 @@ void add_firmware_options(Command& command, RemoteOptions& remote) {
       .option("--ram", "START:SIZE", "RAM with stacks that the firmware's ELF file does not show (repeatable)",
               [&remote](const std::string& given) { remote.ram.push_back(parse_ram(given)); })
       .takes = Option::Takes::list;
+  const std::vector<std::string> sources = task_source_names();
+  command
+      .option("--rtos", "NAME", fmt::format("where the firmware's tasks come from: {} (auto)", join(sources, ", ")),
+              [&remote, sources](const std::string& given) {
+                if (std::ranges::count(sources, given) == 0) fail<UsageError>("--rtos: '{}' is not one of {}", given, join(sources, ", "));
+                remote.rtos = given;
+              })
+      .choices = sources;
   command.flag("--no-verify", "do not compare the firmware's ELF file with the flash", remote.no_verify);
 }
 

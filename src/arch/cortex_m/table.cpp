@@ -1,6 +1,7 @@
 #include <array>
 
 #include "arch/arch.h"
+#include "arch/cortex_m/saved_registers.h"
 
 // By the ARMv7-M and ARMv8-M architecture manuals: "Exception entry behavior" and "The system address map".
 
@@ -103,6 +104,7 @@ const Arch& arch_cortex_m() {
         .exceptions = cortex_m_exceptions(),
         .initial_sp = sp_in_vector_table,
         .find_process_sp_reader = find_mrs_from_psp,
+        .saved_registers = saved_cortex_m_registers,
     };
     return table;
   }();

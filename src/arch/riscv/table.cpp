@@ -2,6 +2,7 @@
 
 #include "arch/arch.h"
 #include "arch/generic_syscalls.h"
+#include "arch/riscv/saved_registers.h"
 #include "arch/riscv/table.h"
 #include "base/text.h"
 
@@ -39,7 +40,7 @@ const Arch& arch_riscv64() {
       .syscall_number = 17,
       .syscall_result = 10,
       .syscall_arguments = {10, 11, 12, 13, 14, 15},
-      .bare_metal = {.system_registers = {kRiscvTrapPc}},
+      .bare_metal = {.system_registers = {kRiscvTrapPc}, .saved_registers = saved_riscv_registers},
   };
   return arch;
 }

@@ -1,17 +1,32 @@
 #include "capture/firmware/cores.h"
 
+#include <algorithm>
+#include <cctype>
+
+#include "base/text.h"
 #include "capture/firmware/thread_names.h"
 
 namespace pmp {
+namespace {
+
+/// "rp2040.core0" (OpenOCD), "machine-0.cpu1" (Renode), or the name that pmp makes up for a thread without one.
+bool is_named_like_core(const Core& core) {
+  std::string name = core.name;
+  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return contains(name, "core") || contains(name, "cpu") || contains(name, "hart") || name == fmt::format("task {:x}", thread_number(core.thread));
+}
+
+}  // namespace
 
 std::vector<Core> list_cores(Stub& stub) {
   std::vector<Core> cores;
-  if (stub.is_emulator()) {
-    for (const std::string& thread : stub.list_threads(kMostStubThreads)) {
-      cores.push_back({thread, ask_thread_name(stub, thread)});
-    }
+  const std::vector<std::string> threads = stub.options().rtos == "server" ? std::vector<std::string>() : list_stub_threads(stub);
+  // A probe numbers its cores from 1, and mostly gives a task the address of its control block.
+  const auto is_small = [&](const std::string& thread) { return thread_number(thread) - 1 < threads.size(); };
+  if (stub.is_emulator() || (threads.size() > 1 && std::ranges::all_of(threads, is_small))) {
+    for (const std::string& thread : threads) cores.push_back({thread, ask_thread_name(stub, thread)});
   }
-  if (cores.empty()) cores.emplace_back();
+  if (cores.empty() || (!stub.is_emulator() && !std::ranges::all_of(cores, is_named_like_core))) return {Core()};
   return cores;
 }
 

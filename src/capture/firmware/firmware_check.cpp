@@ -15,10 +15,12 @@ void verify_firmware(Firmware& firmware, Stub& stub, const RemoteOptions& option
   const auto found = std::make_shared<std::vector<Bytes>>();
   uint64_t compared = 0;
   for (size_t next = 0; next < pieces.size() && now() < deadline;) {
+    const uint64_t longest_read = stub.longest_read();
     for (size_t i = next; i < std::min(next + kPiecesAtOnce, pieces.size()); ++i) {
       stub.read_memory(pieces[i].range(), [found](MemoryCopy copy) { found->push_back(std::move(copy.bytes)); });
     }
     stub.link().wait_for_replies();
+    if (stub.longest_read() != longest_read) found->resize(next);  // They were cut short, and are asked for again.
     for (; next < found->size(); ++next) {
       compared += pieces[next].bytes.size();
       const auto at = firmware.first_difference(pieces[next], (*found)[next]);
@@ -34,6 +36,13 @@ void verify_firmware(Firmware& firmware, Stub& stub, const RemoteOptions& option
   uint64_t total = 0;
   for (const MemoryCopy& piece : pieces) total += piece.bytes.size();
   queue.include(fact::kStubNotes, {Remark::flash_matches, {std::to_string(compared), std::to_string(total)}});
+}
+
+void note_if_in_reset(Address pc, Firmware& firmware, const Stub& stub, CaptureQueue& queue) {
+  const Arch& arch = firmware.arch();
+  // These are ways to ask for it.
+  const bool expected = stub.is_emulator() || !stub.options().monitor.empty();
+  if (!expected && arch.untagged(pc) == arch.untagged(firmware.elf().head().entry)) queue.set(fact::kFoundInReset);
 }
 
 }  // namespace pmp

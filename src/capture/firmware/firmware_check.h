@@ -10,4 +10,7 @@ namespace pmp {
 /// if they differ.
 void verify_firmware(Firmware& firmware, Stub& stub, const RemoteOptions& options, CaptureQueue& queue);
 
+/// Some servers reset the chip for each client. `pc` is where the core was found.
+void note_if_in_reset(Address pc, Firmware& firmware, const Stub& stub, CaptureQueue& queue);
+
 }  // namespace pmp

@@ -10,6 +10,7 @@
 #include "capture/firmware/firmware_check.h"
 #include "capture/firmware/firmware_stacks.h"
 #include "capture/firmware/register_reader.h"
+#include "capture/firmware/stack_marks.h"
 #include "capture/firmware/thread_names.h"
 #include "capture/learned_stacks.h"
 
@@ -37,8 +38,10 @@ class FirmwareSampler final : public RemoteSampler {
     cores_ = list_cores(stub_);
     reader_ = std::make_unique<RegisterReader>(session_, description_, firmware_, cores_.size(), queue_);
     may_need_process_stack_ = reader_->has_process_sp();
-    tasks_ = open_tasks({session_, firmware_, cores_});
+    tasks_ = open_tasks({session_, firmware_, *map_, cores_, queue_});
+    if (options.wall && tasks_->cost() == TaskSource::Cost::memory_reads) queue_.set(fact::kLocksRead);
     session_.resume(StopCause::attach);
+    queue_.set(fact::kFirmware);
     note_method(false);
   }
 
@@ -47,14 +50,25 @@ class FirmwareSampler final : public RemoteSampler {
   void serve(Nanos deadline) override { link_.poll(deadline); }
 
   void sample(const Tick& tick) override {
+    // Interrupts that fell due during a halt are all handled right after it. A sample then would overstate them.
+    while (now() < caught_up_at_) link_.poll(caught_up_at_);
     parts_.clear();
     known_ = bare_metal_stacks(queue_.hints());
     const std::vector<Range> guess = guess_stacks();
     const Nanos hold = guess.empty() ? sample_exactly() : sample_by_guess(guess);
     if (session_.wait_status()) return;
+    caught_up_at_ = now() + hold;
+    tasks_->end_halt();
     note_method(!guess.empty());
     ++samples_;
     for (Part& part : parts_) submit(part, tick, hold, !guess.empty());
+  }
+
+  void release() override {
+    // A run that has broken --max-hold gets no more halts.
+    if (session_.wait_status() || queue_.facts().has(fact::kFailure)) return;
+    const auto stacks = measure_task_stacks(session_, *tasks_, *map_, [this](const Task& task) { return tid_of(task.id, task.name); });
+    if (!stacks.empty()) queue_.note([&](Facts& facts) { note_task_stacks(facts, stacks); });
   }
 
  private:
@@ -67,12 +81,8 @@ class FirmwareSampler final : public RemoteSampler {
     std::vector<MemoryCopy> memory;
 
     bool running() const { return core != nullptr; }
-    bool has_saved_registers() const { return !running() && task->saved; }
+    bool has_registers_in_stub() const { return running() || !task->thread.empty(); }
     const std::string& name() const { return task != nullptr ? task->name : core->name; }
-    /// The stub's thread that has its registers.
-    const std::string& thread() const {
-      return task == nullptr || (running() && !core->thread.empty()) ? core->thread : task->thread;
-    }
   };
 
   std::vector<Range> more_ram() {
@@ -87,17 +97,24 @@ class FirmwareSampler final : public RemoteSampler {
   }
 
   /// The tid in its snapshots. They are given out in order of appearance.
-  int tid_of(const Part& part) {
+  int tid_of(const Part& part) { return tid_of(part.task != nullptr ? part.task->id : thread_number(part.core->thread), part.name()); }
+
+  int tid_of(uint64_t id, const std::string& name) {
     constexpr size_t kMostTids = 16 * kMostStubThreads;
-    const uint64_t id = part.task != nullptr ? part.task->id : thread_number(part.core->thread);
-    const int tid = tids_.try_emplace({id, part.name()}, static_cast<int>(tids_.size()) + 1).first->second;
+    const int tid = tids_.try_emplace({id, name}, static_cast<int>(tids_.size()) + 1).first->second;
     if (tids_.size() > kMostTids) {
-      fail("the stub has reported over {} threads; check its set-up for the RTOS", with_commas(kMostTids));
+      fail("the firmware has had over {} threads; check the set-up for its RTOS, or give --rtos none", with_commas(kMostTids));
     }
     return tid;
   }
 
-  bool is_wanted(const Part& part) { return is_chosen(options_.threads, tid_of(part), part.name()); }
+  /// A handler is a thread of its own, whose name only its stack shows.
+  bool is_wanted(const Part& part) {
+    if (is_chosen(options_.threads, tid_of(part), part.name())) return true;
+    const auto registers = registers_of(part);
+    return registers && registers->exception != 0;
+  }
+
   bool wants_waiting_tasks() const { return options_.wall && !remote_.only_running_tasks; }
 
   /// All stacks, if reading those costs less than a round trip would.
@@ -106,7 +123,7 @@ class FirmwareSampler final : public RemoteSampler {
     constexpr uint64_t kLargestGuess = 4 << 10;
     const bool forced = remote_.method == RemoteOptions::Method::batch;
     const bool worth_it = remote_.method == RemoteOptions::Method::automatic && link_.round_trip() > 2 * kMillisecond &&
-                          link_.traits().byte_time == 0 && misses_ <= 2 + samples_ / 200;
+                          tasks_->cost() != TaskSource::Cost::memory_reads && link_.traits().byte_time == 0 && misses_ <= 2 + samples_ / 200;
     const bool possible = samples_ >= kLearning && !link_.in_lockstep() && cores_.size() == 1 &&
                           !wants_waiting_tasks() && !reader_->steps_for_process_sp();
     if ((!forced && !worth_it) || !possible) return {};
@@ -118,11 +135,11 @@ class FirmwareSampler final : public RemoteSampler {
 
   Nanos sample_by_guess(const std::vector<Range>& ranges) {
     const auto request = [&] {
-      list_running();
-      reader_->request(parts_[0].replies, true);
+      request_cores();
       for (const Range& range : ranges) request_memory(parts_[0], range);
+      find_running_tasks();
     };
-    if (stub_.is_emulator() && !tasks_->waits_for_stub()) return session_.halt_for(request);
+    if (stub_.is_emulator() && tasks_->cost() == TaskSource::Cost::nothing) return session_.halt_for(request);
     if (!session_.halt()) return 0;
     request();
     return session_.resume(StopCause::sample);
@@ -130,56 +147,57 @@ class FirmwareSampler final : public RemoteSampler {
 
   Nanos sample_exactly() {
     if (!session_.halt()) return 0;
-    list_running();
+    request_cores();
+    find_running_tasks();
     if (wants_waiting_tasks()) add_waiting();
-    const bool selects =
-        std::count_if(parts_.begin(), parts_.end(), [](const Part& part) { return !part.has_saved_registers(); }) > 1;
-    std::vector<Part*> wanted;
-    for (Part& part : parts_) {
-      if (is_wanted(part)) wanted.push_back(&part);
-    }
-    for (Part* part : wanted) {
-      if (part->has_saved_registers()) continue;
-      if (selects) link_.send("Hg" + part->thread(), [part](const Reply& reply) { part->selected = reply.ok(); });
-      reader_->request(part->replies, part->running());
-    }
     // With the stack pointer from the report of the stop, everything can go in one write.
     const auto reported_sp = session_.stop().register_value(arch(), description_.sp_number);
-    if (reported_sp && parts_.size() == 1 && !wanted.empty() && !may_need_process_stack_) {
+    if (reported_sp && parts_.size() == 1 && !may_need_process_stack_ && options_.threads.empty()) {
       request_stack(parts_[0], *reported_sp);
     } else {
       link_.wait_for_replies();
-      for (Part* part : wanted) request_stacks(*part);
+      for (Part& part : parts_) {
+        if (is_wanted(part)) request_stacks(part);
+      }
     }
     return session_.resume(StopCause::sample);
   }
 
-  void list_running() {
+  void select(Part& part, const std::string& thread) {
+    link_.send("Hg" + thread, [&part](const Reply& reply) { part.selected = reply.ok(); });
+  }
+
+  void request_cores() {
     for (const Core& core : cores_) {
-      parts_.push_back({&core, tasks_->running_on(core)});
-      tid_of(parts_.back());
+      Part& part = parts_.emplace_back(Part{&core});
+      if (cores_.size() > 1) select(part, core.thread);
+      reader_->request(part.replies, true);
+    }
+    tasks_->begin_halt(wants_waiting_tasks());
+  }
+
+  void find_running_tasks() {
+    if (tasks_->cost() == TaskSource::Cost::memory_reads) link_.wait_for_replies();
+    for (size_t core = 0; core < cores_.size(); ++core) {
+      parts_[core].task = tasks_->running_on(core, registers_of(parts_[core]));
+      tid_of(parts_[core]);
     }
   }
 
-  /// Puts the parts in the order of the source's list, which has the running tasks too.
   void add_waiting() {
     const std::vector<const Task*> tasks = tasks_->all();
-    // The one thread of a server that knows no RTOS is the core, by whatever id its stops give.
-    if (tasks.size() == 1 && !tasks[0]->saved) return;
-    std::deque<Part> running = std::exchange(parts_, {});
-    for (const Part& part : running) {
-      if (part.task == nullptr || tasks.empty()) parts_.push_back(part);
-    }
     for (const Task* task : tasks) {
-      const auto found = std::find_if(running.begin(), running.end(), [&](const Part& part) {
-        return part.task != nullptr && part.task->id == task->id;
-      });
-      parts_.push_back({found == running.end() ? nullptr : found->core, task});
+      const auto runs_it = [&](const Part& part) { return part.task != nullptr && part.task->id == task->id; };
+      if (std::ranges::any_of(parts_, runs_it)) continue;
+      Part& part = parts_.emplace_back(Part{nullptr, task});
+      if (!part.has_registers_in_stub() || !is_wanted(part)) continue;
+      select(part, task->thread);
+      reader_->request(part.replies, false);
     }
   }
 
   std::optional<Registers> registers_of(const Part& part) const {
-    if (part.has_saved_registers()) return part.task->saved;
+    if (!part.has_registers_in_stub()) return part.task->saved;
     return part.selected ? reader_->decode(part.replies) : std::nullopt;
   }
 
@@ -189,16 +207,18 @@ class FirmwareSampler final : public RemoteSampler {
       reader_->step_for_process_sp(part.replies);
       registers = registers_of(part);
     }
-    if (!registers) return;
+    if (!registers || (!part.running() && part.task->unchanged)) return;
     // Each core has its own view of memory.
-    if (cores_.size() > 1 && part.running()) link_.send("Hg" + part.thread());
+    if (cores_.size() > 1 && part.running()) link_.send("Hg" + part.core->thread);
     request_stack(part, registers->value[arch().sp]);
     if (registers->exception != 0 && registers->process_sp.value_or(0) != 0)
       request_stack(part, *registers->process_sp);
   }
 
   void request_stack(Part& part, Address sp) {
-    const Range range = firmware_stack_at(sp, firmware_, *map_, known_);
+    // A task's own bounds are better than what has been learned, as another task may have been there before.
+    const bool is_bounded = part.task != nullptr && part.task->stack.contains(sp);
+    const Range range = is_bounded ? Range{sp, part.task->stack.end} : firmware_stack_at(sp, firmware_, *map_, known_);
     if (range.start == 0) {
       queue_.include(fact::kStubNotes, {Remark::stack_outside_ram, {std::to_string(sp & ~uint64_t{0xffff})}});
     }
@@ -212,7 +232,7 @@ class FirmwareSampler final : public RemoteSampler {
   void submit(Part& part, const Tick& tick, Nanos hold, bool guessed) {
     if (!is_wanted(part)) return;
     const auto registers = registers_of(part);
-    if (!registers) return queue_.count(fact::kLost);
+    if (!registers) return part.has_registers_in_stub() ? queue_.count(fact::kLost) : queue_.put(without_stack(part, tick, hold));
     if (part.running() && !reader_->steps_for_process_sp()) {
       may_need_process_stack_ = registers->process_sp.value_or(0) != 0;
     }
@@ -226,16 +246,31 @@ class FirmwareSampler final : public RemoteSampler {
       queue_.count(fact::kMissedGuesses);
     }
     if (part.running()) queue_.add_cpu_time(tick.span);
-    queue_.put(Snapshot{.tid = tid_of(part),
-                        .thread_name = part.name(),
-                        .tick = tick,
-                        .weight = tick.span,
-                        .hold = hold,
-                        .running = part.running(),
-                        .arch = &arch(),
-                        .registers = *registers,
-                        .memory = std::move(part.memory),
-                        .map = map_});
+    Snapshot snapshot = bare_snapshot(part, tick, hold);
+    snapshot.arch = &arch();
+    snapshot.registers = *registers;
+    snapshot.memory = std::move(part.memory);
+    queue_.put(std::move(snapshot));
+  }
+
+  Snapshot without_stack(const Part& part, const Tick& tick, Nanos hold) {
+    Snapshot snapshot = bare_snapshot(part, tick, hold);
+    snapshot.inferred = "[saved registers not understood]";
+    return snapshot;
+  }
+
+  Snapshot bare_snapshot(const Part& part, const Tick& tick, Nanos hold) {
+    Snapshot snapshot{.tid = tid_of(part), .thread_name = part.name(), .tick = tick, .weight = tick.span, .hold = hold, .map = map_};
+    snapshot.is_task = part.task != nullptr && parts_.size() > cores_.size();
+    if (part.running()) return snapshot;
+    const Task& task = *part.task;
+    snapshot.running = snapshot.waiting_for_cpu = task.state == Task::State::ready;
+    snapshot.suspended = task.state == Task::State::suspended;
+    snapshot.reused = task.unchanged;
+    if (!task.wait) return snapshot;
+    const auto holder = std::ranges::find_if(parts_, [&](const Part& each) { return each.task != nullptr && each.task->id == task.wait->holder; });
+    snapshot.task_wait = {task.wait->address, task.wait->kind, task.wait->name, holder == parts_.end() ? 0 : tid_of(*holder)};
+    return snapshot;
   }
 
   /// The report names the way in which most of the run was sampled.
@@ -266,6 +301,7 @@ class FirmwareSampler final : public RemoteSampler {
   uint64_t samples_ = 0;
   uint64_t misses_ = 0;
   int64_t balance_ = 0;
+  Nanos caught_up_at_ = 0;
 };
 
 }  // namespace

@@ -14,9 +14,13 @@ class PcSampler final : public RemoteSampler {
            firmware_.arch().name);
     }
     if (stub_.is_emulator()) refuse();
-    session.run_unattended();
+    const Description description = stub_.describe(&firmware_.arch());
+    if (const auto registers = description.layout.decode(from_hex(stub_.link().call("g").data).value_or("")))
+      note_if_in_reset(registers->pc, firmware_, stub_, queue_);
+    session.run_unattended(StopCause::attach);
     check_register();
     verify_firmware(firmware_, stub_, remote, queue_);
+    queue_.set(fact::kFirmware);
     queue_.set(fact::kStopMethod, StopMethod::no_halt);
     queue_.set(fact::kStopReason, Remark::pc_sample_register);
     queue_.include(fact::kStubNotes, Remark::connecting_halts_core);
@@ -24,7 +28,16 @@ class PcSampler final : public RemoteSampler {
 
   const Arch& arch() const override { return firmware_.arch(); }
   std::shared_ptr<const CodeFile> executable() const override { return firmware_.file(); }
-  void serve(Nanos deadline) override { stub_.link().poll(deadline); }
+  void settle() override { stub_.link().wait_for_replies(); }
+
+  /// Whenever pyOCD finds no request, it sleeps for 100 ms. That would set both the rate and the moments.
+  void serve(Nanos deadline) override {
+    while (stub_.is_pyocd() && *fillers_ < 2) {
+      ++*fillers_;
+      stub_.link().send(request(), [fillers = fillers_](const Reply& /*any*/) { --*fillers; });
+    }
+    stub_.link().poll(deadline);
+  }
 
   void sample(const Tick& tick) override {
     const auto pc = read_pc();
@@ -44,8 +57,14 @@ class PcSampler final : public RemoteSampler {
         "or use OpenOCD or pyOCD");
   }
 
+  std::string request() const { return fmt::format("m{:x},4", arch().bare_metal.pc_sample_register.value_or(0)); }
+
   std::optional<uint64_t> read_pc() {
-    const Reply reply = stub_.link().call(fmt::format("m{:x},4", arch().bare_metal.pc_sample_register.value_or(0)));
+    Link& link = stub_.link();
+    const Reply reply = link.await([&](Link::OnReply handler) {
+      link.send(request(), std::move(handler));
+      if (stub_.is_pyocd()) link.send(request());
+    });
     const Bytes word = from_hex(reply.data).value_or("");
     return word.size() == 4 ? std::optional(arch().load(word)) : std::nullopt;
   }
@@ -71,6 +90,8 @@ class PcSampler final : public RemoteSampler {
   CaptureQueue& queue_;
   Firmware firmware_;
   std::shared_ptr<const MemoryMap> map_;
+  /// The requests in flight that only keep the stub awake. They may outlive the sampler.
+  std::shared_ptr<int> fillers_ = std::make_shared<int>();
 };
 
 }  // namespace

@@ -3,13 +3,14 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "capture/firmware/firmware_check.h"
 
 namespace pmp {
 namespace {
 
 Bytes block_in(const Reply& reply) {
-  // A task that waits has no value for some registers.
-  Bytes digits = reply.failed() ? "" : reply.data;
+  // A task that waits has no value for some registers. pyOCD has none for any when a read has failed.
+  Bytes digits = reply.failed() || reply.data.find_first_not_of('x') == Bytes::npos ? "" : reply.data;
   std::replace(digits.begin(), digits.end(), 'x', '0');
   return from_hex(digits).value_or("");
 }
@@ -20,7 +21,9 @@ RegisterReader::RegisterReader(AllStopSession& session, const Description& descr
                                size_t cores, CaptureQueue& queue)
     : session_(session), link_(session.link()), layout_(description.layout), queue_(queue) {
   const Bytes block = block_in(link_.call("g"));
-  if (!layout_.decode(block)) fail("the stub gives no registers; check that it can halt this core");
+  const auto registers = layout_.decode(block);
+  if (!registers) fail("the stub gives no registers; check that it can halt this core");
+  note_if_in_reset(registers->pc, firmware, session.stub(), queue);
   const BareMetalTable& cpu = layout_.arch().bare_metal;
   for (const Reg role : cpu.system_registers) {
     const auto number = description.number_of(role);

@@ -1,6 +1,7 @@
 #include "capture/firmware/thread_names.h"
 
 #include "base/text.h"
+#include "rsp/client/stop_reply.h"
 
 namespace pmp {
 namespace {
@@ -28,6 +29,15 @@ std::string name_from_stub(Stub& stub, const std::string& thread) {
 uint64_t thread_number(std::string_view thread) {
   const auto [first, second] = cut(thread, '.');
   return parse_integer(second.empty() ? first : second, 16).value_or(0);
+}
+
+std::vector<std::string> list_stub_threads(Stub& stub) {
+  std::vector<std::string> threads = stub.list_threads(kMostStubThreads);
+  if (!threads.empty() || !stub.offers("qXfer:threads:read+")) return threads;
+  for (const auto& [thread, name] : threads_in_list(stub.read_object("threads", ""))) {
+    if (is_thread_id(thread) && threads.size() < kMostStubThreads) threads.push_back(thread);
+  }
+  return threads;
 }
 
 std::string ask_thread_name(Stub& stub, const std::string& thread) {

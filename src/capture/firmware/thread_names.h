@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "rsp/client/stub.h"
 
@@ -13,6 +14,9 @@ constexpr size_t kMostStubThreads = 1024;
 
 /// The number in a thread's id, which a stub spells in several ways: with and without zeros and a process.
 uint64_t thread_number(std::string_view thread);
+
+/// Waits. Their ids. pyOCD has them only in its XML list.
+std::vector<std::string> list_stub_threads(Stub& stub);
 
 /// Waits. The stub's name for a thread, or one made from its id if the stub has none.
 std::string ask_thread_name(Stub& stub, const std::string& thread);

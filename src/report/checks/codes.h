@@ -35,6 +35,9 @@ constexpr WarningCode kSkippedLines{"skipped-lines"};
 constexpr WarningCode kIncompleteRecording{"incomplete-recording"};
 constexpr WarningCode kNoMatch{"no-match"};
 constexpr WarningCode kNotRecorded{"not-recorded"};
+constexpr WarningCode kTasksUnseen{"tasks-unseen"};
+constexpr WarningCode kStackNearlyFull{"stack-nearly-full"};
+constexpr WarningCode kChipReset{"chip-reset"};
 
 // Of a compiler's profile: see docs/optimising.md.
 constexpr WarningCode kOtherCompiler{"other-compiler"};

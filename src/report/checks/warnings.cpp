@@ -22,6 +22,7 @@ constexpr auto kChecks = std::to_array<ListedCheck>({
     {check_imported_count, AppliesTo::all_profiles},
     {check_own_code, AppliesTo::all_profiles},
     {check_processes, AppliesTo::recorded_runs},
+    {check_firmware, AppliesTo::recorded_runs},
     {check_activity, AppliesTo::recorded_runs},
     {check_sample_count, AppliesTo::recorded_runs},
     {check_correlation, AppliesTo::recorded_runs},

@@ -1,7 +1,11 @@
+#include <algorithm>
+
 #include "report/formats/json_parts.h"
 #include "report/formats/latency.h"
 #include "report/formats/profile_formats.h"
+#include "report/formats/task_stacks.h"
 #include "report/model/process_rows.h"
+#include "run/task_stack.h"
 
 namespace pmp {
 namespace {
@@ -68,11 +72,18 @@ Json threads_of(const Summary& summary) {
     if (knows_cpu_time && summary.view.admits_thread(thread) && summary.view.options().focus.empty())
       all.try_emplace(thread, none);
   }
+  // So is a task, for its stack.
+  for (const TaskStack& stack : task_stacks_in(profile.facts)) {
+    const auto found = std::ranges::find(profile.catalog.threads, stack.tid, &Catalog::Thread::tid);
+    const auto thread = static_cast<Id>(found - profile.catalog.threads.begin());
+    if (found != profile.catalog.threads.end() && summary.view.admits_thread(thread)) all.try_emplace(thread, none);
+  }
   Json threads = Json::array();
   for (const auto& [thread, estimate] : all) {
     Json json = json_of(profile.catalog.threads[thread]);
     json.update(json_of(estimate, profile));
     json["cpu_s"] = known_if(knows_cpu_time, to_seconds(profile.usage_of(thread).cpu));
+    json.update(task_stack_json(profile.facts, profile.catalog.threads[thread]));
     const Histogram holds = summary.tally.of_thread(thread);
     json["stops"] = {{"count", holds.count()},
                      {"held_share", ratio(summary.tally.total_of(holds), summary.duration)},

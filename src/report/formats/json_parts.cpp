@@ -71,7 +71,7 @@ Json target_of(const Facts& facts) {
   Json target{{"kind", facts.has(fact::kKind) ? facts.name(fact::kKind) : other_kind},
               {"arch", facts.text(fact::kArch)}};
   if (facts.has(fact::kStubNotes)) target["notes"] = describe_remarks(facts, fact::kStubNotes);
-  for (const auto each : {fact::kProgram, fact::kAddress, fact::kEnding, fact::kStub}) {
+  for (const auto each : {fact::kProgram, fact::kAddress, fact::kEnding, fact::kStub, fact::kRtos}) {
     if (facts.has(each)) target[std::string(each.key)] = facts.text(each);
   }
   if (facts.has(fact::kPid)) target["pid"] = facts.number(fact::kPid);

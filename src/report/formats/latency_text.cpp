@@ -77,7 +77,7 @@ std::string lock_section(const Report& report, const Style& style) {
   for (size_t i = 0; i < shown; ++i) {
     const Catalog::Lock& lock = locks[i].lock;
     text += fmt::format("{} · waited for {} in all\n{}\n",
-                        style.bold(lock.name.empty() ? lock_title(lock) : "lock " + lock.name),
+                        style.bold(lock.name.empty() ? lock_title(lock) : fmt::format("{} {}", name_of(lock.kind), lock.name)),
                         format_seconds(locks[i].waited), party_lines(locks[i], report, style));
   }
   return shown == locks.size()

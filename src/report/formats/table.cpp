@@ -10,6 +10,7 @@
 #include "report/formats/latency.h"
 #include "report/formats/profile_formats.h"
 #include "report/formats/row_text.h"
+#include "report/formats/task_stacks.h"
 #include "report/formats/text_parts.h"
 #include "report/model/process_rows.h"
 
@@ -250,7 +251,9 @@ Bytes write_table(Report& given, const Style& style) {
                                    plural(summary.samples, "sample"), name.empty() ? "" : " · " + name));
     text += "\n" + Table(report, summary, style, legend).write();
   }
-  return text + legend.text(style) + footer(report, {style.colour, text_width(style)}) + next_step(report, style);
+  const bool is_about_tasks = report.options.view.split_threads || report.options.view.is_by_task();
+  text += legend.text(style) + (is_about_tasks ? task_stack_table(report.summary.profile.facts, style) : "");
+  return text + footer(report, {style.colour, text_width(style)}) + next_step(report, style);
 }
 
 }  // namespace pmp

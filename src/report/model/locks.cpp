@@ -50,7 +50,12 @@ class LockAnalysis {
       reports.push_back({sums.lock, sums.weight / kSecond, parties_of(sums, sums.waiters, 0),
                          parties_of(sums, sums.holders, sums.unexplained / sums.weight)});
     }
-    std::ranges::stable_sort(reports, std::greater(), &LockReport::waited);
+    for (LockReport& report : reports) {
+      if (report.lock.kind != WaitKind::lock) report.holders.clear();
+    }
+    std::ranges::stable_sort(reports, std::greater(), [](const LockReport& report) {
+      return std::pair(report.lock.kind == WaitKind::lock, report.waited);
+    });
     return reports;
   }
 
@@ -167,7 +172,7 @@ class LockAnalysis {
 std::vector<LockReport> find_locks(const Summary& summary, PartyKind kind) { return LockAnalysis(summary, kind).run(); }
 
 std::string lock_title(const Catalog::Lock& lock) {
-  return lock.name.empty() ? fmt::format("lock at {:#x}", lock.address) : lock.name;
+  return lock.name.empty() ? fmt::format("{} at {:#x}", name_of(lock.kind), lock.address) : lock.name;
 }
 
 }  // namespace pmp

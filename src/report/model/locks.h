@@ -30,7 +30,7 @@ struct LockReport {
 
 enum class PartyKind : uint8_t { threads, pools };
 
-/// For the waiters that the summary's view admits, by falling time.
+/// For the waiters that the summary's view admits, by falling time. Queues and the like come after the locks.
 std::vector<LockReport> find_locks(const Summary& summary, PartyKind kind);
 
 /// Its name, or else "lock at 0x55d0c8a0".

@@ -54,6 +54,11 @@ std::string describe_remark(const Remark& remark) {
                  : fmt::format("the ELF file matches the flash in {} of its {} of code, spread evenly",
                                format_size(number(0)), format_size(number(1)));
 
+    case Remark::kernel_not_described:
+      return fmt::format("the ELF file has {}, but its debug information lacks {}. Build the kernel with -g", text(0), text(1));
+    case Remark::kernel_lists_no_tasks:
+      return fmt::format("this build of {} keeps no list of its tasks. Build it with {}", text(0), text(1));
+
     case Remark::reads_interrupt_sleeps:
       return "Each read of memory by this old gdbserver breaks the other threads' sleeps in epoll_wait and the like, "
              "whatever --thread says. Use --stop agent, or gdbserver 13 or later.";

@@ -48,7 +48,7 @@ void AllStopSession::attach(int pid) {
 }
 
 void AllStopSession::handle(const Reply& event) {
-  if (state_ == State::held) return;
+  if (state_ == State::held || state_ == State::unattended) return;
   if (event.damaged && is_process_) fail<LinkError>("a report of a stop arrived damaged");
   // Semihosting: the firmware calls on the host's files, and is told that there are none (ENOSYS).
   if (event.data.starts_with('F')) return link_.send_unanswered("F-1,58");
@@ -71,7 +71,7 @@ void AllStopSession::handle(const Reply& event) {
   own_stops_in_a_row_ = contains(event.data.substr(0, 3), "05") ? own_stops_in_a_row_ : 0;
   stop_ = *stop;
   stop_.signal = 0;
-  held_since_ = std::min(held_since_, event.at);
+  held_since_ = stub_.polls_for_interrupts() ? event.at : std::min(held_since_, event.at);
   state_ = state_ == State::halting_with_resume ? State::running : State::held;
 }
 
@@ -92,8 +92,8 @@ void AllStopSession::pass_on(const StopReply& stop) {
 }
 
 void AllStopSession::send_resume(const StopReply& stop) {
-  // Not every probe has vCont, and all have this.
-  if (!is_process_) return link_.send_unanswered("c");
+  // Not every probe has vCont. In Renode, `c` resumes only one of the cores.
+  if (!is_process_ && (stub_.is_emulator() || !stub_.offers("vContSupported+"))) return link_.send_unanswered("c");
   link_.send_unanswered(stop.signal == 0 ? "vCont;c"
                                          : fmt::format("vCont;C{:02x}:{};c", stop.signal, stop.thread.text()));
 }
@@ -107,8 +107,9 @@ bool AllStopSession::halt() {
   // A probe may be slow to report the halt, so the hold is counted from when the request got there.
   held_since_ = now() + link_.round_trip();
   const Nanos deadline = now() + link_.timeout();
-  // A second SIGINT would reach a process. For a core, a request that the line has lost can be repeated.
-  const Nanos patience = link_.traits().noisy && !is_process_ ? 500 * kMillisecond : kNever;
+  // A second SIGINT would reach a process. For a core, a request that the line has lost can be repeated. So can one
+  // that pyOCD has dropped, as it does if it has yet to get to the resume before.
+  const Nanos patience = (link_.traits().noisy || stub_.is_pyocd()) && !is_process_ ? 500 * kMillisecond : kNever;
   do {
     link_.send_byte('\x03');
     if (link_.wait([this] { return state_ == State::held; }, std::min(deadline, now() + patience))) {
@@ -148,17 +149,31 @@ Nanos AllStopSession::halt_for(const std::function<void()>& queue_requests) {
   return hold;
 }
 
-void AllStopSession::run_unattended() {
+void AllStopSession::run_unattended(StopCause cause) {
   // pyOCD answers while the core runs only in non-stop mode.
-  if (!stub_.offers("QNonStop+") || !link_.call("QNonStop:1").ok()) return static_cast<void>(resume(StopCause::attach));
+  if (!stub_.is_pyocd() || !link_.call("QNonStop:1").ok()) return static_cast<void>(resume(cause));
   link_.call("vCont;c");
-  state_ = State::running;
+  state_ = State::unattended;
   end_hold();
-  tally(StopCause::attach, SessionHold::kAllThreads, now() - held_since_);
+  tally(cause, SessionHold::kAllThreads, now() - held_since_);
 }
 
 std::string AllStopSession::detach_request() const {
   return is_process_ && qualified_ids_ ? fmt::format("D;{:x}", pid_) : "D";
+}
+
+void AllStopSession::leave_core_running() {
+  // While its all-stop resume goes on, pyOCD before 0.40 misses the end of the connection, and serves nobody again.
+  if (stub_.is_pyocd() && state_ == State::running && !halt()) return;
+  if (state_ == State::held) {
+    if (!undo_.empty()) link_.send(undo_);
+    run_unattended(StopCause::detach);
+  }
+  // probe-rs, the one probe with this feature, ends if a client goes without a word. It needs no halt for that.
+  if (!stub_.offers("multiprocess+") || stub_.is_emulator()) return;
+  const auto answered = std::make_shared<bool>(false);
+  link_.send("D;1", [answered](const Reply& /*any*/) { *answered = true; });
+  link_.wait([&] { return *answered; }, now() + 200 * kMillisecond);
 }
 
 void AllStopSession::release_target() {
@@ -167,9 +182,7 @@ void AllStopSession::release_target() {
   // OpenOCD does not resume at a detach, and J-Link may not know it. All leave a running core alone when the client
   // goes.
   if (!is_process_ && (attachment == Attachment::by_the_stub || stub_.options().no_halt)) {
-    if (state_ != State::held) return;
-    if (!undo_.empty()) link_.send(undo_);
-    return static_cast<void>(resume(StopCause::detach));
+    return leave_core_running();
   }
   if (!halt()) return;
   files().close_all();

@@ -22,8 +22,8 @@ class AllStopSession final : public Session {
   Nanos resume(StopCause cause);
   /// For a stub that stops at once: sends 0x03, what `queue_requests` queues, and the resume in one write.
   Nanos halt_for(const std::function<void()>& queue_requests);
-  /// Lets the target run from the start, in a way in which the stub goes on answering if it can.
-  void run_unattended();
+  /// Lets the target run for good, in a way in which the stub goes on answering if it can.
+  void run_unattended(StopCause cause);
   /// A request that has to go before the resume, should the link fail now.
   void set_undo(std::string request) { undo_ = std::move(request); }
 
@@ -35,12 +35,14 @@ class AllStopSession final : public Session {
   enum class State : uint8_t {
     held,
     running,
+    unattended,  ///< Running, in non-stop mode.
     halting,              ///< An interrupt is on its way.
     halting_with_resume,  ///< The resume is queued behind it.
   };
   enum class Attachment : uint8_t { none, by_the_stub, by_pmp };
 
   void release_target() override;
+  void leave_core_running();
   void take_first_stop(const Reply& reply, Nanos since, Attachment attachment);
   void handle(const Reply& event);
   void pass_on(const StopReply& stop);

@@ -40,6 +40,7 @@ struct RemoteOptions {
   // Of firmware.
   std::string exe;
   std::vector<Range> ram;
+  std::string rtos = "auto";  ///< Where its tasks come from.
   bool no_halt = false;
   bool no_verify = false;
   /// Tasks that wait are left out even in wall mode.

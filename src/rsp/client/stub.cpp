@@ -1,6 +1,7 @@
 #include "rsp/client/stub.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -51,6 +52,8 @@ Stub::Stub(const RemoteOptions& options)
   if (link_.in_lockstep() && (link_.traits().noisy || has_non_stop())) {
     packet_size_ = std::min(packet_size_, kLongestOnNoisyLine);
   }
+  // gdbserver does not check the length, and a longer one would overrun its buffer.
+  longest_read_ = (packet_size_ - 1) / 2 & ~uint64_t{15};
   files_.emplace(link_, packet_size_);
 }
 
@@ -117,6 +120,7 @@ bool Stub::enable_trace_events() {
 std::string Stub::name() const {
   if (is_emulator()) return "QEMU";
   if (has_native_signals()) return "lldb-server";
+  if (is_pyocd()) return "pyOCD";
   if (offers("QProgramSignals+") || (serves_a_process() && offers("QPassSignals+"))) return "gdbserver";
   return "a debug probe or simulator";
 }
@@ -167,14 +171,18 @@ void Stub::read_memory(Range range, const std::function<void(MemoryCopy)>& done,
   const auto copy = std::make_shared<MemoryCopy>(MemoryCopy{range.start, {}});
   if (range.empty()) return done(*copy);
   // In hex, runs of zeros shrink further than in binary, and stacks of 64-bit words are full of them.
-  // gdbserver does not check the length, and a longer one would overrun its buffer.
-  const uint64_t step = (packet_size_ - 1) / 2 & ~uint64_t{15};
+  const uint64_t step = longest_read_;
   for (uint64_t offset = 0; offset < range.size(); offset += step) {
     const uint64_t size = std::min(step, range.size() - offset);
     const bool last = offset + size == range.size();
     link_.send(fmt::format("m{:x},{:x}", range.start + offset, size),
-               [copy, offset, size, each, done = last ? done : nullptr](const Reply& reply) {
+               [this, copy, offset, size, each, done = last ? done : nullptr](const Reply& reply) {
                  if (each) each(reply);
+                 // st-util reads no more than a page of flash. For a process, less means that its memory ends.
+                 constexpr uint64_t kSmallestPage = 64;
+                 const uint64_t given = reply.data.size() / 2;
+                 if (!serves_a_process() && !reply.failed() && given >= kSmallestPage && given < size)
+                   longest_read_ = std::min(longest_read_, std::bit_floor(given));
                  if (copy->bytes.size() == offset && !reply.failed()) {
                    copy->bytes += from_hex(ByteView(reply.data).substr(0, 2 * size)).value_or("");
                  }

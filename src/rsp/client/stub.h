@@ -36,6 +36,10 @@ class Stub {
   bool is_emulator() const { return step_flags_.has_value(); }
   /// A single step takes no interrupt.
   bool steps_in_private() const { return (step_flags_.value_or(0) & 6) == 6; }
+  /// pyOCD is the one server of firmware that has a non-stop mode.
+  bool is_pyocd() const { return offers("QNonStop+") && !offers("multiprocess+") && !serves_a_process(); }
+  /// st-util looks for 0x03 only ten times a second, and then halts and reports at once.
+  bool polls_for_interrupts() const { return offers("PacketSize=3fff") && !serves_a_process(); }
   /// For people.
   std::string name() const;
 
@@ -62,6 +66,8 @@ class Stub {
   Description describe(const Arch* expected);
   /// Gives what could be read without a hole, and calls `done` in any case. `each` sees each reply.
   void read_memory(Range range, const std::function<void(MemoryCopy)>& done, const Link::OnReply& each = {});
+  /// The most that one request reads. It shrinks when a probe gives less than it was asked for.
+  uint64_t longest_read() const { return longest_read_; }
   /// Waits. Ids as the stub spells them. Throws beyond `most`.
   std::vector<std::string> list_threads(size_t most);
 
@@ -77,6 +83,7 @@ class Stub {
   Nanos connected_at_ = now();
   std::set<std::string, std::less<>> features_;
   size_t packet_size_ = 0;
+  uint64_t longest_read_ = 0;
   std::optional<uint32_t> step_flags_;
   std::optional<HostFiles> files_;
   Link::OnReply on_event_;

@@ -6,8 +6,10 @@ namespace {
 /// For firmware whose tasks nobody can list: only what runs on each core is sampled.
 class NoTasks final : public TaskSource {
  public:
-  const Task* running_on(const Core& /*core*/) override { return nullptr; }
+  Cost cost() const override { return Cost::nothing; }
+  const Task* running_on(size_t /*core*/, const std::optional<Registers>& /*registers*/) override { return nullptr; }
   std::vector<const Task*> all() override { return {}; }
+}; }
   bool waits_for_stub() const override { return false; }
 };
 

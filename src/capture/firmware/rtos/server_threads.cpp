@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <map>
 
+#include "base/text.h"
 #include "capture/firmware/rtos/task_source.h"
 #include "capture/firmware/thread_names.h"
 
@@ -9,16 +11,25 @@ namespace {
 /// The threads of a debug server that knows the RTOS. One that does not has a single thread, or none.
 class ServerThreads final : public TaskSource {
  public:
-  explicit ServerThreads(AllStopSession& session) : session_(session), stub_(session.stub()) {}
+  explicit ServerThreads(const FirmwareTarget& target)
+      : session_(target.session), stub_(session_.stub()), queue_(target.queue) {
+    answer_symbols(target.firmware.elf());
+  }
 
-  const Task* running_on(const Core& /*core*/) override {
-    ++halts_;
+  Cost cost() const override { return Cost::stop_report; }
+  void begin_halt(bool /*wants_all*/) override { ++halts_; }
+
+  const Task* running_on(size_t /*core*/, const std::optional<Registers>& /*registers*/) override {
     return &task_of(session_.stop().thread_text);
   }
 
   std::vector<const Task*> all() override {
     std::vector<const Task*> tasks;
-    for (const std::string& thread : stub_.list_threads(kMostStubThreads)) tasks.push_back(&task_of(thread));
+    const std::vector<std::string> threads = list_stub_threads(stub_);
+    // The one thread of a server that knows no RTOS is the core, by whatever id its stops give.
+    if (threads.size() < 2) return tasks;
+    tasks.reserve(threads.size());
+    for (const std::string& thread : threads) tasks.push_back(&task_of(thread));
     return tasks;
   }
 
@@ -29,10 +40,29 @@ class ServerThreads final : public TaskSource {
     uint64_t checked_in = 0;
   };
 
+  /// A server finds the kernel's variables by asking its client for their addresses.
+  void answer_symbols(const ElfFile& elf) {
+    constexpr int kMostQuestions = 1000;
+    std::vector<ElfSymbol> symbols = elf.data_symbols();
+    for (const ElfSymbol& function : elf.functions()) symbols.push_back(function);
+    Reply question = stub_.link().call("qSymbol::");
+    for (int asked = 0; asked < kMostQuestions && question.data.starts_with("qSymbol:"); ++asked) {
+      const Bytes name = from_hex(cut(question.data, ':').second).value_or("");
+      const auto found = std::ranges::find(symbols, std::string_view(name), &ElfSymbol::name);
+      const std::string address = found == symbols.end() ? "" : fmt::format("{:x}", found->address);
+      question = stub_.link().call(fmt::format("qSymbol:{}:{}", address, to_hex(name)));
+    }
+  }
+
   const Task& task_of(const std::string& thread) {
     const uint64_t id = thread_number(thread);
     Known& known = known_[id];
-    if (known.checked_in == 0) known.task = {id, ask_thread_name(stub_, thread), thread};
+    if (known.checked_in == 0) {
+      // pyOCD names its only thread after the exception that the core is in.
+      const bool is_core = id <= 1 && list_stub_threads(stub_).size() < 2;
+      known.task = {id, is_core ? "core" : ask_thread_name(stub_, thread), thread};
+      if (!is_core) queue_.set(fact::kRtos, "server");
+    }
     // Threads 0 and 1 stand for the core. Other ids are mostly addresses, which a new task takes over from a deleted
     // one with no sign but its name.
     if (known.checked_in != halts_ && id > 1) check_name(known);
@@ -60,6 +90,7 @@ class ServerThreads final : public TaskSource {
 
   AllStopSession& session_;
   Stub& stub_;
+  CaptureQueue& queue_;
   std::map<uint64_t, Known> known_;
   uint64_t halts_ = 0;
   bool has_extra_info_ = true;
@@ -69,7 +100,7 @@ class ServerThreads final : public TaskSource {
 
 std::unique_ptr<TaskSource> open_server_threads(const FirmwareTarget& target) {
   const bool threads_are_cores = !target.cores[0].thread.empty();
-  return threads_are_cores ? nullptr : std::make_unique<ServerThreads>(target.session);
+  return threads_are_cores ? nullptr : std::make_unique<ServerThreads>(target);
 }
 
 }  // namespace pmp

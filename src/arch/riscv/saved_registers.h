@@ -1,0 +1,10 @@
+#pragma once
+
+#include "arch/arch.h"
+
+namespace pmp {
+
+/// See BareMetalTable::saved_registers.
+std::optional<Registers> saved_riscv_registers(const Arch& arch, const SwitchedOutTask& task);
+
+}  // namespace pmp

@@ -1,0 +1,49 @@
+"""Real OpenOCD and pyOCD, on an emulated Cortex-M3."""
+
+from checks import codes, folded, share, whole
+from firmware_checks import BRISK, ENTRIES, assert_five_tasks, assert_waiting_tasks
+from harness.debug_port import Core, DebugPort
+from harness.firmware import emulated
+from harness.probe_servers import openocd, pyocd
+from harness.processes import pmp, profile
+
+
+def test_openocd_with_the_kernels_own_lists() -> None:
+    with emulated("freertos cortex-m3") as machine, openocd(port := DebugPort([Core(machine.address)])) as address:
+        assert_five_tasks(machine, address, 300)
+        assert_waiting_tasks(machine, address, 150)
+        halts = port.cores[0].halts
+        flat = profile("remote", address, "--exe", machine.elf, "--no-halt", "-n", 50, "-r", 200)
+        machine.assert_unharmed()
+    assert share(flat, "work") > 0.8 and port.cores[0].halts <= halts + 1 and port.cores[0].strays == []
+
+
+def test_openocd_is_told_the_symbols_and_lists_the_tasks() -> None:
+    with emulated("freertos cortex-m3") as machine, openocd(DebugPort([Core(machine.address)]), "chip.core0 configure -rtos FreeRTOS") as address:
+        pmp("remote", address, "--exe", machine.elf, *BRISK, "-n", 100, "--rtos", "server", "--mode", "wall", "-o", "run.pmp")
+        machine.assert_unharmed()
+    report = profile("report", "run.pmp")
+    assert report["target"]["rtos"] == "server" and whole(report) > 0.9 and "tasks-unseen" not in codes(report)
+    for name, entry in ENTRIES.items():
+        assert {stack[0] for stack in folded("report", "run.pmp", "--thread", name)} - {"[truncated]"} == {entry}
+
+
+def test_openocd_with_two_cores_on_one_port() -> None:
+    smp = ("chip.core0 configure -rtos hwthread", "chip.core1 configure -rtos hwthread", "target smp chip.core0 chip.core1")
+    with emulated("cortex-m3") as first, emulated("cortex-m3") as second:
+        with openocd(DebugPort([Core(first.address), Core(second.address)]), *smp) as address:
+            report = profile("remote", address, "--exe", first.elf, *BRISK, "-n", 60)
+            first.assert_unharmed()
+            second.assert_unharmed()
+    assert {each["name"] for each in report["threads"]} >= {"chip.core0", "chip.core1"} and whole(report) > 0.9
+
+
+def test_pyocd_serves_one_run_after_another() -> None:
+    with emulated("freertos cortex-m3") as machine, pyocd(port := DebugPort([Core(machine.address)])) as address:
+        assert_five_tasks(machine, address, 200)
+        target = (address, "--exe", machine.elf)
+        by_server = profile("remote", *target, *BRISK, "-n", 60, "--rtos", "server", "--mode", "wall")
+        flat = profile("remote", *target, "--no-halt", "-n", 50, "-r", 100)
+        assert_waiting_tasks(machine, address, 100)
+    assert {each["name"] for each in by_server["threads"]} >= set(ENTRIES) and by_server["target"]["stub"] == "pyOCD"
+    assert share(flat, "work") > 0.8 and port.cores[0].strays == []
