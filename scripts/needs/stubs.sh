@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Installs the programs that the tests of stubs and transports run.
 
-need_packages qemu-system-misc lldb openssh-server openssh-client openocd python3-venv
+need_packages qemu-system-misc lldb openssh-server openssh-client openocd
 
 # conda_gdbserver VERSION [LIBRARY]...: puts a gdbserver that Debian does not have among the board's files.
 conda_gdbserver() {
@@ -18,8 +18,7 @@ conda_gdbserver() {
 conda_gdbserver 8.2
 conda_gdbserver 18.1 libstdcxx libgcc libiconv
 
-# The version that Debian 13 has. Debian 12's can't use a probe over TCP.
-if [[ ! -x $(board_cache)/pyocd/bin/pyocd ]]; then
-  /usr/bin/python3 -m venv "$(board_cache)/pyocd"
-  "$(board_cache)/pyocd/bin/pip" install -q --no-compile pyocd==0.36.0 >&2
-fi
+# Debian 13's pyOCD, as that of Debian 12 can't use a probe over TCP. It is all Python, and runs on this machine's.
+pyocd_root=$(NO_DEPENDENCIES=1 foreign_root amd64-trixie python3-{pyocd,colorama,importlib-metadata,importlib-resources,intelhex,intervaltree} \
+  python3-{lark,natsort,prettytable,pyelftools,six,sortedcontainers,typing-extensions,usb,wcwidth,yaml,zipp})
+ln -sfn "$pyocd_root/usr/lib/python3/dist-packages" "$(board_cache)/pyocd"

@@ -113,7 +113,8 @@ std::vector<Global> Global::parts_at(Address byte) const {
       parts.push_back({fmt::format("{}[{}]", outer.name, offset / size), byte - offset % size, *element});
     } else if (const auto member = outer.type.member_at(offset)) {
       const bool is_shown = !member->name.empty() && !is_reserved(member->name);
-      parts.push_back({outer.name + (is_shown ? "." + member->name : ""), outer.address + member->offset, member->type});
+      parts.push_back(
+          {outer.name + (is_shown ? "." + member->name : ""), outer.address + member->offset, member->type});
     } else {
       break;
     }

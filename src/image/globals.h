@@ -53,8 +53,8 @@ struct Global {
   Address address = 0;
   DebugType type;
 
-  /// Itself, and then ever smaller members and elements that have `byte`. Each is named as in the source, "slots[3].lock",
-  /// but for the members whose names are kept for the standard libraries.
+  /// Itself, and then ever smaller members and elements that have `byte`. Each is named as in the source,
+  /// "slots[3].lock", but for the members whose names are kept for the standard libraries.
   std::vector<Global> parts_at(Address byte) const;
 };
 

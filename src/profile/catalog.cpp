@@ -47,7 +47,8 @@ Id CatalogBuilder::function(Catalog::Function function) {
 Id CatalogBuilder::location(Catalog::Location location) {
   // Imports have no addresses, so only their frames tell them apart.
   location.call = printable(location.call);
-  auto key = std::tuple(location.module, location.address, location.scanned, location.frames, location.call, location.starts_handler);
+  auto key = std::tuple(location.module, location.address, location.scanned, location.frames, location.call,
+                        location.starts_handler);
   return intern(locations_, std::move(key), catalog_.locations, std::move(location));
 }
 

@@ -51,8 +51,8 @@ struct Catalog {
     uint64_t address = 0;  ///< In the module's file, within the instruction.
     bool scanned = false;
     bool at_syscall = false;
-    std::vector<Frame> frames;  ///< Innermost first, and never empty.
-    std::string call;  ///< At the end of a stack: the system call that the thread was in.
+    std::vector<Frame> frames;    ///< Innermost first, and never empty.
+    std::string call;             ///< At the end of a stack: the system call that the thread was in.
     bool starts_handler = false;  ///< The outermost frame of an interrupt handler.
   };
   /// A stack is a node of a tree: its innermost location, and the stack of its caller. Node 0 is the empty stack.

@@ -183,7 +183,10 @@ class Decoder {
       case Tag::thread:
         keep(&Catalog::threads, {static_cast<int>(small(in)), static_cast<int>(small(in)), text(in)});
         break;
-      case Tag::lock: keep(&Catalog::locks, {static_cast<int>(small(in)), in.varint(), text(in), static_cast<WaitKind>(below(in.varint(), names_of(WaitKind()).size()))}); break;
+      case Tag::lock:
+        keep(&Catalog::locks, {static_cast<int>(small(in)), in.varint(), text(in),
+                               static_cast<WaitKind>(below(in.varint(), names_of(WaitKind()).size()))});
+        break;
       case Tag::listing: listing(in); break;
       default: fail<FormatError>("a record is of no known kind");
     }

@@ -59,7 +59,8 @@ void RecordingWriter::write_new_entries() {
     put_numbers(chunk_,
                 {location.module, location.address,
                  (location.scanned ? recording::kScanned : 0U) | (location.at_syscall ? recording::kAtSyscall : 0U) |
-                     (location.call.empty() ? 0U : recording::kNamesCall) | (location.starts_handler ? recording::kStartsHandler : 0U),
+                     (location.call.empty() ? 0U : recording::kNamesCall) |
+                     (location.starts_handler ? recording::kStartsHandler : 0U),
                  location.frames.size()});
     for (const Catalog::Frame& frame : location.frames) put_numbers(chunk_, {frame.function, frame.file, frame.line});
     if (!location.call.empty()) put_text(chunk_, location.call);

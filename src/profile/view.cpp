@@ -180,7 +180,8 @@ std::vector<Step> View::all_steps(Id stack) {
   std::vector<Step> steps;
   for (const Id location : catalog_.locations_of(stack)) {
     // As a thread of its own, a handler is not called by what it has interrupted.
-    if (catalog_.locations[location].starts_handler && (options_.split_threads || !options_.threads.empty())) steps.clear();
+    if (catalog_.locations[location].starts_handler && (options_.split_threads || !options_.threads.empty()))
+      steps.clear();
     const std::vector<Step>& more = steps_at(location);
     steps.insert(steps.end(), more.begin(), more.end());
   }

@@ -40,7 +40,8 @@ std::string describe_wait(const Sample& waiter, const std::vector<Sample>& sampl
   const Sample* holder = holder_of(waiter, samples, catalog);
   const Catalog::Lock& lock = catalog.locks[waiter.lock.value_or(0)];
   if (lock.kind != WaitKind::lock)
-    return lock.name.empty() ? "waits on " + lock_title(lock) : fmt::format("waits on {} {}", name_of(lock.kind), lock.name);
+    return lock.name.empty() ? "waits on " + lock_title(lock)
+                             : fmt::format("waits on {} {}", name_of(lock.kind), lock.name);
   return fmt::format(
       "waits for {}, {}", lock_title(lock),
       holder == nullptr ? "whose holder is not known" : "held by " + thread_title(catalog.threads[holder->thread]));
@@ -125,7 +126,7 @@ Bytes write_dump_json(Report& report, const Style& /*style*/) {
       const Sample* holder = holder_of(sample, samples, catalog);
       thread["waits_for"] = {{"name", lock_title(lock)},
                              {"kind", name_of(lock.kind)},
-{"address", lock.address},
+                             {"address", lock.address},
                              {"holder", holder == nullptr ? Json() : json_of(catalog.threads[holder->thread])}};
     }
     thread["complete"] = sample.end == StackEnd::complete;

@@ -17,7 +17,9 @@ struct TaskStack {
   std::optional<uint64_t> free;
 
   /// The high-water mark.
-  std::optional<uint64_t> used() const { return size && free && *free <= *size ? std::optional(*size - *free) : std::nullopt; }
+  std::optional<uint64_t> used() const {
+    return size && free && *free <= *size ? std::optional(*size - *free) : std::nullopt;
+  }
 };
 
 void note_task_stacks(Facts& facts, const std::vector<TaskStack>& stacks);

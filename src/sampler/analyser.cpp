@@ -78,11 +78,13 @@ void Analyser::move_to_handler(const Snapshot& snapshot, const ThreadMemory& int
     sample.stack = 0;
   }
   const Id entry = namer_.as_handler(interrupted.path[start].first);
-  for (size_t i = start; i < depth; ++i) sample.stack = builder_.node(sample.stack, i == start ? entry : interrupted.path[i].first);
+  for (size_t i = start; i < depth; ++i)
+    sample.stack = builder_.node(sample.stack, i == start ? entry : interrupted.path[i].first);
   const Catalog& catalog = builder_.catalog();
   const std::string name = catalog.functions[catalog.locations[entry].frames.back().function].name;
   const auto [handler, fresh] = handlers_.try_emplace(name);
-  if (fresh) handler->second = builder_.thread(snapshot.pid, kFirstHandlerTid + static_cast<int>(handlers_.size()) - 1, name);
+  if (fresh)
+    handler->second = builder_.thread(snapshot.pid, kFirstHandlerTid + static_cast<int>(handlers_.size()) - 1, name);
   sample.thread = handler->second;
 }
 

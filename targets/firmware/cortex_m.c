@@ -57,7 +57,7 @@ FRAME void start_tasks(void* sp) {
 #ifdef __ARM_ARCH_6M__
 
 // This core can load and store only r0 to r7.
-#define RESUME                                                                                   \
+#define RESUME                                                                               \
   "movs r1, #16\n add r1, r0\n ldmia r1!, {r4-r7}\n mov r8, r4\n mov r9, r5\n mov r10, r6\n" \
   "mov r11, r7\n ldmia r1!, {r2}\n mov lr, r2\n msr psp, r1\n ldmia r0!, {r4-r7}\n bx lr\n"
 

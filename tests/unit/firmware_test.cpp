@@ -205,7 +205,7 @@ TEST_CASE_FIXTURE(FirmwareRun, "firmware: a stack pointer outside RAM leads to n
   probe.threads[0].sp = 0x40004000;
   start();
   CHECK(sample() == "1 core running 40004000");
-  CHECK(writes() == "^C | g | c");
+  CHECK(writes() == "^C | g qfThreadInfo | c");
 }
 
 TEST_CASE_FIXTURE(FirmwareRun, "firmware: cpu mode samples the running task, and its name costs no round trip") {

@@ -119,6 +119,7 @@ def openocd(port: DebugPort, *more_commands: str, gdb_port: int = 0) -> Iterator
 @contextlib.contextmanager
 def pyocd(port: DebugPort, *options: str) -> Iterator[str]:
     with listening(lambda client: serve_remote_probe(port, client)) as probe:
-        with Process(BOARD_CACHE / "pyocd/bin/pyocd", "gdbserver", "--uid", f"remote:127.0.0.1:{probe}", "--target", "cortex_m", "--port", 0,
+        with Process("env", f"PYTHONPATH={BOARD_CACHE}/pyocd", "/usr/bin/python3", "-m", "pyocd", "gdbserver",
+                     "--uid", f"remote:127.0.0.1:{probe}", "--target", "cortex_m", "--port", 0,
                      "--telnet-port", 0, "--persist", "--no-config", "-O", "connect_mode=attach", *options, merge_errors=True) as server:
             yield announced_address(server, "GDB server started on port ")

@@ -46,7 +46,8 @@ void add_firmware_options(Command& command, RemoteOptions& remote) {
   command
       .option("--rtos", "NAME", fmt::format("where the firmware's tasks come from: {} (auto)", join(sources, ", ")),
               [&remote, sources](const std::string& given) {
-                if (std::ranges::count(sources, given) == 0) fail<UsageError>("--rtos: '{}' is not one of {}", given, join(sources, ", "));
+                if (std::ranges::count(sources, given) == 0)
+                  fail<UsageError>("--rtos: '{}' is not one of {}", given, join(sources, ", "));
                 remote.rtos = given;
               })
       .choices = sources;

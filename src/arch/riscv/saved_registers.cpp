@@ -9,7 +9,8 @@ namespace pmp {
 namespace {
 
 /// `words` names the saved registers from `start` up; "-" is any other word. The task's own stack begins at `end`.
-Registers read_saved(const Arch& arch, const SwitchedOutTask& task, std::string_view words, Address start, Address end) {
+Registers read_saved(const Arch& arch, const SwitchedOutTask& task, std::string_view words, Address start,
+                     Address end) {
   Registers registers;
   for (const std::string_view name : split(words, ' ')) {
     const Reg role = arch.register_names.role_of(name);
@@ -60,7 +61,8 @@ std::optional<Registers> of_zephyr(const Arch& arch, const SwitchedOutTask& task
   Registers registers;
   for (int i = 0; i < kSavedRegisters; ++i) {
     const std::string name = fmt::format("s{}", i);
-    if (const auto value = task.member("callee_saved." + name)) registers.set(arch.register_names.role_of(name), *value);
+    if (const auto value = task.member("callee_saved." + name))
+      registers.set(arch.register_names.role_of(name), *value);
   }
   registers.set(arch.sp, task.sp);
   registers.pc = task.member("callee_saved.ra").value_or(0);

@@ -13,14 +13,16 @@ namespace {
 bool is_named_like_core(const Core& core) {
   std::string name = core.name;
   for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return contains(name, "core") || contains(name, "cpu") || contains(name, "hart") || name == fmt::format("task {:x}", thread_number(core.thread));
+  return contains(name, "core") || contains(name, "cpu") || contains(name, "hart") ||
+         name == fmt::format("task {:x}", thread_number(core.thread));
 }
 
 }  // namespace
 
 std::vector<Core> list_cores(Stub& stub) {
   std::vector<Core> cores;
-  const std::vector<std::string> threads = stub.options().rtos == "server" ? std::vector<std::string>() : list_stub_threads(stub);
+  const std::vector<std::string> threads =
+      stub.options().rtos == "server" ? std::vector<std::string>() : list_stub_threads(stub);
   // A probe numbers its cores from 1, and mostly gives a task the address of its control block.
   const auto is_small = [&](const std::string& thread) { return thread_number(thread) - 1 < threads.size(); };
   if (stub.is_emulator() || (threads.size() > 1 && std::ranges::all_of(threads, is_small))) {

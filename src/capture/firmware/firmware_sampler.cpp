@@ -67,7 +67,8 @@ class FirmwareSampler final : public RemoteSampler {
   void release() override {
     // A run that has broken --max-hold gets no more halts.
     if (session_.wait_status() || queue_.facts().has(fact::kFailure)) return;
-    const auto stacks = measure_task_stacks(session_, *tasks_, *map_, [this](const Task& task) { return tid_of(task.id, task.name); });
+    const auto stacks =
+        measure_task_stacks(session_, *tasks_, *map_, [this](const Task& task) { return tid_of(task.id, task.name); });
     if (!stacks.empty()) queue_.note([&](Facts& facts) { note_task_stacks(facts, stacks); });
   }
 
@@ -97,13 +98,16 @@ class FirmwareSampler final : public RemoteSampler {
   }
 
   /// The tid in its snapshots. They are given out in order of appearance.
-  int tid_of(const Part& part) { return tid_of(part.task != nullptr ? part.task->id : thread_number(part.core->thread), part.name()); }
+  int tid_of(const Part& part) {
+    return tid_of(part.task != nullptr ? part.task->id : thread_number(part.core->thread), part.name());
+  }
 
   int tid_of(uint64_t id, const std::string& name) {
     constexpr size_t kMostTids = 16 * kMostStubThreads;
     const int tid = tids_.try_emplace({id, name}, static_cast<int>(tids_.size()) + 1).first->second;
     if (tids_.size() > kMostTids) {
-      fail("the firmware has had over {} threads; check the set-up for its RTOS, or give --rtos none", with_commas(kMostTids));
+      fail("the firmware has had over {} threads; check the set-up for its RTOS, or give --rtos none",
+           with_commas(kMostTids));
     }
     return tid;
   }
@@ -123,7 +127,8 @@ class FirmwareSampler final : public RemoteSampler {
     constexpr uint64_t kLargestGuess = 4 << 10;
     const bool forced = remote_.method == RemoteOptions::Method::batch;
     const bool worth_it = remote_.method == RemoteOptions::Method::automatic && link_.round_trip() > 2 * kMillisecond &&
-                          tasks_->cost() != TaskSource::Cost::memory_reads && link_.traits().byte_time == 0 && misses_ <= 2 + samples_ / 200;
+                          tasks_->cost() != TaskSource::Cost::memory_reads && link_.traits().byte_time == 0 &&
+                          misses_ <= 2 + samples_ / 200;
     const bool possible = samples_ >= kLearning && !link_.in_lockstep() && cores_.size() == 1 &&
                           !wants_waiting_tasks() && !reader_->steps_for_process_sp();
     if ((!forced && !worth_it) || !possible) return {};
@@ -177,7 +182,9 @@ class FirmwareSampler final : public RemoteSampler {
   }
 
   void find_running_tasks() {
-    if (tasks_->cost() == TaskSource::Cost::memory_reads) link_.wait_for_replies();
+    if (tasks_->cost() == TaskSource::Cost::memory_reads || reader_->steps_for_process_sp()) link_.wait_for_replies();
+    if (const auto registers = registers_of(parts_[0]); reader_->steps_for_process_sp() && registers && registers->exception != 0)
+      reader_->step_for_process_sp(parts_[0].replies);
     for (size_t core = 0; core < cores_.size(); ++core) {
       parts_[core].task = tasks_->running_on(core, registers_of(parts_[core]));
       tid_of(parts_[core]);
@@ -202,11 +209,7 @@ class FirmwareSampler final : public RemoteSampler {
   }
 
   void request_stacks(Part& part) {
-    auto registers = registers_of(part);
-    if (registers && registers->exception != 0 && part.running() && reader_->steps_for_process_sp()) {
-      reader_->step_for_process_sp(part.replies);
-      registers = registers_of(part);
-    }
+    const auto registers = registers_of(part);
     if (!registers || (!part.running() && part.task->unchanged)) return;
     // Each core has its own view of memory.
     if (cores_.size() > 1 && part.running()) link_.send("Hg" + part.core->thread);
@@ -232,7 +235,8 @@ class FirmwareSampler final : public RemoteSampler {
   void submit(Part& part, const Tick& tick, Nanos hold, bool guessed) {
     if (!is_wanted(part)) return;
     const auto registers = registers_of(part);
-    if (!registers) return part.has_registers_in_stub() ? queue_.count(fact::kLost) : queue_.put(without_stack(part, tick, hold));
+    if (!registers)
+      return part.has_registers_in_stub() ? queue_.count(fact::kLost) : queue_.put(without_stack(part, tick, hold));
     if (part.running() && !reader_->steps_for_process_sp()) {
       may_need_process_stack_ = registers->process_sp.value_or(0) != 0;
     }
@@ -260,7 +264,8 @@ class FirmwareSampler final : public RemoteSampler {
   }
 
   Snapshot bare_snapshot(const Part& part, const Tick& tick, Nanos hold) {
-    Snapshot snapshot{.tid = tid_of(part), .thread_name = part.name(), .tick = tick, .weight = tick.span, .hold = hold, .map = map_};
+    Snapshot snapshot{
+        .tid = tid_of(part), .thread_name = part.name(), .tick = tick, .weight = tick.span, .hold = hold, .map = map_};
     snapshot.is_task = part.task != nullptr && parts_.size() > cores_.size();
     if (part.running()) return snapshot;
     const Task& task = *part.task;
@@ -268,8 +273,10 @@ class FirmwareSampler final : public RemoteSampler {
     snapshot.suspended = task.state == Task::State::suspended;
     snapshot.reused = task.unchanged;
     if (!task.wait) return snapshot;
-    const auto holder = std::ranges::find_if(parts_, [&](const Part& each) { return each.task != nullptr && each.task->id == task.wait->holder; });
-    snapshot.task_wait = {task.wait->address, task.wait->kind, task.wait->name, holder == parts_.end() ? 0 : tid_of(*holder)};
+    const auto holder = std::ranges::find_if(
+        parts_, [&](const Part& each) { return each.task != nullptr && each.task->id == task.wait->holder; });
+    snapshot.task_wait = {task.wait->address, task.wait->kind, task.wait->name,
+                          holder == parts_.end() ? 0 : tid_of(*holder)};
     return snapshot;
   }
 

@@ -41,7 +41,8 @@ std::vector<TaskStack> measure_task_stacks(AllStopSession& session, TaskSource& 
   for (const Task& task : living_tasks(session, source)) {
     const Mapping* ram = map.find(task.stack.start);
     if (ram == nullptr || ram->executable) continue;
-    measured.emplace_back(task, filled_bytes(session, {task.stack.start, task.stack.end == 0 ? ram->range.end : task.stack.end}, *fill));
+    measured.emplace_back(
+        task, filled_bytes(session, {task.stack.start, task.stack.end == 0 ? ram->range.end : task.stack.end}, *fill));
   }
   const bool kernel_fills = std::ranges::any_of(measured, [](const auto& each) { return each.second > 0; });
   // The stack of a task that was deleted meanwhile may have been put to another use.

@@ -114,7 +114,8 @@ void LocalProcess::poll(const Tick& tick, std::vector<StopRequest>& requests) {
   reported_threads_ = 0;
   for (auto at = threads_.begin(); at != threads_.end();) {
     const Thread& thread = at->second;
-    if (is_crowded && thread->watch.is_far_back_in_line(tick) && (tick.index + static_cast<uint64_t>(at->first)) % kCrowdTurns != 0) {
+    if (is_crowded && thread->watch.is_far_back_in_line(tick) &&
+        (tick.index + static_cast<uint64_t>(at->first)) % kCrowdTurns != 0) {
       ++runnable_;
       ++at;
       continue;

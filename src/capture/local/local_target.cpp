@@ -220,7 +220,8 @@ class LocalTarget final : public Target {
   std::optional<int> cpu_of_new_threads(const std::vector<StopRequest>& requests) {
     constexpr double kKeptPerTick = 0.99;
     constexpr double kLeastSightings = 2.5;
-    const auto found = std::ranges::find_if(requests, [](const StopRequest& each) { return each.is_new && !each.was_asleep; });
+    const auto found =
+        std::ranges::find_if(requests, [](const StopRequest& each) { return each.is_new && !each.was_asleep; });
     new_thread_sightings_ = new_thread_sightings_ * kKeptPerTick + (found != requests.end() ? 1 : 0);
     if (found != requests.end()) new_thread_cpu_ = found->cpu;
     return new_thread_sightings_ > kLeastSightings ? std::optional(new_thread_cpu_) : std::nullopt;

@@ -34,7 +34,7 @@ Check check_imported_count, check_sample_count, check_correlation;  // sample_ch
 Check check_names, check_stacks;                                    // stack_checks.cpp
 Check check_own_code;                                               // pattern_checks.cpp
 Check check_processes;                                              // process_checks.cpp
-Check check_firmware;  // firmware_checks.cpp
+Check check_firmware;                                               // firmware_checks.cpp
 Check check_bias;                                                   // bias_checks.cpp
 Check check_burden, check_harm;                                     // harm_checks.cpp
 

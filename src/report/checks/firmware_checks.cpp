@@ -49,9 +49,10 @@ void check_firmware(const Summary& summary, WarningList& warnings) {
   const Facts& facts = summary.profile.facts;
   if (!facts.has(fact::kFirmware)) return;
   if (facts.has(fact::kFoundInReset)) {
-    warnings.add(warning::kChipReset,
-                 "The core was at its reset handler when pmp connected, so this profile begins with the boot. If the "
-                 "server reset it, start st-util with --no-reset, or take the reset out of OpenOCD's gdb-attach handler.");
+    warnings.add(
+        warning::kChipReset,
+        "The core was at its reset handler when pmp connected, so this profile begins with the boot. If the "
+        "server reset it, start st-util with --no-reset, or take the reset out of OpenOCD's gdb-attach handler.");
   }
   check_task_lists(summary, warnings);
   check_task_stacks(facts, warnings);

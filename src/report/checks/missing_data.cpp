@@ -10,7 +10,8 @@ namespace {
 std::string_view reason_in_source(const Profile& profile) {
   if (profile.facts.has(fact::kImported)) return "it was imported";
   if (profile.format_version < 2) return "it was recorded by an older pmp, in format version 1; record it again";
-  if (profile.facts.has(fact::kFirmware) && profile.is_wall()) return "it is of firmware with no kernel that pmp reads them from";
+  if (profile.facts.has(fact::kFirmware) && profile.is_wall())
+    return "it is of firmware with no kernel that pmp reads them from";
   if (profile.facts.has(fact::kRuns)) return "not all of the merged runs have them";
   return {};
 }

@@ -36,7 +36,7 @@ Json locks_json(const Report& report) {
   for (const LockReport& each : find_locks(report.summary, PartyKind::threads)) {
     list.push_back({{"name", lock_title(each.lock)},
                     {"kind", name_of(each.lock.kind)},
-{"address", each.lock.address},
+                    {"address", each.lock.address},
                     {"pid", each.lock.pid},
                     {"waited_s", each.waited},
                     {"waiters", parties_json(each.waiters, profile)},

@@ -76,9 +76,10 @@ std::string lock_section(const Report& report, const Style& style) {
   std::string text;
   for (size_t i = 0; i < shown; ++i) {
     const Catalog::Lock& lock = locks[i].lock;
-    text += fmt::format("{} · waited for {} in all\n{}\n",
-                        style.bold(lock.name.empty() ? lock_title(lock) : fmt::format("{} {}", name_of(lock.kind), lock.name)),
-                        format_seconds(locks[i].waited), party_lines(locks[i], report, style));
+    text += fmt::format(
+        "{} · waited for {} in all\n{}\n",
+        style.bold(lock.name.empty() ? lock_title(lock) : fmt::format("{} {}", name_of(lock.kind), lock.name)),
+        format_seconds(locks[i].waited), party_lines(locks[i], report, style));
   }
   return shown == locks.size()
              ? text

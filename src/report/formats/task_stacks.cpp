@@ -26,7 +26,9 @@ Json task_stack_json(const Facts& facts, const Catalog::Thread& thread) {
   const auto bytes = [](std::optional<uint64_t> count) { return count ? Json(*count) : Json(); };
   for (const TaskStack& each : task_stacks_in(facts)) {
     if (each.tid == thread.tid)
-      return {{"stack_bytes", bytes(each.size)}, {"stack_used_bytes", bytes(each.used())}, {"stack_free_bytes", bytes(each.free)}};
+      return {{"stack_bytes", bytes(each.size)},
+              {"stack_used_bytes", bytes(each.used())},
+              {"stack_free_bytes", bytes(each.free)}};
   }
   return Json::object();
 }

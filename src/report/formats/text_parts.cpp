@@ -158,7 +158,9 @@ std::vector<Topic> run_topics(const Summary& summary) {
   if (std::string line = cost_line(summary); !line.empty() && summary.duration > kMicrosecond)
     topics.push_back({"cost", std::move(line)});
   const std::string rtos = printable(facts.text(fact::kRtos));
-  add(fact::kRtos, "tasks", rtos == "server" ? "as the server lists them" : fmt::format("from the lists of the {} kernel; --threads shows each", rtos));
+  add(fact::kRtos, "tasks",
+      rtos == "server" ? "as the server lists them"
+                       : fmt::format("from the lists of the {} kernel; --threads shows each", rtos));
   for (const std::string& note : describe_remarks(facts, fact::kStubNotes)) add(fact::kStubNotes, "stub", note);
   add(fact::kRestarted, "calls",
       fmt::format("{} restarted unseen after a stop", with_commas(facts.count(fact::kRestarted))));

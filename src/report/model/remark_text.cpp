@@ -55,7 +55,8 @@ std::string describe_remark(const Remark& remark) {
                                format_size(number(0)), format_size(number(1)));
 
     case Remark::kernel_not_described:
-      return fmt::format("the ELF file has {}, but its debug information lacks {}. Build the kernel with -g", text(0), text(1));
+      return fmt::format("the ELF file has {}, but its debug information lacks {}. Build the kernel with -g", text(0),
+                         text(1));
     case Remark::kernel_lists_no_tasks:
       return fmt::format("this build of {} keeps no list of its tasks. Build it with {}", text(0), text(1));
 

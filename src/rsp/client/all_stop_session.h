@@ -35,7 +35,7 @@ class AllStopSession final : public Session {
   enum class State : uint8_t {
     held,
     running,
-    unattended,  ///< Running, in non-stop mode.
+    unattended,           ///< Running, in non-stop mode.
     halting,              ///< An interrupt is on its way.
     halting_with_resume,  ///< The resume is queued behind it.
   };

@@ -33,7 +33,9 @@ static inline int saved_words(const uintptr_t* saved) { return saved != 0 ? kMos
 #else
 enum { kReturn = 8, kMostSavedWords = 25 };
 /// r4 to r11, the exception return, and s16 to s31 if that says so.
-static inline int saved_words(const uintptr_t* saved) { return (saved[kReturn] & 0x10) != 0 ? kReturn + 1 : kMostSavedWords; }
+static inline int saved_words(const uintptr_t* saved) {
+  return (saved[kReturn] & 0x10) != 0 ? kReturn + 1 : kMostSavedWords;
+}
 #endif
 
 static inline void copy_words(uintptr_t* to, const uintptr_t* from, int count) {

@@ -11,13 +11,12 @@ namespace {
 class FreeRtos final : public Kernel {
  public:
   explicit FreeRtos(const FirmwareTarget& target) : Kernel(target) {
-    for (const std::string_view name : {"xDelayedTaskList1", "xDelayedTaskList2"}) lists_.push_back(variable(name).address);
+    for (const std::string_view name : {"xDelayedTaskList1", "xDelayedTaskList2"})
+      lists_.push_back(variable(name).address);
     if (suspended_ != nullptr) lists_.push_back(suspended_->address);
   }
 
-  Layout layout() const override {
-    return {"freertos", block_, running_, name_, false, top_of_stack_, '\xa5'};
-  }
+  Layout layout() const override { return {"freertos", block_, running_, name_, false, top_of_stack_, '\xa5'}; }
 
   bool is_task(Address task) override { return memory.get(task + state_item_.offset, owner_) == task; }
 
@@ -46,7 +45,8 @@ class FreeRtos final : public Kernel {
     task.state = ready ? Task::State::ready : Task::State::blocked;
     if (!ready && event_list != 0) task.wait = wait_in(event_list, task.id);
     if (without_timeout && event_list == 0 && !awaits_notification(task.id)) task.state = Task::State::suspended;
-    // The counter of run time may be too coarse to show a short run, but the tick at which a delay ends is new each time.
+    // The counter of run time may be too coarse to show a short run, but the tick at which a delay ends is new each
+    // time.
     if (ready || without_timeout || event_list != 0) return std::nullopt;
     return memory.get(task.id + state_item_.offset, value_);
   }
@@ -60,7 +60,8 @@ class FreeRtos final : public Kernel {
     if (item == 0 && memory.get(end, value_) == 0) return true;  // The first task has yet to be created.
     for (std::vector<Address> seen; item != end; item = memory.get(item, next_)) {
       const Address task = item - state_item_.offset;
-      if (tasks.size() + seen.size() > 2 * kMostTasks || std::ranges::count(seen, item) != 0 || !load_task(task)) return false;
+      if (tasks.size() + seen.size() > 2 * kMostTasks || std::ranges::count(seen, item) != 0 || !load_task(task))
+        return false;
       seen.push_back(item);
       // An item is linked in before it is told its list.
       if (memory.get(item, container_) == list) tasks.push_back(task);
@@ -100,8 +101,10 @@ class FreeRtos final : public Kernel {
     const bool receives = memory.get(list - list_.size() + list_end_.offset, value_) == 2 * top_bit(value_) - 1;
     const Address queue = list - (receives ? receivers_ : senders_).offset;
     if (!memory.bytes({queue, queue + queue_->size()})) return std::nullopt;
-    if (memory.get(queue, head_) == 0) return Task::Wait{queue, WaitKind::lock, registered_name(queue), memory.get(queue, holder_)};
-    return Task::Wait{queue, memory.get(queue, item_size_) == 0 ? WaitKind::semaphore : WaitKind::queue, registered_name(queue)};
+    if (memory.get(queue, head_) == 0)
+      return Task::Wait{queue, WaitKind::lock, registered_name(queue), memory.get(queue, holder_)};
+    return Task::Wait{queue, memory.get(queue, item_size_) == 0 ? WaitKind::semaphore : WaitKind::queue,
+                      registered_name(queue)};
   }
 
   std::string registered_name(Address queue) {

@@ -19,8 +19,8 @@ struct Undescribed : Error {
 class Kernel {
  public:
   struct Layout {
-    std::string_view kernel;  ///< As --rtos names it.
-    DebugType block;          ///< A task's control block.
+    std::string_view kernel;       ///< As --rtos names it.
+    DebugType block;               ///< A task's control block.
     std::vector<Address> running;  ///< For each core, the variable that points to its task.
     Field name;
     bool name_is_pointer = false;

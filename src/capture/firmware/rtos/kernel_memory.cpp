@@ -22,7 +22,8 @@ bool KernelMemory::is_ram(Range range) const {
 
 std::pair<const Address, KernelMemory::Block>* KernelMemory::block_with(Range range) {
   const auto last = blocks_.upper_bound(range.start);
-  const auto found = std::find_if(blocks_.begin(), last, [&](const auto& each) { return each.first + each.second.size >= range.end; });
+  const auto found =
+      std::find_if(blocks_.begin(), last, [&](const auto& each) { return each.first + each.second.size >= range.end; });
   return found == last ? nullptr : &*found;
 }
 

@@ -22,8 +22,9 @@ class KernelTasks final : public TaskSource {
     layout_.running.resize(std::min(layout_.running.size(), target.cores.size()));
     target.queue.set(fact::kRtos, layout_.kernel);
     if (layout_.missing_option.empty()) return;
-    target.queue.include(fact::kTasksUnseen, Remark(Remark::kernel_lists_no_tasks,
-                                                    {std::string(layout_.kernel), std::string(layout_.missing_option)}));
+    target.queue.include(
+        fact::kTasksUnseen,
+        Remark(Remark::kernel_lists_no_tasks, {std::string(layout_.kernel), std::string(layout_.missing_option)}));
   }
 
   Cost cost() const override { return Cost::memory_reads; }
@@ -38,14 +39,19 @@ class KernelTasks final : public TaskSource {
   }
 
   const Task* running_on(size_t core, const std::optional<Registers>& registers) override {
-    const Address current = core < layout_.running.size() ? memory_.number(word_at(layout_.running[core])).value_or(0) : 0;
+    const Address current =
+        core < layout_.running.size() ? memory_.number(word_at(layout_.running[core])).value_or(0) : 0;
+    const std::optional<Address> process_sp = registers ? registers->process_sp : std::nullopt;
     // A handler has a stack of its own.
-    const bool has_task_sp = registers && registers->exception == 0;
-    const Address sp = has_task_sp ? registers->value[arch_.sp] : 0;
-    const auto fits = [&](const Known& known) { return !has_task_sp || is_on_stack(known.task, sp); };
+    const Address sp = !registers ? 0 : registers->exception == 0 ? registers->value[arch_.sp] : process_sp.value_or(0);
+    const auto fits = [&](const Known& known) { return sp == 0 || is_on_stack(known.task, sp); };
     const auto seen = known_.find(current);
     Known* found = seen != known_.end() && fits(seen->second) ? &seen->second : describe(current);
-    if (found != nullptr && !fits(*found) && registers->process_sp != sp) found = owner_of(sp);
+    if (found != nullptr && !fits(*found)) {
+      // A task may have a second stack, as for system calls.
+      Known* owner = owner_of(sp);
+      found = owner == nullptr && process_sp == sp ? found : owner;
+    }
     if (found == nullptr) return nullptr;
     memory_.request(layout_.name.in(found->task.id));
     found->run_mark.reset();
@@ -83,7 +89,7 @@ class KernelTasks final : public TaskSource {
  private:
   struct Known {
     Task task;
-    Bytes identity;  ///< The bytes of its name, or of the pointer to that.
+    Bytes identity;                                        ///< The bytes of its name, or of the pointer to that.
     std::optional<std::pair<uint64_t, Address>> run_mark;  ///< With the saved stack pointer.
     uint64_t marked_in = 0;
   };

@@ -9,8 +9,6 @@ class NoTasks final : public TaskSource {
   Cost cost() const override { return Cost::nothing; }
   const Task* running_on(size_t /*core*/, const std::optional<Registers>& /*registers*/) override { return nullptr; }
   std::vector<const Task*> all() override { return {}; }
-}; }
-  bool waits_for_stub() const override { return false; }
 };
 
 }  // namespace

@@ -31,11 +31,15 @@ std::unique_ptr<TaskSource> open_task_source(const FirmwareTarget& target) {
     try {
       if (auto source = open(target)) return source;
     } catch (const Undescribed& missing) {
-      if (chosen) fail("--rtos {}: the debug information of {} lacks {}; build the kernel with -g", name, options.exe, missing.what());
-      target.queue.include(fact::kTasksUnseen, Remark(Remark::kernel_not_described, {std::string(name), missing.what()}));
+      if (chosen)
+        fail("--rtos {}: the debug information of {} lacks {}; build the kernel with -g", name, options.exe,
+             missing.what());
+      target.queue.include(fact::kTasksUnseen,
+                           Remark(Remark::kernel_not_described, {std::string(name), missing.what()}));
     }
   }
-  fail("--rtos {}: pmp finds no such tasks in {}; leave --rtos out, or check that the file is not stripped", options.rtos, options.exe);
+  fail("--rtos {}: pmp finds no such tasks in {}; leave --rtos out, or check that the file is not stripped",
+       options.rtos, options.exe);
 }
 
 std::vector<std::string> task_source_names() {

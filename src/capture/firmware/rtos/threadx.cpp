@@ -30,17 +30,29 @@ class ThreadX final : public Kernel {
 
   std::optional<uint64_t> read_state(Task& task) override {
     const uint64_t state = memory.get(task.id, state_);
-    task.state = state == kReady ? Task::State::ready : state == kSuspended ? Task::State::suspended : Task::State::blocked;
+    task.state = state == kReady       ? Task::State::ready
+                 : state == kSuspended ? Task::State::suspended
+                                       : Task::State::blocked;
     const Address object = memory.get(task.id, object_);
     for (const auto& [waiting_state, kind, name] : objects_) {
       if (state != waiting_state || object == 0) continue;
-      task.wait = {object, kind, memory.text(memory.get(object, name)), kind == WaitKind::lock ? memory.get(object, owner_) : 0};
+      task.wait = {object, kind, memory.text(memory.get(object, name)),
+                   kind == WaitKind::lock ? memory.get(object, owner_) : 0};
     }
     return memory.get(task.id, run_count_);
   }
 
  private:
-  enum State : uint8_t { kReady, kCompleted, kTerminated, kSuspended, kOnQueue = 5, kOnSemaphore, kOnEventFlags, kOnMutex = 13 };
+  enum State : uint8_t {
+    kReady,
+    kCompleted,
+    kTerminated,
+    kSuspended,
+    kOnQueue = 5,
+    kOnSemaphore,
+    kOnEventFlags,
+    kOnMutex = 13
+  };
   struct ObjectKind {
     State state;
     WaitKind kind;
@@ -61,7 +73,8 @@ class ThreadX final : public Kernel {
   const std::array<ObjectKind, 4> objects_{{
       {kOnMutex, WaitKind::lock, optional_field(globals.structure("TX_MUTEX_STRUCT"), {"tx_mutex_name"})},
       {kOnQueue, WaitKind::queue, optional_field(globals.structure("TX_QUEUE_STRUCT"), {"tx_queue_name"})},
-      {kOnSemaphore, WaitKind::semaphore, optional_field(globals.structure("TX_SEMAPHORE_STRUCT"), {"tx_semaphore_name"})},
+      {kOnSemaphore, WaitKind::semaphore,
+       optional_field(globals.structure("TX_SEMAPHORE_STRUCT"), {"tx_semaphore_name"})},
       {kOnEventFlags, WaitKind::event,
        optional_field(globals.structure("TX_EVENT_FLAGS_GROUP_STRUCT"), {"tx_event_flags_group_name"})},
   }};
@@ -72,7 +85,8 @@ class ThreadX final : public Kernel {
 }  // namespace
 
 std::unique_ptr<TaskSource> open_threadx(const FirmwareTarget& target) {
-  return has_symbol(target, "_tx_thread_created_ptr") ? read_tasks_of(std::make_unique<ThreadX>(target), target) : nullptr;
+  return has_symbol(target, "_tx_thread_created_ptr") ? read_tasks_of(std::make_unique<ThreadX>(target), target)
+                                                      : nullptr;
 }
 
 }  // namespace pmp

@@ -1,5 +1,5 @@
-// Zephyr has all its state in the variable _kernel. A thread that waits points to a wait queue, which is a member of the
-// object. Only the debug information says what kind of object that is.
+// Zephyr has all its state in the variable _kernel. A thread that waits points to a wait queue, which is a member of
+// the object. Only the debug information says what kind of object that is.
 
 #include <algorithm>
 #include <array>
@@ -20,7 +20,8 @@ class Zephyr final : public Kernel {
   }
 
   Layout layout() const override {
-    return {"zephyr", block_, running_, name_, false, saved_sp_, '\xaa', first_.exists() ? "" : "CONFIG_THREAD_MONITOR"};
+    return {"zephyr", block_,    running_, name_,
+            false,    saved_sp_, '\xaa',   first_.exists() ? "" : "CONFIG_THREAD_MONITOR"};
   }
 
   /// A control block has no mark, but its saved stack pointer is in RAM.
@@ -65,7 +66,8 @@ class Zephyr final : public Kernel {
     });
     const Global* holder = globals.covering(wait_queue);
     for (const Global& part : holder == nullptr ? std::vector<Global>() : holder->parts_at(wait_queue)) {
-      const auto* const found = std::ranges::find_if(kKinds, [&](const auto& each) { return each.first == part.type.name(); });
+      const auto* const found =
+          std::ranges::find_if(kKinds, [&](const auto& each) { return each.first == part.type.name(); });
       if (found == kKinds.end()) continue;
       return {part.address, found->second, part.name, memory.get(part.address, optional_field(part.type, {"owner"}))};
     }
