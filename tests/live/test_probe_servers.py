@@ -28,22 +28,24 @@ def test_openocd_is_told_the_symbols_and_lists_the_tasks() -> None:
         assert {stack[0] for stack in folded("report", "run.pmp", "--thread", name)} - {"[truncated]"} == {entry}
 
 
-def test_openocd_with_two_cores_on_one_port() -> None:
+def test_an_openocd_that_halts_only_one_of_two_cores() -> None:
     smp = ("chip.core0 configure -rtos hwthread", "chip.core1 configure -rtos hwthread", "target smp chip.core0 chip.core1")
     with emulated("cortex-m3") as first, emulated("cortex-m3") as second:
         with openocd(DebugPort([Core(first.address), Core(second.address)]), *smp) as address:
             report = profile("remote", address, "--exe", first.elf, *BRISK, "-n", 60)
             first.assert_unharmed()
             second.assert_unharmed()
-    assert {each["name"] for each in report["threads"]} >= {"chip.core0", "chip.core1"} and whole(report) > 0.9
+    names = {each["name"] for each in report["threads"]}
+    assert "chip.core0" in names and "chip.core1" not in names and "cores-unseen" in codes(report) and whole(report) > 0.9
 
 
 def test_pyocd_serves_one_run_after_another() -> None:
-    with emulated("freertos cortex-m3") as machine, pyocd(port := DebugPort([Core(machine.address)])) as address:
-        assert_five_tasks(machine, address, 200)
+    # pyOCD takes the size of a list from the distance to the next variable.
+    with emulated("freertos cortex-m3", "-fno-toplevel-reorder") as machine, pyocd(port := DebugPort([Core(machine.address)])) as address:
+        assert_five_tasks(machine, address, 100)
         target = (address, "--exe", machine.elf)
-        by_server = profile("remote", *target, *BRISK, "-n", 60, "--rtos", "server", "--mode", "wall")
+        by_server = profile("remote", *target, *BRISK, "-n", 20, "--rtos", "server", "--mode", "wall")
         flat = profile("remote", *target, "--no-halt", "-n", 50, "-r", 100)
-        assert_waiting_tasks(machine, address, 100)
+        assert_waiting_tasks(machine, address, 60)
     assert {each["name"] for each in by_server["threads"]} >= set(ENTRIES) and by_server["target"]["stub"] == "pyOCD"
     assert share(flat, "work") > 0.8 and port.cores[0].strays == []

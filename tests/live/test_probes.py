@@ -10,7 +10,7 @@ import pytest
 
 from checks import assert_refused, codes, folded, share, whole
 from harness.firmware import emulated
-from harness.probes import RAM, BlackMagic, JLink, Minimal, OpenOcd, Probe, PyOcd, State, record_states
+from harness.probes import RAM, BlackMagic, JLink, Minimal, OpenOcd, Probe, ProbeRs, PyOcd, State, StUtil, record_states
 from harness.processes import built, gdbserver, is_running, pmp, profile, wait_for, workload
 from harness.proxy import Proxy
 from harness.scripted_stub import ScriptedStub
@@ -33,12 +33,18 @@ def serving(kind: type[Probe], recorded: Recorded) -> Iterator[tuple[Probe, tupl
     assert probe.running and probe.mistakes == []
 
 
-@pytest.mark.parametrize("kind", [OpenOcd, PyOcd, BlackMagic, JLink])
+@pytest.mark.parametrize("kind", [OpenOcd, PyOcd, BlackMagic, JLink, ProbeRs])
 def test_whole_stacks_and_left_running(kind: type[Probe], recorded: Recorded) -> None:
     with serving(kind, recorded) as (probe, target):
         report = profile("remote", *target, *FAST, "--stop", "interrupt")
     assert whole(report) == 1 and share(report, "control_task") + share(report, "logger_task") == pytest.approx(1, abs=1e-3)
     assert share(report, "on_inner") > 0 and not [request for request in probe.requests if "CRC" in request]
+
+
+def test_short_reads_and_a_polling_server(recorded: Recorded) -> None:
+    with serving(StUtil, recorded) as (_, target):
+        report = profile("remote", *target, "-n", 12)
+    assert whole(report) == 1 and report["stops"]["hold_us"]["p50"] < 100_000
 
 
 def test_only_the_stack_in_use_is_read(recorded: Recorded) -> None:

@@ -39,6 +39,10 @@ struct ScriptedProbe {
   bool running = false;
   Texts writes;  ///< The requests of each write.
   Bytes output;
+  std::string more_features;
+  uint64_t longest_read = UINT64_MAX;
+  uint32_t pc = 0x80;
+  bool loses_registers = false;
 
   std::string stop_report() { return kind == Kind::plain ? "S02" : fmt::format("T02thread:{:x};", selected = current); }
 
@@ -55,7 +59,7 @@ struct ScriptedProbe {
       at += request.size() + 3;
       REQUIRE_MESSAGE(!running, request);
       requests.push_back(request);
-      running = request == "c";
+      running = request == "c" || request == "vCont;c";
       output += running ? "+" : "+" + frame_packet(answer(request));
     }
     if (!requests.empty()) writes.push_back(join(requests, " "));
@@ -64,15 +68,15 @@ struct ScriptedProbe {
   std::string answer(std::string_view request) {
     const auto number_after = [&](size_t at) { return parse_integer(request.substr(at), 16).value(); };
     if (request.starts_with("qSupported")) {
-      return fmt::format("PacketSize=4000;qXfer:features:read+{}{}", kind == Kind::emulator ? "" : ";QStartNoAckMode+",
-                         kind == Kind::with_xml ? ";qXfer:threads:read+" : "");
+      return fmt::format("PacketSize=4000;qXfer:features:read+{}{}{}", kind == Kind::emulator ? "" : ";QStartNoAckMode+",
+                         kind == Kind::with_xml ? ";qXfer:threads:read+" : "", more_features);
     }
     if (request == "QStartNoAckMode") return "OK";
     if (request == "qqemu.sstep") return "0x7";
     if (request == "?") return stop_report();
     if (request.starts_with("qXfer:features")) return "l<target><architecture>arm</architecture>" + register_list();
-    if (request == "g") return registers();
-    if (request[0] == 'm') return std::string(2 * number_after(request.find(',') + 1), '5');
+    if (request == "g") return loses_registers ? std::string(24, 'x') : registers();
+    if (request[0] == 'm') return std::string(2 * std::min(number_after(request.find(',') + 1), longest_read), '5');
     if (request.starts_with("Hg")) {
       if (!threads.at(number_after(2)).selectable) return "E01";
       selected = number_after(2);
@@ -104,7 +108,7 @@ struct ScriptedProbe {
 
   std::string registers() const {
     Bytes block;
-    for (const uint32_t value : {threads.at(selected).sp, 0x80U, 1U << 24}) put_number(block, value, 4);
+    for (const uint32_t value : {threads.at(selected).sp, pc, 1U << 24}) put_number(block, value, 4);
     return to_hex(block);
   }
 };
@@ -258,6 +262,39 @@ TEST_CASE_FIXTURE(FirmwareRun, "firmware: an emulator's threads are cores, which
   CHECK(sample() == "1 alpha running 20000f00, 2 beta running 20000f80");
   CHECK(writes() == "^C | Hg1 g Hg2 g | Hg1 m20000f00,100 Hg2 m20000f80,80 c");
   CHECK(queue.cpu_time() == 2 * kMillisecond);
+}
+
+TEST_CASE_FIXTURE(FirmwareRun, "firmware: a probe's threads are cores if their ids and names say so, and all resume") {
+  give_threads(ScriptedProbe::Kind::with_xml, 1, 2);
+  probe.threads[1].name = "rp2040.core0";
+  probe.threads[2].name = "rp2040.core1";
+  probe.more_features = ";vContSupported+";
+  start();
+  CHECK(sample() == "1 rp2040.core0 running 20000f00, 2 rp2040.core1 running 20000f80");
+  CHECK(writes() == "^C | Hg1 g Hg2 g | Hg1 m20000f00,100 Hg2 m20000f80,80 Hg1 vCont;c");
+}
+
+TEST_CASE_FIXTURE(FirmwareRun, "firmware: after a short read, a stack is asked for in pieces") {
+  probe.longest_read = 0x400;
+  start();
+  sample();
+  sample();
+  CHECK(writes() == "^C | g | m20000800,400 m20000c00,400 c");
+  CHECK(snapshots.at(0).memory.at(0).range() == Range{0x20000800, kProbeRam.end});
+}
+
+TEST_CASE_FIXTURE(FirmwareRun, "firmware: registers without values are a lost sample") {
+  start();
+  probe.loses_registers = true;
+  CHECK(sample() == "");
+  CHECK(queue.facts().number(fact::kLost) == 1);
+}
+
+TEST_CASE_FIXTURE(FirmwareRun, "firmware: a core that is found at its entry point has been reset") {
+  SUBCASE("it has") { probe.pc = 0; }
+  SUBCASE("it has not") { probe.pc = 0x80; }
+  start();
+  CHECK(queue.facts().has(fact::kFoundInReset) == (probe.pc == 0));
 }
 
 TEST_CASE_FIXTURE(FirmwareRun, "firmware: a source may bring the registers of the tasks that wait") {

@@ -141,6 +141,7 @@ class OpenOcd(Probe):
 
     features = "PacketSize=4000;qXfer:memory-map:read+;qXfer:features:read+;qXfer:threads:read+;QStartNoAckMode+;vContSupported+"
     names = [name.replace("xpsr", "xPSR") for name in Probe.names]
+    in_g = 17
     resumes_at_detach = False
     answers_while_running = True
     unreadable = range(0)
@@ -188,13 +189,14 @@ class OpenOcd(Probe):
 class PyOcd(Probe):
     """It sends four registers with a stop, and answers while the core runs only in non-stop mode."""
 
-    features = "qXfer:features:read+;QStartNoAckMode+;QNonStop+;PacketSize=800;qXfer:memory-map:read+"
+    features = "qXfer:features:read+;QStartNoAckMode+;QNonStop+;PacketSize=800;qXfer:memory-map:read+;qXfer:threads:read+"
 
     def stop_reply(self) -> str:
         return "T02" + "".join(f"{number:02x}:{struct.pack('<I', self.state.registers[number]).hex()};" for number in (7, 13, 14, 15)) + "thread:1;"
 
     def objects(self) -> dict[str, str]:
-        return super().objects() | {"memory-map": f'<memory-map><memory type="ram" start="{RAM.start:#x}" length="{len(RAM):#x}"/></memory-map>'}
+        return super().objects() | {"threads": '<threads><thread id="1">SysTick</thread></threads>',
+                                    "memory-map": f'<memory-map><memory type="ram" start="{RAM.start:#x}" length="{len(RAM):#x}"/></memory-map>'}
 
     def answer(self, request: str) -> Optional[str]:
         if request.startswith("QNonStop:"):
@@ -230,6 +232,30 @@ class JLink(Probe):
 
     def answer(self, request: str) -> Optional[str]:
         return "" if request[0] == "D" else super().answer(request)
+
+
+class StUtil(Probe):
+    """It reads at most a page of flash at a time, and looks for an interrupt only every 100 ms."""
+
+    features = "PacketSize=3fff;qXfer:features:read+"
+
+    def read(self, address: int, size: int) -> Optional[bytes]:
+        return super().read(address, min(size, 128))
+
+    def interrupted(self) -> None:
+        time.sleep(0.1)
+        super().interrupted()
+
+
+class ProbeRs(Probe):
+    """It ends if a client goes without a detach, and answers while the core runs."""
+
+    features = "PacketSize=1000;vContSupported+;multiprocess+;QStartNoAckMode+;qXfer:features:read+"
+    answers_while_running = True
+
+    def disconnected(self) -> None:
+        if not self.requests[-1].startswith("D"):
+            self.mistakes.append("no detach")
 
 
 class Minimal(Probe):

@@ -32,4 +32,16 @@ std::vector<Core> list_cores(Stub& stub) {
   return cores;
 }
 
+void drop_cores_that_run_on(Stub& stub, std::vector<Core>& cores, CaptureQueue& queue) {
+  if (cores.size() < 2 || stub.is_emulator()) return;
+  const auto registers_of = [&](const Core& core) {
+    stub.link().send("Hg" + core.thread);
+    return stub.link().call("g").data;
+  };
+  const Bytes last = registers_of(cores.back());
+  if (last != registers_of(cores[0])) return;
+  queue.set(fact::kCoresUnseen, static_cast<int64_t>(cores.size() - 1));
+  cores.resize(1);
+}
+
 }  // namespace pmp

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "capture/capture_queue.h"
 #include "rsp/client/stub.h"
 
 namespace pmp {
@@ -16,5 +17,7 @@ struct Core {
 
 /// Waits, and needs the target to be held. There is at least one.
 std::vector<Core> list_cores(Stub& stub);
+/// Waits. OpenOCD 0.12 lists all Cortex-M cores of a group, but halts only the first, and gives its registers for each.
+void drop_cores_that_run_on(Stub& stub, std::vector<Core>& cores, CaptureQueue& queue);
 
 }  // namespace pmp

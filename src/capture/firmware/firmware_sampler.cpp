@@ -38,6 +38,7 @@ class FirmwareSampler final : public RemoteSampler {
     cores_ = list_cores(stub_);
     reader_ = std::make_unique<RegisterReader>(session_, description_, firmware_, cores_.size(), queue_);
     may_need_process_stack_ = reader_->has_process_sp();
+    drop_cores_that_run_on(stub_, cores_, queue_);
     tasks_ = open_tasks({session_, firmware_, *map_, cores_, queue_});
     if (options.wall && tasks_->cost() == TaskSource::Cost::memory_reads) queue_.set(fact::kLocksRead);
     session_.resume(StopCause::attach);
@@ -164,6 +165,8 @@ class FirmwareSampler final : public RemoteSampler {
       for (Part& part : parts_) {
         if (is_wanted(part)) request_stacks(part);
       }
+      // OpenOCD sends the next interrupt to the core that was selected last.
+      if (cores_.size() > 1 && !stub_.is_emulator()) link_.send("Hg" + cores_[0].thread);
     }
     return session_.resume(StopCause::sample);
   }

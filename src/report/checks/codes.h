@@ -37,6 +37,7 @@ constexpr WarningCode kNoMatch{"no-match"};
 constexpr WarningCode kNotRecorded{"not-recorded"};
 constexpr WarningCode kTasksUnseen{"tasks-unseen"};
 constexpr WarningCode kStackNearlyFull{"stack-nearly-full"};
+constexpr WarningCode kCoresUnseen{"cores-unseen"};
 constexpr WarningCode kChipReset{"chip-reset"};
 
 // Of a compiler's profile: see docs/optimising.md.

@@ -54,6 +54,11 @@ void check_firmware(const Summary& summary, WarningList& warnings) {
         "The core was at its reset handler when pmp connected, so this profile begins with the boot. If the "
         "server reset it, start st-util with --no-reset, or take the reset out of OpenOCD's gdb-attach handler.");
   }
+  if (facts.has(fact::kCoresUnseen)) {
+    warnings.add(warning::kCoresUnseen,
+                 "This profile lacks {}, as the server halts only the first. Give each core a port of its own, or use an OpenOCD newer than 0.12.",
+                 plural(facts.count(fact::kCoresUnseen), "core"));
+  }
   check_task_lists(summary, warnings);
   check_task_stacks(facts, warnings);
 }
