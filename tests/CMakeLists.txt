@@ -1,4 +1,4 @@
-file(GLOB programs CONFIGURE_DEPENDS programs/*.c)
+file(GLOB programs CONFIGURE_DEPENDS programs/*.c programs/locks.cpp)
 list(FILTER programs EXCLUDE REGEX "plugin")
 foreach(source ${programs})
   get_filename_component(name ${source} NAME_WE)

@@ -64,6 +64,18 @@ bool is_library_source(std::string_view path) {
   return std::ranges::any_of(markers, [&](std::string_view marker) { return contains(path, marker); });
 }
 
+bool is_rtos_function(std::string_view name, std::string_view path) {
+  const bool of_zephyr =
+      contains(path, "/zephyr/kernel/") || contains(path, "/zephyr/arch/") || contains(path, "/include/zephyr/");
+  // FreeRTOS's files have common names. Its functions begin with letters for their types, as in xQueueSend.
+  const bool of_freertos =
+      is_among(base_name(path),
+               " tasks.c queue.c list.c timers.c event_groups.c stream_buffer.c port.c portasm.c portmacro.h portASM.S "
+               "heap_1.c heap_2.c heap_3.c heap_4.c heap_5.c ") &&
+      is_among(name.substr(0, name.find_first_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ")), " prv v x ux ul uc pv px pc e ");
+  return of_zephyr || of_freertos || starts_with_any(name, {"_tx_", "_txe_", "__tx_"});
+}
+
 bool is_cpp_runtime_name(std::string_view name) {
   return is_among(outermost_scope(name), " std __gnu_cxx __cxxabiv1 __gnu_debug __pstl ") ||
          starts_with_any(name, {"operator new", "operator delete"});

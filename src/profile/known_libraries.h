@@ -17,6 +17,8 @@ bool is_system_path(std::string_view path);
 
 /// An installed header, or the source of a runtime or of a downloaded package.
 bool is_library_source(std::string_view path);
+/// Of FreeRTOS, ThreadX or Zephyr, which are compiled along with the firmware. `path` is its source file.
+bool is_rtos_function(std::string_view name, std::string_view path);
 
 // These take short names.
 bool is_cpp_runtime_name(std::string_view name);

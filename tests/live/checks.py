@@ -120,3 +120,14 @@ def assert_nested_handlers(stacks: dict[tuple[str, ...], int]) -> None:
 def assert_refused(words: str, *arguments: object, status: int = 1, **options: Any) -> None:
     result = pmp(*arguments, status=status, **options)
     assert result.stdout == "" and result.stderr.count("\n") == 1 and words in result.stderr, result.stderr
+
+
+def assert_holders(recording: str, truth: dict[str, int]) -> None:
+    """Of the lock in targets/control.c, for which the program has timed the waits."""
+    lock = profile("report", recording, "--locks", "--thread", "control")["locks"][0]
+    holders = {(each["thread"], each["function"]): each for each in lock["holders"]}
+    bus = holders[("bus", "update_device")]
+    expected = truth["update_device"] / (truth["update_device"] + truth["clean_up_table"])
+    # One clean-up more or less in the run is a tenth of the time.
+    assert abs(bus["share"] - expected) < 0.2 and lock["name"] == "devices.lock" and bus["place"] == "control.c:34"
+    assert bus["share"] + holders[("housekeeping", "clean_up_table")]["share"] > 0.85, holders

@@ -30,7 +30,7 @@ def default_way(request: pytest.FixtureRequest) -> Iterator[Way]:
 def boot_with_programs(arch: str, folder: Path, packages: tuple[str, ...] = ()) -> Iterator[Board]:
     compiler = COMPILERS[arch]
     flags = ("-mbranch-protection=standard",) if arch == "aarch64" else ()
-    names = ("split", "threads", "handlers", "library_calls", "dozer", "sleepers", "periodic", "each_call")
+    names = ("split", "threads", "handlers", "library_calls", "dozer", "sleepers", "periodic", "each_call", "control")
     files = [compile_program(name, folder / name, *flags, compiler=compiler) for name in names]
     if arch == "armhf":
         files.append(compile_program("split", folder / "split_arm", "-marm", compiler=compiler))

@@ -7,9 +7,9 @@ import pytest
 
 from bench.calls import stop_on_board
 from bench.unwinding import STRIPPED, compare_with_debug_packages
-from checks import assert_nested_handlers, assert_split, calls_until_one_is_restarted, folded, share, whole
+from checks import assert_holders, assert_nested_handlers, assert_split, calls_until_one_is_restarted, folded, share, whole
 from harness.board import Board
-from harness.processes import PROJECT, Process, profile, wait_for
+from harness.processes import PROJECT, Process, pmp, profile, wait_for
 
 FAST = ("--max-overhead", "50%", "--timeout", 60)
 
@@ -30,6 +30,12 @@ def test_nested_signal_handlers(board: Board, stack: str) -> None:
     with board.program(f"handlers {stack}") as pid:
         stacks = folded("remote", board.address, "--pid", pid, "-n", 100, "--stop", "thread", *FAST)
     assert_nested_handlers(stacks)
+
+
+def test_who_holds_the_lock(board: Board) -> None:
+    with board.program("control") as pid:
+        pmp("remote", board.address, "--pid", pid, "--locks", "--stop", "agent", "-d", 4, "-o", "run.pmp", *FAST)
+        assert_holders("run.pmp", board.finish(pid))
 
 
 def test_threads_in_wall_mode(board: Board) -> None:

@@ -63,7 +63,7 @@ def test_through_gdbserver_each_packet_is_explained() -> None:
 
 def test_every_lesson_is_listed_and_makes_its_point() -> None:
     names = [line.split()[0] for line in pmp("demo", "--list").stdout.splitlines()]
-    assert names == ["basics", "flame-graph", "few-samples", "fixed-rate", "start-up", "cpu-wall", "stops", "regression"]
+    assert names == ["basics", "flame-graph", "few-samples", "fixed-rate", "start-up", "cpu-wall", "locks", "stops", "regression"]
     text = {name: pmp("demo", name).stdout for name in names[1:]}
     few = estimates_in(text["few-samples"])
     assert len(few) == 11 and is_near_truth(few[-1])

@@ -47,6 +47,11 @@ def test_each_released_format_version_opens_whole() -> None:
     assert report["samples"]["total"] == report["samples"]["complete"] == 300 and report["note"] == "format version 1"
     assert [(each["name"], each["file"]) for each in report["rows"][:3]] == [(name, "split.c") for name in ("sixty", "thirty", "ten")]
     assert report["stops"]["count"] >= 300 and "incomplete-recording" not in codes(report)
+    second = (PROJECT / "tests/recordings/version-2.pmp", "--locks")
+    report = profile("report", *second)
+    assert report["samples"]["total"] == report["samples"]["complete"] == 450 and report["note"] == "format version 2"
+    assert {holder["function"] for holder in report["locks"][0]["holders"]} >= {"update_device", "clean_up_table"} and report["samples"]["cpu_s"] > 0
+    assert "futex" in pmp("report", second[0], "--by", "syscall").stdout and "imul" in pmp("report", second[0], "--by", "instruction").stdout
 
 
 def test_a_killed_run_opens_with_a_warning() -> None:

@@ -1,4 +1,4 @@
-"""Runs the commands of docs/tutorial.md."""
+"""Runs the commands of the tutorials in docs."""
 
 import os
 import re
@@ -10,11 +10,11 @@ from xml.etree import ElementTree
 from harness.processes import BUILD, PROJECT, Process, free_port
 
 
-def test_the_tutorial(tmp_path: Path) -> None:
-    page = (PROJECT / "docs/tutorial.md").read_text()
+def outputs_after_boot(name_of_page: str) -> list[str]:
+    page = (PROJECT / "docs" / name_of_page).read_text()
     commands = [line.replace("2345", str(port)) for port in [free_port()] for line in re.findall(r"^    \$ (.*)", page, re.MULTILINE)]
     for name, target in (("scripts", PROJECT / "scripts"), ("targets", PROJECT / "targets"), ("build", BUILD)):
-        (tmp_path / name).symlink_to(target)
+        Path(name).symlink_to(target)
     environment = os.environ | {"BROWSER": "true"}
 
     def run(command: str) -> str:
@@ -26,10 +26,20 @@ def test_the_tutorial(tmp_path: Path) -> None:
     with Process("bash", "-c", "exec " + commands[boot]) as board:
         try:
             board.line(deadline=900)
-            outputs = [run(command) for command in commands[boot + 1:]]
+            return [run(command) for command in commands[boot + 1:]]
         finally:
             board.send(signal.SIGTERM)
             board.popen.wait(60)
+
+
+def test_from_a_c_file_to_a_flame_graph() -> None:
+    outputs = outputs_after_boot("tutorial.md")
     assert "armhf" in outputs[0] and re.search(r"function\n.* checksum ", outputs[0]) and "hotspot.c:17" in "".join(outputs)
     assert "checksum" in ElementTree.tostring(ElementTree.parse("flame.svg").getroot(), encoding="unicode")
     assert "checksum" in Path("hotspot.html").read_text()
+
+
+def test_from_a_late_loop_to_the_line_of_the_holder() -> None:
+    _, locks, stalls, _ = outputs_after_boot("latency.md")
+    assert "lock devices.lock" in locks and re.search(r" bus +update_device +control.c:34 +asleep in usleep", locks)
+    assert "housekeeping held the lock in clean_up_table (control.c:42)" in stalls and "read_setpoint" in Path("control.html").read_text()

@@ -68,7 +68,8 @@ struct ScriptedProbe {
   std::string answer(std::string_view request) {
     const auto number_after = [&](size_t at) { return parse_integer(request.substr(at), 16).value(); };
     if (request.starts_with("qSupported")) {
-      return fmt::format("PacketSize=4000;qXfer:features:read+{}{}{}", kind == Kind::emulator ? "" : ";QStartNoAckMode+",
+      return fmt::format("PacketSize=4000;qXfer:features:read+{}{}{}",
+                         kind == Kind::emulator ? "" : ";QStartNoAckMode+",
                          kind == Kind::with_xml ? ";qXfer:threads:read+" : "", more_features);
     }
     if (request == "QStartNoAckMode") return "OK";

@@ -7,7 +7,8 @@ import tempfile
 from pathlib import Path
 from typing import Callable
 
-from bench import accuracy, agent, baseline, calls, costs, endurance, growth, holds, matrix, optimising, page, serial_bytes, tracing, unwinding
+from bench import accuracy, agent, baseline, calls, costs, endurance, growth, holds, latency, matrix, optimising, page, probe, serial_bytes, tracing
+from bench import unwinding
 from harness.processes import built
 
 QUICK: dict[str, Callable[[], object]] = {
@@ -32,6 +33,10 @@ SLOW: dict[str, Callable[[], object]] = {
     "scale": accuracy.scale,
     "page": page.opening,
     "optimising": optimising.loop,
+    "probe": probe.transfers,
+    "locks": latency.locks,
+    "stalls": latency.stalls,
+    "crowd": accuracy.crowd,
     "tracing": tracing.cost,
     "serial": serial_bytes.serial_bytes,
     "steps": unwinding.single_steps,

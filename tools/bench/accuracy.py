@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import tempfile
 import time
@@ -11,7 +12,7 @@ from typing import Callable
 
 from bench import peers
 from bench.holds import on_cpus
-from harness.processes import PMP, Json, built, gdbserver, pmp, profile, workload
+from harness.processes import DEADLINE, PMP, Json, Process, built, gdbserver, pmp, profile, workload
 
 
 def total_of(report: Json, name: str) -> Json:
@@ -100,3 +101,15 @@ def scale() -> None:
             print(f"  {samples:>10,} samples: {seconds[-1]:.2f} s, {usage.ru_maxrss / 1024:.0f} MB, "
                   f"{path.stat().st_size / samples:.1f} bytes a sample")
     print(f"  ten times the samples take {seconds[1] / seconds[0]:.1f} times as long\n")
+
+
+def crowd() -> None:
+    with workload("crowd", 999, 0) as target, tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "run.pmp"
+        with Process(PMP, "attach", target.pid, "-o", path, stderr=subprocess.DEVNULL) as profiler:
+            time.sleep(20)
+            target.send(signal.SIGKILL)  # Beside it, the report would take long.
+            profiler.popen.wait(DEADLINE)
+        report = profile("report", path)
+    print(f"1,000 busy threads: {report['rate_hz']['achieved']:.0f} Hz at an overhead of {report['stops']['overhead_share']:.1%}; "
+          f"{report['samples']['unsampled_s'] / report['samples']['cpu_s']:.1%} of their CPU time has no sample\n")

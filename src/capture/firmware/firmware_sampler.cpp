@@ -186,7 +186,8 @@ class FirmwareSampler final : public RemoteSampler {
 
   void find_running_tasks() {
     if (tasks_->cost() == TaskSource::Cost::memory_reads || reader_->steps_for_process_sp()) link_.wait_for_replies();
-    if (const auto registers = registers_of(parts_[0]); reader_->steps_for_process_sp() && registers && registers->exception != 0)
+    if (const auto registers = registers_of(parts_[0]);
+        reader_->steps_for_process_sp() && registers && registers->exception != 0)
       reader_->step_for_process_sp(parts_[0].replies);
     for (size_t core = 0; core < cores_.size(); ++core) {
       parts_[core].task = tasks_->running_on(core, registers_of(parts_[core]));

@@ -56,7 +56,8 @@ void check_firmware(const Summary& summary, WarningList& warnings) {
   }
   if (facts.has(fact::kCoresUnseen)) {
     warnings.add(warning::kCoresUnseen,
-                 "This profile lacks {}, as the server halts only the first. Give each core a port of its own, or use an OpenOCD newer than 0.12.",
+                 "This profile lacks {}, as the server halts only the first. Give each core a port of its own, or use "
+                 "an OpenOCD newer than 0.12.",
                  plural(facts.count(fact::kCoresUnseen), "core"));
   }
   check_task_lists(summary, warnings);
