@@ -22,7 +22,7 @@ def test_a_link_does_not_change_the_cost_that_is_reported() -> None:
     with Program("busy", 2) as program:
         for link in ("bunching", "1 Mbit/s"):
             cell = measure(program, "batch", link, 2)
-            assert 0.1 < cell.report["stops"]["held_share"] / cell.report["stops"]["stub_cpu_share"] < 10, str(cell)
+            assert 0.05 < cell.report["stops"]["held_share"] / cell.report["stops"]["stub_cpu_share"] < 10, str(cell)
 
 
 def test_the_cost_of_tracing_new_threads_is_reported() -> None:

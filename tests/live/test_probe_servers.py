@@ -42,9 +42,10 @@ def test_an_openocd_that_halts_only_one_of_two_cores() -> None:
 def test_pyocd_serves_one_run_after_another() -> None:
     # pyOCD takes the size of a list from the distance to the next variable.
     with emulated("freertos cortex-m3", "-fno-toplevel-reorder") as machine, pyocd(port := DebugPort([Core(machine.address)])) as address:
-        assert_five_tasks(machine, address, 100)
         target = (address, "--exe", machine.elf)
+        # It lists tasks only if its first client has told it the symbols.
         by_server = profile("remote", *target, *BRISK, "-n", 20, "--rtos", "server", "--mode", "wall")
+        assert_five_tasks(machine, address, 100)
         flat = profile("remote", *target, "--no-halt", "-n", 50, "-r", 100)
         assert_waiting_tasks(machine, address, 60)
     assert {each["name"] for each in by_server["threads"]} >= set(ENTRIES) and by_server["target"]["stub"] == "pyOCD"

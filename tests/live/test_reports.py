@@ -51,7 +51,8 @@ def test_each_released_format_version_opens_whole() -> None:
     report = profile("report", *second)
     assert report["samples"]["total"] == report["samples"]["complete"] == 450 and report["note"] == "format version 2"
     assert {holder["function"] for holder in report["locks"][0]["holders"]} >= {"update_device", "clean_up_table"} and report["samples"]["cpu_s"] > 0
-    assert "futex" in pmp("report", second[0], "--by", "syscall").stdout and "imul" in pmp("report", second[0], "--by", "instruction").stdout
+    assert "futex" in pmp("report", second[0], "--by", "syscall").stdout
+    assert "imul" in pmp("report", second[0], "--by", "instruction", "--focus", "clean_up_table").stdout
 
 
 def test_a_killed_run_opens_with_a_warning() -> None:

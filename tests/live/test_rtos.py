@@ -46,8 +46,8 @@ def test_tasks_that_come_and_go_while_the_lists_change(kernel: str) -> None:
         assert set(entries) <= names <= {*entries, "on_outer", "pendsv_handler", "systick_handler"}
         for name in ("odd", "even", "net"):
             stacks = folded("report", recording, "--thread", name)
-            # While the switcher is at work, the kernel's idea of the running task is not yet the core's.
-            assert sum(count for stack, count in stacks.items() if stack[0] == entries[name]) >= 0.99 * sum(stacks.values()), stacks
+            # This firmware lists a new task before it has given it a stack.
+            assert {stack[0] for stack in stacks} - {"[truncated]"} == {entries[name]}, stacks
 
 
 @pytest.mark.parametrize("kernel, pointer", [("freertos", "kernel_list_item(kJob)"), ("threadx", "0x40004000"), ("zephyr", "kernel_list_item(2)")])

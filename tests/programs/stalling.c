@@ -3,15 +3,14 @@
 
 #include "work.h"
 
-static inline __attribute__((always_inline)) void compute_for(long milliseconds) {
-  for (const int64_t end = nanoseconds(CLOCK_MONOTONIC) + milliseconds * 1000000; nanoseconds(CLOCK_MONOTONIC) < end;)
-    SPIN(2000);
-}
+// A macro, so that the time is its caller's own.
+#define COMPUTE_FOR(milliseconds) \
+  for (const int64_t end = nanoseconds(CLOCK_MONOTONIC) + (milliseconds) * 1000000L; nanoseconds(CLOCK_MONOTONIC) < end;) SPIN(20000)
 
-FRAME static void regulate(void) { compute_for(1); }
+FRAME static void regulate(void) { COMPUTE_FOR(1); }
 FRAME static void wait_for_period(void) { usleep(9000); }
 FRAME static void flush_log(long milliseconds) { usleep((useconds_t)milliseconds * 1000); }
-FRAME static void rebuild_index(long milliseconds) { compute_for(milliseconds); }
+FRAME static void rebuild_index(long milliseconds) { COMPUTE_FOR(milliseconds); }
 
 int main(int argc, char** argv) {
   const long length = number_argument(argc, argv, 2, 50);

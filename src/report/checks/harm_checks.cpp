@@ -71,7 +71,8 @@ void check_overhead(const Summary& summary, WarningList& warnings) {
 void check_burden(const Summary& summary, WarningList& warnings) {
   const Facts& facts = summary.profile.facts;
   // A dump has no length of which its stops could be a share.
-  if (summary.profile.ticks > 0) check_overhead(summary, warnings);
+  constexpr uint64_t kMostTicksOfDump = 4;
+  if (summary.profile.ticks > kMostTicksOfDump) check_overhead(summary, warnings);
   const double asked = summary.profile.asked_rate();
   if (summary.achieved_rate() < kLeastRateShare * asked && to_seconds(summary.duration) * asked >= kEnoughTicks) {
     const auto slowed_by = [&](NumberFact ticks) { return facts.count(ticks) * 2 > summary.profile.ticks; };

@@ -66,10 +66,11 @@ Json threads_of(const Summary& summary) {
   const Profile& profile = summary.profile;
   const bool knows_cpu_time = !profile.usage.empty() && summary.duration == profile.duration;
   std::map<Id, Estimate> all = summary.threads;
-  // A thread without samples is listed for its CPU time.
+  // A thread without samples is listed if it has had 1% of the CPU time.
   const Estimate none = summary.estimate({});
   for (const auto& [thread, usage] : profile.usage) {
-    if (knows_cpu_time && summary.view.admits_thread(thread) && summary.view.options().focus.empty())
+    const bool matters = 100 * static_cast<double>(usage.cpu) >= summary.accounts.cpu_time.value_or(0);
+    if (knows_cpu_time && matters && summary.view.admits_thread(thread) && summary.view.options().focus.empty())
       all.try_emplace(thread, none);
   }
   // So is a task, for its stack.

@@ -18,9 +18,14 @@ class StallSearch {
   }
 
   std::vector<Stretch> run() {
-    find_unlikely_stretches();
-    find_long_sleeps();
-    std::vector<Stretch> stalls = without_overlaps();
+    // Stalls make all other code seem rarer than it is in the thread's cycle, so a second search leaves them out.
+    std::vector<Stretch> stalls;
+    for (int search = 0; search < 2; ++search) {
+      candidates_.clear();
+      find_unlikely_stretches(stalls);
+      find_long_sleeps();
+      stalls = without_overlaps();
+    }
     return normally_cycles(stalls) ? stalls : std::vector<Stretch>();
   }
 
@@ -32,6 +37,11 @@ class StallSearch {
   }
 
   bool is_long(const Stretch& stretch) const { return length_of(stretch) >= kFewestInStall; }
+
+  bool is_within(Id piece, Id outer) const {
+    while (pieces_[piece].depth > pieces_[outer].depth) piece = pieces_[piece].parent;
+    return piece == outer;
+  }
 
   /// Every unbroken stay in a piece of code, at any depth.
   std::map<Id, std::vector<Stretch>> stays() const {
@@ -48,8 +58,10 @@ class StallSearch {
 
   /// A thread that cycles faster than the ticks is found in a piece of code at random, as often as that piece's share
   /// says. A stretch counts if it is too long for that.
-  void find_unlikely_stretches() {
+  void find_unlikely_stretches(const std::vector<Stretch>& known_stalls) {
     for (auto& [piece, own] : stays()) {
+      double elsewhere = 0;
+      for (const Stretch& stall : known_stalls) elsewhere += is_within(stall.piece, piece) || is_within(piece, stall.piece) ? 0 : length_of(stall);
       std::ranges::sort(own, {}, [this](const Stretch& stretch) { return length_of(stretch); });
       double total = 0;
       for (const Stretch& stretch : own) total += length_of(stretch);
@@ -57,7 +69,7 @@ class StallSearch {
       double shorter = 0;
       for (auto stretch = own.begin(); stretch != own.end(); shorter += length_of(*stretch++)) {
         const double longer = total - shorter;
-        const double share = (shorter + 1) / std::max(ticks_ - longer, 1.0);
+        const double share = (shorter + 1) / std::max(ticks_ - longer - elsewhere, 1.0);
         if (!is_long(*stretch) || 2 * longer > ticks_ ||
             ticks_ * std::pow(share, length_of(*stretch)) > kChanceStretches)
           continue;

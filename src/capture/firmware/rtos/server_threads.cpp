@@ -49,7 +49,7 @@ class ServerThreads final : public TaskSource {
     for (int asked = 0; asked < kMostQuestions && question.data.starts_with("qSymbol:"); ++asked) {
       const Bytes name = from_hex(cut(question.data, ':').second).value_or("");
       const auto found = std::ranges::find(symbols, std::string_view(name), &ElfSymbol::name);
-      const std::string address = found == symbols.end() ? "" : fmt::format("{:x}", found->address);
+      const std::string address = found == symbols.end() ? "" : fmt::format("{:08x}", found->address);
       question = stub_.link().call(fmt::format("qSymbol:{}:{}", address, to_hex(name)));
     }
   }
