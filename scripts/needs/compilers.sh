@@ -1,3 +1,3 @@
 # shellcheck shell=bash
-# Installs the programs that read pmp's sample profiles.
-need_packages llvm libclang-rt-dev
+# Installs the programs that read pmp's sample profiles, and what builds the programs of test_unusual_code.py.
+need_packages llvm libclang-rt-dev golang-go libboost-context-dev

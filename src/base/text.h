@@ -60,4 +60,9 @@ std::string abbreviate(std::string_view text, size_t width);
 std::string plural(uint64_t count, std::string_view noun);
 std::string with_commas(uint64_t number);
 
+/// The text from `offset` up to the next zero byte. Empty if `offset` is beyond the table.
+inline std::string_view c_string_at(std::string_view table, uint64_t offset) {
+  return offset < table.size() ? cut(table.substr(static_cast<size_t>(offset)), '\0').first : std::string_view();
+}
+
 }  // namespace pmp

@@ -7,6 +7,7 @@
 
 #include "base/checksum.h"
 #include "base/text.h"
+#include "image/dynamic_symbols.h"
 
 namespace pmp {
 namespace {
@@ -143,20 +144,24 @@ ByteView ElfFile::bytes_at(FileAddress address) {
 
 std::vector<ElfSymbol> ElfFile::functions() const {
   std::vector<ElfSymbol> symbols;
-  for (const Section& table : sections_) {
-    if (table.type != SHT_SYMTAB && table.type != SHT_DYNSYM) continue;
-    Elf_Data* data = data_of(elf_, table.index);
+  const auto add_table = [&](Elf_Data* rows, const auto& name_at) {
     GElf_Sym symbol;
-    for (int i = 1; gelf_getsym(data, i, &symbol) != nullptr; ++i) {
+    for (int i = 1; gelf_getsym(rows, i, &symbol) != nullptr; ++i) {
       const int type = GELF_ST_TYPE(symbol.st_info);
       const bool local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
       const bool label = type == STT_NOTYPE && (!local || symbol.st_size != 0);
       if (type != STT_FUNC && type != STT_GNU_IFUNC && !label) continue;
       if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS) continue;
-      const std::string_view name = cut(string_at(elf_, table.link, symbol.st_name), '@').first;
+      const std::string_view name = cut(name_at(symbol.st_name), '@').first;
       if (!name.empty() && name[0] != '$') symbols.push_back({symbol.st_value, symbol.st_size, name, local, label});
     }
+  };
+  for (const Section& table : sections_) {
+    if (table.type == SHT_SYMTAB || table.type == SHT_DYNSYM)
+      add_table(data_of(elf_, table.index), [&](size_t offset) { return string_at(elf_, table.link, offset); });
   }
+  if (const auto exported = sections_.empty() ? find_dynamic_symbols(elf_, head_) : std::nullopt)
+    add_table(exported->rows, [&](size_t offset) { return c_string_at(exported->names, offset); });
   return symbols;
 }
 

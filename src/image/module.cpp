@@ -4,6 +4,7 @@
 #include <elfutils/libdw.h>
 
 #include <algorithm>
+#include <iterator>
 
 namespace pmp {
 
@@ -52,6 +53,7 @@ const SymbolTable& Module::symbols() {
     const std::vector<ElfSymbol> some = file->functions();
     all.insert(all.end(), some.begin(), some.end());
   }
+  if (!debug()->has_section(".symtab")) std::ranges::copy(go_table_.functions(), std::back_inserter(all));
   return symbols_.emplace(std::move(all), *debug()->head().arch, debug()->code_ranges());
 }
 
@@ -60,14 +62,15 @@ bool Module::damaged() const {
 }
 
 uint64_t Module::bias(const Mapping& mapping) const {
+  const uint64_t offset = mapping.offset - files_.start_in_archive;
   // lld and mold let segments share a page of the file, so the offset alone does not tell the segment.
   for (const Segment& segment : head_.segments) {
-    if (segment.type == PT_LOAD && segment.executable && segment.offset < mapping.offset + mapping.range.size() &&
-        mapping.offset < segment.offset + segment.memory_size) {
-      return mapping.range.start - mapping.offset - (segment.address - segment.offset);
+    if (segment.type == PT_LOAD && segment.executable && segment.offset < offset + mapping.range.size() &&
+        offset < segment.offset + segment.memory_size) {
+      return mapping.range.start - offset - (segment.address - segment.offset);
     }
   }
-  return mapping.range.start - mapping.offset;
+  return mapping.range.start - offset;
 }
 
 }  // namespace pmp

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "image/elf_file.h"
+#include "image/go_table.h"
 #include "image/symbol_table.h"
 #include "memory/memory_map.h"
 
@@ -18,6 +19,7 @@ class Module {
     std::unique_ptr<ElfFile> binary;
     std::unique_ptr<ElfFile> debug;
     std::unique_ptr<ElfFile> mini_debug;
+    uint64_t start_in_archive = 0;  ///< Where the binary begins in the file that is mapped.
   };
 
   Module(const CodeFile& file, ElfHead head, Files files);
@@ -32,6 +34,7 @@ class Module {
   ElfFile* debug() const;
   Dwarf* dwarf();
   const SymbolTable& symbols();
+  const GoTable& go_table() const { return go_table_; }
   bool damaged() const;
 
   /// What to subtract from an address in `mapping` to get the address in the file.
@@ -45,6 +48,7 @@ class Module {
   bool firmware_;
   ElfHead head_;
   Files files_;
+  GoTable go_table_ = files_.binary ? GoTable(*files_.binary) : GoTable();
   std::optional<SymbolTable> symbols_;
   std::optional<Dwarf*> dwarf_;
 };

@@ -52,6 +52,15 @@ ModuleFinder::File ModuleFinder::find_binary(const CodeFile& file, const ElfHead
   return nullptr;
 }
 
+ModuleFinder::File ModuleFinder::find_in_archive(const CodeFile& file, const ElfHead& running, uint64_t start) const {
+  constexpr uint64_t kLargestLibrary = 256 << 20;
+  Fd archive = file.content ? file.content.duplicate() : paths_.sysroot.empty() ? Fd() : Fd::open(paths_.sysroot + file.path);
+  if (!archive) archive = fetch_(file, "");  // The archive has no build ID.
+  const uint64_t size = archive.size().value_or(0);
+  if (size <= start) return nullptr;
+  return matching(ElfFile::open(Fd::in_memory(archive.read_at(start, std::min(size - start, kLargestLibrary))), file.path), file, running);
+}
+
 std::vector<std::string> ModuleFinder::debug_roots(const CodeFile& file) const {
   std::vector<std::string> roots;
   for (const std::string& directory : paths_.debug_dirs)
@@ -119,9 +128,10 @@ ModuleFinder::File ModuleFinder::find_supplement(const CodeFile& file, const Elf
   return find_by_build_id(file, to_hex(id));
 }
 
-std::unique_ptr<Module> ModuleFinder::find(const CodeFile& file, ElfHead running) const {
+std::unique_ptr<Module> ModuleFinder::find(const CodeFile& file, ElfHead running, uint64_t start_in_archive) const {
   Module::Files files;
-  files.binary = find_binary(file, running);
+  files.start_in_archive = start_in_archive;
+  files.binary = start_in_archive == 0 ? find_binary(file, running) : find_in_archive(file, running, start_in_archive);
   if (files.binary) running = files.binary->head();
   if (!files.binary || !files.binary->has_debug_info()) files.debug = find_debug(file, running, files.binary.get());
   if (files.binary && !files.debug) files.mini_debug = open_mini_debug(*files.binary);

@@ -23,13 +23,14 @@ class ModuleFinder {
       : paths_(std::move(paths)), fetch_(std::move(fetch)), mismatch_(std::move(mismatch)) {}
 
   /// `running` is what is known of the build that ran.
-  std::unique_ptr<Module> find(const CodeFile& file, ElfHead running) const;
+  std::unique_ptr<Module> find(const CodeFile& file, ElfHead running, uint64_t start_in_archive = 0) const;
 
  private:
   using File = std::unique_ptr<ElfFile>;
 
   File matching(File candidate, const CodeFile& file, const ElfHead& running) const;
   File find_binary(const CodeFile& file, const ElfHead& running) const;
+  File find_in_archive(const CodeFile& file, const ElfHead& running, uint64_t start) const;
   File find_debug(const CodeFile& file, const ElfHead& running, const ElfFile* binary) const;
   File find_by_build_id(const CodeFile& file, const std::string& build_id) const;
   File find_supplement(const CodeFile& file, const ElfFile& debug) const;

@@ -62,12 +62,24 @@ const Mapping* MemoryMap::find(Address address) const {
   return at != mappings.end() && at->range.contains(address) ? &*at : nullptr;
 }
 
+uint64_t MemoryMap::start_in_archive(const Mapping& code) const {
+  constexpr uint64_t kLargestPage = 64 << 10;
+  if (!code.path.ends_with(".apk") && !code.path.ends_with(".zip") && !code.path.ends_with(".jar")) return 0;
+  // Up to its code, a library lies in memory as in the file, but for a page of padding.
+  const auto before = std::find_if(mappings.rend() - (&code - mappings.data()), mappings.rend(),
+                                   [&](const Mapping& each) { return same_file(each, code); });
+  const bool is_its_head = before != mappings.rend() && !before->executable && before->offset <= code.offset &&
+                           (code.range.start - before->range.start) - (code.offset - before->offset) <= kLargestPage;
+  return is_its_head ? before->offset : code.offset;
+}
+
 Range MemoryMap::head_of(const Mapping& code) const {
   if (code.is_vdso())
     return {code.range.start, code.range.start + std::min<uint64_t>(code.range.size(), CodeFile::kLargestVdso)};
+  const uint64_t start = start_in_archive(code);
   for (auto index = static_cast<size_t>(&code - mappings.data()) + 1; index-- > 0;) {
     const Mapping& mapping = mappings[index];
-    if (mapping.offset == 0 && same_file(mapping, code)) {
+    if (mapping.offset == start && same_file(mapping, code)) {
       return {mapping.range.start, mapping.range.start + CodeFile::kHeadSize};
     }
   }

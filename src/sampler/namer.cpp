@@ -84,12 +84,12 @@ void Namer::report_files(Facts& facts) const {
       return (module.binary() != nullptr && module.binary()->has_section(section)) ||
              (module.debug() != nullptr && module.debug()->has_section(section));
     };
-    if (!has(".symtab") && !has(".gnu_debugdata") && module.path() != "[vdso]") {
+    if (!has(".symtab") && !has(".gnu_debugdata") && !has(".gopclntab") && module.path() != "[vdso]") {
       facts.include(fact::kWithoutSymbols, base_name(module.path()));
     }
     // Where tables are not the rule, the sections are there all the same, and next to empty.
     const bool tables_are_usual = rules->code().arch().eh_frame_is_usual;
-    if (!has(".debug_frame") && !(tables_are_usual && has(".eh_frame"))) {
+    if (!has(".debug_frame") && !has(".gopclntab") && !(tables_are_usual && has(".eh_frame"))) {
       facts.include(fact::kWithoutTables, base_name(module.path()));
     }
     if (!symbolizer.damaged()) continue;

@@ -24,7 +24,16 @@ std::vector<SourceFrame> Symbolizer::frames_at(FileAddress address) {
   const SymbolTable::Symbol* symbol = rules_.module().symbols().covering(address);
   std::vector<SourceFrame> frames;
   if (dwarf_) frames = dwarf_->frames_at(address, symbol == nullptr ? Range{} : symbol->range);
-  if (frames.empty()) frames.emplace_back();
+  if (frames.empty()) {
+    SourceFrame& frame = frames.emplace_back();
+    if (const auto go = rules_.module().go_table().at(address)) {
+      frame.file = go->file;
+      frame.line = go->line;
+      const auto start = rules_.module().go_table().at({symbol == nullptr ? address.value : symbol->range.start}).value_or(*go);
+      frame.declared_file = start.file;
+      frame.declared_line = start.line;
+    }
+  }
   SourceFrame& outer = frames.back();
   // The debug information has a C library's internal name (__GI___libc_malloc), the symbol table the known one.
   // For C++ it is the other way round: an inlined copy and the function itself must get the same name.

@@ -7,11 +7,11 @@ const std::vector<Rule>& Site::other_rules() {
   return *derived_rules;
 }
 
-ModuleRules* ModuleCache::get(const std::shared_ptr<const CodeFile>& file, const Arch& arch) {
+ModuleRules* ModuleCache::get(const std::shared_ptr<const CodeFile>& file, const Arch& arch, uint64_t start_in_archive) {
   if (!file->head.empty() && !file->head.starts_with("\177ELF")) return nullptr;
   Entry& entry = by_identity_[{file->path, file->head}];
   if (!entry.module) {
-    entry.module = finder_.find(*file, ElfHead::parse(file->head));
+    entry.module = finder_.find(*file, ElfHead::parse(file->head), start_in_archive);
     entry.rules = std::make_unique<ModuleRules>(*entry.module, arch);
   }
   return entry.rules.get();
@@ -40,14 +40,14 @@ Site& AddressSpace::find_site(uint64_t key, Address pointer, bool in_call) {
   Site& site = sites_[key];
   site.executable = executable;
   site.code = {pointer, in_call};
-  site.module = executable && mapping->file ? modules_.get(mapping->file, arch_) : nullptr;
+  site.module = executable && mapping->file ? modules_.get(mapping->file, arch_, map_->start_in_archive(*mapping)) : nullptr;
   site.plausible = executable;
   if (site.module == nullptr) return site;
 
   site.code.pointer -= site.module->module().bias(*mapping);
   site.starts_function = map_->bare_metal && site.module->starts_function(site.code.pointer);
   if (site.module->module().binary() != nullptr && in_call && !site.module->code().call_before(site.code.pointer)) {
-    site.table_rule = site.module->signal_rule(site.code.pointer);
+    site.table_rule = site.module->made_up_return_rule(site.code.pointer);
     site.plausible = site.table_rule.has_value();
     site.code.in_call = false;
     return site;

@@ -33,7 +33,7 @@ class ModuleCache {
   explicit ModuleCache(ModuleFinder finder) : finder_(std::move(finder)) {}
 
   /// Null if the file is no ELF file, as with the shared memory in which some compilers generate code.
-  ModuleRules* get(const std::shared_ptr<const CodeFile>& file, const Arch& arch);
+  ModuleRules* get(const std::shared_ptr<const CodeFile>& file, const Arch& arch, uint64_t start_in_archive = 0);
 
  private:
   struct Entry {

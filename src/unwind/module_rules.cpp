@@ -4,6 +4,7 @@
 
 #include "unwind/analysis/to_return.h"
 #include "unwind/exidx.h"
+#include "unwind/go_rules.h"
 
 namespace pmp {
 namespace {
@@ -43,6 +44,18 @@ std::optional<Rule> ModuleRules::signal_rule(CodePointer pointer) {
     return rule;
   }
   return std::nullopt;
+}
+
+std::optional<Rule> ModuleRules::made_up_return_rule(CodePointer pointer) {
+  if (auto rule = signal_rule(pointer)) return rule;
+  const FileAddress address{arch_.untagged(pointer)};
+  const SymbolTable::Symbol* symbol = module_.symbols().covering(address);
+  const auto go = module_.go_table().at(address);
+  // A goroutine returns into runtime.goexit, and a fiber of Boost.Context into the function that has made it.
+  if (!(go && go->is_outermost) && (symbol == nullptr || symbol->name != "make_fcontext")) return std::nullopt;
+  Rule rule;
+  rule.outermost = true;
+  return rule;
 }
 
 /// The code at the entry point runs to a call that does not return. A dynamic linker's goes on to a jump.
@@ -96,6 +109,7 @@ std::optional<Rule> ModuleRules::table_rule(const CodeSite& site) {
   code_.forget_instructions();
   const bool firmware = module_.is_firmware();
   if (auto rule = firmware ? std::nullopt : signal_rule(site.pointer)) return rule;
+  if (const auto go = module_.go_table().at(site.lookup(arch_))) return go_rule(*go, arch_, site.in_call);
   if (starts_process(site) || (!firmware && starts_thread(site))) {
     Rule rule;
     rule.outermost = true;
@@ -120,7 +134,7 @@ std::optional<Rule> ModuleRules::table_rule(const CodeSite& site) {
 }
 
 std::vector<Rule> ModuleRules::derived_rules(const CodeSite& site) {
-  if (module_.binary() == nullptr) return {};
+  if (module_.binary() == nullptr || module_.go_table().at(site.lookup(arch_))) return {};
   code_.forget_instructions();
   const uint64_t address = site.lookup(arch_).value;
   std::vector<Rule> rules;

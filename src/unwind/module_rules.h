@@ -30,8 +30,8 @@ class ModuleRules {
   Module& module() const { return module_; }
   Code& code() { return code_; }
 
-  /// The rule for returning from a signal handler, if the code at `pointer` does that.
-  std::optional<Rule> signal_rule(CodePointer pointer);
+  /// For a return address that follows no call: the rule, if the kernel or a library of coroutines has put it there.
+  std::optional<Rule> made_up_return_rule(CodePointer pointer);
   /// The rule that is certain and quick to find, if there is one.
   std::optional<Rule> table_rule(const CodeSite& site);
   /// The rules that the instructions suggest, the most trustworthy first.
@@ -51,6 +51,8 @@ class ModuleRules {
   bool never_returns(const CodeSite& site);
 
  private:
+  /// The rule for returning from a signal handler, if the code at `pointer` does that.
+  std::optional<Rule> signal_rule(CodePointer pointer);
   bool starts_process(const CodeSite& site);
   bool starts_thread(const CodeSite& site);
 

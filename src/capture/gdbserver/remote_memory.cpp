@@ -1,5 +1,7 @@
 #include "capture/gdbserver/remote_memory.h"
 
+#include <algorithm>
+
 namespace pmp {
 
 void RemoteMemory::note_state(const TaskStat& before, const TaskStat& after) {
@@ -8,7 +10,7 @@ void RemoteMemory::note_state(const TaskStat& before, const TaskStat& after) {
 }
 
 void RemoteMemory::refresh_if_due(int tid) {
-  if (stale_ && now() >= not_before_) refresh(tid);
+  if (stale_ && (now() >= not_before_ || now() < watchful_until_)) refresh(tid);
 }
 
 void RemoteMemory::refresh(int tid) {
@@ -62,6 +64,13 @@ void RemoteMemory::open_files(int tid, const std::shared_ptr<MemoryMap>& map, co
       const Mapping* now_there = map->find(snapshot.registers.pc);
       if (now_there == nullptr || !now_there->executable) snapshot.map = map_;
     }
+    // While libraries take turns at one address, a map that is read late names the wrong one.
+    constexpr Nanos kWatchfulFor = 2 * kSecond;
+    const auto is_swapped = [this](const Mapping& mapping) {
+      const Mapping* before = mapping.file ? map_->find(mapping.range.start) : nullptr;
+      return before != nullptr && before->file && before->file != mapping.file;
+    };
+    if (std::ranges::any_of(map->mappings, is_swapped)) watchful_until_ = now() + kWatchfulFor;
     map_ = map;
     finish_reading(stale_ ? waiting_at_start_ : waiting_.size());
   });

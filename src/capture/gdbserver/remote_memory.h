@@ -44,6 +44,7 @@ class RemoteMemory {
   bool reading_ = false;
   Nanos began_at_ = 0;
   Nanos not_before_ = 0;
+  Nanos watchful_until_ = 0;
 };
 
 }  // namespace pmp

@@ -88,6 +88,11 @@ struct ParsedFrame {
 
   void parse_eu_stack(std::string_view text, std::string_view more) {
     if (text.starts_with("- 1")) text = trim(text.substr(3));  // What -a says of a return address.
+    // pt-pmp joins the line with the source file to the frame's.
+    if (const size_t gap = text.rfind("   "); more.empty() && gap != std::string_view::npos && contains(text.substr(gap), ":")) {
+      more = trim(text.substr(gap));
+      text = trim(text.substr(0, gap));
+    }
     const size_t dash = text.starts_with("- ") ? 0 : text.rfind(" - ");
     if (dash != std::string_view::npos) module = trim(text.substr(dash + 2));
     name = plain_name(trim(text.substr(0, dash)));
@@ -96,7 +101,10 @@ struct ParsedFrame {
 
   void parse_gdb(std::string_view text) {
     const size_t arguments = start_of_arguments(text);
-    name = plain_name(trim(text.substr(0, arguments)));
+    // pt-pmp writes eu-stack's frames as gdb would, but without arguments.
+    const size_t place = arguments == std::string_view::npos ? text.rfind(" at ") : std::string_view::npos;
+    name = plain_name(trim(text.substr(0, std::min(arguments, place))));
+    if (place != std::string_view::npos) set_place(text.substr(place + 4));
     if (arguments == std::string_view::npos || text.ends_with(')')) return;
     if (const size_t at = text.rfind(") at "); at != std::string_view::npos) set_place(text.substr(at + 5));
     if (const size_t at = text.rfind(") from "); file.empty() && at != std::string_view::npos)
