@@ -54,3 +54,5 @@ foreach(file ${live_tests})
   add_test(NAME ${name} COMMAND ${PMP_PYTHON} -B -m pytest -q ${file} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT PMP_BUILD=${PROJECT_BINARY_DIR} RUN_SERIAL ON TIMEOUT 1500)
 endforeach()
+# It samples nothing, so it may share the machine with the unit tests and the simulations.
+set_tests_properties(steps PROPERTIES RUN_SERIAL OFF)

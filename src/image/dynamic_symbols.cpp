@@ -50,10 +50,14 @@ std::optional<DynamicSymbols> find_dynamic_symbols(Elf* elf, const ElfHead& head
   Elf_Data* entries = loaded_data(elf, head, segment->address, segment->file_size, ELF_T_DYN);
   std::map<int64_t, uint64_t> values;
   GElf_Dyn entry;
-  for (int i = 0; gelf_getdyn(entries, i, &entry) != nullptr && entry.d_tag != DT_NULL; ++i) values[entry.d_tag] = entry.d_un.d_val;
+  for (int i = 0; gelf_getdyn(entries, i, &entry) != nullptr && entry.d_tag != DT_NULL; ++i)
+    values[entry.d_tag] = entry.d_un.d_val;
 
-  const std::vector<uint32_t> hash = values.contains(DT_HASH) ? loaded_words(elf, head, values[DT_HASH], 2) : std::vector<uint32_t>();
-  const uint64_t count = !hash.empty() ? hash[1] : values.contains(DT_GNU_HASH) ? count_by_gnu_hash(elf, head, values[DT_GNU_HASH]) : 0;
+  const std::vector<uint32_t> hash =
+      values.contains(DT_HASH) ? loaded_words(elf, head, values[DT_HASH], 2) : std::vector<uint32_t>();
+  const uint64_t count = !hash.empty()                  ? hash[1]
+                         : values.contains(DT_GNU_HASH) ? count_by_gnu_hash(elf, head, values[DT_GNU_HASH])
+                                                        : 0;
   if (count == 0 || count > kMostDynamicSymbols) return std::nullopt;
   Elf_Data* rows = loaded_data(elf, head, values[DT_SYMTAB], gelf_fsize(elf, ELF_T_SYM, count, EV_CURRENT), ELF_T_SYM);
   const Elf_Data* names = loaded_data(elf, head, values[DT_STRTAB], values[DT_STRSZ], ELF_T_BYTE);

@@ -36,7 +36,8 @@ std::string_view GoTable::name_of(uint64_t function) const {
 std::vector<ElfSymbol> GoTable::functions() const {
   std::vector<ElfSymbol> symbols;
   for (uint64_t i = 0; i < count_; ++i) {
-    if (start_of(i + 1) > start_of(i) && !name_of(i).empty()) symbols.push_back({start_of(i), start_of(i + 1) - start_of(i), name_of(i)});
+    if (start_of(i + 1) > start_of(i) && !name_of(i).empty())
+      symbols.push_back({start_of(i), start_of(i + 1) - start_of(i), name_of(i)});
   }
   return symbols;
 }
@@ -69,11 +70,15 @@ std::optional<GoTable::Entry> GoTable::at(FileAddress address) const {
   // A record has: start, name, arguments, deferred calls, then the series of frame size, file and line, a count, its
   // unit's first file, from Go 1.20 its first line, and a byte each for its kind and its flags.
   const uint64_t record = record_of(function);
-  const auto value = [&](uint64_t field) { return value_in(number_at(record + 4 * field), address.value - start_of(function)); };
+  const auto value = [&](uint64_t field) {
+    return value_in(number_at(record + 4 * field), address.value - start_of(function));
+  };
   const uint64_t flags = number_at(record + (has_start_lines_ ? 41 : 37), 1);
-  Entry entry{name_of(function), "", static_cast<uint32_t>(value(6).value_or(0)), value(4), (flags & 1) != 0, (flags & 2) != 0};
+  Entry entry{name_of(function), "", static_cast<uint32_t>(value(6).value_or(0)), value(4), (flags & 1) != 0,
+              (flags & 2) != 0};
   if (const auto file = value(5))
-    entry.file = c_string_at(table_, files_ + number_at(units_ + 4 * (number_at(record + 32) + static_cast<uint64_t>(*file))));
+    entry.file =
+        c_string_at(table_, files_ + number_at(units_ + 4 * (number_at(record + 32) + static_cast<uint64_t>(*file))));
   return entry;
 }
 

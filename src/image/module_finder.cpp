@@ -54,11 +54,15 @@ ModuleFinder::File ModuleFinder::find_binary(const CodeFile& file, const ElfHead
 
 ModuleFinder::File ModuleFinder::find_in_archive(const CodeFile& file, const ElfHead& running, uint64_t start) const {
   constexpr uint64_t kLargestLibrary = 256 << 20;
-  Fd archive = file.content ? file.content.duplicate() : paths_.sysroot.empty() ? Fd() : Fd::open(paths_.sysroot + file.path);
+  Fd archive = file.content             ? file.content.duplicate()
+               : paths_.sysroot.empty() ? Fd()
+                                        : Fd::open(paths_.sysroot + file.path);
   if (!archive) archive = fetch_(file, "");  // The archive has no build ID.
   const uint64_t size = archive.size().value_or(0);
   if (size <= start) return nullptr;
-  return matching(ElfFile::open(Fd::in_memory(archive.read_at(start, std::min(size - start, kLargestLibrary))), file.path), file, running);
+  return matching(
+      ElfFile::open(Fd::in_memory(archive.read_at(start, std::min(size - start, kLargestLibrary))), file.path), file,
+      running);
 }
 
 std::vector<std::string> ModuleFinder::debug_roots(const CodeFile& file) const {

@@ -62,7 +62,8 @@ struct MemoryMap {
   static MemoryMap parse(std::string_view text);
 
   const Mapping* find(Address address) const;
-  /// Android maps libraries straight from an APK, which is a zip file. This is where in it the library of `code` begins.
+  /// Android maps libraries straight from an APK, which is a zip file. This is where in it the library of `code`
+  /// begins.
   uint64_t start_in_archive(const Mapping& code) const;
   /// Where the start of `code`'s file is mapped; for the vDSO, all of it.
   Range head_of(const Mapping& code) const;

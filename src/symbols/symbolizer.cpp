@@ -24,16 +24,8 @@ std::vector<SourceFrame> Symbolizer::frames_at(FileAddress address) {
   const SymbolTable::Symbol* symbol = rules_.module().symbols().covering(address);
   std::vector<SourceFrame> frames;
   if (dwarf_) frames = dwarf_->frames_at(address, symbol == nullptr ? Range{} : symbol->range);
-  if (frames.empty()) {
-    SourceFrame& frame = frames.emplace_back();
-    if (const auto go = rules_.module().go_table().at(address)) {
-      frame.file = go->file;
-      frame.line = go->line;
-      const auto start = rules_.module().go_table().at({symbol == nullptr ? address.value : symbol->range.start}).value_or(*go);
-      frame.declared_file = start.file;
-      frame.declared_line = start.line;
-    }
-  }
+  if (frames.empty()) frames.emplace_back();
+  add_go_lines(address, symbol, frames.back());
   SourceFrame& outer = frames.back();
   // The debug information has a C library's internal name (__GI___libc_malloc), the symbol table the known one.
   // For C++ it is the other way round: an inlined copy and the function itself must get the same name.
@@ -45,6 +37,19 @@ std::vector<SourceFrame> Symbolizer::frames_at(FileAddress address) {
   std::erase_if(frames, [](const SourceFrame& frame) { return frame.name.empty(); });
   drop_repeated_function(frames, symbol);
   return frames;
+}
+
+/// For a stripped program, and for debug information that does not say where functions begin, as before Go 1.20.
+void Symbolizer::add_go_lines(FileAddress address, const SymbolTable::Symbol* symbol, SourceFrame& frame) {
+  const GoTable& table = rules_.module().go_table();
+  if (const auto here = frame.line == 0 ? table.at(address) : std::nullopt) {
+    frame.file = here->file;
+    frame.line = here->line;
+  }
+  if (const auto start = frame.declared_line == 0 && symbol != nullptr ? table.at({symbol->range.start}) : std::nullopt) {
+    frame.declared_file = start->file;
+    frame.declared_line = start->line;
+  }
 }
 
 void Symbolizer::name_without_symbol(FileAddress address, SourceFrame& frame) {

@@ -23,6 +23,7 @@ class Symbolizer {
   bool damaged() const { return rules_.module().damaged() || (dwarf_ && dwarf_->damaged()); }
 
  private:
+  void add_go_lines(FileAddress address, const SymbolTable::Symbol* symbol, SourceFrame& frame);
   void name_without_symbol(FileAddress address, SourceFrame& frame);
 
   ModuleRules& rules_;

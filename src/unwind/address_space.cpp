@@ -7,7 +7,8 @@ const std::vector<Rule>& Site::other_rules() {
   return *derived_rules;
 }
 
-ModuleRules* ModuleCache::get(const std::shared_ptr<const CodeFile>& file, const Arch& arch, uint64_t start_in_archive) {
+ModuleRules* ModuleCache::get(const std::shared_ptr<const CodeFile>& file, const Arch& arch,
+                              uint64_t start_in_archive) {
   if (!file->head.empty() && !file->head.starts_with("\177ELF")) return nullptr;
   Entry& entry = by_identity_[{file->path, file->head}];
   if (!entry.module) {
@@ -40,7 +41,8 @@ Site& AddressSpace::find_site(uint64_t key, Address pointer, bool in_call) {
   Site& site = sites_[key];
   site.executable = executable;
   site.code = {pointer, in_call};
-  site.module = executable && mapping->file ? modules_.get(mapping->file, arch_, map_->start_in_archive(*mapping)) : nullptr;
+  site.module =
+      executable && mapping->file ? modules_.get(mapping->file, arch_, map_->start_in_archive(*mapping)) : nullptr;
   site.plausible = executable;
   if (site.module == nullptr) return site;
 

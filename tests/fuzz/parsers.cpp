@@ -143,7 +143,7 @@ void read_instructions(ByteView input) {
     rules.derived_rules({pointer, in_call});
   }
   rules.code().call_before(pointer);
-  rules.signal_rule(pointer);
+  rules.made_up_return_rule(pointer);
   rules.is_at_syscall(pointer);
   rules.is_asleep_at(pointer);
   rules.never_returns({pointer, false});

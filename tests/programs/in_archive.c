@@ -16,7 +16,8 @@ int main(int argc, char** argv) {
   const ElfW(Ehdr)* header = (void*)base;
   const ElfW(Phdr)* segments = (void*)(base + header->e_phoff);
   for (int i = 0; i < header->e_phnum; ++i) {
-    if ((segments[i].p_flags & PF_X) != 0) mprotect(base + (segments[i].p_vaddr & -kPage), segments[i].p_filesz, PROT_READ | PROT_EXEC);
+    if ((segments[i].p_flags & PF_X) != 0)
+      mprotect(base + (segments[i].p_vaddr & -kPage), segments[i].p_filesz, PROT_READ | PROT_EXEC);
   }
   begin(NULL);
   while (!finished) ((void (*)(void))(base + header->e_entry))();

@@ -4,8 +4,10 @@
 #include "work.h"
 
 // A macro, so that the time is its caller's own.
-#define COMPUTE_FOR(milliseconds) \
-  for (const int64_t end = nanoseconds(CLOCK_MONOTONIC) + (milliseconds) * 1000000L; nanoseconds(CLOCK_MONOTONIC) < end;) SPIN(20000)
+#define COMPUTE_FOR(milliseconds)                                                  \
+  for (const int64_t end = nanoseconds(CLOCK_MONOTONIC) + (milliseconds)*1000000L; \
+       nanoseconds(CLOCK_MONOTONIC) < end;)                                        \
+  SPIN(20000)
 
 FRAME static void regulate(void) { COMPUTE_FOR(1); }
 FRAME static void wait_for_period(void) { usleep(9000); }

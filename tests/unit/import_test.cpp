@@ -98,8 +98,10 @@ TEST_CASE("the frames of gdb and eu-stack") {
   CHECK(converted("PID 7 - process\nTID 7:\n#0  0x01     - /bin/app\n#1  0x02 - 1 ns::f(int) - /bin/app\n    a.c:3:5\n"
                   "#2  0x03\n") == "[unknown];ns::f;[app] 1\n");
   // As pt-pmp saves them.
-  CHECK(converted("TID 7:\n#0  0x01 crc - /app   /src/crc.c:12:5\nTID 8:\n#0  0x02 crc - /app   /src/crc.c:13:9\n") == "crc 2\n");
-  CHECK(converted("Thread 7 (LWP 7):\n#0 0x01 in crc at crc.c:12:5\nThread 8 (LWP 8):\n#0 0x02 in crc at crc.c:13\n") == "crc 2\n");
+  CHECK(converted("TID 7:\n#0  0x01 crc - /app   /src/crc.c:12:5\nTID 8:\n#0  0x02 crc - /app   /src/crc.c:13:9\n") ==
+        "crc 2\n");
+  CHECK(converted("Thread 7 (LWP 7):\n#0 0x01 in crc at crc.c:12:5\nThread 8 (LWP 8):\n#0 0x02 in crc at crc.c:13\n") ==
+        "crc 2\n");
 }
 
 TEST_CASE("whatever is in a pprof file, the result is a report or an error") {

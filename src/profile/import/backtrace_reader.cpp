@@ -89,7 +89,8 @@ struct ParsedFrame {
   void parse_eu_stack(std::string_view text, std::string_view more) {
     if (text.starts_with("- 1")) text = trim(text.substr(3));  // What -a says of a return address.
     // pt-pmp joins the line with the source file to the frame's.
-    if (const size_t gap = text.rfind("   "); more.empty() && gap != std::string_view::npos && contains(text.substr(gap), ":")) {
+    if (const size_t gap = text.rfind("   ");
+        more.empty() && gap != std::string_view::npos && contains(text.substr(gap), ":")) {
       more = trim(text.substr(gap));
       text = trim(text.substr(0, gap));
     }

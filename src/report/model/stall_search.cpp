@@ -61,7 +61,8 @@ class StallSearch {
   void find_unlikely_stretches(const std::vector<Stretch>& known_stalls) {
     for (auto& [piece, own] : stays()) {
       double elsewhere = 0;
-      for (const Stretch& stall : known_stalls) elsewhere += is_within(stall.piece, piece) || is_within(piece, stall.piece) ? 0 : length_of(stall);
+      for (const Stretch& stall : known_stalls)
+        elsewhere += is_within(stall.piece, piece) || is_within(piece, stall.piece) ? 0 : length_of(stall);
       std::ranges::sort(own, {}, [this](const Stretch& stretch) { return length_of(stretch); });
       double total = 0;
       for (const Stretch& stretch : own) total += length_of(stretch);
