@@ -46,7 +46,8 @@ void Symbolizer::add_go_lines(FileAddress address, const SymbolTable::Symbol* sy
     frame.file = here->file;
     frame.line = here->line;
   }
-  if (const auto start = frame.declared_line == 0 && symbol != nullptr ? table.at({symbol->range.start}) : std::nullopt) {
+  if (const auto start =
+          frame.declared_line == 0 && symbol != nullptr ? table.at({symbol->range.start}) : std::nullopt) {
     frame.declared_file = start->file;
     frame.declared_line = start->line;
   }

@@ -1,5 +1,6 @@
 """Whether stops change the results of system calls, and whether pmp reports each change."""
 
+import itertools
 import os
 import subprocess
 import tempfile
@@ -69,7 +70,7 @@ def here() -> None:
     print(f"System calls under the stops of {PMP.name} attach, one kind at a time")
     calls = subprocess.check_output([built("each_call"), "--list"], text=True).split()
     for title, prefix, options in (("as root", (), ()), ("as a user", WITHOUT_ROOT, ()), ("with --accept-risk", (), ("--accept-risk",))):
-        summarise(title, [stop_in_calls([call], "-r", "5khz", "-n", 2000, "-d", 2, *options, prefix=prefix) for call in calls])
+        summarise(title, [stop_in_calls([call], "-r", "5khz", "-n", 2500, "-d", 2, *options, prefix=prefix) for call in calls])
     summarise("in a sandbox", [stop_in_calls(["--sandbox", call], "-r", "5khz", "-n", 2000, "-d", 2) for call in SLEEPS])
     print()
 
@@ -78,9 +79,11 @@ def on_board(arch: str, old: bool) -> None:
     with tempfile.TemporaryDirectory() as folder:
         program = compile_program("each_call", Path(folder, "each_call"), "-static", compiler=COMPILERS[arch])
         with boot(arch, [program], old=old, cpus=2) as board:
-            groups = ((("--sandbox", *SLEEPS), 30), (UNCHANGED, 20), (TRANSFERS, 20))
-            for calls, seconds in groups:
-                summarise(f"{arch}, Linux {board.run('uname -r')}, {calls[0]} and others", [stop_on_board(board, calls, "-r", 500, "-d", seconds)])
+            trials: list[Trial] = []
+            groups = itertools.cycle((("--sandbox", *SLEEPS), UNCHANGED, TRANSFERS, SLEEPS))
+            while sum(trial.stops for trial in trials) < 10_000 or len(trials) < 4:
+                trials.append(stop_on_board(board, next(groups), "-r", 500, "-d", 10))
+            summarise(f"{arch}, Linux {board.run('uname -r')}", trials)
 
 
 def on_boards() -> None:

@@ -7,24 +7,47 @@ namespace {
 
 constexpr size_t kLongestStat = 1024;
 
+/// gdbserver's parent, or that of the shell between them.
+std::optional<int> find_ssh_server(HostFiles& files) {
+  auto stat = TaskStat::parse(files.read_now("/proc/self/stat"));
+  for (int generation = 0; stat && generation < 2; ++generation) {
+    const int parent = stat->parent;
+    stat = TaskStat::parse(files.read_now(fmt::format("/proc/{}/stat", parent)));
+    if (stat && (stat->name.starts_with("sshd") || stat->name == "dropbear")) return parent;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 StubClock::StubClock(Session& session, CaptureQueue& queue) : session_(session), queue_(queue) {
-  const bool has_schedstat = cpu_time_in(session_.files().read_now("/proc/self/schedstat")).has_value();
-  session_.files().open(has_schedstat ? "/proc/self/schedstat" : "/proc/self/stat", [this](int fd) { fd_ = fd; });
+  HostFiles& files = session_.files();
+  const bool has_schedstat = cpu_time_in(files.read_now("/proc/self/schedstat")).has_value();
+  std::vector<std::string> processes{"self"};
+  if (const auto server = session_.link().traits().spawned ? find_ssh_server(files) : std::nullopt)
+    processes.push_back(std::to_string(*server));
+  for (const std::string& process : processes) {
+    files.open(fmt::format("/proc/{}/{}", process, has_schedstat ? "schedstat" : "stat"), [this](int fd) {
+      if (fd != HostFiles::kNone) clocks_.push_back({fd});
+    });
+  }
   session_.link().wait_for_replies();
 }
 
 void StubClock::read() {
   next_reading_ = now() + (session_.link().in_lockstep() ? 2 * kSecond : 50 * kMillisecond);
   const ProfilerTime::Work work = std::exchange(work_, ProfilerTime::Work::ticks);
-  session_.files().read(fd_, 0, kLongestStat, [this, work](const std::optional<Bytes>& text) {
-    const std::optional<Nanos> total = cpu_time_in(text.value_or(""));
-    const std::optional<Nanos> before = total ? std::exchange(last_, total) : std::nullopt;
-    if (!total || !before || *total < *before) return;
-    queue_.add_profiler_time({*total - *before, work});
-    queue_.count(fact::kStubCpuTime, *total - *before);
-  });
+  for (ProcessClock& clock : clocks_) {
+    session_.files().read(clock.fd, 0, kLongestStat, [this, work, &clock](const std::optional<Bytes>& text) {
+      const std::optional<Nanos> total = cpu_time_in(text.value_or(""));
+      const std::optional<Nanos> before = total ? std::exchange(clock.last, total) : std::nullopt;
+      if (!total || !before || *total < *before) return;
+      used_ += *total - *before;
+      if (&clock != &clocks_.back()) return;
+      queue_.add_profiler_time({used_, work});
+      queue_.count(fact::kStubCpuTime, std::exchange(used_, 0));
+    });
+  }
 }
 
 void StubClock::read_if_due() {
@@ -32,7 +55,7 @@ void StubClock::read_if_due() {
 }
 
 void StubClock::restart() {
-  last_.reset();
+  for (ProcessClock& clock : clocks_) clock.last.reset();
   next_reading_ = 0;
 }
 
