@@ -65,7 +65,7 @@ Nanos CostMeter::add(const Burden& burden, Nanos elapsed) {
 
 void CostMeter::publish(Facts& facts) const {
   const auto whole = [](double time) { return std::llround(std::clamp(time, 0.0, static_cast<double>(kNever))); };
-  facts.set(fact::kLostTime, whole(std::max(total_.lost(), tracing_ + std::min(total_.held, total_.really_held()))));
+  facts.set(fact::kLostTime, whole(std::max(total_.lost(), tracing_ + total_.held - total_.doubtful)));
   if (total_.waited > 0) facts.set(fact::kWaitTime, whole(total_.waited));
   if (tracing_ > 0) facts.set(fact::kTracingTime, whole(tracing_));
   if (total_.doubtful == 0) return;

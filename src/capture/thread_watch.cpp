@@ -116,7 +116,10 @@ Ledger& ThreadWatch::ledger() {
   // Much of a young thread's time may come after its last poll, where no ledger hears of it.
   constexpr double kYoungFor = 100.0 * kMillisecond;
   constexpr double kSeldom = 0.1;
-  const bool shares = shared_ledgers_ && !steady() && total_time_ > kYoungFor && total_used_ < kSeldom * total_time_;
+  // One that is always runnable runs so seldom only in a crowd.
+  constexpr double kSeldomIfSteady = 0.01;
+  const bool shares =
+      shared_ledgers_ && total_time_ > kYoungFor && total_used_ < (steady() ? kSeldomIfSteady : kSeldom) * total_time_;
   return shares ? shared_ledgers_->for_bursts_of(usual_burst()) : own_ledger_;
 }
 

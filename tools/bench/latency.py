@@ -27,10 +27,10 @@ def locks() -> None:
     with workload("control") as target:
         for way, (command, *arguments) in ways(target.pid):
             holds: dict[bool, list[float]] = {False: [], True: []}
-            for with_locks in (False, True) * 2:
+            for with_locks in (False, True) * 5:
                 options = ("--locks",) if with_locks else ("--mode", "wall")
-                holds[with_locks].append(profile(str(command), *arguments, "-d", 2, *options)["stops"]["hold_us"]["p50"])
-            print(f"  {way:6} hold {statistics.mean(holds[True]) / statistics.mean(holds[False]):.2f} times")
+                holds[with_locks].append(profile(str(command), *arguments, "-d", 1, "-r", 500, *options)["stops"]["hold_us"]["p50"])
+            print(f"  {way:6} hold {statistics.median(holds[True]) / statistics.median(holds[False]):.2f} times")
     for index in range(3):
         with workload("control") as target, tempfile.TemporaryDirectory() as folder:
             for way, arguments in (each for number, each in enumerate(ways(target.pid)) if number == index):

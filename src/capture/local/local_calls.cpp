@@ -27,7 +27,8 @@ void LocalProcess::watch_transfers(const Tick& tick, LocalThread& thread) {
       !sees_kernel_stacks())
     return;
   ProcFile::Buffer buffer;
-  const std::string_view counts = ProcFile(pid_, thread.watch.tid(), "io").read(buffer);
+  if (thread.watch.steady() && !many_runnable_) thread.io.keep_open();
+  const std::string_view counts = thread.io.read(buffer);
   const auto since_last = [&](std::string_view field, uint64_t& last) {
     const uint64_t total = parse_integer(proc_field(counts, field)).value_or(0);
     return total - std::exchange(last, total);

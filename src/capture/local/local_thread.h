@@ -30,7 +30,8 @@ struct LocalThread {
         stat(process, tid, "stat"),
         schedstat(process, tid, "schedstat"),
         syscall(process, tid, "syscall"),
-        kernel_stack(process, tid, "stack") {}
+        kernel_stack(process, tid, "stack"),
+        io(process, tid, "io") {}
 
   int pid;
   ThreadWatch watch;
@@ -38,6 +39,7 @@ struct LocalThread {
   ProcFile schedstat;
   ProcFile syscall;
   ProcFile kernel_stack;
+  ProcFile io;
 
   /// A stopper has a request for it. Until that is done, its files are neither opened nor closed.
   std::atomic<bool> stop_pending = false;
