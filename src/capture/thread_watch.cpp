@@ -25,7 +25,7 @@ bool ThreadWatch::parked(const Tick& tick) const { return polls_ > 0 && tick.tim
 
 bool ThreadWatch::is_far_back_in_line(const Tick& tick) const {
   const Nanos waited = tick.time - last_turn_at_.value_or(0);
-  return last_turn_at_ && stat_.runnable() && waited > 2 * tick.span && waited < last_wait_ * 3 / 4;
+  return last_turn_at_ && stat_.runnable() && waited > 2 * tick.span && waited < last_wait_ * 7 / 8;
 }
 
 bool ThreadWatch::is_due(const Tick& tick, size_t parked_threads) {
