@@ -48,6 +48,8 @@ find_package(CLI11 REQUIRED)
 foreach(library libdw libelf capstone libzstd zlib liblzma libmd pugixml ncursesw)
   pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
+# ncurses asks for an older _XOPEN_SOURCE than C++ has anyway, which would clash with the precompiled headers.
+set_target_properties(PkgConfig::ncursesw PROPERTIES INTERFACE_COMPILE_OPTIONS "")
 # For its demangler of Rust's symbols.
 find_library(PMP_LIBIBERTY iberty REQUIRED)
 find_path(PMP_DIRECTORY_OF_LIBIBERTY libiberty/demangle.h REQUIRED)

@@ -1,18 +1,15 @@
 """Each way to reach a real gdbserver."""
 
-import contextlib
 import os
 import shutil
 import signal
-import subprocess
 from pathlib import Path
-from typing import Iterator
 
 import pytest
 
 from checks import assert_refused, assert_share, result_of, sampling, share, whole
 from harness.board import foreign_root
-from harness.processes import DEADLINE, PROJECT, Process, built, free_port, gdbserver, is_free, profile, wait_for, workload
+from harness.processes import DEADLINE, PROJECT, Process, built, gdbserver, is_free, profile, wait_for, workload
 from harness.serial_line import SerialLine, gdbserver_on_serial
 from harness.ssh import ssh_server
 

@@ -111,5 +111,7 @@ def crowd() -> None:
             target.send(signal.SIGKILL)  # Beside it, the report would take long.
             profiler.popen.wait(DEADLINE)
         report = profile("report", path)
+        samples = pmp("report", path, "-f", "jsonl", "--from", 5, "--to", 15).stdout.splitlines()
+    print(f"From 5 s to 15 s, {len(samples) / 10:.0f} samples a second")
     print(f"1,000 busy threads: {report['rate_hz']['achieved']:.0f} Hz at an overhead of {report['stops']['overhead_share']:.1%}; "
           f"{report['samples']['unsampled_s'] / report['samples']['cpu_s']:.1%} of their CPU time has no sample\n")

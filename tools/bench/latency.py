@@ -1,5 +1,6 @@
 """--locks and --stalls, on programs that time their own waits."""
 
+import contextlib
 import signal
 import statistics
 import subprocess
@@ -7,44 +8,33 @@ import tempfile
 from pathlib import Path
 from typing import Iterator
 
-from harness.processes import DEADLINE, PMP, Json, Process, built, counts_in, gdbserver, profile, wait_for, workload
+from harness.processes import DEADLINE, PMP, Process, built, counts_in, gdbserver, profile, wait_for, workload
 
 
-def holders_of(report: Json) -> dict[str, Json]:
-    """Of targets/control.c's lock, by function."""
-    return {holder["function"]: holder for holder in report["locks"][0]["holders"]}
-
-
-def ways(pid: int) -> Iterator[tuple[str, tuple[object, ...]]]:
-    yield "local", ("attach", pid)
+@contextlib.contextmanager
+def reaching(way: str, pid: int) -> Iterator[tuple[object, ...]]:
     with gdbserver(options=("--multi",)) as (address, _):
-        for stop in ("auto", "agent"):
-            yield stop, ("remote", address, "--pid", pid, "--sysroot", "/", "--stop", stop)
+        yield ("attach", pid) if way == "local" else ("remote", address, "--pid", pid, "--sysroot", "/", "--stop", way)
 
 
 def locks() -> None:
-    print("Holders of the control loop's lock in 8 s, and the median hold with and without --locks")
-    with workload("control") as target:
-        for way, (command, *arguments) in ways(target.pid):
-            holds: dict[bool, list[float]] = {False: [], True: []}
-            for with_locks in (False, True) * 5:
-                options = ("--locks",) if with_locks else ("--mode", "wall")
-                holds[with_locks].append(profile(str(command), *arguments, "-d", 1, "-r", 500, *options)["stops"]["hold_us"]["p50"])
-            print(f"  {way:6} hold {statistics.median(holds[True]) / statistics.median(holds[False]):.2f} times")
-    for index in range(3):
-        with workload("control") as target, tempfile.TemporaryDirectory() as folder:
-            for way, arguments in (each for number, each in enumerate(ways(target.pid)) if number == index):
-                recording = Path(folder) / "run.pmp"
-                with Process(PMP, *arguments, "--locks", "-d", 8, "-o", recording, stderr=subprocess.DEVNULL) as profiler:
-                    wait_for(recording.exists, "the run to begin")
-                    target.send(signal.SIGUSR1)
-                    profiler.popen.wait(DEADLINE)
-                truth = target.finish()
-                found = holders_of(profile("report", recording, "--locks", "--thread", "control"))
-                total = truth["update_device"] + truth["clean_up_table"]
-                print(f"  {way:6} " + "; ".join(f"{name} {truth[name] / total:.1%}, said {found[name]['share']:.1%} "
-                                                f"({found[name]['run_low']:.0%} to {found[name]['run_high']:.0%})" for name in ("update_device", "clean_up_table"))
-                      + "".join(f"; {name} {each['share']:.1%}" for name, each in found.items() if name not in truth))
+    print("The median hold with --locks against --mode wall, and the holders of a control loop's lock in 8 s")
+    for way in ("local", "auto", "agent"):
+        with workload("control") as target, reaching(way, target.pid) as (command, *arguments), tempfile.TemporaryDirectory() as folder:
+            holds: dict[str, list[float]] = {"--locks": [], "--mode=wall": []}
+            for option in list(holds) * 5:
+                holds[option].append(profile(str(command), *arguments, "-d", 1, "-r", 500, option)["stops"]["hold_us"]["p50"])
+            recording = Path(folder) / "run.pmp"
+            with Process(PMP, command, *arguments, "--locks", "-d", 8, "-o", recording, stderr=subprocess.DEVNULL) as profiler:
+                wait_for(recording.exists, "the run to begin")
+                target.send(signal.SIGUSR1)
+                profiler.popen.wait(DEADLINE)
+            truth = target.finish()
+            holders = profile("report", recording, "--locks", "--thread", "control")["locks"][0]["holders"]
+        print(f"  {way}: hold {statistics.median(holds['--locks']) / statistics.median(holds['--mode=wall']):.2f} times")
+        for each in holders:
+            print(f"    {each['function']:18} {each['share']:5.1%} ({each['run_low']:.0%} to {each['run_high']:.0%}), "
+                  f"truly {truth.get(each['function'], 0) / (truth['update_device'] + truth['clean_up_table']):.1%}")
     print()
 
 

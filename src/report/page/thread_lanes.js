@@ -50,7 +50,7 @@ export class ThreadLanes {
     this.showKind = makeSwitch("lane-kinds", this.pools.length > 0 ? kinds : [], (lanes) => change({ lanes }));
     byId("threads").hidden = false;
     const shown = run.blocked ? THREAD_STATES : [];
-    byId("states").append(...shown.map((state, i) => make("li", "", swatch({ kind: "own hot", hue: 58 }, state), STATE_WORDS[i])));
+    byId("states").append(...shown.map((state, i) => make("li", "", swatch({ kind: "own hot", hue: 58, light: 0 }, state), STATE_WORDS[i])));
     if (run.stalls.length > 0) byId("states").append(make("li", "", make("span", "swatch stall"), "stall"));
     byId("lanes").addEventListener("pointerleave", hideTooltip);
   }
