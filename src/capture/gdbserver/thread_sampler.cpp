@@ -283,7 +283,7 @@ void sample_thread(NonStopSession& session, RemoteProcess& process, const Thread
 void sample_thread_by_thread(NonStopSession& session, RemoteProcess& process, const Tick& tick) {
   std::vector<Thread> threads = process.due(tick, process.options().once);
   // Those that seldom run may soon be asleep again, so they are polled last and stopped first.
-  std::ranges::stable_partition(threads, [](const Thread& thread) { return !thread->watch.busy(); });
+  std::stable_partition(threads.begin(), threads.end(), [](const Thread& thread) { return !thread->watch.busy(); });
   const bool glances = !process.options().wall && threads.size() > kFewToPoll;
   for (auto thread = threads.rbegin(); thread != threads.rend(); ++thread)
     glances ? process.glance_at(tick, *thread) : process.read_state(tick, *thread);
@@ -292,7 +292,8 @@ void sample_thread_by_thread(NonStopSession& session, RemoteProcess& process, co
   session.link().wait_for_replies();
   process.read_new_locks();
   // What a lock's holder is doing has to be seen before it lets go.
-  std::ranges::stable_partition(threads, [&](const Thread& thread) { return process.holds_lock(*thread); });
+  std::stable_partition(threads.begin(), threads.end(),
+                        [&](const Thread& thread) { return process.holds_lock(*thread); });
   const int program = session.execs();
   for (const Thread& thread : threads) {
     const Nanos span = thread->watch.take_span();

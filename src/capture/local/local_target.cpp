@@ -144,7 +144,8 @@ class LocalTarget final : public Target {
   }
 
   void settle() override {
-    const Nanos deadline = now() + 200 * kMillisecond;
+    // What a stop that is given up has done to a system call can't be seen. But in a crowd, waiting would take long.
+    const Nanos deadline = now() + (runnable_ > kManyRunnable ? 200 * kMillisecond : 2 * kSecond);
     for (const auto& stopper : stoppers_) {
       stopper->wait_until_done(deadline);
       stopper->cancel();
