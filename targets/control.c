@@ -16,7 +16,7 @@ static struct {
 static _Atomic int64_t waiting_since = INT64_MAX;
 static _Atomic int64_t waited_for_bus;
 static _Atomic int64_t waited_for_cleanup;
-static _Atomic int cleanups;
+static _Atomic int64_t cleanups;
 
 static void restart_counts(int signal) {
   (void)signal;
@@ -78,7 +78,7 @@ int main(int argc, char** argv) {
   signal(SIGUSR1, restart_counts);
   begin(argc > 1 ? argv[1] : NULL);
   for (; !finished; usleep(5000)) read_setpoint();
-  printf("update_device=%lld clean_up_table=%lld cleanups=%d\n", (long long)waited_for_bus / 1000,
-         (long long)waited_for_cleanup / 1000, cleanups);
+  printf("update_device=%lld clean_up_table=%lld cleanups=%lld\n", (long long)waited_for_bus / 1000,
+         (long long)waited_for_cleanup / 1000, (long long)cleanups);
   return 0;
 }
