@@ -109,6 +109,7 @@ class LocalTarget final : public Target {
     const std::set<int> busy_cpus =
         real_time == StopPlanner::RealTime::none ? steadily_used_cpus(requests) : std::set<int>();
     const std::optional<int> nursery = cpu_of_new_threads(requests);
+    if (nursery && !options_.wall) drop_new_threads_elsewhere(requests);
     // Not by the clock: while we waited for our CPU, the target had it.
     const Nanos spent = own_cpu_time() - cpu_before;
     std::vector<StopJob> jobs = planner_.plan(std::move(requests), {tick, sched_getcpu(), spent, by_timer, real_time});
@@ -226,6 +227,16 @@ class LocalTarget final : public Target {
     new_thread_sightings_ = new_thread_sightings_ * kKeptPerTick + (found != requests.end() ? 1 : 0);
     if (found != requests.end()) new_thread_cpu_ = found->cpu;
     return new_thread_sightings_ > kLeastSightings ? std::optional(new_thread_cpu_) : std::nullopt;
+  }
+
+  /// On another CPU, the stop would find such a thread only late in its life, if at all. It is better to have no
+  /// sample, which the report then says, than one that is wrong without a word.
+  static void drop_new_threads_elsewhere(std::vector<StopRequest>& requests) {
+    std::erase_if(requests, [here = sched_getcpu()](const StopRequest& each) {
+      const bool is_too_young = each.is_new && each.cpu != here && each.sched && each.sched->ran < kMillisecond;
+      if (is_too_young) each.thread->stop_pending = false;
+      return is_too_young;
+    });
   }
 
   /// A real-time thread would starve a stopper on its CPU, perhaps while that holds another thread.
