@@ -2,7 +2,7 @@
 
 import math
 
-from checks import folded, whole
+from checks import folded
 from harness.firmware import Machine
 from harness.processes import Json, pmp, profile
 
@@ -15,6 +15,11 @@ def thread(report: Json, name: str) -> Json:
     return dict(next(each for each in report["threads"] if each["name"] == name))
 
 
+def is_nearly_all_whole(report: Json) -> bool:
+    """99%. In a short run, two halts in the middle of a switch of tasks would be more than the rest."""
+    return bool(report["samples"]["truncated"] <= max(0.01 * report["samples"]["total"], 3))
+
+
 def assert_five_tasks(machine: Machine, address: str, samples: int) -> None:
     def free_bytes() -> list[int]:
         machine.assert_unharmed()
@@ -24,7 +29,7 @@ def assert_five_tasks(machine: Machine, address: str, samples: int) -> None:
     pmp("remote", address, "--exe", machine.elf, *BRISK, "-n", samples, "-o", "cpu.pmp")
     after = free_bytes()
     report = profile("report", "cpu.pmp")
-    assert whole(report) >= 0.99
+    assert is_nearly_all_whole(report)
     for (name, truth), most, least in zip(SHARES.items(), before, after):
         task = thread(report, name)
         # Five standard errors, and a little for the handlers of the timer.
@@ -39,7 +44,7 @@ def assert_waiting_tasks(machine: Machine, address: str, samples: int) -> None:
     pmp("remote", address, "--exe", machine.elf, *BRISK, "-n", samples, "--locks", "-o", "wall.pmp")
     machine.assert_unharmed()
     report = profile("report", "wall.pmp", "--locks")
-    assert whole(report) >= 0.99 and report["samples"]["lost"] == 0
+    assert is_nearly_all_whole(report) and report["samples"]["lost"] == 0
     for name, entry in ENTRIES.items():
         stacks = folded("report", "wall.pmp", "--thread", name)
         assert {stack[0] for stack in stacks} <= {entry, "[truncated]"} and any("end_turn" in stack for stack in stacks), stacks

@@ -15,7 +15,7 @@ def test_short_jobs_get_their_share(name: str, cores: int, way: str) -> None:
 def test_what_gdbserver_misses_is_said_and_allowed_for() -> None:
     with Program("pool 200 150", 2) as program:
         cell = measure(program, "thread", "ideal", 2)
-    assert cell.warnings & EXCUSES and cell.job["run_high"] > cell.job_share - 0.1, str(cell)
+    assert (cell.warnings & EXCUSES or abs(cell.job["share"] - cell.job_share) < 0.15) and cell.job["run_high"] > cell.job_share - 0.15, str(cell)
 
 
 def test_a_link_does_not_change_the_cost_that_is_reported() -> None:

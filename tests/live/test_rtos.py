@@ -9,6 +9,8 @@ from firmware_checks import BRISK, SHARES, assert_five_tasks, assert_waiting_tas
 from harness.firmware import emulated
 from harness.processes import pmp, profile
 
+FIRST_HANDLER = 100_001
+
 
 @pytest.mark.parametrize("firmware", [
     "freertos cortex-m0", "freertos cortex-m4f", "freertos cortex-m33", "freertos riscv32", "threadx cortex-m4f", "threadx riscv64",
@@ -42,8 +44,8 @@ def test_tasks_that_come_and_go_while_the_lists_change(kernel: str) -> None:
     entries = {"sensor": "device_task", "motor": "device_task", "logger": "logger_task", "net": "net_task", "ui": "ui_task", "odd": "odd_task",
                "even": "even_task"}
     for recording in ("cpu.pmp", "wall.pmp"):
-        names = {each["name"] for each in profile("report", recording)["threads"]}
-        assert set(entries) <= names <= {*entries, "on_outer", "pendsv_handler", "systick_handler"}
+        names = {each["name"] for each in profile("report", recording)["threads"] if each["tid"] < FIRST_HANDLER}
+        assert names == set(entries)
         for name in ("odd", "even", "net"):
             stacks = folded("report", recording, "--thread", name)
             # This firmware lists a new task before it has given it a stack.

@@ -66,6 +66,7 @@ FRAME static void parse_packet(void) {
   volatile uintptr_t packet[kStackWords - 44];
   packet[0] = rounds;
   work(15);
+  yield();
   packet[1] = packet[0];
 #else
   work(15);
