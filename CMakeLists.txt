@@ -45,7 +45,9 @@ find_package(Boost 1.74 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
-foreach(library libdw libelf capstone libzstd zlib liblzma libmd pugixml ncursesw)
+# Capstone 6 has renamed much of what the ARM decoder uses.
+pkg_check_modules(capstone REQUIRED IMPORTED_TARGET "capstone<6")
+foreach(library libdw libelf libzstd zlib liblzma libmd pugixml ncursesw)
   pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
 # ncurses asks for an older _XOPEN_SOURCE than C++ has anyway, which would clash with the precompiled headers.

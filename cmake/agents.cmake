@@ -10,7 +10,9 @@ set(agent_triple_armhf arm-linux-gnueabi)
 set(agent_triple_aarch64 aarch64-linux-gnu)
 set(agent_triple_x86_64 x86_64-linux-gnu)
 set(agent_triple_i386 i686-linux-gnu)
-set(PMP_AGENTS "armhf;aarch64;x86_64;i386" CACHE STRING "The CPUs to build the agent for")
+set(agent_triple_mipsel mipsel-linux-gnu)
+set(agent_triple_mips mips-linux-gnu)
+set(PMP_AGENTS "armhf;aarch64;x86_64;i386;mipsel;mips" CACHE STRING "The CPUs to build the agent for")
 
 set(agent_flags -std=c++20 -Oz -DNDEBUG -Wall -Wextra -Wno-missing-field-initializers -Wno-psabi -Wno-maybe-uninitialized
                 -Wno-subobject-linkage -fno-pie -fwhole-program -D_FILE_OFFSET_BITS=64 -DFMT_HEADER_ONLY

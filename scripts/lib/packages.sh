@@ -9,7 +9,7 @@ export BUILD_PACKAGES
 # Installs the compilers that build the agent for the CPUs other than this machine's.
 need_agent_compilers() {
   local triple compilers=()
-  for triple in arm-linux-gnueabi aarch64-linux-gnu x86_64-linux-gnu i686-linux-gnu; do
+  for triple in arm-linux-gnueabi aarch64-linux-gnu x86_64-linux-gnu i686-linux-gnu mipsel-linux-gnu mips-linux-gnu; do
     command -v "$triple-g++" >/dev/null || compilers+=("g++-${triple/_/-}")
   done
   ((${#compilers[@]} == 0)) || need_packages "${compilers[@]}"

@@ -11,6 +11,7 @@ struct ElfIdentity {
   uint64_t machine;
   unsigned word_size;
   ByteOrder byte_order;
+  uint64_t flags;
 };
 
 std::optional<ElfIdentity> identity_of(ByteView header) {
@@ -20,7 +21,10 @@ std::optional<ElfIdentity> identity_of(ByteView header) {
     return std::nullopt;
   }
   const ByteOrder order = header[EI_DATA] == ELFDATA2MSB ? ByteOrder::big : ByteOrder::little;
-  return ElfIdentity{load_number(&header[kMachineOffset], 2, order), header[EI_CLASS] == ELFCLASS64 ? 8U : 4U, order};
+  const bool wide = header[EI_CLASS] == ELFCLASS64;
+  const size_t flags = wide ? offsetof(Elf64_Ehdr, e_flags) : offsetof(Elf32_Ehdr, e_flags);
+  return ElfIdentity{load_number(&header[kMachineOffset], 2, order), wide ? 8U : 4U, order,
+                     header.size() < flags + 4 ? 0 : load_number(&header[flags], 4, order)};
 }
 
 std::string machine_name(uint64_t machine) {
@@ -46,12 +50,13 @@ std::string machine_name(uint64_t machine) {
 
 const Arch* arch_for_architecture(std::string_view architecture, const Arch* expected) {
   for (const Arch* arch : all_archs()) {
-    if (architecture.empty() || architecture == arch->stub.family) return expected;
     for (const std::string_view prefix : split(arch->stub.architectures, ' ')) {
       if (architecture.starts_with(prefix)) return arch;
     }
   }
-  return nullptr;
+  const bool is_left_open = architecture.empty() || (expected != nullptr && !expected->stub.family.empty() &&
+                                                     architecture.starts_with(expected->stub.family));
+  return is_left_open ? expected : nullptr;
 }
 
 }  // namespace
@@ -70,6 +75,7 @@ std::string arch_names() {
 }
 
 const Arch* arch_named(std::string_view name) {
+  if (name == "armel") return &arch_armhf();  // They differ only in floating point.
   for (const Arch* arch : all_archs()) {
     if (arch->name == name) return arch;
   }
@@ -93,7 +99,7 @@ const Arch* arch_for_elf(ByteView header) {
   if (!file) return nullptr;
   for (const Arch* arch : all_archs()) {
     if (arch->elf_machine == file->machine && arch->word_size == file->word_size &&
-        arch->byte_order == file->byte_order) {
+        arch->byte_order == file->byte_order && (arch->foreign_elf_flags & file->flags) == 0) {
       return arch;
     }
   }
@@ -111,7 +117,8 @@ std::string describe_elf_cpu(ByteView header) {
   const auto file = identity_of(header);
   if (!file) return "";
   return std::string(file->byte_order == ByteOrder::big ? "big" : "little") + "-endian " +
-         (file->word_size == 8 ? "64" : "32") + "-bit " + machine_name(file->machine);
+         (file->word_size == 8 ? "64" : "32") + "-bit " + machine_name(file->machine) +
+         (file->machine == EM_MIPS && (file->flags & EF_MIPS_ABI2) != 0 ? " with the n32 ABI" : "");
 }
 
 }  // namespace pmp

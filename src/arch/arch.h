@@ -17,7 +17,7 @@ namespace pmp {
 /// How debugger stubs speak of a CPU.
 struct StubNames {
   std::string_view architectures;  ///< What <architecture> can start with in a target description.
-  std::string_view family;         ///< An <architecture> that leaves open which of several CPUs it is.
+  std::string_view family;         ///< How one starts that, failing those, leaves open which of several CPUs it is.
   /// The reply to `g`, as gdb assumes it of a stub with no description. Empty if that can't be relied on.
   std::string_view usual_registers;
 };
@@ -38,11 +38,18 @@ struct FrameRecord {
   int8_t caller_fp;
 };
 
+/// The registers that Go's runtime gives a meaning.
+struct GoRegisters {
+  Reg goroutine = kNoRegister;
+  Reg saved_sp = kNoRegister;  ///< The goroutine's stack pointer, while it reads the clock on the thread's own stack.
+};
+
 /// All that pmp knows about a CPU, except how to read its instructions, which is in decoder.h. Code outside arch/
 /// asks for a property, and never which CPU it is. docs/architecture.md says how to add one.
 struct Arch {
   std::string_view name;
   uint16_t elf_machine;
+  uint32_t foreign_elf_flags = 0;  ///< Bits of e_flags that mark another ABI, with the same machine and word size.
   uint8_t word_size;
   ByteOrder byte_order = ByteOrder::little;
   StubNames stub;
@@ -60,6 +67,7 @@ struct Arch {
   uint8_t mode_bit = 0;
   uint32_t thumb_status_bit = 0;  ///< The bit of the status register that does so.
   bool always_thumb = false;
+  uint8_t delay_slot = 0;  ///< The bytes between a call and the address that it returns to.
 
   // Frames.
   uint32_t red_zone = 0;                    ///< Bytes below the stack pointer at which unwind tables may still point.
@@ -71,16 +79,21 @@ struct Arch {
   bool uses_exidx = false;              ///< C++ exceptions are unwound with the tables of ARM's EHABI.
 
   // Linux. Lists of registers are as RegisterLayout takes them.
-  std::string_view ptrace_registers;  ///< NT_PRSTATUS.
+  std::string_view ptrace_registers;
+  PtraceRequests ptrace_requests;
   std::string_view signal_registers;
   std::vector<SignalFrame> signal_frames;
   SignalTable signals;
   SyscallTable syscalls;
   Reg syscall_number;
   Reg syscall_result;
+  /// As the kernel leaves them. Any further arguments are on the stack, above an empty word for each of these.
   std::vector<Reg> syscall_arguments;
   Reissue reissue = Reissue::impossible;
   BreakpointTable breakpoint;
+  std::string_view kernel_helpers;  ///< A mapping without a file, in which the kernel offers functions with no frame.
+
+  GoRegisters go;
 
   BareMetalTable bare_metal;
 

@@ -38,7 +38,7 @@ struct InstructionSet {
 
   std::unique_ptr<Decoder> (*make_decoder)();
   uint8_t alignment;
-  std::vector<uint8_t> call_sizes;
+  std::vector<uint8_t> call_sizes;  ///< Also those of the instruction that loads a system call's number.
   /// Adds where the bytes in `code` would call to, if they were instructions. Fast, and sometimes wrong.
   void (*find_call_targets)(ByteView code, uint64_t address, std::vector<uint64_t>& targets);
   /// Weeds out those targets by the kBeforeFunction bytes before each. Null if few are wrong.

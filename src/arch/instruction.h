@@ -51,7 +51,8 @@ struct Instruction {
   uint8_t size = 0;
   Flow flow = Flow::next;
   uint8_t condition = kAlways;
-  uint8_t if_then = 0;  ///< The operand of a Thumb IT instruction.
+  uint8_t if_then = 0;                    ///< The operand of a Thumb IT instruction.
+  bool has_effects_if_not_taken = false;  ///< A branch that includes its delay slot.
   bool padding = false;
   bool waits = false;      ///< For an interrupt or an event.
   bool ends_trap = false;  ///< A return to code that was interrupted.

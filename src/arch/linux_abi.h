@@ -1,12 +1,26 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <string_view>
 #include <vector>
+
+#include "arch/registers.h"
 
 // What Linux does differently from one CPU to the next.
 
 namespace pmp {
+
+/// Reads a process's memory, as far as it is mapped.
+using ReadMemory = std::function<Bytes(Range)>;
+
+/// PTRACE_GETREGS and PTRACE_SETREGS, for a CPU on which the register set NT_PRSTATUS is not enough.
+struct PtraceRequests {
+  int get = 0;
+  int set = 0;
+  uint32_t size = 0;
+};
 
 /// Where the kernel keeps the interrupted registers while a signal handler runs.
 struct SignalFrame {
@@ -28,15 +42,21 @@ struct SignalTable {
 struct SyscallTable {
   /// Lists of names, in the order of their numbers. Each list counts from 0, and NUMBER:NAME skips ahead.
   std::vector<std::string_view> names;
+  uint32_t first_number = 0;  ///< Added to the numbers in those lists.
   uint32_t exit = 0;
   std::string_view instruction;
   std::string_view thumb_instruction;
   /// A bit of the pc that the CPU drops when the kernel returns to the program. Not needed for Reissue::restart_code.
   uint64_t ignored_pc_bit = 0;
-  /// Some kernels show every call as number 0 in /proc/PID/syscall.
-  bool zero_may_be_any = false;
+  /// Some kernels show one of these numbers in /proc/PID/syscall, whatever the call is.
+  std::vector<int64_t> unsure_numbers;
   /// The ptrace register set with the number of the call, if the kernel forgets that before a stop.
   int number_register_set = 0;
+  /// A register that is set when a call has failed. The result is then the error's number, and not its negative.
+  Reg error_flag = kNoRegister;
+  /// Where the kernel keeps the number of a failed call only: finds that of a call that has just returned.
+  std::optional<uint64_t> (*number_of_successful_call)(const Arch&, const Registers&, const ReadMemory&) = nullptr;
+  uint32_t non_blocking_flag = 04000;  ///< O_NONBLOCK
 };
 
 /// How a call that failed with EINTR because of a stop is issued again.

@@ -21,7 +21,10 @@ int64_t ByteCursor::signed_varint() {
 
 void ByteCursor::overrun() const { fail<FormatError>("the data ends early, at byte {}", data_.size()); }
 
-void put_number(Bytes& out, uint64_t value, size_t size) { out.append(reinterpret_cast<const char*>(&value), size); }
+void put_number(Bytes& out, uint64_t value, size_t size) {
+  const uint64_t little_endian = htole64(value);
+  out.append(reinterpret_cast<const char*>(&little_endian), size);
+}
 
 void put_varint(Bytes& out, uint64_t value) {
   for (; value >= 0x80; value >>= 7) out.push_back(static_cast<char>(value | 0x80));

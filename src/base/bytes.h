@@ -1,14 +1,13 @@
 #pragma once
 
-#include <bit>
+#include <endian.h>
+
 #include <cstdint>
 #include <cstring>
 #include <string>
 #include <string_view>
 
 namespace pmp {
-
-static_assert(std::endian::native == std::endian::little, "pmp and its targets are little-endian");
 
 /// Raw bytes live in strings: they are what sockets, files and compressors exchange.
 using Bytes = std::string;
@@ -18,7 +17,7 @@ using ByteView = std::string_view;
 inline uint64_t load_number(const char* data, size_t size) {
   uint64_t value = 0;
   std::memcpy(&value, data, size);
-  return value;
+  return le64toh(value);
 }
 
 /// Reads untrusted bytes in order. Every overrun throws FormatError.

@@ -47,8 +47,11 @@ Control& control_by_signals() {
 Control& quit_on_any_signal() {
   control_by_signals();
   for (const int signal :
-       {SIGUSR1, SIGUSR2, SIGALRM, SIGVTALRM, SIGPROF, SIGXCPU, SIGIO, SIGPWR, SIGSTKFLT, SIGABRT, SIGSYS})
+       {SIGUSR1, SIGUSR2, SIGALRM, SIGVTALRM, SIGPROF, SIGXCPU, SIGIO, SIGPWR, SIGABRT, SIGSYS})
     set_handler_unless_ignored(signal, request_quit);
+#ifdef SIGSTKFLT
+  set_handler_unless_ignored(SIGSTKFLT, request_quit);
+#endif
   for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) set_handler_unless_ignored(signal, request_quit);
   return the_control();
 }

@@ -26,6 +26,13 @@ void remember(StackHint& hint, Range used, bool for_signals) {
   if (!for_signals) hint.home = used;
 }
 
+/// Most goroutines use less of their stack. The rest takes further reads, in which the runtime says where it ends.
+constexpr uint64_t kOfGoroutine = 4 << 10;
+
+bool is_on_goroutine_stack(const StackHint& hint, Address sp) {
+  return hint.go.machine != 0 && !hint.go.system_stack.contains(sp);
+}
+
 }  // namespace
 
 Range StackPlan::mapping_of(Address sp) const {
@@ -42,6 +49,8 @@ std::vector<Range> StackPlan::ranges(Address sp) const {
   constexpr uint64_t kOfUnknownStack = 1 << 20;
   const Range mapping = mapping_of(sp);
   if (mapping.empty()) return {{sp, sp + kOfUnknownMapping}};
+  if (is_on_goroutine_stack(hint, sp))
+    return {{below(sp, red_zone, mapping.start), std::min(sp + kOfGoroutine, mapping.end)}};
 
   const StackHint::Known* best = nullptr;
   for (const StackHint::Known& known : hint.stacks) {
@@ -53,6 +62,7 @@ std::vector<Range> StackPlan::ranges(Address sp) const {
   }
   const bool is_main = mapping.contains(start_stack) && sp <= start_stack;
   Address top = is_main ? start_stack + kAboveOutermost : sp + kOfUnknownStack;
+  if (hint.go.system_stack.contains(sp) && !is_main) top = hint.go.system_stack.end + kOfGoroutine;
   if (best != nullptr) top = best->range.end + kAboveOutermost;
   std::vector<Range> ranges{{below(sp, red_zone, mapping.start), std::min({top, mapping.end, sp + kMaxStackCopy})}};
 
@@ -65,6 +75,26 @@ std::vector<Range> StackPlan::ranges(Address sp) const {
     ranges.push_back({start, std::min({end, home_mapping.end, start + kMaxStackCopy})});
   }
   return ranges;
+}
+
+std::optional<Range> StackPlan::further_range(const Arch& arch, const Registers& registers,
+                                              const std::vector<MemoryCopy>& copies) const {
+  const Address sp = registers.value[arch.sp];
+  const auto ends_in_first_copy = [&](const StackHint::Known& known) {
+    return !known.for_signals && known.range.end - sp < kOfGoroutine;
+  };
+  if (is_on_goroutine_stack(hint, sp) && std::ranges::any_of(hint.stacks, ends_in_first_copy)) return std::nullopt;
+  const Address goroutine = registers.has(arch.go.goroutine) ? registers.value[arch.go.goroutine] : 0;
+  std::optional<Range> next = GoRuntime(copies, arch.word_size, arch.byte_order).next_copy(hint.go, goroutine, sp);
+  if (next && next->size() > kMaxStackCopy) next->end = next->start + kMaxStackCopy;
+  return next;
+}
+
+void StackHints::learn(int tid, const GoThread& go) {
+  const std::scoped_lock lock(mutex_);
+  hints_[tid].go = go;
+  go_current_offset_ = go.current_offset;
+  hints_[tid].needs_registers = true;
 }
 
 void StackHints::learn(int tid, const std::vector<Range>& used, Result result) {
@@ -88,11 +118,14 @@ void StackHints::learn(int tid, const std::vector<Range>& used, Result result) {
 StackHint StackHints::of(int tid) const {
   const std::scoped_lock lock(mutex_);
   const auto found = hints_.find(tid);
-  return found == hints_.end() ? StackHint{} : found->second;
+  StackHint hint = found == hints_.end() ? StackHint{} : found->second;
+  if (hint.stacks.empty() && hint.go.current_offset == 0) hint.go.current_offset = go_current_offset_;
+  return hint;
 }
 
 void StackHints::set(int tid, StackHint hint) {
   const std::scoped_lock lock(mutex_);
+  if (hint.go.current_offset != 0) go_current_offset_ = hint.go.current_offset;
   hints_[tid] = std::move(hint);
 }
 

@@ -5,6 +5,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "arch/arch.h"
+#include "memory/go_runtime.h"
 #include "memory/memory_map.h"
 #include "run/limits.h"
 
@@ -22,6 +24,7 @@ struct StackHint {
   std::vector<Known> stacks;
   Range home;                    ///< The stack on which the last walk ended.
   bool needs_registers = false;  ///< It can't be unwound from the stack pointer and the pc alone.
+  GoThread go;
 
   bool operator==(const StackHint&) const = default;
 };
@@ -35,6 +38,9 @@ struct StackPlan {
 
   /// The stack at `sp` and, if that may be a signal stack, the one that was interrupted.
   std::vector<Range> ranges(Address sp) const;
+  /// What else is needed, now that `copies` have been made. Nothing, unless the stack goes on in a goroutine's.
+  std::optional<Range> further_range(const Arch& arch, const Registers& registers,
+                                     const std::vector<MemoryCopy>& copies) const;
   /// The mapping of the stack that holds `sp`, grown to reach it if it is the main thread's. Empty if unknown.
   Range mapping_of(Address sp) const;
 };
@@ -46,6 +52,7 @@ class StackHints {
 
   /// `used` are the stretches of stack that a walk went through, innermost first.
   void learn(int tid, const std::vector<Range>& used, Result result);
+  void learn(int tid, const GoThread& go);
   StackHint of(int tid) const;
   /// For the agent, which does not unwind, and is told what pmp has learnt.
   void set(int tid, StackHint hint);
@@ -54,6 +61,7 @@ class StackHints {
  private:
   mutable std::mutex mutex_;
   std::unordered_map<int, StackHint> hints_;
+  uint32_t go_current_offset_ = 0;  ///< Once one thread runs Go, each new thread is expected to.
 };
 
 }  // namespace pmp

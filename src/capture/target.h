@@ -7,6 +7,7 @@
 
 #include "capture/capture_queue.h"
 #include "capture/thread_watch.h"
+#include "memory/side_file.h"
 
 namespace pmp {
 
@@ -90,6 +91,7 @@ class Target {
   /// Brings one of the target's files to this machine. Called from the analysing thread, and served by
   /// wait_until().
   virtual Fd fetch(const CodeFile& /*file*/, const std::string& /*build_id*/) { return {}; }
+  virtual Fd fetch_side_file(const SideFile& /*file*/) { return {}; }
   virtual bool fetches() const { return false; }
   /// The fetch that is under way. Any thread may ask.
   virtual std::optional<Transfer> transfer() const { return std::nullopt; }

@@ -37,6 +37,8 @@ class AfdoWriter {
   }
 
  private:
+  static uint32_t key_of(LinePlace place) { return uint32_t{place.offset} << 16U | place.discriminator; }
+
   size_t index_of(const std::string& name) {
     const auto [entry, fresh] = indexes_.try_emplace(name, names_.size());
     if (fresh) names_.push_back(name);
@@ -48,7 +50,7 @@ class AfdoWriter {
     for (const size_t word : {index_of(symbol), instance.lines.size(), instance.inlined.size()})
       put_number(functions_, word, 4);
     for (const auto& [place, line] : instance.lines) {
-      put_number(functions_, uint32_t{place.offset} << 16U, 4);
+      put_number(functions_, key_of(place), 4);
       put_number(functions_, line.callees.size(), 4);
       put_number(functions_, line.count, 8);
       for (const auto& [callee, count] : line.callees) {
@@ -58,7 +60,7 @@ class AfdoWriter {
       }
     }
     for (const auto& [call, copy] : instance.inlined) {
-      put_number(functions_, uint32_t{call.first.offset} << 16U, 4);
+      put_number(functions_, key_of(call.first), 4);
       put_instance(call.second, copy);
     }
   }

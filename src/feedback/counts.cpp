@@ -26,6 +26,21 @@ uint32_t take_component(uint32_t& packed) {
   return (bits & 0x1f) | (wide ? bits >> 1 & 0xfe0 : 0);
 }
 
+/// The compiler that has built a function, as far as its discriminators are concerned.
+enum class Producer : uint8_t {
+  clang,
+  newer_gcc,  ///< From version 13 on, GCC looks counts up by discriminator.
+  other,
+};
+
+/// GCC calls itself "GNU C++17 14.2.0 -O2".
+Producer producer_named(std::string_view text) {
+  if (contains(text, "clang")) return Producer::clang;
+  const std::vector<std::string_view> words = split(text, ' ');
+  const bool is_newer_gcc = words.size() > 2 && words[0] == "GNU" && parse_integer(cut(words[2], '.').first) >= 13U;
+  return is_newer_gcc ? Producer::newer_gcc : Producer::other;
+}
+
 uint64_t to_count(double frequency) { return static_cast<uint64_t>(std::llround(frequency * kCountsPerSample)); }
 
 class FunctionCounter {
@@ -61,11 +76,11 @@ class FunctionCounter {
 
   void add_to(SampleProfile& profile) {
     for (const auto& [symbol, function] : functions_) {
-      const bool by_clang = contains(binary_.dwarf()->producer_at({symbol->range.start}), "clang");
+      const Producer producer = producer_named(binary_.dwarf()->producer_at({symbol->range.start}));
       SampleProfile own;
       for (size_t i = 0; i < function.listing.size(); ++i) {
         if (!function.listing[i].instruction.padding)
-          count(function.listing[i], function.frequencies[i], by_clang, own);
+          count(function.listing[i], function.frequencies[i], producer, own);
       }
       for (auto& [name, counts] : own) {
         if (!is_part(symbol->name) || !profile.contains(name))
@@ -92,14 +107,17 @@ class FunctionCounter {
     return call != samples_.calls.end() && call->first < bytes.end ? &call->second : nullptr;
   }
 
-  std::optional<LinePlace> place_of(const SourceFrame& frame, bool by_clang) const {
+  std::optional<LinePlace> place_of(const SourceFrame& frame, Producer producer) const {
     if (frame.symbol.empty() || frame.declared_line == 0 || frame.line < frame.declared_line ||
         frame.line - frame.declared_line > UINT16_MAX) {
       return std::nullopt;
     }
-    uint32_t packed = by_clang && compiler_ == Compiler::clang ? frame.discriminator : 0;
-    return LinePlace{static_cast<uint16_t>(frame.line - frame.declared_line),
-                     static_cast<uint16_t>(take_component(packed))};
+    // One compiler's discriminators mean nothing to another.
+    uint32_t packed = frame.discriminator;
+    const uint32_t discriminator = producer == Producer::clang && compiler_ == Compiler::clang ? take_component(packed)
+                                   : producer == Producer::newer_gcc && compiler_ == Compiler::gcc ? packed
+                                                                                                   : 0;
+    return LinePlace{static_cast<uint16_t>(frame.line - frame.declared_line), static_cast<uint16_t>(discriminator)};
   }
 
   /// The share of an indirect call that goes to each callee. The samples under the call say how long each took, so
@@ -120,19 +138,19 @@ class FunctionCounter {
     return shares;
   }
 
-  void count(const ListedInstruction& each, double frequency, bool by_clang, SampleProfile& own) {
+  void count(const ListedInstruction& each, double frequency, Producer producer, SampleProfile& own) {
     const std::vector<SourceFrame> frames = binary_.frames_at(arch_.untagged(each.address));
     if (frames.empty() || !std::all_of(frames.begin(), frames.end(),
-                                       [&](const SourceFrame& frame) { return place_of(frame, by_clang); })) {
+                                       [&](const SourceFrame& frame) { return place_of(frame, producer); })) {
       return;
     }
     InstanceCounts* instance = &own[frames.back().symbol];
     for (size_t i = frames.size() - 1; i > 0; --i)
-      instance = &instance->inlined[{*place_of(frames[i], by_clang), frames[i - 1].symbol}];
-    uint32_t packed = by_clang ? frames[0].discriminator : 0;
+      instance = &instance->inlined[{*place_of(frames[i], producer), frames[i - 1].symbol}];
+    uint32_t packed = producer == Producer::clang ? frames[0].discriminator : 0;
     take_component(packed);
     // A line ran as often as the most frequent of its instructions.
-    InstanceCounts::Line& line = instance->lines[*place_of(frames[0], by_clang)];
+    InstanceCounts::Line& line = instance->lines[*place_of(frames[0], producer)];
     line.count = std::max(line.count, to_count(frequency * std::max(take_component(packed), 1U)));
 
     const Instruction& instruction = each.instruction;

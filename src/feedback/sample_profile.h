@@ -40,7 +40,7 @@ using SampleProfile = std::map<std::string, InstanceCounts>;
 
 /// LLVM's text format, for -fprofile-sample-use.
 Bytes write_llvm_sample(const SampleProfile& profile);
-/// Version 2 of GCC's format, for -fauto-profile. It has no discriminators, so `profile` must have none.
+/// Version 2 of GCC's format, for -fauto-profile. GCC 12 and older need all discriminators to be 0.
 Bytes write_afdo(const SampleProfile& profile);
 
 }  // namespace pmp

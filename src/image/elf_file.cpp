@@ -153,7 +153,9 @@ std::vector<ElfSymbol> ElfFile::functions() const {
       if (type != STT_FUNC && type != STT_GNU_IFUNC && !label) continue;
       if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS) continue;
       const std::string_view name = cut(name_at(symbol.st_name), '@').first;
-      if (!name.empty() && name[0] != '$') symbols.push_back({symbol.st_value, symbol.st_size, name, local, label});
+      const bool weak = GELF_ST_BIND(symbol.st_info) == STB_WEAK;
+      if (!name.empty() && name[0] != '$')
+        symbols.push_back({symbol.st_value, symbol.st_size, name, local, label, weak});
     }
   };
   for (const Section& table : sections_) {

@@ -20,6 +20,7 @@ struct ElfSymbol {
   std::string_view name;
   bool local = false;
   bool untyped = false;  ///< A label in assembly code.
+  bool weak = false;
 };
 
 /// An open ELF file. It is read and not mapped, so that overwriting it in a run can't crash pmp. Not thread-safe.

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include <bit>
 #include <cstring>
 #include <optional>
 
@@ -10,6 +11,8 @@
 
 namespace pmp {
 namespace {
+
+static_assert(std::endian::native == std::endian::little, "of pmp, only the agent runs on big-endian machines");
 
 template <typename T>
 std::optional<T> structure_at(ByteView bytes, uint64_t offset) {

@@ -7,10 +7,15 @@
 #include "image/elf_head.h"
 
 namespace pmp {
+namespace {
 
-Fd find_cached_file(const std::string& build_id, std::optional<uint64_t> size) {
+std::string cache_name(CachedAs kind) { return kind == CachedAs::binary ? "files" : "debug-files"; }
+
+}  // namespace
+
+Fd find_cached_file(const std::string& build_id, std::optional<uint64_t> size, CachedAs kind) {
   if (build_id.empty() || !from_hex(build_id)) return {};
-  const std::string directory = fmt::format("{}/{}", cache_directory("files"), build_id);
+  const std::string directory = fmt::format("{}/{}", cache_directory(cache_name(kind)), build_id);
   const std::vector<int> sizes = numbered_entries(directory);
   if (sizes.empty()) return {};
   const uint64_t wanted = size.value_or(sizes.back());
@@ -18,10 +23,10 @@ Fd find_cached_file(const std::string& build_id, std::optional<uint64_t> size) {
   return file.size() == wanted ? std::move(file) : Fd();
 }
 
-Fd add_cached_file(const Bytes& content) {
+Fd add_cached_file(const Bytes& content, CachedAs kind) {
   std::string key = ElfHead::parse(content).build_id;
   if (key.empty()) key = fmt::format("content-{:08x}{:016x}", crc32_of(content), std::hash<Bytes>()(content));
-  const std::string directory = cache_directory("files/" + key);
+  const std::string directory = cache_directory(cache_name(kind) + "/" + key);
   if (directory.empty()) return Fd::in_memory(content);
   try {
     const std::string path = fmt::format("{}/{}", directory, content.size());

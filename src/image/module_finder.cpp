@@ -27,6 +27,13 @@ std::unique_ptr<ElfFile> open_mini_debug(const ElfFile& binary) {
   return nullptr;
 }
 
+std::string path_by_build_id(std::string_view root, std::string_view build_id) {
+  return fmt::format("{}/.build-id/{}/{}.debug", root, build_id.substr(0, 2), build_id.substr(2));
+}
+
+/// The file name in a .gnu_debuglink section, which ends in a checksum. Empty if there is none.
+std::string_view linked_name(ByteView link) { return link.size() > 4 ? base_name(cut(link, '\0').first) : ""; }
+
 }  // namespace
 
 ModuleFinder::File ModuleFinder::matching(File candidate, const CodeFile& file, const ElfHead& running) const {
@@ -79,8 +86,7 @@ ModuleFinder::File ModuleFinder::find_by_build_id(const CodeFile& file, const st
   std::vector<std::string> roots = debug_roots(file);
   roots.emplace_back("/usr/lib/debug");
   for (const std::string& root : roots) {
-    File found =
-        ElfFile::open(fmt::format("{}/.build-id/{}/{}.debug", root, build_id.substr(0, 2), build_id.substr(2)));
+    File found = ElfFile::open(path_by_build_id(root, build_id));
     if (found && found->head().build_id == build_id) return found;
     if (found) mismatch_(found->path(), file.path);
   }
@@ -97,7 +103,7 @@ ModuleFinder::File ModuleFinder::find_debug(const CodeFile& file, const ElfHead&
 
   const ByteView link = binary == nullptr ? "" : binary->section(".gnu_debuglink");
   const std::string name(base_name(file.path));
-  const std::string linked(link.size() > 4 ? base_name(cut(link, '\0').first) : name + ".debug");
+  const std::string linked(linked_name(link).empty() ? name + ".debug" : linked_name(link));
   std::vector<std::string> directories;
   if (binary != nullptr) directories.emplace_back(directory_name(binary->path()));
   for (const std::string& root : debug_roots(file)) {
@@ -108,14 +114,36 @@ ModuleFinder::File ModuleFinder::find_debug(const CodeFile& file, const ElfHead&
     for (const std::string& entry : {linked, ".debug/" + linked, ".debug/" + name, name}) {
       const std::string path = fmt::format("{}/{}", directory, entry);
       if (binary != nullptr && path == binary->path()) continue;
-      File found = matching(ElfFile::open(path), file, running);
-      if (!found || (!found->has_debug_info() && !found->has_section(".symtab"))) continue;
-      const bool by_checksum = running.build_id.empty() && link.size() > 4 && !found->has_code();
-      if (!by_checksum || found->checksum() == found->head().arch->load(link.substr(link.size() - 4))) return found;
-      mismatch_(path, file.path);
+      if (File found = matching_debug(ElfFile::open(path), file, running, link)) return found;
     }
   }
+  return find_debug_on_target(file, running, link);
+}
+
+ModuleFinder::File ModuleFinder::matching_debug(File candidate, const CodeFile& file, const ElfHead& running,
+                                                ByteView link) const {
+  File found = matching(std::move(candidate), file, running);
+  if (!found || (!found->has_debug_info() && !found->has_section(".symtab"))) return nullptr;
+  const bool by_checksum = running.build_id.empty() && !linked_name(link).empty() && !found->has_code();
+  if (!by_checksum || found->checksum() == found->head().arch->load(link.substr(link.size() - 4))) return found;
+  mismatch_(found->path(), file.path);
   return nullptr;
+}
+
+ModuleFinder::File ModuleFinder::find_debug_on_target(const CodeFile& file, const ElfHead& running,
+                                                      ByteView link) const {
+  if (!fetch_side_file_ || !file.path.starts_with('/')) return nullptr;
+  SideFile wanted{{}, running.build_id};
+  if (running.build_id.size() >= 4) wanted.paths.push_back(path_by_build_id("/usr/lib/debug", running.build_id));
+  if (const std::string_view name = linked_name(link); !name.empty()) {
+    const std::string_view directory = directory_name(file.path);
+    wanted.paths.push_back(fmt::format("{}/.debug/{}", directory, name));
+    wanted.paths.push_back(fmt::format("/usr/lib/debug{}/{}", directory, name));
+    if (name != base_name(file.path)) wanted.paths.push_back(fmt::format("{}/{}", directory, name));
+  }
+  if (wanted.paths.empty()) return nullptr;
+  return matching_debug(ElfFile::open(fetch_side_file_(wanted), "the target's debug file of " + file.path), file,
+                        running, link);
 }
 
 ModuleFinder::File ModuleFinder::find_supplement(const CodeFile& file, const ElfFile& debug) const {
@@ -129,7 +157,10 @@ ModuleFinder::File ModuleFinder::find_supplement(const CodeFile& file, const Elf
     File found = ElfFile::open(path);
     if (found && found->head().build_id == to_hex(id)) return found;
   }
-  return find_by_build_id(file, to_hex(id));
+  if (File found = find_by_build_id(file, to_hex(id))) return found;
+  if (!fetch_side_file_ || !name.starts_with("/usr/lib/debug/") || climbs_up(name)) return nullptr;
+  File fetched = ElfFile::open(fetch_side_file_({{std::string(name)}, to_hex(id)}), std::string(name));
+  return fetched && fetched->head().build_id == to_hex(id) ? std::move(fetched) : nullptr;
 }
 
 std::unique_ptr<Module> ModuleFinder::find(const CodeFile& file, ElfHead running, uint64_t start_in_archive) const {

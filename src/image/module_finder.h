@@ -7,6 +7,7 @@
 
 #include "image/module.h"
 #include "image/search_paths.h"
+#include "memory/side_file.h"
 
 namespace pmp {
 
@@ -19,8 +20,12 @@ class ModuleFinder {
   using Mismatch = std::function<void(const std::string& file, const std::string& module)>;
 
   ModuleFinder(
-      SearchPaths paths, Fetch fetch, Mismatch mismatch = [](const std::string&, const std::string&) {})
-      : paths_(std::move(paths)), fetch_(std::move(fetch)), mismatch_(std::move(mismatch)) {}
+      SearchPaths paths, Fetch fetch, Mismatch mismatch = [](const std::string&, const std::string&) {},
+      FetchSideFile fetch_side_file = nullptr)
+      : paths_(std::move(paths)),
+        fetch_(std::move(fetch)),
+        mismatch_(std::move(mismatch)),
+        fetch_side_file_(std::move(fetch_side_file)) {}
 
   /// `running` is what is known of the build that ran.
   std::unique_ptr<Module> find(const CodeFile& file, ElfHead running, uint64_t start_in_archive = 0) const;
@@ -32,6 +37,9 @@ class ModuleFinder {
   File find_binary(const CodeFile& file, const ElfHead& running) const;
   File find_in_archive(const CodeFile& file, const ElfHead& running, uint64_t start) const;
   File find_debug(const CodeFile& file, const ElfHead& running, const ElfFile* binary) const;
+  File find_debug_on_target(const CodeFile& file, const ElfHead& running, ByteView link) const;
+  /// `link` is the binary's .gnu_debuglink section.
+  File matching_debug(File candidate, const CodeFile& file, const ElfHead& running, ByteView link) const;
   File find_by_build_id(const CodeFile& file, const std::string& build_id) const;
   File find_supplement(const CodeFile& file, const ElfFile& debug) const;
   std::vector<std::string> debug_roots(const CodeFile& file) const;
@@ -39,6 +47,7 @@ class ModuleFinder {
   SearchPaths paths_;
   Fetch fetch_;
   Mismatch mismatch_;
+  FetchSideFile fetch_side_file_;
 };
 
 }  // namespace pmp

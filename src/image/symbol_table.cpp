@@ -6,12 +6,23 @@
 namespace pmp {
 namespace {
 
+bool is_obsolete(std::string_view name) {
+  return name == "cfree" || name == "bcmp" || name == "index" || name == "rindex" || name == "gsignal" ||
+         name == "strtoq";
+}
+
 /// Orders aliases so that the one people know comes first: `pow` before `__pow`, `powf64` and `powl`.
 auto familiarity(const ElfSymbol& symbol) {
   const size_t underscores = symbol.name.starts_with("_Z") ? 0 : symbol.name.find_first_not_of('_');
-  const bool obsolete = symbol.name == "cfree" || symbol.name == "bcmp" || symbol.name == "index" ||
-                        symbol.name == "rindex" || symbol.name == "gsignal" || symbol.name == "strtoq";
-  return std::tuple(symbol.untyped, obsolete, underscores, symbol.local, symbol.name.size(), symbol.name);
+  return std::tuple(symbol.untyped, is_obsolete(symbol.name), underscores, symbol.local, symbol.name.size(),
+                    symbol.name);
+}
+
+/// A C library's second names for a function are weak, or begin with an underscore.
+bool may_be_function_of_its_own(const ElfSymbol& symbol) {
+  if (symbol.untyped || symbol.size == 0) return false;
+  if (symbol.name.starts_with("_Z") || symbol.name.starts_with("_R")) return true;
+  return !symbol.weak && !symbol.name.starts_with('_') && !is_obsolete(symbol.name);
 }
 
 }  // namespace
@@ -27,12 +38,20 @@ SymbolTable::SymbolTable(std::vector<ElfSymbol> symbols, const Arch& arch, const
     if (std::none_of(code.begin(), code.end(), [&](const Range& range) { return range.contains(start); })) continue;
     if (!symbols_.empty() && symbols_.back().range.start == start) {
       symbols_.back().range.end = std::max(symbols_.back().range.end, start + symbol.size);
+      if (may_be_function_of_its_own(symbol) && symbol.name != symbols_.back().name)
+        merged_.emplace(start, symbol.name);
     } else if (symbol.size != 0 || symbols_.empty() || !symbols_.back().range.contains(start)) {
       // A label does not say which instruction set its code is in, so where there are two it can't start a function.
       if (symbol.untyped && arch.mode_bit != 0) continue;
       symbols_.push_back({{start, start + symbol.size}, start != symbol.address, symbol.name});
     }
   }
+}
+
+std::vector<std::string_view> SymbolTable::merged_with(const Symbol& symbol) const {
+  std::vector<std::string_view> names;
+  for (auto [at, end] = merged_.equal_range(symbol.range.start); at != end; ++at) names.push_back(at->second);
+  return names;
 }
 
 const SymbolTable::Symbol* SymbolTable::covering(FileAddress address) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "image/elf_file.h"
@@ -25,8 +26,11 @@ class SymbolTable {
   const Symbol* covering(FileAddress address) const;
   const Symbol* starting_at(FileAddress address) const;
   const std::vector<Symbol>& all() const { return symbols_; }
+  /// The other functions that a compiler or a linker may have merged with this one, as their code was the same.
+  std::vector<std::string_view> merged_with(const Symbol& symbol) const;
 
  private:
+  std::multimap<uint64_t, std::string_view> merged_;
   std::vector<Symbol> symbols_;
 };
 

@@ -77,9 +77,13 @@ std::string_view proc_field(std::string_view text, std::string_view name) {
   return {};
 }
 
+uint64_t signal_set(std::string_view status, std::string_view field) {
+  const std::string_view digits = proc_field(status, field);
+  return parse_integer(digits.substr(digits.size() - std::min<size_t>(digits.size(), 16)), 16).value_or(0);
+}
+
 uint64_t pending_signals(std::string_view status) {
-  return parse_integer(proc_field(status, "SigPnd"), 16).value_or(0) |
-         parse_integer(proc_field(status, "ShdPnd"), 16).value_or(0);
+  return signal_set(status, "SigPnd") | signal_set(status, "ShdPnd");
 }
 
 std::string describe_wait_status(int status) {

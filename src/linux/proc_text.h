@@ -64,6 +64,8 @@ struct Sleep {
 std::optional<Nanos> cpu_time_in(std::string_view text);
 /// The value of one line of /proc/PID/status, io or fdinfo.
 std::string_view proc_field(std::string_view text, std::string_view name);
+/// A set of signals in /proc/PID/status, such as "SigBlk". Where there are more, it has the first 64.
+uint64_t signal_set(std::string_view status, std::string_view field);
 /// The signals that wait for a thread, from its status file. Bit 0 is signal 1.
 uint64_t pending_signals(std::string_view status);
 

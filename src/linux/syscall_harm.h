@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 
 #include "base/address.h"
@@ -22,6 +21,12 @@ bool is_write(const Arch& arch, const Sleep& sleep);
 /// The instruction with which a thread that has these registers makes a system call.
 std::string_view call_instruction(const Arch& arch, const Registers& registers);
 
+/// On a CPU whose kernel forgets the number of a call that has succeeded: whether these registers could be such a
+/// call's.
+bool may_have_lost_call_number(const RegisterLayout& layout, ByteView block);
+/// Puts that number back into `block`, which may then be stored only after StoppedCall::issue_again().
+void recover_call_number(const RegisterLayout& layout, Bytes& block, const ReadMemory& read);
+
 /// The system call that a stopped thread has just left, as far as its registers tell.
 class StoppedCall {
  public:
@@ -34,7 +39,7 @@ class StoppedCall {
   const Syscall& syscall() const { return call_; }
   int64_t result() const { return result_; }
   /// On some CPUs the first has become the result: see descriptor(). `read` gets them from memory, if they are there.
-  SyscallArguments arguments(const std::function<Bytes(Range)>& read) const;
+  SyscallArguments arguments(const ReadMemory& read) const;
   bool has_arguments_in_memory() const;
   bool failed_with_eintr() const;
   /// What looks like the result may be the call's number, which x86 puts back there once it has rewound the pc for a
@@ -66,6 +71,8 @@ class StoppedCall {
   void avoid_restart_syscall();
 
  private:
+  void set_error(int64_t code);
+
   const RegisterLayout& layout_;
   const Arch& arch_;
   Bytes& block_;

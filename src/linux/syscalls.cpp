@@ -29,7 +29,7 @@ const std::map<int64_t, Syscall>& index_of(const Arch& arch) {
           number = parse_integer<int64_t>(given).value_or(0);
           name = rest;
         }
-        index.calls[number++] = syscall_named(name);
+        index.calls[arch.syscalls.first_number + number++] = syscall_named(name);
       }
     }
   });
@@ -172,7 +172,7 @@ int64_t syscall_number(const Arch& arch, std::string_view name) {
 }
 
 bool hides_its_call(const Arch& arch, const Sleep& sleep) {
-  return sleep.syscall == 0 && arch.syscalls.zero_may_be_any;
+  return std::ranges::count(arch.syscalls.unsure_numbers, sleep.syscall) != 0;
 }
 
 Syscall syscall_of(const Arch& arch, const Sleep& sleep, std::string_view wait_channel) {

@@ -87,9 +87,9 @@ Syscall syscall_named(std::string_view name);
 /// Negative if this CPU has no such call.
 int64_t syscall_number(const Arch& arch, std::string_view name);
 
-/// The call that a thread sleeps in. Before Linux 5.15, 32-bit ARM shows every call as number 0. Such a call is
-/// unknown, unless `wait_channel`, the content of /proc/PID/wchan, shows a kernel function that only one kind of call
-/// sleeps in. The result then stands for that kind, and does not depend on arguments.
+/// The call that a thread sleeps in. Before Linux 5.15, 32-bit ARM shows every call as number 0, and MIPS has a like
+/// fault. Such a call is unknown, unless `wait_channel`, the content of /proc/PID/wchan, shows a kernel function that
+/// only one kind of call sleeps in. The result then stands for that kind, and does not depend on arguments.
 Syscall syscall_of(const Arch& arch, const Sleep& sleep, std::string_view wait_channel = {});
 /// Whether that needs the wait channel.
 bool hides_its_call(const Arch& arch, const Sleep& sleep);

@@ -32,6 +32,20 @@ std::optional<Mapping> parse_mapping(std::string_view line) {
 
 bool same_file(const Mapping& a, const Mapping& b) { return a.inode == b.inode && a.path == b.path; }
 
+/// Some programs move their code to huge pages, by putting an anonymous copy in its place. That fills a gap between two
+/// mappings of the file which is as long in the file as in memory, but for a page of padding.
+void adopt_moved_code(const Mapping& before, Mapping& code, const Mapping& after) {
+  constexpr uint64_t kLargestPadding = 64 << 10;
+  const uint64_t offset = before.offset + before.range.size();
+  const bool is_anonymous = code.inode == 0 ? !code.is_vdso() : code.path.starts_with("/anon_hugepage");
+  if (!code.executable || !is_anonymous || before.inode == 0 || !same_file(before, after) ||
+      before.range.end != code.range.start || after.offset <= offset ||
+      (after.range.start - code.range.start) - (after.offset - offset) > kLargestPadding) {
+    return;
+  }
+  code = {code.range, offset, before.inode, true, before.deleted, before.path, nullptr};
+}
+
 }  // namespace
 
 bool climbs_up(std::string_view path) { return contains(path, "/../") || path.ends_with("/.."); }
@@ -53,6 +67,8 @@ MemoryMap MemoryMap::parse(std::string_view text) {
     while (!map.mappings.empty() && map.mappings.back().range.end > mapping->range.start) map.mappings.pop_back();
     map.mappings.push_back(std::move(*mapping));
   }
+  for (size_t i = 1; i + 1 < map.mappings.size(); ++i)
+    adopt_moved_code(map.mappings[i - 1], map.mappings[i], map.mappings[i + 1]);
   return map;
 }
 

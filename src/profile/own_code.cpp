@@ -49,16 +49,20 @@ void OwnCode::find_files() {
 
 void OwnCode::judge_functions() {
   std::set<Id> go_modules;
+  std::set<Id> rust_programs;
   for (const Catalog::Function& function : catalog_.functions) {
     if (function.name == "runtime.goexit" || function.name == "runtime.main" || function.name == "runtime.goexit.abi0")
       go_modules.insert(function.module);
+    if (function.name.starts_with("std::rt::lang_start")) rust_programs.insert(function.module);
   }
   for (Id id = 0; id < functions_.size(); ++id) {
     const Catalog::Function& function = catalog_.functions[id];
     Known& known = functions_[id];
     const std::optional<std::string> lambda = known.file.empty() ? wrapped_lambda(function.name) : std::nullopt;
     known.short_name = lambda.value_or(short_name(function.name));
-    known.library_function = is_library_function(id, go_modules.contains(function.module));
+    // The `main` of a Rust program is the compiler's. The user's has its crate's name in front.
+    known.library_function = is_library_function(id, go_modules.contains(function.module)) ||
+                             (function.name == "main" && rust_programs.contains(function.module));
     const bool in_runtime = known.library_function || is_runtime_module(catalog_.modules[function.module].path);
     if (in_runtime && !contains(function.name, "::")) known.short_name = public_c_name(known.short_name);
   }

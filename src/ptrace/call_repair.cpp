@@ -59,7 +59,7 @@ class Repair {
     if (!status_) status_ = thread_file(tid_, "status");
     return *status_;
   }
-  uint64_t signals(std::string_view field) { return parse_integer(proc_field(status(), field), 16).value_or(0); }
+  uint64_t signals(std::string_view field) { return signal_set(status(), field); }
   uint64_t caught() { return signals("SigCgt"); }
   bool handler_is_due() { return (pending_signals(status()) & caught() & ~signals("SigBlk")) != 0; }
 
@@ -187,6 +187,8 @@ bool SeenSleeps::has(Address pc, uint64_t first_argument) const {
 }
 
 CallOutcome repair_call(RegisterBlock& registers, const WaitStatus& stop, const RepairOptions& options) {
+  recover_call_number(registers.layout(), registers.bytes(),
+                      [&](Range range) { return read_memory(registers.tid(), range); });
   return Repair(registers, options).run(stop);
 }
 

@@ -28,6 +28,10 @@ RegisterBlock::RegisterBlock(const RegisterLayout& layout) : layout_(&layout), b
 
 bool RegisterBlock::load(int tid) {
   tid_ = tid;
+  if (const PtraceRequests& own = layout_->arch().ptrace_requests; own.size != 0) {
+    bytes_.resize(own.size);
+    return ptrace(static_cast<__ptrace_request>(own.get), tid, nullptr, bytes_.data()) == 0;
+  }
   bytes_.resize(kLargestRegisterSet);
   iovec wanted{bytes_.data(), bytes_.size()};
   if (ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &wanted) != 0) return false;
@@ -36,6 +40,8 @@ bool RegisterBlock::load(int tid) {
 }
 
 bool RegisterBlock::store() {
+  if (const PtraceRequests& own = layout_->arch().ptrace_requests; own.size != 0)
+    return ptrace(static_cast<__ptrace_request>(own.set), tid_, nullptr, bytes_.data()) == 0;
   iovec changed{bytes_.data(), bytes_.size()};
   return ptrace(PTRACE_SETREGSET, tid_, NT_PRSTATUS, &changed) == 0;
 }

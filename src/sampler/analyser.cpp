@@ -21,13 +21,16 @@ StackHints::Result result_of(const Walk& walk) {
 }  // namespace
 
 Analyser::Analyser(CaptureQueue& queue, const SearchPaths& paths, ModuleFinder::Fetch fetch,
-                   std::function<void(ByteView)> sink)
+                   std::function<void(ByteView)> sink, const FetchSideFile& fetch_side_file)
     : queue_(queue),
       wall_(queue.facts().is(fact::kMode, Mode::wall)),
-      modules_(ModuleFinder(paths, std::move(fetch),
-                            [&queue](const std::string& file, const std::string& module) {
-                              queue.note([&](Facts& facts) { note_mismatch(facts, file, module); });
-                            })),
+      modules_(ModuleFinder(
+          paths, std::move(fetch),
+          [&queue](const std::string& file, const std::string& module) {
+            queue.note([&](Facts& facts) { note_mismatch(facts, file, module); });
+          },
+          fetch_side_file)),
+      namer_(builder_, fetch_side_file),
       writer_(builder_.catalog(), std::move(sink)) {
   flush();
 }
@@ -115,7 +118,9 @@ void Analyser::add(const Snapshot& snapshot) {
   }
 
   AddressSpace& space = spaces_.space_for(snapshot);
+  walk_.go = memory.go;
   unwind(space, snapshot.registers, snapshot.memory, walk_);
+  if (std::exchange(memory.go, walk_.go) != walk_.go) queue_.hints().learn(snapshot.tid, walk_.go);
   learn_stacks(queue_.hints(), snapshot, walk_.used, result_of(walk_));
   size_t depth = 0;
   for (auto frame = walk_.frames.rbegin(); frame != walk_.frames.rend(); ++frame, ++depth) {
@@ -144,6 +149,7 @@ void Analyser::add(const Snapshot& snapshot) {
 void Analyser::drain() {
   constexpr Nanos kFlushEvery = 400 * kMillisecond;
   const CaptureQueue::Batch batch = queue_.take();
+  namer_.expect_new_code();
   for (const ProcessInfo& process : batch.processes) add_process(command_lines_, recorded_form(process));
   for (const Snapshot& snapshot : batch.snapshots) locks_.note_thread(snapshot.tid);
   for (const Snapshot& snapshot : batch.snapshots) add(snapshot);

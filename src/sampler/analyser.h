@@ -13,11 +13,11 @@
 namespace pmp {
 
 /// Unwinds and names what a target has captured, and writes it to a recording. It reaches the target only through
-/// `fetch` and the queue's hints.
+/// the two ways to fetch and the queue's hints.
 class Analyser {
  public:
-  Analyser(CaptureQueue& queue, const SearchPaths& paths, ModuleFinder::Fetch fetch,
-           std::function<void(ByteView)> sink);
+  Analyser(CaptureQueue& queue, const SearchPaths& paths, ModuleFinder::Fetch fetch, std::function<void(ByteView)> sink,
+           const FetchSideFile& fetch_side_file = nullptr);
 
   /// Handles all that is in the queue.
   void drain();
@@ -30,6 +30,7 @@ class Analyser {
     std::string name;
     Id id = 0;
     std::optional<Sample> last;
+    GoThread go;
     /// The last stack as (location, node), outermost first. The next mostly starts the same.
     std::vector<std::pair<Id, Id>> path;
   };
@@ -48,7 +49,7 @@ class Analyser {
   ModuleCache modules_;
   SpaceCache spaces_{modules_};
   CatalogBuilder builder_;
-  Namer namer_{builder_};
+  Namer namer_;
   LockFinder locks_{builder_};
   RecordingWriter writer_;
   /// By process and thread, as another process may get an ended thread's id.

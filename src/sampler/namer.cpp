@@ -16,12 +16,22 @@ Id Namer::name(ModuleRules& rules, Catalog::Location location) {
   return builder_.location(std::move(location));
 }
 
+const PerfMap& Namer::perf_map_of(const MemoryMap& map) {
+  PerfMap& names = perf_maps_[map.pid];
+  if (map.bare_metal || !current_perf_maps_.insert(map.pid).second) return names;
+  if (!map.perf_map.empty()) {
+    names.read_more(Fd::open(map.perf_map), names.consumed());
+  } else if (fetch_) {
+    names.read_more(fetch_({{fmt::format("/tmp/perf-{}.map", map.pid)}, "", names.consumed()}), 0);
+  }
+  return names;
+}
+
 Id Namer::name_generated(const Site& site, bool scanned, const MemoryMap& map) {
   const Address address = site.code.pointer - (site.code.in_call ? 1 : 0);
   const Mapping* mapping = map.find(address);
   const Id module = builder_.module({site.executable ? "[generated code]" : "[unknown]"});
-  std::string name =
-      map.perf_map.empty() ? "" : perf_maps_.try_emplace(map.perf_map, map.perf_map).first->second.name_at(address);
+  std::string name = site.executable ? perf_map_of(map).name_at(address) : "";
   const bool named = !name.empty();
   if (!named && mapping != nullptr && mapping->path.starts_with('[')) name = mapping->path;
   if (name.empty())

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "image/module_finder.h"
 #include "profile/profile.h"
@@ -14,7 +15,8 @@ namespace pmp {
 /// Turns addresses into the catalog's locations.
 class Namer {
  public:
-  explicit Namer(CatalogBuilder& builder) : builder_(builder) {}
+  explicit Namer(CatalogBuilder& builder, FetchSideFile fetch = nullptr)
+      : builder_(builder), fetch_(std::move(fetch)) {}
 
   Id location_of(Site& site, bool scanned, const MemoryMap& map);
   /// `location` has all but its frames.
@@ -27,6 +29,8 @@ class Namer {
   Id in_call(Id location, const std::string& call);
   /// The same place, as the outermost frame of an interrupt handler.
   Id as_handler(Id location);
+  /// Says that the samples to come may be in code that has been generated since the last ones.
+  void expect_new_code() { current_perf_maps_.clear(); }
   void count_sample_at(Id location) { lister_.count(location); }
   /// See Lister.
   void list_code();
@@ -35,14 +39,17 @@ class Namer {
 
  private:
   Id name_generated(const Site& site, bool scanned, const MemoryMap& map);
+  const PerfMap& perf_map_of(const MemoryMap& map);
 
   Symbolizer& symbolizer_of(ModuleRules& rules) { return symbolizers_.try_emplace(&rules, rules).first->second; }
 
   CatalogBuilder& builder_;
+  FetchSideFile fetch_;
   Lister lister_{builder_};
   std::map<std::pair<Id, std::string>, Id> in_calls_;
   std::map<ModuleRules*, Symbolizer> symbolizers_;
-  std::map<std::string, PerfMap> perf_maps_;
+  std::map<int, PerfMap> perf_maps_;  ///< By process.
+  std::set<int> current_perf_maps_;
 };
 
 /// What ModuleFinder needs to put a mismatch among `facts`.

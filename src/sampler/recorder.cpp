@@ -16,7 +16,8 @@ Recorder::Recorder(Target& target, CaptureQueue& queue, const SearchPaths& paths
       analyser_(
           queue, paths,
           [&target](const CodeFile& file, const std::string& build_id) { return target.fetch(file, build_id); },
-          [&store](ByteView bytes) { store.append(bytes); }),
+          [&store](ByteView bytes) { store.append(bytes); },
+          [&target](const SideFile& file) { return target.fetch_side_file(file); }),
       thread_([this] { run(); }) {
   target_.keep_out_of_the_way(thread_);
 }

@@ -1,6 +1,5 @@
 #include "symbols/perf_map.h"
 
-#include "base/file.h"
 #include "base/text.h"
 
 namespace pmp {
@@ -12,11 +11,10 @@ std::optional<uint64_t> parse_hex(std::string_view text) {
 
 }  // namespace
 
-void PerfMap::read_more() {
-  const Fd fd = Fd::open(path_);
-  const uint64_t size = std::min<uint64_t>(fd.size().value_or(0), kMaxTextFile);
-  if (size <= consumed_) return;
-  Bytes text = fd.read_at(consumed_, size - consumed_);
+void PerfMap::read_more(const Fd& file, uint64_t offset) {
+  const uint64_t size = file.size().value_or(0);
+  if (size <= offset) return;
+  Bytes text = file.read_at(offset, std::min<uint64_t>(size - offset, kMaxTextFile - consumed_));
   text.resize(text.rfind('\n') + 1);  // The last line may be half written.
   consumed_ += text.size();
   for (const std::string_view line : split(text, '\n')) {
@@ -30,8 +28,7 @@ void PerfMap::read_more() {
   }
 }
 
-std::string PerfMap::name_at(Address address) {
-  read_more();
+std::string PerfMap::name_at(Address address) const {
   const auto after = entries_.upper_bound(address);
   if (after == entries_.begin() || std::prev(after)->second.end <= address) return {};
   return std::prev(after)->second.name;

@@ -4,16 +4,19 @@
 #include <string>
 
 #include "base/address.h"
+#include "base/file.h"
 
 namespace pmp {
 
 /// The names that a process gives its generated code in /tmp/perf-PID.map: lines of "START SIZE name".
 class PerfMap {
  public:
-  explicit PerfMap(std::string path) : path_(std::move(path)) {}
-
-  /// Reads what the process has added since the last call. Empty if there is no name.
-  std::string name_at(Address address);
+  /// How much of the file has been read.
+  uint64_t consumed() const { return consumed_; }
+  /// Reads what the process has added since, which `file` has from `offset` on.
+  void read_more(const Fd& file, uint64_t offset);
+  /// Empty if there is no name.
+  std::string name_at(Address address) const;
 
  private:
   struct Entry {
@@ -21,9 +24,6 @@ class PerfMap {
     std::string name;
   };
 
-  void read_more();
-
-  std::string path_;
   uint64_t consumed_ = 0;
   std::map<Address, Entry> entries_;
 };

@@ -2,10 +2,24 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "base/text.h"
+#include "base/units.h"
+#include "names/short_name.h"
 #include "symbols/demangle.h"
 
 namespace pmp {
+namespace {
+
+/// These libraries give many functions a second name of equal rank, such as `sinf64` for `sin`.
+bool has_many_aliases(std::string_view path) {
+  const std::string_view name = base_name(path).substr(0, base_name(path).find_first_of(".-"));
+  return name == "libc" || name == "libm" || name == "libpthread" || name == "libuClibc" || name == "ld" ||
+         name == "libstdc++" || name == "[vdso]";
+}
+
+}  // namespace
 
 void drop_repeated_function(std::vector<SourceFrame>& frames, const SymbolTable::Symbol* symbol) {
   const size_t count = frames.size();
@@ -36,7 +50,21 @@ std::vector<SourceFrame> Symbolizer::frames_at(FileAddress address) {
   if (outer.name.empty()) name_without_symbol(address, outer);
   std::erase_if(frames, [](const SourceFrame& frame) { return frame.name.empty(); });
   drop_repeated_function(frames, symbol);
+  if (symbol != nullptr && !frames.empty()) add_merged_names(*symbol, frames.back());
   return frames;
+}
+
+/// Nothing tells which of them was called, so the name must not claim one.
+void Symbolizer::add_merged_names(const SymbolTable::Symbol& symbol, SourceFrame& frame) {
+  std::vector<std::string_view> symbols = rules_.module().symbols().merged_with(symbol);
+  if (symbols.empty() || has_many_aliases(rules_.module().path())) return;
+  symbols.push_back(symbol.name);
+  std::set<std::string> others;
+  for (const std::string_view each : symbols) others.insert(short_name(readable_name(each)));
+  if (others.size() == 1) return;
+  others.erase(short_name(frame.name));
+  frame.name = fmt::format("{} [or {}]", short_name(frame.name),
+                           others.size() == 1 ? *others.begin() : plural(others.size(), "other"));
 }
 
 /// For a stripped program, and for debug information that does not say where functions begin, as before Go 1.20.

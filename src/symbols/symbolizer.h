@@ -24,6 +24,7 @@ class Symbolizer {
 
  private:
   void add_go_lines(FileAddress address, const SymbolTable::Symbol* symbol, SourceFrame& frame);
+  void add_merged_names(const SymbolTable::Symbol& symbol, SourceFrame& frame);
   void name_without_symbol(FileAddress address, SourceFrame& frame);
 
   ModuleRules& rules_;

@@ -28,7 +28,7 @@ bool is_in_state(int tid, std::string_view states) {
 /// A stop can come between a breakpoint and the report of its signal.
 bool has_trap_pending(int tid) {
   const Bytes status = thread_file(tid, "status");
-  const auto mask = [&](std::string_view field) { return parse_integer(proc_field(status, field), 16).value_or(0); };
+  const auto mask = [&](std::string_view field) { return signal_set(status, field); };
   return (mask("SigPnd") & ~mask("SigBlk") & (1U << (SIGTRAP - 1) | 1U << (SIGILL - 1))) != 0;
 }
 

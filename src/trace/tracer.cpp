@@ -137,7 +137,7 @@ class Tracer {
   }
 
   bool uses_trap_signal(std::string_view status) const {
-    const auto mask = [&](std::string_view field) { return parse_integer(proc_field(status, field), 16).value_or(0); };
+    const auto mask = [&](std::string_view field) { return signal_set(status, field); };
     return has_signal(debuggee_.arch().signals, mask("SigCgt") | mask("SigIgn"), gdb_signal::kTrap);
   }
 

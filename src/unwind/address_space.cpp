@@ -44,6 +44,9 @@ Site& AddressSpace::find_site(uint64_t key, Address pointer, bool in_call) {
   site.module =
       executable && mapping->file ? modules_.get(mapping->file, arch_, map_->start_in_archive(*mapping)) : nullptr;
   site.plausible = executable;
+  if (executable && !in_call && !arch_.kernel_helpers.empty() && mapping->path == arch_.kernel_helpers)
+    site.table_rule = {
+        .source = Rule::Source::cfi, .cfa = Place::value(arch_.sp), .return_address = Place::value(arch_.link)};
   if (site.module == nullptr) return site;
 
   site.code.pointer -= site.module->module().bias(*mapping);

@@ -1,5 +1,7 @@
 #include "unwind/go_rules.h"
 
+#include <algorithm>
+
 namespace pmp {
 
 Rule go_rule(const GoTable::Entry& entry, const Arch& arch, bool in_call) {
@@ -20,6 +22,37 @@ Rule go_rule(const GoTable::Entry& entry, const Arch& arch, bool in_call) {
     rule.return_address = *entry.frame_size == 0 ? Place::value(arch.link) : Place::memory(kCfa, -*entry.frame_size);
   }
   return rule;
+}
+
+std::vector<Rule> go_switch_rules(const GoTable::Entry& entry, const Arch& arch) {
+  if (entry.function == "runtime.systemstack" || entry.function == "runtime.asmcgocall")
+    return {{.source = Rule::Source::cfi, .switches = Rule::Switch::to_goroutine}};
+  const bool reads_clock =
+      entry.function == "runtime.nanotime1" || entry.function == "runtime.walltime" || entry.function == "time.now";
+  if (!reads_clock || !entry.frame_size) return {};
+  Rule rule = go_rule(entry, arch, false);
+  rule.switches = Rule::Switch::by_cfa;
+  rule.cfa.base = arch.go.saved_sp;
+  return {rule};
+}
+
+uint32_t go_current_offset(const GoTable& table, Code& code) {
+  const std::vector<ElfSymbol> functions = table.functions();
+  const auto switcher = std::ranges::find(functions, "runtime.systemstack", &ElfSymbol::name);
+  if (switcher == functions.end()) return 0;
+  // All the other members that this function reads are within the first 16 words of their structures.
+  const int64_t word = code.arch().word_size;
+  const Instruction* instruction = nullptr;
+  for (CodePointer at = switcher->address; at < switcher->address + switcher->size; at += instruction->size) {
+    instruction = code.at(at);
+    if (instruction == nullptr) break;
+    for (const Effect& effect : instruction->effects) {
+      const bool reads_member = effect.kind == Effect::Kind::load && effect.base != kNoRegister;
+      if (reads_member && effect.amount > 16 * word && effect.amount < 128 * word)
+        return static_cast<uint32_t>(effect.amount);
+    }
+  }
+  return 0;
 }
 
 }  // namespace pmp

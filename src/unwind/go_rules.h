@@ -1,11 +1,18 @@
 #pragma once
 
+#include <vector>
+
 #include "image/go_table.h"
+#include "unwind/analysis/code.h"
 #include "unwind/rule.h"
 
 namespace pmp {
 
-/// The rule for a frame of Go code. It leads nowhere where the runtime has switched stacks.
+/// It leads nowhere for a function that has switched to the system stack.
 Rule go_rule(const GoTable::Entry& entry, const Arch& arch, bool in_call);
+/// The way back from there, if the function is one that switches.
+std::vector<Rule> go_switch_rules(const GoTable::Entry& entry, const Arch& arch);
+/// GoThread::current_offset, which differs between versions of Go. 0 if this is not Go's runtime.
+uint32_t go_current_offset(const GoTable& table, Code& code);
 
 }  // namespace pmp

@@ -134,7 +134,8 @@ std::optional<Rule> ModuleRules::table_rule(const CodeSite& site) {
 }
 
 std::vector<Rule> ModuleRules::derived_rules(const CodeSite& site) {
-  if (module_.binary() == nullptr || module_.go_table().at(site.lookup(arch_))) return {};
+  if (module_.binary() == nullptr) return {};
+  if (const auto go = module_.go_table().at(site.lookup(arch_))) return go_switch_rules(*go, arch_);
   code_.forget_instructions();
   const uint64_t address = site.lookup(arch_).value;
   std::vector<Rule> rules;
@@ -183,6 +184,11 @@ std::optional<std::pair<uint64_t, std::string_view>> ModuleRules::plt_entry(File
     }
   }
   return std::pair(address.value, "");
+}
+
+uint32_t ModuleRules::go_current_offset() {
+  if (!go_current_offset_) go_current_offset_ = pmp::go_current_offset(module_.go_table(), code_);
+  return *go_current_offset_;
 }
 
 std::optional<uint64_t> ModuleRules::function_start(FileAddress address) {

@@ -18,7 +18,7 @@ struct CodeSite {
   bool in_call = false;
 
   /// An address within the instruction that the frame is in.
-  FileAddress lookup(const Arch& arch) const { return {arch.untagged(pointer) - (in_call ? 1 : 0)}; }
+  FileAddress lookup(const Arch& arch) const { return {arch.untagged(pointer) - (in_call ? 1U + arch.delay_slot : 0)}; }
 };
 
 /// All sources of unwind rules for one module.
@@ -36,6 +36,9 @@ class ModuleRules {
   std::optional<Rule> table_rule(const CodeSite& site);
   /// The rules that the instructions suggest, the most trustworthy first.
   std::vector<Rule> derived_rules(const CodeSite& site);
+
+  /// See GoThread::current_offset.
+  uint32_t go_current_offset();
 
   std::optional<uint64_t> function_start(FileAddress address);
   /// The start of the PLT entry around `address`, and the function that it leads to.
@@ -61,6 +64,7 @@ class ModuleRules {
   CfiTables cfi_;
   Code code_;
   Functions functions_;
+  std::optional<uint32_t> go_current_offset_;
 };
 
 }  // namespace pmp

@@ -48,6 +48,13 @@ struct Rule {
     guess,       ///< What holds in the function's body, or a frame pointer.
   };
 
+  /// How the caller's stack is found, if it is another one.
+  enum class Switch : uint8_t {
+    none,
+    by_cfa,
+    to_goroutine,  ///< In the structures of Go's runtime. The rest of the rule is not used.
+  };
+
   struct Saved {
     Reg reg;
     Place place;
@@ -58,6 +65,7 @@ struct Rule {
   bool outermost = false;
   /// The caller was interrupted: its pc is exact and follows no call.
   bool interrupted = false;
+  Switch switches = Switch::none;
   Place cfa;
   int32_t cfa_addend = 0;
   Place return_address;

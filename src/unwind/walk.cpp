@@ -17,6 +17,7 @@ class Walker {
         arch_(space.arch()),
         exceptions_(arch_.bare_metal.exceptions),
         memory_(copies, arch_.word_size, arch_.byte_order),
+        go_(copies, arch_.word_size, arch_.byte_order),
         walk_(walk),
         bare_metal_(space.map().bare_metal) {}
 
@@ -26,7 +27,9 @@ class Walker {
     if (arch_.mode_bit != 0 && !registers.has(arch_.link)) correct_mode();
     walk_.used.assign(1, {sp(), sp()});
     walk_.end = registers.has(arch_.sp) ? StackEnd::unknown_code : StackEnd::no_register;
+    identify_go_thread();
     if (walk_.frames[0].site->executable && registers.has(arch_.sp)) walk_.end = follow_rules();
+    if (system_stack_end_) walk_.used.back().end = *system_stack_end_;
     walk_.lacked_registers = walk_.end == StackEnd::no_register;
     if (walk_.end != StackEnd::complete && is_new_thread(registers)) {
       walk_.frames.resize(1);
@@ -69,6 +72,26 @@ class Walker {
     if (site->module != nullptr && site->module->is_at_syscall(site->code.pointer ^ arch_.mode_bit)) {
       site = &space_.site(registers_.pc | (registers_.thumb ? 0 : arch_.mode_bit), false);
     }
+  }
+
+  void identify_go_thread() {
+    if (!registers_.has(arch_.go.goroutine)) return;
+    if (ModuleRules* module = walk_.frames[0].site->module; module != nullptr && walk_.go.current_offset == 0)
+      walk_.go.current_offset = module->go_current_offset();
+    if (walk_.go.current_offset != 0) go_.identify(walk_.go, registers_.value[arch_.go.goroutine]);
+  }
+
+  /// The runtime has left the goroutine as if it were in the function runtime.systemstack_switch.
+  Outcome return_to_goroutine() {
+    const auto goroutine = system_stack_end_ ? std::nullopt : go_.current(walk_.go);
+    if (!goroutine || !goroutine->stack.contains(goroutine->sp)) return Outcome::failed;
+    Site& parked = space_.site(goroutine->pc, false);
+    if (!parked.table_rule) return Outcome::failed;
+    system_stack_end_ = sp();
+    registers_.known = 0;
+    registers_.set(arch_.sp, goroutine->sp);
+    walk_.frames.push_back({&parked, false});
+    return Outcome::stepped;
   }
 
   StackEnd follow_rules() {
@@ -171,6 +194,7 @@ class Walker {
   /// Steps to the caller by `rule`.
   Outcome apply(const Rule& rule) {
     if (rule.outermost) return Outcome::finished;
+    if (rule.switches == Rule::Switch::to_goroutine) return return_to_goroutine();
     const auto cfa = cfa_by(rule);
     const auto return_address = cfa ? return_address_by(rule, *cfa) : std::nullopt;
     if (!return_address) return Outcome::failed;
@@ -187,6 +211,7 @@ class Walker {
       return starts_coroutine(rule, caller) ? finish_at(*cfa) : Outcome::failed;
     }
     const Address callee_sp = sp();
+    if (rule.switches == Rule::Switch::by_cfa && !walk_.go.system_stack.contains(*cfa)) system_stack_end_ = callee_sp;
     restore(restored, *cfa);
     registers_.pc = arch_.untagged(pointer);
     walk_.frames.push_back({&caller, false});
@@ -199,7 +224,8 @@ class Walker {
     const auto base = value_of(rule.cfa, rule, 0, failure_);
     if (!base) return std::nullopt;
     const Address cfa = offset_by(*base, rule.cfa_addend);
-    return rule.interrupted || cfa > sp() || (cfa == sp() && has_exact_pc()) ? std::optional(cfa) : std::nullopt;
+    const bool may_be_anywhere = rule.interrupted || rule.switches == Rule::Switch::by_cfa;
+    return may_be_anywhere || cfa > sp() || (cfa == sp() && has_exact_pc()) ? std::optional(cfa) : std::nullopt;
   }
 
   std::optional<Address> return_address_by(const Rule& rule, Address cfa) {
@@ -381,10 +407,13 @@ class Walker {
   const Arch& arch_;
   const std::optional<ExceptionFrames>& exceptions_;
   StackMemory memory_;
+  GoRuntime go_;
   Walk& walk_;
   bool bare_metal_;
   /// The walk has got as far as an exception's frame, and no further. No other rule could do better.
   bool at_exception_ = false;
+  /// Where the walk has left Go's system stack. Only that one is worth learning, as goroutines come and go.
+  std::optional<Address> system_stack_end_;
   Registers registers_;
   StackEnd failure_ = StackEnd::no_rule;
 };

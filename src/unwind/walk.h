@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "memory/go_runtime.h"
 #include "memory/stack_memory.h"
 #include "run/kinds.h"
 #include "run/limits.h"
@@ -23,6 +24,8 @@ struct Walk {
   /// The stretches of stack that the frames took up: one, and another for each switch of stacks by a signal or
   /// an exception.
   std::vector<Range> used;
+  /// Both given and learned: the caller keeps it from one walk of a thread to the next.
+  GoThread go;
 };
 
 /// Unwinds into `walk`, whose memory is reused. It does no I/O with the target.

@@ -131,3 +131,9 @@ def assert_holders(recording: str, truth: dict[str, int]) -> None:
     # One clean-up more or less in the run is a tenth of the time.
     assert abs(bus["share"] - expected) < 0.2 and lock["name"] == "devices.lock" and bus["place"] == "control.c:34"
     assert bus["share"] + holders[("housekeeping", "clean_up_table")]["share"] > 0.85, holders
+
+
+def assert_go_stacks(stacks: dict[tuple[str, ...], int]) -> None:
+    """Of tests/programs/collector.go. A thread's first stacks are copied before pmp knows that it runs Go."""
+    assert share_with(stacks) >= 0.98 and not [name for stack in stacks for name in stack if name.startswith("[collector")]
+    assert share_with(stacks, "runtime.goexit", "runtime.systemstack") > 0.01 and share_with(stacks, "runtime.goexit", "main.readClock") > 0.005

@@ -4,7 +4,7 @@ from typing import Iterator
 import pytest
 
 from checks import Way
-from harness.board import COMPILERS, Board, boot, compile_program
+from harness.board import COMPILERS, Board, boot, compile_go, compile_program
 
 
 @pytest.fixture(autouse=True)
@@ -35,6 +35,9 @@ def boot_with_programs(arch: str, folder: Path, packages: tuple[str, ...] = ()) 
     if arch == "armhf":
         files.append(compile_program("split", folder / "split_arm", "-marm", compiler=compiler))
         files.append(compile_program("templates", folder / "templates", "-s", compiler=compiler.replace("gcc", "g++")))
+        files.append(compile_go("collector", folder / "collector", "arm"))
+    else:
+        files.append(compile_program("split", folder / "split_32", "-static", compiler=COMPILERS["armhf"]))
     with boot(arch, files, packages) as running:
         yield running
 

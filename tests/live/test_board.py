@@ -7,7 +7,7 @@ import pytest
 
 from bench.calls import stop_on_board
 from bench.unwinding import STRIPPED, compare_with_debug_packages
-from checks import assert_holders, assert_nested_handlers, assert_split, calls_until_one_is_restarted, folded, share, whole
+from checks import assert_go_stacks, assert_holders, assert_nested_handlers, assert_split, calls_until_one_is_restarted, folded, share, whole
 from harness.board import Board
 from harness.processes import PROJECT, Process, pmp, profile, wait_for
 
@@ -67,6 +67,18 @@ def test_arm_code_and_stripped_cpp(armhf: Board) -> None:
         assert share(report, "main") == 1 and whole(report) == 1
     with armhf.program("templates") as pid:
         assert whole(profile("remote", armhf.address, "--pid", pid, "-n", 60, *FAST)) == 1
+
+
+@pytest.mark.parametrize("stop", ["thread", "agent"])
+def test_a_32_bit_program_on_a_64_bit_kernel(aarch64: Board, stop: str) -> None:
+    with aarch64.program("split_32") as pid:
+        report = profile("remote", aarch64.address, "--pid", pid, "-n", 100, "--stop", stop, *FAST)
+    assert report["target"]["arch"] == "armhf" and share(report, "main") == 1 and whole(report) == 1
+
+
+def test_go(armhf: Board) -> None:
+    with armhf.program("collector") as pid:
+        assert_go_stacks(folded("remote", armhf.address, "--pid", pid, "-n", 1000, "-r", 200, "--stop", "agent", *FAST))
 
 
 def test_libraries_without_tables(armhf: Board) -> None:

@@ -43,16 +43,24 @@ def test_a_user_who_is_not_root_can_profile(packages: Path, prefix: str) -> None
 
 @pytest.mark.parametrize("prefix", ["deb/usr", "tar", "prefix"])
 def test_the_agents_and_their_licences_come_along(packages: Path, prefix: str) -> None:
-    assert {path.name.rpartition("-")[2] for path in (packages / prefix / "lib/pmp").iterdir()} == {"armhf", "aarch64", "x86_64", "i386"}
+    agents = {path.name.rpartition("-")[2] for path in (packages / prefix / "lib/pmp").iterdir()}
+    assert agents == {"armhf", "aarch64", "x86_64", "i386", "mipsel", "mips"}
     assert len(list((packages / prefix / "share/doc/pmp/agent-licences").iterdir())) == 6
     options = ("--stop", "agent", "--sysroot", "/", "-n", 5, "-f", "json", "--", packages / "split")
     report = json.loads(output_of(packages / prefix / "bin/pmp", "remote", "| gdbserver --once --multi - 2>/dev/null", *options))
     assert report["samples"]["total"] == 5
 
 
-def test_the_stripped_program_names_the_demo_s_functions(packages: Path) -> None:
+@pytest.mark.parametrize("prefix", ["deb/usr", "tar"])
+def test_the_stripped_program_names_the_demo_s_functions(packages: Path, prefix: str) -> None:
     assert ".symtab" not in output_of("readelf", "-S", packages / "deb/usr/bin/pmp")
-    assert "undecided" in output_of(packages / "deb/usr/bin/pmp", "demo", "regression").partition("parse_frame")[2]
+    assert "undecided" in output_of(packages / prefix / "bin/pmp", "demo", "regression").partition("parse_frame")[2]
+
+
+def test_the_tarball_loads_no_library_of_the_machine(packages: Path) -> None:
+    trace = subprocess.run([packages / "tar/bin/pmp", "--version"], env={"LD_DEBUG": "libs"}, capture_output=True, text=True, check=True).stderr
+    loaded = [line.split()[-1] for line in trace[trace.index("find library=libdw"):].splitlines() if "calling init:" in line]
+    assert len(loaded) > 10 and all(Path(path).resolve().is_relative_to(packages / "tar") for path in loaded), loaded
 
 
 def test_the_deb_depends_on_every_library(packages: Path) -> None:

@@ -165,9 +165,9 @@ def test_libraries_that_reuse_an_address(default_way: Way) -> None:
     assert right > 0.9
 
 
-def test_generated_code() -> None:
+def test_generated_code(default_way: Way) -> None:
     with workload("generated") as target:
-        assert share_with(folded("attach", target.pid, *QUICKLY), "main", "jit: count down") > 0.9
+        assert share_with(folded(*default_way.to(target.pid), *QUICKLY), "main", "jit: count down") > 0.9
         target.popen.terminate()
         wait_for(lambda: target.popen.poll() is not None, "it to remove its map")
 

@@ -131,3 +131,13 @@ def test_doctor() -> None:
         pmp(*found["next"].split()[1:-2], "-n", 5)
     with workload(built("split")) as target:
         assert f"pmp attach --pid {target.pid}" in pmp("doctor", "--pid", target.pid, "-d", "500ms").stdout
+
+
+def test_an_emulator_s_stub_that_has_no_files(tmp_path: Path) -> None:
+    prefix = f"--vgdb-prefix={tmp_path}/vgdb"
+    with workload("split", prefix=("valgrind", "-q", "--tool=none", prefix)) as target:
+        address = f"| vgdb {prefix} --pid={target.pid} 2>/dev/null"
+        assert_refused("give the program with --exe", "remote", address)
+        assert_refused("does not match", "remote", address, "--exe", built("hotspot"))
+        assert_split(profile("remote", address, "--exe", built("split"), "-n", 100, "--max-overhead", "50%"))
+        assert target.popen.poll() is None

@@ -1,12 +1,13 @@
-"""Go, and code that is not a plain file with section headers."""
+"""Go, Rust, and code that is not a plain file with section headers."""
 
+import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from checks import Way, folded, row, share_with, whole
-from harness.processes import PROJECT, workload
+from checks import Way, assert_go_stacks, folded, row, share_with, whole
+from harness.processes import PROJECT, pmp, profile, workload
 
 LIBRARY = """
 __attribute__((noipa)) void inner(void) { for (volatile int i = 0; i < 100000; ++i) {} }
@@ -26,6 +27,40 @@ def test_go_with_and_without_symbols(flags: str, tmp_path: Path) -> None:
     hot = row(report, "main.checksum")
     assert whole(report) > 0.97 and hot["self"]["share"] > 0.8 and (hot["file"], hot["line"]) == ("goroutines.go", 7)
     assert row(report, "main.serve")["total"]["share"] >= hot["self"]["share"] - 0.03
+
+
+@pytest.mark.parametrize("stop", ["local", "thread", "agent"])
+def test_go_s_switches_of_stack_are_followed(stop: str, tmp_path: Path) -> None:
+    build("go", "build", "-ldflags", "-s -w", "-o", "program", PROJECT / "tests/programs/collector.go")
+    with workload(tmp_path / "program") as target, Way(stop) as way:
+        assert_go_stacks(folded(*way.to(target.pid), "-n", 1000, "-r", 500, "--max-overhead", "50%"))
+
+
+@pytest.mark.parametrize("flags", [("-g",), ("-Csymbol-mangling-version=v0",)], ids=["default", "v0"])
+def test_rust(flags: tuple[str, ...], tmp_path: Path) -> None:
+    build("rustc", "-O", *flags, "-o", "program", PROJECT / "tests/programs/ledger.rs")
+    with workload(tmp_path / "program") as target:
+        pmp("attach", target.pid, "-n", 400, "-r", 1000, "-o", "run.pmp")
+    report = profile("report", "run.pmp")
+    assert whole(report) >= 0.99 and not [each["name"] for each in report["rows"] if re.search(r"^_[RZ]|^\[program|::h[0-9a-f]{16}", each["name"])]
+    own = folded("report", "run.pmp", "--own")
+    assert sum(count for stack, count in own.items() if stack[0] == "ledger::main" and stack[-1].endswith("::book")) > 300, own
+
+
+def test_code_that_was_moved_to_anonymous_memory(default_way: Way) -> None:
+    with workload("moved_code") as target:
+        assert share_with(folded(*default_way.to(target.pid), "-n", 50, "-r", 500), "main", "count_down") > 0.9
+
+
+def test_functions_that_the_linker_has_folded(tmp_path: Path) -> None:
+    body = "(void) { for (volatile int i = 0; i < 100000; ++i) {} }"
+    source = f"""#include <stdio.h>
+    __attribute__((noipa)) void encode{body}
+    __attribute__((noipa)) void decode{body}
+    int main(int argc, char** argv) {{ puts("ready"); fflush(stdout); for (;;) argc > 1 ? decode() : encode(); }}"""
+    build("gcc", "-O2", "-g", "-ffunction-sections", "-fuse-ld=lld", "-Wl,--icf=all", "-xc", "-", "-o", "program", source=source)
+    with workload(tmp_path / "program") as target:
+        assert profile("attach", target.pid, "-n", 50, "-r", 1000)["rows"][0]["name"] in ("decode [or encode]", "encode [or decode]")
 
 
 @pytest.mark.parametrize("hash_style", ["gnu", "sysv"])

@@ -73,7 +73,7 @@ class ShadowStack {
     }
     Address back = 0;
     if (arch_.link != kNoRegister) {
-      back = before.pc + size_at(before);
+      back = before.pc + size_at(before) + arch_.delay_slot;
       if (arch_.untagged(after.value[arch_.link]) != back) return;
     } else {
       back = memory.word(sp).value_or(0);
@@ -116,21 +116,23 @@ bool advance(Link& link, ElfFile& program, Address pc) {
 
 void run(const std::string& socket, uint64_t most_steps, const std::string& with_tables, const std::string& without) {
   Link link(connect_to(socket, now() + 10 * kSecond), 60 * kSecond);
-  link.call("qSupported:xmlRegisters=i386");
-  const Description description = Description::load([&](const std::string& name) {
+  const bool is_described = contains(link.call("qSupported:xmlRegisters=i386").data, "qXfer:features:read+");
+  const auto read_description = [&](const std::string& name) {
     Bytes text;
     for (Bytes part = "m"; part.starts_with('m'); text += unescape_binary(ByteView(part).substr(1))) {
       part = link.call(fmt::format("qXfer:features:read:{}:{:x},7f0", name, text.size())).data;
     }
     return text;
-  });
+  };
+  const auto program = ElfFile::open(with_tables);
+  const Description description = is_described ? Description::load(read_description, program->head().arch)
+                                               : Description::usual(*program->head().arch);
   const Arch& arch = description.layout.arch();
   const auto read_registers = [&] { return description.layout.decode(from_hex(link.call("g").data).value()).value(); };
 
   Registers registers = read_registers();
   const Address top = registers.value[arch.sp] + 64;
   std::vector<MemoryCopy> stack{{top - kStackSize, Bytes(kStackSize, '\0')}};
-  const auto program = ElfFile::open(with_tables);
   ShadowStack shadow(*program);
   Unwinder full(with_tables, arch, stack[0].range());
   Unwinder bare(without, arch, stack[0].range());

@@ -70,6 +70,9 @@ TEST_CASE("a stub's description chooses the CPU") {
   CHECK(choice("arm", "psp", nullptr) == &arch_armhf());
   CHECK(choice("riscv", "pc", &arch_riscv32()) == &arch_riscv32());
   CHECK(choice("mips", "pc", &arch_armhf()) == nullptr);
+  CHECK(choice("mips:isa32r2", "pc", &arch_mips()) == &arch_mips());
+  CHECK(choice("mips", "pc", &arch_mipsel()) == &arch_mipsel());
+  CHECK(choice("", "cpsr", &arch_armhf()) == &arch_armhf());
 }
 
 TEST_CASE("RISC-V's registers also go by their numbers") {
@@ -129,9 +132,13 @@ TEST_CASE("ELF headers are read in the CPU's byte order") {
   CHECK(head.segments[0].address == 0x400000);
 }
 
-TEST_CASE("a big-endian file is refused by name") {
+TEST_CASE("a file for another ABI or byte order is refused by name") {
   Bytes header = big_endian_program();
   CHECK(describe_elf_cpu(header) == "big-endian 32-bit MIPS");
+  CHECK(arch_for_elf(header) == &arch_mips());
+  header[39] = EF_MIPS_ABI2;
+  CHECK(arch_for_elf(header) == nullptr);
+  CHECK(describe_elf_cpu(header) == "big-endian 32-bit MIPS with the n32 ABI");
   header[19] = EM_ARM;
   CHECK(arch_for_elf(header) == nullptr);
   const auto names_it = doctest::Contains("is built for big-endian 32-bit ARM, which pmp does not know");

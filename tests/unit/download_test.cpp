@@ -60,6 +60,19 @@ TEST_CASE_FIXTURE(FileServer, "a download asks again for what a read has left ou
   CHECK(text_of(Download(*stub, {"/lib/a.so"}, {}).finish()) == content);
 }
 
+TEST_CASE_FIXTURE(FileServer, "a download finds the end of a file whose size the stub can't tell") {
+  script.answer("vFile:fstat", "");
+  CHECK(text_of(Download(*stub, {"/lib/a.so"}, {}).finish()) == content);
+}
+
+TEST_CASE_FIXTURE(FileServer, "a side file comes from the first place that has it, from the wanted byte on") {
+  script.files["/lib/b.so"] = "the wrong one";
+  const RemoteFile wanted{.side = SideFile{{"/lib/missing.so", "/lib/a.so", "/lib/b.so"}, "", 100}};
+  CHECK(text_of(Download(*stub, wanted, {}).finish()) == content.substr(100));
+  stub->link().wait_for_replies();
+  CHECK(script.open_files() == 0);
+}
+
 TEST_CASE_FIXTURE(FileServer, "a download gives up on a file that has shrunk") {
   script.before("vFile:pread", [this] { script.files["/lib/a.so"].resize(10); });
   CHECK_FALSE(Download(*stub, {"/lib/a.so"}, {}).finish());

@@ -1,6 +1,6 @@
 #include "scripted_process.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

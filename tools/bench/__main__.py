@@ -41,6 +41,8 @@ SLOW: dict[str, Callable[[], object]] = {
     "serial": serial_bytes.serial_bytes,
     "steps": unwinding.single_steps,
     "board": unwinding.on_the_board,
+    "board-armel": lambda: unwinding.on_the_board("armel"),
+    "board-mipsel": lambda: unwinding.on_the_board("mipsel"),
     "kills": endurance.kills,
     "stops": endurance.many_stops,
     "agent": agent.everything,

@@ -78,7 +78,7 @@ def here() -> None:
 def on_board(arch: str, old: bool) -> None:
     with tempfile.TemporaryDirectory() as folder:
         program = compile_program("each_call", Path(folder, "each_call"), "-static", compiler=COMPILERS[arch])
-        with boot(arch, [program], old=old, cpus=2) as board:
+        with boot(arch, [program], old=old, cpus=1 if arch == "mipsel" else 2) as board:
             trials: list[Trial] = []
             groups = itertools.cycle((("--sandbox", *SLEEPS), UNCHANGED, TRANSFERS, SLEEPS))
             while sum(trial.stops for trial in trials) < 10_000 or len(trials) < 4:
@@ -87,7 +87,7 @@ def on_board(arch: str, old: bool) -> None:
 
 
 def on_boards() -> None:
-    print("System calls under the agent's stops, on boards with two CPUs")
-    for arch, old in (("armhf", False), ("armhf", True), ("aarch64", False)):
+    print("System calls under the agent's stops, on boards with two CPUs (mipsel: one)")
+    for arch, old in (("armhf", False), ("armhf", True), ("aarch64", False), ("mipsel", False)):
         on_board(arch, old)
     print()

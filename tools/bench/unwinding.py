@@ -18,6 +18,7 @@ BUILDS: dict[str, tuple[str, tuple[str, ...]]] = {
     "arm": ("armhf", ("-marm",)),
     "aarch64": ("aarch64", ("-mbranch-protection=standard",)),
     "riscv64": ("riscv64", ()),
+    "mips": ("mips", ()),
 }
 
 PACKAGES = ("lua5.4", "xz-utils", "sqlite3", "mawk", "re2c")
@@ -59,8 +60,8 @@ def single_steps() -> None:
     print()
 
 
-def compare_with_debug_packages(board: Board, pid: int, samples: int) -> dict[str, int]:
-    debug = foreign_root("armhf", "libc6-dbg")
+def compare_with_debug_packages(board: Board, pid: int, samples: int, arch: str = "armhf") -> dict[str, int]:
+    debug = foreign_root("mipsel-bookworm" if arch == "mipsel" else arch, "libc6-dbg")
     with Process(built("compare_unwinding"), board.address, pid, samples, debug) as comparison:
         return counts_in(comparison.line(deadline=900))
 
@@ -72,19 +73,19 @@ def whole_by_gdb(board: Board, pid: int, samples: int, roots: Sequence[str]) -> 
     return sum(bool(set(stack) & set(roots)) for stack in stacks)
 
 
-def on_the_board() -> None:
+def on_the_board(arch: str = "armhf") -> None:
     samples, gdb_samples = 400, 40
-    print(f"Whole stacks on the armhf board, with no debug packages ({samples} samples; gdb: {gdb_samples})")
+    print(f"Whole stacks on the {arch} board, with no debug packages ({samples} samples; gdb: {gdb_samples})")
     print("  program            pmp   by scan      gdb   differ from those with libc6-dbg")
     with tempfile.TemporaryDirectory() as folder:
-        program = compile_program("library_calls", Path(folder) / "library_calls", compiler=COMPILERS["armhf"])
-        with boot("armhf", [program], PACKAGES) as board:
+        program = compile_program("library_calls", Path(folder) / "library_calls", compiler=COMPILERS[arch])
+        with boot(arch, [program], PACKAGES) as board:
             board.run(INPUTS)
             for name, command in ({"library_calls": "library_calls"} | STRIPPED).items():
                 # gdb stops a program with SIGINT to its process group, so the program has to lead one.
                 with board.program(f"setsid sh -c 'exec \"$@\" >/dev/null' - {command}", says_ready=False) as pid:
                     wait_for(lambda: board.run(f"cat /proc/{pid}/comm") == name, name)
-                    counts = compare_with_debug_packages(board, pid, samples)
+                    counts = compare_with_debug_packages(board, pid, samples, arch)
                     by_gdb = whole_by_gdb(board, pid, gdb_samples, ("main", "__libc_start_main"))
                 print(f"  {name:14} {counts['whole'] / counts['samples']:7.1%} {counts['scanned']:9} {by_gdb / gdb_samples:8.1%}   "
                       f"{counts['different']} of {counts['comparable']}", flush=True)

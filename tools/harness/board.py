@@ -1,6 +1,7 @@
 """The emulated board of scripts/board, with a shell to start programs in."""
 
 import contextlib
+import os
 import signal
 import socket
 import subprocess
@@ -13,8 +14,11 @@ COMPILERS = {
     "x86_64": "x86_64-linux-gnu-gcc",
     "i386": "i686-linux-gnu-gcc",
     "armhf": "arm-linux-gnueabihf-gcc",
+    "armel": "arm-linux-gnueabi-gcc",
     "aarch64": "aarch64-linux-gnu-gcc",
     "riscv64": "riscv64-linux-gnu-gcc",
+    "mipsel": "mipsel-linux-gnu-gcc",
+    "mips": "mips-linux-gnu-gcc",
 }
 
 
@@ -23,6 +27,13 @@ def compile_program(name: str, output: Path, *flags: object, compiler: str = "gc
     source = next(path for folder in ("targets", "tests/programs") for path in (PROJECT / folder).glob(name + ".c*"))
     command = [compiler, "-O2", "-g", "-pthread", f"-I{PROJECT}/targets", source, *flags, "-o", output, "-lm"]
     subprocess.run([str(word) for word in command], check=True, cwd=output.parent, timeout=300)
+    return output
+
+
+def compile_go(name: str, output: Path, cpu: str) -> Path:
+    """Builds a stripped test program for a CPU, as Go names it."""
+    subprocess.run(["go", "build", "-ldflags", "-s -w", "-o", output, PROJECT / f"tests/programs/{name}.go"], check=True, timeout=300,
+                   env=os.environ | {"GOARCH": cpu})
     return output
 
 

@@ -34,6 +34,7 @@ void add_arch_option(Command& command, RemoteOptions& remote) {
                                       fail<UsageError>("--arch: '{}' is not one of {}", given, arch_names());
                                   });
   for (const Arch* arch : all_archs()) option.choices.emplace_back(arch->name);
+  option.choices.emplace_back("armel");
 }
 
 void add_firmware_options(Command& command, RemoteOptions& remote) {

@@ -36,6 +36,7 @@ const Arch& arch_aarch64() {
       .syscall_result = 0,
       .syscall_arguments = {0, 1, 2, 3, 4, 5},
       .breakpoint = {.instruction = {"\x00\x00\x20\xd4", 4}},  // brk #0
+      .go = {.goroutine = 28, .saved_sp = 20},
   };
   return arch;
 }

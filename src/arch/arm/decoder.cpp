@@ -221,7 +221,8 @@ class ArmTranslation {
     const Reg to = arm_.op_count >= 2 ? arm_register(ops_[0]) : kNoRegister;
     if (to == kNoRegister) return false;
     const cs_arm_op& last = ops_[arm_.op_count - 1];
-    const bool moves = id == ARM_INS_MOV || id == ARM_INS_MOVW;
+    // Capstone 5 has an id of its own for `movs`, which Capstone 4 lacks.
+    const bool moves = id == ARM_INS_MOV || id == ARM_INS_MOVW || std::string_view(insn_.mnemonic) == "movs";
     if (id == ARM_INS_ADR) {
       out_.constant(to, offset_by(aligned_pc(), last.imm));
     } else if (id == ARM_INS_MOVT) {
@@ -278,7 +279,7 @@ class ArmTranslation {
 class ArmDecoder final : public Decoder {
  public:
   explicit ArmDecoder(bool microcontroller)
-      : thumb_(CS_ARCH_ARM, static_cast<cs_mode>(CS_MODE_THUMB | (microcontroller ? CS_MODE_MCLASS : 0))) {}
+      : thumb_(CS_ARCH_ARM, static_cast<cs_mode>(CS_MODE_THUMB | (microcontroller ? CS_MODE_MCLASS : CS_MODE_LITTLE_ENDIAN))) {}
 
   std::optional<Instruction> decode(ByteView before, ByteView code, uint64_t address) override {
     const bool thumb = (address & 1) != 0;

@@ -12,7 +12,10 @@ const Arch& arch_armhf() {
       .name = "armhf",
       .elf_machine = EM_ARM,
       .word_size = 4,
-      .stub = {.architectures = "arm"},
+      // gdbserver describes no registers on a CPU without VFP. Its reply has room for those of the FPA.
+      .stub = {.architectures = "arm",
+               .usual_registers = "r0 r1 r2 r3 r4 r5 r6 r7 r8 r9 r10 r11 r12 sp lr pc f0:12 f1:12 f2:12 f3:12 f4:12 "
+                                  "f5:12 f6:12 f7:12 fps cpsr"},
       .register_names = {.general = split("r0 r1 r2 r3 r4 r5 r6 r7 r8 r9 r10 r11 r12 sp/r13 lr/r14", ' '),
                          .pc = "pc/r15",
                          .status = "cpsr",
@@ -35,13 +38,15 @@ const Arch& arch_armhf() {
                    .instruction = {"\x00\x00\x00\xef", 4},
                    .thumb_instruction = {"\x00\xdf", 2},
                    .ignored_pc_bit = 1,
-                   .zero_may_be_any = true},
+                   .unsure_numbers = {0}},
       .syscall_number = 7,
       .syscall_result = 0,
       .syscall_arguments = {0, 1, 2, 3, 4, 5},
       .reissue = Reissue::rewind,
       // These are undefined instructions, which the kernel reads again to tell them from others.
       .breakpoint = {.instruction = "\xf0\x01\xf0\xe7", .thumb_instruction = "\x01\xde", .may_raise_sigill = true},
+      .kernel_helpers = "[vectors]",
+      .go = {.goroutine = 10, .saved_sp = 4},
   };
   return arch;
 }

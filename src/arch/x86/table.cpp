@@ -38,6 +38,7 @@ const Arch& arch_x86_64() {
       .syscall_arguments = {5, 4, 1, 10, 8, 9},
       .reissue = Reissue::restart_code,
       .breakpoint = kInt3,
+      .go = {.goroutine = 14, .saved_sp = 12},
   };
   return arch;
 }

@@ -6,10 +6,13 @@
 namespace pmp {
 
 bool CallCheck::was_cut_short(StoppedThread& stop) {
+  const auto read_memory = [&](Range range) { return read(stop, range); };
+  if (may_have_lost_call_number(description_.layout, stop.block) && has_just_left_call(stop))
+    recover_call_number(description_.layout, stop.block, read_memory);
   const StoppedCall call(description_.layout, stop.block);
+  if (call.syscall().effect != StopEffect::short_count) return false;
   // What an io_uring had completed at the stop can't be seen afterwards.
   if (call.syscall().form == Syscall::Form::io_uring_enter) return false;
-  const auto read_memory = [&](Range range) { return read(stop, range); };
   const SyscallArguments arguments = call.arguments(read_memory);
   std::optional<uint64_t> first = call.has_arguments_in_memory() ? arguments[0] : call.descriptor();
   if (!first) first = stop.first_argument;
@@ -55,8 +58,8 @@ Bytes CallCheck::read(const StoppedThread& stop, Range range) {
 }
 
 OpenFile CallCheck::describe(int tid, uint64_t descriptor, const Syscall& call) {
-  constexpr uint64_t kDoesNotBlock = 04000;  // O_NONBLOCK
-  constexpr uint64_t kAccessMode = 3;        // O_ACCMODE
+  constexpr uint64_t kAccessMode = 3;  // O_ACCMODE
+  const uint64_t does_not_block = description_.layout.arch().syscalls.non_blocking_flag;
   const auto number = static_cast<uint32_t>(descriptor);
   const bool copies = call.name.starts_with("sendfile") || call.name == "copy_file_range";
   if (const auto known = descriptors_.find(number); known != descriptors_.end() && !copies) return known->second;
@@ -66,8 +69,8 @@ OpenFile CallCheck::describe(int tid, uint64_t descriptor, const Syscall& call) 
   session_.files().read_link(path, [link](const std::optional<Bytes>& text) { *link = text.value_or(""); });
   const Bytes info = session_.files().read_now(fmt::format("/proc/{}/fdinfo/{}", tid, number));
   // If it has been closed since, nothing speaks for a short count.
-  const uint64_t flags = parse_integer(proc_field(info, "flags"), 8).value_or(kDoesNotBlock);
-  OpenFile file{file_kind_of_link(*link), (flags & kDoesNotBlock) == 0};
+  const uint64_t flags = parse_integer(proc_field(info, "flags"), 8).value_or(does_not_block);
+  OpenFile file{file_kind_of_link(*link), (flags & does_not_block) == 0};
   file.position = parse_integer(proc_field(info, "pos")).value_or(0);
   // To open a FIFO or a device would have effects. These calls read from no FIFO, so one would be open for writing.
   const bool is_file = link->starts_with('/') && (!link->starts_with("/dev/") || link->starts_with("/dev/shm/"));

@@ -135,9 +135,9 @@ class InterruptSampler final : public RemoteSampler {
     if (thread.sleep && thread.sleep->syscall < 0) return true;
     constexpr int64_t kFirstRestartCode = -516;
     constexpr int64_t kLastRestartCode = -512;
-    const int64_t result = arch().to_signed(part.registers->value[arch().syscall_result]);
-    return thread.watch.busy() && (result < kFirstRestartCode || result > kLastRestartCode) &&
-           !StoppedCall(process_.description().layout, part.block).waiting();
+    const StoppedCall call(process_.description().layout, part.block);
+    return thread.watch.busy() && (call.result() < kFirstRestartCode || call.result() > kLastRestartCode) &&
+           !call.waiting();
   }
 
   void request_stack(size_t index) {

@@ -5,18 +5,18 @@
 
 #include "linux/seccomp.h"
 #include "linux/syscall_harm.h"
+#include "rsp/client/process_choice.h"
 #include "rsp/client/session.h"
 
 namespace pmp {
 
 ProcessSurvey::ProcessSurvey(Stub& stub, int pid) : stub_(stub), pid_(pid) {
-  constexpr size_t kElfHeaderSize = 64;
   HostFiles& files = stub.files();
   files.read_whole("/proc/self/status", [this](const std::optional<Bytes>& text) { stub_status_ = text.value_or(""); });
   const Bytes status = files.read_now(fmt::format("/proc/{}/status", pid));
   stub.link().wait_for_replies();
   if (status.empty()) return;
-  arch_ = arch_for_elf(files.read_start_now(fmt::format("/proc/{}/exe", pid), kElfHeaderSize));
+  arch_ = cpu_of_process(stub, pid);
 
   // The protocol can't list a directory, but gdbserver lists the threads of the whole machine.
   std::vector<int> tids;

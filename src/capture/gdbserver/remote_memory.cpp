@@ -45,6 +45,8 @@ void RemoteMemory::open_files(int tid, const std::shared_ptr<MemoryMap>& map, co
     if (++files > kMostFiles) fail<LinkError>("the stub lists over 8,192 files of code");
     if (mapping.file) continue;
     const auto file = std::make_shared<CodeFile>(CodeFile::of(mapping, program));
+    if (mapping.deleted)
+      file->open_as = fmt::format("/proc/{}/map_files/{:x}-{:x}", tid, mapping.range.start, mapping.range.end);
     mapping.file = file;
     Range start = map->head_of(mapping);
     if (session_.link().in_lockstep() && !mapping.is_vdso())

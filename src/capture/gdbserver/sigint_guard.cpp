@@ -1,6 +1,7 @@
 #include "capture/gdbserver/sigint_guard.h"
 
 #include "base/text.h"
+#include "linux/proc_text.h"
 #include "linux/signals.h"
 
 namespace pmp {
@@ -8,7 +9,7 @@ namespace {
 
 bool blocks_sigint(std::string_view status) {
   // SIGINT has the same number on all CPUs.
-  return has_signal({}, parse_integer(proc_field(status, "SigBlk"), 16).value_or(0), gdb_signal::kInterrupt);
+  return has_signal({}, signal_set(status, "SigBlk"), gdb_signal::kInterrupt);
 }
 
 [[noreturn]] void refuse_sigint(std::string_view problem, std::string_view cure) {

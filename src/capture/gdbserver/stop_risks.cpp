@@ -78,8 +78,9 @@ void StopRisks::note_sleep_before_stop(const Sleep& sleep) {
 void StopRisks::count_harm(StoppedThread stop) {
   const StoppedCall call(description_.layout, stop.block);
   if (call.interrupted()) return report(stop, Harm::Effect::eintr);
-  if (call.failed_with_eintr() || (call.syscall().effect == StopEffect::short_count && call.result() > 0))
-    unchecked_.push_back(std::move(stop));
+  const bool may_transfer =
+      call.syscall().effect == StopEffect::short_count || may_have_lost_call_number(description_.layout, stop.block);
+  if (call.failed_with_eintr() || (may_transfer && call.result() > 0)) unchecked_.push_back(std::move(stop));
 }
 
 void StopRisks::check_calls() {

@@ -103,7 +103,24 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
       });
     }
     read_stack(sp);
-    resume();
+    const GoThread go = process_.queue().hints().of(stop.thread.tid).go;
+    if (go.current_offset == 0 || (go.machine != 0 && !go.system_stack.contains(sp))) return resume();
+    // Replies come in order, so this one marks the end of the reads.
+    session_.select(stop.thread.tid, [self](const Reply& /*any*/) { self->read_further(); });
+  }
+
+  /// Each of these reads depends on the one before, and so holds the thread for another round trip.
+  void read_further() {
+    const auto registers = process_.description().layout.decode(block_);
+    const auto range = registers
+                           ? process_.plan_for(*thread_).further_range(process_.arch(), *registers, snapshot_.memory)
+                           : std::nullopt;
+    if (!range) return resume();
+    session_.select(stop_.thread.tid);
+    session_.read_memory(*range, [self = shared_from_this()](MemoryCopy copy) {
+      self->snapshot_.memory.push_back(std::move(copy));
+      self->read_further();
+    });
   }
 
   void read_stack(Address sp) {
@@ -141,7 +158,7 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
     const Syscall call = StoppedCall(process_.description().layout, block_).syscall();
     bool same = sleep.pc == registers->pc && sleep.sp == registers->value[arch.sp] &&
                 (hides_its_call(arch, sleep) || syscall_of(arch, sleep).name == call.name);
-    for (size_t i = 1; i < sleep.arguments.size(); ++i) {
+    for (size_t i = 1; i < arch.syscall_arguments.size(); ++i) {
       same &= arch.to_signed(sleep.arguments[i]) == arch.to_signed(registers->value[arch.syscall_arguments[i]]);
     }
     return same;
@@ -159,7 +176,7 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
   /// Where the kernel does not show the call of a stopped thread, as on aarch64 and on old ARM kernels.
   bool reissue_sleep_before(StoppedCall& call, std::string_view status) {
     const auto first = first_argument();
-    const uint64_t blocked = parse_integer(proc_field(status, "SigBlk"), 16).value_or(0);
+    const uint64_t blocked = signal_set(status, "SigBlk");
     // An EINTR that a real signal has caused is the program's to see.
     return first && sleep_before_ && was_asleep_in_this_call() && first == sleep_before_->arguments[0] &&
            !status.empty() && (pending_signals(status) & ~blocked) == 0 && call.issue_again(*first);

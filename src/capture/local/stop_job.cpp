@@ -5,6 +5,7 @@
 #include "capture/local/preemptor.h"
 #include "capture/local/scheduling.h"
 #include "ptrace/exec_privilege.h"
+#include "ptrace/memory.h"
 #include "ptrace/register_block.h"
 #include "ptrace/tracee.h"
 
@@ -143,7 +144,10 @@ class PtraceStop {
     if (stop.tid != tid_) return;
     result_.call = repair_call(registers_, stop.status, request_.repair);
     result_.registers = *registers;
-    result_.memory = copy_memory(tid_, request_.plan.ranges(registers->value[request_.layout->arch().sp]));
+    const Arch& arch = request_.layout->arch();
+    result_.memory = copy_memory(tid_, request_.plan.ranges(registers->value[arch.sp]));
+    while (const auto range = request_.plan.further_range(arch, *registers, result_.memory))
+      result_.memory.push_back({range->start, read_memory(tid_, *range)});
     result_.outcome = Outcome::sampled;
   }
 

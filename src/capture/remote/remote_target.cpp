@@ -31,6 +31,10 @@ class RemoteTarget final : public Target {
     return run_.downloader.fetch({file.path, build_id, file.executable, file.open_as});
   }
 
+  Fd fetch_side_file(const SideFile& file) override {
+    return run_.downloader.fetch({.path = file.paths.at(0), .build_id = file.build_id, .side = file});
+  }
+
   std::optional<Transfer> transfer() const override {
     const auto progress = run_.downloader.progress();
     return progress ? std::optional(Transfer{progress->name, progress->done, progress->size}) : std::nullopt;

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "capture/agent/agent_sampler.h"
 #include "capture/firmware/firmware_sampler.h"
+#include "capture/gdbserver/fileless_sampler.h"
 #include "capture/gdbserver/interrupt_sampler.h"
 #include "capture/gdbserver/non_stop_sampler.h"
 #include "capture/remote/attach_safety.h"
@@ -60,6 +61,11 @@ std::unique_ptr<RemoteSampler> open_all_stop_process(AllStopSession& session, Re
         "the stub at {} is qemu-user's, which can't be interrupted; run the program on an emulated board "
         "(qemu-system) under gdbserver",
         remote.address);
+  }
+  if (session.pid() != 0 && !session.serves_files()) {
+    require_process_options(remote);
+    run.downloader.close();
+    return sample_without_files(session, remote, run.options, run.queue);
   }
   choose_way(session, run, false);
   attach_to_process(session, run);

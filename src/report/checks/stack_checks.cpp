@@ -1,6 +1,7 @@
 // Whether the stacks are whole, and their functions have names.
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "base/units.h"
@@ -33,6 +34,43 @@ std::map<std::string, double> nameless_weights(const Summary& summary) {
   return nameless;
 }
 
+/// A runtime that can list its generated code in /tmp/perf-PID.map.
+struct Runtime {
+  std::string_view module;  ///< How the name of its program or library starts.
+  std::string_view advice;
+};
+constexpr auto kRuntimes = std::to_array<Runtime>({
+    {"node", "Start node with --perf-basic-prof, so that it writes /tmp/perf-PID.map."},
+    {"libnode", "Start node with --perf-basic-prof, so that it writes /tmp/perf-PID.map."},
+    {"libjvm",
+     "Start java with -XX:+PreserveFramePointer, and run jcmd PID Compiler.perfmap (Java 17 or later) before pmp, so "
+     "that it writes /tmp/perf-PID.map."},
+});
+
+std::string_view advice_on_generated_code(const Catalog& catalog) {
+  for (Id module = 0; module < catalog.modules.size(); ++module) {
+    for (const Runtime& runtime : kRuntimes) {
+      if (catalog.module_name(module).starts_with(runtime.module)) return runtime.advice;
+    }
+  }
+  return "Have the program write /tmp/perf-PID.map for its generated code.";
+}
+
+/// Python generates no code unless it is asked to, so its stacks have only the interpreter's functions.
+void check_python(const Summary& summary, WarningList& warnings) {
+  const auto has = [&](std::string_view start) {
+    return std::ranges::any_of(summary.profile.catalog.functions,
+                               [&](const Catalog::Function& function) { return function.name.starts_with(start); });
+  };
+  const auto interprets = [](const Row& row) {
+    return row.label.name == "_PyEval_EvalFrameDefault" && row.total.share > 0.5;
+  };
+  if (std::ranges::none_of(summary.rows, interprets) || has("py::")) return;
+  warnings.add(warning::kUnknownFrames,
+               "The stacks have the interpreter's functions, and not those of the Python program. Start Python 3.12 or "
+               "later with -X perf, so that it writes /tmp/perf-PID.map.");
+}
+
 }  // namespace
 
 void check_names(const Summary& summary, WarningList& warnings) {
@@ -46,10 +84,11 @@ void check_names(const Summary& summary, WarningList& warnings) {
         warning::kUnknownFrames, "{} of the time is in functions of {} that have no name. {}",
         format_percent(weight / summary.weight), module,
         module.starts_with('[')
-            ? "Have the program write /tmp/perf-PID.map for its generated code."
+            ? advice_on_generated_code(summary.profile.catalog)
             : "Give an unstripped copy with --exe or --sysroot, or debug files with --debug-dir or --debuginfod; "
               "pmp report takes them too.");
   }
+  check_python(summary, warnings);
   for (const std::string& line : describe_remarks(facts, fact::kMismatched)) {
     warnings.add(warning::kBuildMismatch, "{}, and was not used. Give the files of the build that runs.", line);
   }

@@ -37,6 +37,9 @@ std::string describe_remark(const Remark& remark) {
              "tally";
     case Remark::downloads_hold_target:
       return "files can be downloaded only while the program is held; --sysroot saves that";
+    case Remark::no_access_to_files:
+      return "the stub gives no access to files, so time asleep counts as running, and harm to system calls is not "
+             "seen";
     case Remark::noisy_line:
       return fmt::format("the line is noisy: {} had to be repeated", plural(number(0), "packet"));
     case Remark::connecting_halts_core:

@@ -13,6 +13,7 @@ AllStopSession::AllStopSession(Stub& stub, HoldObserver observer) : Session(stub
   if (stub_.offers("QNonStop+")) link_.send("QNonStop:0");
   const Reply first = link_.call("?");
   is_process_ = stub_.serves_a_process() || stub_.offers("QPassSignals+");
+  serves_files_ = is_process_ && files().are_served();
   take_first_stop(first, stub_.connected_at(), Attachment::by_the_stub);
   if (is_process_ && stub_.offers("QPassSignals+")) send_all_stop_signal_list(stub_, interrupt_signal());
 }
@@ -64,7 +65,9 @@ void AllStopSession::handle(const Reply& event) {
   }
   if (stop->kind == StopReply::Kind::exec) ++execs_;
   const int signal = stub_.has_native_signals() ? signal_to_gdb(signals(), stop->signal) : stop->signal;
-  const bool ours = !is_process_ || signal == interrupt_signal();
+  // An emulator sends its program no signal for an interrupt, and may report that as a trap.
+  const bool is_emulated_interrupt = !serves_files_ && state_ != State::running && signal == gdb_signal::kTrap;
+  const bool ours = !is_process_ || signal == interrupt_signal() || is_emulated_interrupt;
   // lldb-server reports a SIGSTOP for an interrupt that came too late, and can't leave a job stopped anyway.
   if (!is_process_ || stop->kind == StopReply::Kind::exec || (ours && stub_.has_native_signals())) stop->signal = 0;
   if (state_ == State::running || !ours) return pass_on(*stop);

@@ -14,6 +14,8 @@ class AllStopSession final : public Session {
 
   /// A process on Linux, and not firmware.
   bool is_process() const { return is_process_; }
+  /// The stubs of emulators and simulators for one program often don't.
+  bool serves_files() const { return serves_files_; }
   const StopReply& stop() const { return stop_; }
 
   /// Waits until the target is held. False if it has ended.
@@ -51,6 +53,7 @@ class AllStopSession final : public Session {
   std::string detach_request() const;
 
   bool is_process_ = false;
+  bool serves_files_ = false;
   Attachment attachment_ = Attachment::none;
   State state_ = State::held;
   StopReply stop_;

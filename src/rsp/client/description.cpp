@@ -95,8 +95,8 @@ Description Description::load(const std::function<Bytes(const std::string&)>& re
   };
   const Arch* arch = arch_for_stub(reader.architecture, has, expected);
   if (arch == nullptr) {
-    fail("the target's CPU is '{}', which pmp does not know; it knows {}", printable(reader.architecture.substr(0, 40)),
-         arch_names());
+    fail("the target's CPU is '{}', which pmp does not know; if it is one of {}, name it with --arch",
+         printable(reader.architecture.substr(0, 40)), arch_names());
   }
   if (reader.registers.empty()) return usual(*arch);
   std::stable_sort(reader.registers.begin(), reader.registers.end(),
@@ -116,7 +116,10 @@ Description Description::usual(const Arch& arch) {
   const std::vector<std::string_view> list = split(arch.stub.usual_registers, ' ');
   if (list.empty()) fail("the stub does not describe its registers; use one that was built with XML descriptions");
   Description description{RegisterLayout(arch)};
-  for (size_t i = 0; i < list.size(); ++i) description.add(list[i], static_cast<uint32_t>(i), arch.word_size);
+  for (size_t i = 0; i < list.size(); ++i) {
+    const auto [name, size] = cut(list[i], ':');
+    description.add(name, static_cast<uint32_t>(i), parse_integer<uint32_t>(size).value_or(arch.word_size));
+  }
   return description;
 }
 

@@ -6,17 +6,20 @@
 #include <vector>
 
 #include "base/file.h"
+#include "image/file_cache.h"
+#include "memory/side_file.h"
 #include "rsp/client/stub.h"
 
 namespace pmp {
 
-/// A file of code that the target has mapped.
+/// A file of code that the target has mapped, or one that describes such code.
 struct RemoteFile {
   std::string path;
   std::string build_id;
   bool executable = false;
   /// A path to try first, if any.
   std::string open_as;
+  std::optional<SideFile> side;
 };
 
 /// The process, or the thread, through whose /proc directory a file is opened. That finds it also when it is deleted
@@ -53,6 +56,8 @@ class Download {
 
   void open_next();
   void request_chunks();
+  Fd keep(const Bytes& content) const;
+  CachedAs cached_as() const { return file_.side ? CachedAs::debug_file : CachedAs::binary; }
 
   Stub& stub_;
   RemoteFile file_;

@@ -55,6 +55,8 @@ FileResult HostFiles::open_now(const std::string& path, unsigned flags, unsigned
   return **opened;
 }
 
+bool HostFiles::are_served() { return link_.call("vFile:open:,0,0").data.starts_with('F'); }
+
 FileResult HostFiles::create_now(const std::string& path, unsigned mode) { return open_now(path, kWriteNewFile, mode); }
 
 FileResult HostFiles::open_for_writing_now(const std::string& path) { return open_now(path, kReadAndWrite, 0); }

@@ -41,6 +41,9 @@ class HostFiles {
   void write(int fd, uint64_t offset, ByteView data, std::function<void(const FileResult&)> done);
   void unlink(const std::string& path);
 
+  /// Waits. Whether the stub knows these requests at all.
+  bool are_served();
+
   // These wait. Those that read give nothing if they fail.
   Bytes read_now(const std::string& path);
   Bytes read_start_now(const std::string& path, size_t size);

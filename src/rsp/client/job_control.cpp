@@ -67,7 +67,7 @@ void JobControl::defer(const StopReply& stop) {
         --examining_;
         const Bytes status = text.value_or("");
         const auto has = [&](std::string_view field, int signal) {
-          return has_signal(session_.signals(), parse_integer(proc_field(status, field), 16).value_or(0), signal);
+          return has_signal(session_.signals(), signal_set(status, field), signal);
         };
         if (has("SigCgt", stop.signal) || has("SigIgn", stop.signal)) {
           return session_.continue_thread(stop.thread, stop.signal);

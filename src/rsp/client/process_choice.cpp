@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "image/elf_head.h"
 #include "linux/proc_text.h"
 #include "rsp/client/stop_reply.h"
 
@@ -64,6 +65,13 @@ int requested_process(Stub& stub) {
   texts.reserve(pids.size());
   for (const int pid : pids) texts.push_back(std::to_string(pid));
   fail("{} processes on the target are named '{}' ({}); choose one with --pid", pids.size(), name, join(texts, ", "));
+}
+
+const Arch* cpu_of_process(Stub& stub, int pid) {
+  constexpr size_t kElfHeaderSize = 64;
+  const ElfHead head = ElfHead::parse(stub.files().read_start_now(fmt::format("/proc/{}/exe", pid), kElfHeaderSize));
+  head.refuse_unknown_cpu(fmt::format("process {} on the target", pid));
+  return head.arch != nullptr ? head.arch : stub.options().arch;
 }
 
 void check_attachable(Stub& stub, int pid) {

@@ -15,6 +15,9 @@ int present_process(Stub& stub);
 /// The process that --pid or --name asks for; 0 if neither is given. Throws if several have the name, or
 /// if none has and there is no --wait.
 int requested_process(Stub& stub);
+/// By its program file, which tells what a description may leave out, such as the byte order. Failing that, by --arch,
+/// or null. Throws for a CPU that pmp does not know.
+const Arch* cpu_of_process(Stub& stub, int pid);
 /// Throws unless the process is there, and neither traced nor stopped.
 void check_attachable(Stub& stub, int pid);
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "rsp/client/process_choice.h"
+
 namespace pmp {
 
 void Session::tally(StopCause cause, int tid, Nanos length) {
@@ -15,7 +17,7 @@ void Session::select(ThreadId thread, Link::OnReply done) {
 
 Description Session::describe() {
   if (qualified_ids_ && !stub_.has_native_signals()) link_.send(fmt::format("Hgp{:x}.0", pid_));
-  Description description = stub_.describe(nullptr);
+  Description description = stub_.describe(cpu_of_process(stub_, pid_));
   signals_ = description.layout.arch().signals;
   byte_order_ = description.layout.arch().byte_order;
   return description;

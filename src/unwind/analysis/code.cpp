@@ -81,6 +81,7 @@ std::vector<Move> Code::moves(const Position& from, const Instruction& instructi
   if (from.assumed != condition) {
     next.assumed = paired ? condition ^ 1 : Instruction::kAlways;
     moves.push_back({Move::Kind::step, next, machine});
+    if (instruction.has_effects_if_not_taken) moves.back().machine.execute(instruction);
   }
   return moves;
 }

@@ -15,7 +15,7 @@
 namespace pmp::agent {
 
 /// Grows with each change to the channel or to a message.
-constexpr uint32_t kProtocolVersion = 1;
+constexpr uint32_t kProtocolVersion = 2;
 /// The agent has the channel open under this number.
 constexpr int kChannelFd = 3;
 /// An agent's file is called this, the id of the gdbserver that writes it, a dash, and a random number.

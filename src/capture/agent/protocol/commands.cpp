@@ -34,6 +34,8 @@ void fields(Io& io, StackHint::Known& known) {
 template <typename Io>
 void fields(Io& io, Hint& hint) {
   io(hint.tid, hint.hint.stacks, hint.hint.home.start, hint.hint.home.end, hint.hint.needs_registers);
+  GoThread& go = hint.hint.go;
+  io(go.current_offset, go.machine, go.system_stack.start, go.system_stack.end);
 }
 
 template <typename Io, typename Empty>

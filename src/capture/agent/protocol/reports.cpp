@@ -4,7 +4,7 @@ namespace pmp::agent {
 namespace {
 
 // These are not sizeof, as both sides have to arrive at the same cost.
-constexpr size_t kThreadCost = 768;
+constexpr size_t kThreadCost = 1280;
 constexpr size_t kMappingCost = 128;
 
 size_t cost_of(const std::shared_ptr<const MemoryMap>& map) {

@@ -56,8 +56,8 @@ constexpr size_t kLargestHistory = 3 << 20;
 constexpr size_t kLongestFact = 8 << 10;
 /// Beyond this many files of code, further ones have no names.
 constexpr size_t kMostFiles = 4096;
-/// A thread's own stack, and the one that a signal has interrupted.
-constexpr size_t kMostStacks = 2;
+/// A thread's own stack, and the one that a signal has interrupted. In Go, also what leads to a goroutine's stack.
+constexpr size_t kMostStacks = 8;
 
 /// What both sides remember of the messages so far.
 struct History {

@@ -1,0 +1,53 @@
+#include "memory/go_runtime.h"
+
+#include <algorithm>
+
+namespace pmp {
+
+bool GoRuntime::need(Range range) {
+  if (memory_.word(range.start) && memory_.word(range.end - word_)) return true;
+  const bool has_failed = std::ranges::count(copies_, range.start, &MemoryCopy::start) != 0;
+  if (range.start != 0 && !has_failed && !missing_) missing_ = range;
+  return false;
+}
+
+/// In every version, a `g` begins with its stack's bounds, two guards, its panics, its deferred calls, its `m`, and its
+/// saved stack pointer and pc.
+std::optional<GoRuntime::Header> GoRuntime::header_at(Address goroutine) {
+  if (!need({goroutine, goroutine + 9 * word_})) return std::nullopt;
+  const auto member = [&](size_t index) { return word_at(goroutine + index * word_); };
+  return Header{{{member(0), member(1)}, member(7), member(8)}, member(6)};
+}
+
+void GoRuntime::identify(GoThread& thread, Address goroutine) {
+  const auto given = thread.machine == 0 ? header_at(goroutine) : std::nullopt;
+  if (!given || !need({given->machine, given->machine + thread.current_offset + word_})) return;
+  // An `m` begins with the `g` of the system stack.
+  const auto system = header_at(word_at(given->machine));
+  if (!system || system->machine != given->machine) return;
+  thread.machine = given->machine;
+  thread.system_stack = system->goroutine.stack;
+}
+
+std::optional<GoRuntime::Goroutine> GoRuntime::current(const GoThread& thread) {
+  const Address slot = thread.machine + thread.current_offset;
+  if (thread.machine == 0 || !need({slot, slot + word_})) return std::nullopt;
+  const auto header = header_at(word_at(slot));
+  return header && header->machine == thread.machine ? std::optional(header->goroutine) : std::nullopt;
+}
+
+std::optional<Range> GoRuntime::next_copy(GoThread thread, Address goroutine, Address sp) {
+  constexpr uint64_t kMostOfLeftStack = 64 << 10;
+  if (thread.current_offset == 0) return std::nullopt;
+  identify(thread, goroutine);
+  // The register leads to the stack in use, also that for signals. Its start has been copied.
+  const auto running = thread.system_stack.contains(sp) ? std::nullopt : header_at(goroutine);
+  if (running && running->goroutine.stack.contains(sp + word_))
+    need({sp + word_, running->goroutine.stack.end});
+  // Its saved stack pointer is out of date while it reads the clock, so the whole stack is taken.
+  if (const auto left = current(thread); left && !left->stack.empty() && !left->stack.contains(sp))
+    need({left->stack.end - std::min(left->stack.size(), kMostOfLeftStack), left->stack.end});
+  return missing_;
+}
+
+}  // namespace pmp
