@@ -46,8 +46,7 @@ Control& control_by_signals() {
 
 Control& quit_on_any_signal() {
   control_by_signals();
-  for (const int signal :
-       {SIGUSR1, SIGUSR2, SIGALRM, SIGVTALRM, SIGPROF, SIGXCPU, SIGIO, SIGPWR, SIGABRT, SIGSYS})
+  for (const int signal : {SIGUSR1, SIGUSR2, SIGALRM, SIGVTALRM, SIGPROF, SIGXCPU, SIGIO, SIGPWR, SIGABRT, SIGSYS})
     set_handler_unless_ignored(signal, request_quit);
 #ifdef SIGSTKFLT
   set_handler_unless_ignored(SIGSTKFLT, request_quit);

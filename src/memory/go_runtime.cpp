@@ -42,8 +42,7 @@ std::optional<Range> GoRuntime::next_copy(GoThread thread, Address goroutine, Ad
   identify(thread, goroutine);
   // The register leads to the stack in use, also that for signals. Its start has been copied.
   const auto running = thread.system_stack.contains(sp) ? std::nullopt : header_at(goroutine);
-  if (running && running->goroutine.stack.contains(sp + word_))
-    need({sp + word_, running->goroutine.stack.end});
+  if (running && running->goroutine.stack.contains(sp + word_)) need({sp + word_, running->goroutine.stack.end});
   // Its saved stack pointer is out of date while it reads the clock, so the whole stack is taken.
   if (const auto left = current(thread); left && !left->stack.empty() && !left->stack.contains(sp))
     need({left->stack.end - std::min(left->stack.size(), kMostOfLeftStack), left->stack.end});

@@ -15,6 +15,7 @@ namespace pmp {
 namespace {
 
 constexpr uint64_t kStackSize = 1 << 20;
+constexpr uint64_t kMostRead = 2040;
 
 /// Unwinds with what one file offers.
 class Unwinder {
@@ -86,6 +87,8 @@ class ShadowStack {
     pointers_.push_back(before.value[arch_.sp]);
   }
 
+  Address callers_sp() const { return pointers_.empty() ? 0 : pointers_.back(); }
+
   std::vector<Address> returns;
 
  private:
@@ -99,6 +102,14 @@ class ShadowStack {
   const Arch& arch_;
   std::vector<Address> pointers_;
 };
+
+bool is_mips_branch(ElfFile& program, Address pc) {
+  const uint64_t word = program.head().arch->load(program.bytes_at({pc}).substr(0, 4));
+  const uint64_t opcode = word >> 26;
+  if (opcode == 0) return (word & 0x3e) == 0x08;
+  if (opcode == 0x11) return (word >> 21 & 31) == 8;
+  return opcode < 8 || opcode >> 2 == 5;
+}
 
 /// False when the program has ended.
 bool advance(Link& link, ElfFile& program, Address pc) {
@@ -133,6 +144,10 @@ void run(const std::string& socket, uint64_t most_steps, const std::string& with
   Registers registers = read_registers();
   const Address top = registers.value[arch.sp] + 64;
   std::vector<MemoryCopy> stack{{top - kStackSize, Bytes(kStackSize, '\0')}};
+  const auto refresh = [&](Address start, uint64_t size) {
+    const Bytes fresh = from_hex(link.call(fmt::format("m{:x},{:x}", start, size)).data).value();
+    stack[0].bytes.replace(start - stack[0].start, fresh.size(), fresh);
+  };
   ShadowStack shadow(*program);
   Unwinder full(with_tables, arch, stack[0].range());
   Unwinder bare(without, arch, stack[0].range());
@@ -140,11 +155,15 @@ void run(const std::string& socket, uint64_t most_steps, const std::string& with
   uint64_t steps = 0;
   for (; steps < most_steps && advance(link, *program, registers.pc); ++steps) {
     const Registers before = std::exchange(registers, read_registers());
-    // Registers are saved close to the stack pointer, so reading there keeps our copy true where it matters.
+    // QEMU may stop in a delay slot. A CPU never does: it reports the branch.
+    if (arch.delay_slot != 0 && registers.pc == before.pc + 4 && is_mips_branch(*program, before.pc)) {
+      advance(link, *program, registers.pc);
+      registers = read_registers();
+    }
+    // Registers are saved at one end of a frame, so reading there keeps our copy true where it matters.
     const Address start = registers.value[arch.sp] - arch.red_zone;
-    const Bytes fresh =
-        from_hex(link.call(fmt::format("m{:x},{:x}", start, std::min<uint64_t>(2040, top - start))).data).value();
-    stack[0].bytes.replace(start - stack[0].start, fresh.size(), fresh);
+    refresh(start, std::min<uint64_t>(kMostRead, top - start));
+    if (shadow.callers_sp() > start + kMostRead) refresh(shadow.callers_sp() - 256, 256);
     shadow.step(before, registers, StackMemory(stack, arch.word_size, arch.byte_order));
     places.insert(registers.pc);
     full.check(registers, stack, shadow.returns);

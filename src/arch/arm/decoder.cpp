@@ -279,7 +279,8 @@ class ArmTranslation {
 class ArmDecoder final : public Decoder {
  public:
   explicit ArmDecoder(bool microcontroller)
-      : thumb_(CS_ARCH_ARM, static_cast<cs_mode>(CS_MODE_THUMB | (microcontroller ? CS_MODE_MCLASS : CS_MODE_LITTLE_ENDIAN))) {}
+      : thumb_(CS_ARCH_ARM,
+               static_cast<cs_mode>(CS_MODE_THUMB | (microcontroller ? CS_MODE_MCLASS : CS_MODE_LITTLE_ENDIAN))) {}
 
   std::optional<Instruction> decode(ByteView before, ByteView code, uint64_t address) override {
     const bool thumb = (address & 1) != 0;

@@ -158,7 +158,8 @@ class MipsDecoder final : public Decoder {
   explicit MipsDecoder(ByteOrder order)
       : order_(order),
         disassembler_(CS_ARCH_MIPS,
-                      static_cast<cs_mode>(CS_MODE_MIPS32 | (order == ByteOrder::big ? CS_MODE_BIG_ENDIAN : CS_MODE_LITTLE_ENDIAN))) {}
+                      static_cast<cs_mode>(CS_MODE_MIPS32 |
+                                           (order == ByteOrder::big ? CS_MODE_BIG_ENDIAN : CS_MODE_LITTLE_ENDIAN))) {}
 
   /// MIPS16 and microMIPS code, whose addresses are odd, is not read.
   std::optional<Instruction> decode(ByteView /*before*/, ByteView code, uint64_t address) override {

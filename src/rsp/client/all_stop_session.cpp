@@ -97,6 +97,9 @@ void AllStopSession::pass_on(const StopReply& stop) {
 void AllStopSession::send_resume(const StopReply& stop) {
   // Not every probe has vCont. In Renode, `c` resumes only one of the cores.
   if (!is_process_ && (stub_.is_emulator() || !stub_.offers("vContSupported+"))) return link_.send_unanswered("c");
+  // Nor has every stub for a single program, such as valgrind's.
+  if (is_process_ && !serves_files())
+    return link_.send_unanswered(stop.signal == 0 ? "c" : fmt::format("C{:02x}", stop.signal));
   link_.send_unanswered(stop.signal == 0 ? "vCont;c"
                                          : fmt::format("vCont;C{:02x}:{};c", stop.signal, stop.thread.text()));
 }
