@@ -19,7 +19,7 @@ std::string obstacle_to_agent(Stub& stub, const RemoteRun& run, bool stub_can_st
   if (run.remote.no_agent) return "leave out --no-agent, as the agent stops such threads safely";
   if (run.remote.method != RemoteOptions::Method::automatic)
     return "give --stop agent, as the agent stops such threads safely";
-  if (!stub_can_start_agent) return "use gdbserver 8 or later, through which pmp can send its agent";
+  if (!stub_can_start_agent) return "use a gdbserver with non-stop mode, through which pmp can send its agent";
   if (run.own_ticks.sampling == nullptr) return "use pmp remote, which can send its agent";
   try {
     if (std::ranges::count(agent::carried_agents(), agent::arch_of_stub(stub).name) > 0) return "";

@@ -100,7 +100,8 @@ bool wants_non_stop(const Stub& stub) {
 
 std::unique_ptr<RemoteSampler> open_sampler(NonStopSession& session, RemoteRun& run) {
   release_stray_agent(session);
-  choose_way(session, run, session.stub().offers("QStartupWithShell+"));
+  // Every gdbserver for Linux lists the machine's processes.
+  choose_way(session, run, session.stub().offers("qXfer:osdata:read+"));
   if (run.agent_reason) return open_agent(session, run);
   start_command(session, run);
   attach_to_process(session, run);
