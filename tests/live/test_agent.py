@@ -214,7 +214,7 @@ def test_a_program_is_started_at_ordinary_priority_and_its_children_are_followed
     assert "SCHED_OTHER" in Path("policy").read_text() and share(report, "sixty") > 0 and "real-time" not in codes(report)
 
 
-@pytest.mark.parametrize("cpu", ["x86_64", "i386", "armhf", "aarch64"])
+@pytest.mark.parametrize("cpu", ["x86_64", "i386", "armhf", "aarch64", "mipsel", "mips"])
 def test_each_agent_is_static_and_small(cpu: str) -> None:
     agent = BUILD / f"agents/pmp-agent-{cpu}"
     assert agent.stat().st_size < 1_000_000
