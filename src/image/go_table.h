@@ -21,6 +21,8 @@ class GoTable {
     std::optional<int64_t> frame_size;
     bool is_outermost = false;
     bool switches_stacks = false;
+    bool is_assembly = false;
+    FileAddress start;  ///< Of the function.
   };
 
   GoTable() = default;

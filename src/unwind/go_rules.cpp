@@ -24,13 +24,16 @@ Rule go_rule(const GoTable::Entry& entry, const Arch& arch, bool in_call) {
   return rule;
 }
 
-std::vector<Rule> go_switch_rules(const GoTable::Entry& entry, const Arch& arch) {
+std::vector<Rule> go_switch_rules(const GoTable& table, const GoTable::Entry& entry, const Arch& arch) {
   if (entry.function == "runtime.systemstack" || entry.function == "runtime.asmcgocall")
     return {{.source = Rule::Source::cfi, .switches = Rule::Switch::to_goroutine}};
   const bool reads_clock =
       entry.function == "runtime.nanotime1" || entry.function == "runtime.walltime" || entry.function == "time.now";
   if (!reads_clock || !entry.frame_size) return {};
-  Rule rule = go_rule(entry, arch, false);
+  // The stack pointer was saved behind the prologue, which is one instruction on ARM. There the table also counts what
+  // the function later takes from the other stack.
+  const auto body = arch.call_pushes_return_address() ? entry : table.at({entry.start.value + 4});
+  Rule rule = go_rule(body.value_or(entry), arch, false);
   rule.switches = Rule::Switch::by_cfa;
   rule.cfa.base = arch.go.saved_sp;
   return {rule};

@@ -11,7 +11,7 @@ namespace pmp {
 /// It leads nowhere for a function that has switched to the system stack.
 Rule go_rule(const GoTable::Entry& entry, const Arch& arch, bool in_call);
 /// The way back from there, if the function is one that switches.
-std::vector<Rule> go_switch_rules(const GoTable::Entry& entry, const Arch& arch);
+std::vector<Rule> go_switch_rules(const GoTable& table, const GoTable::Entry& entry, const Arch& arch);
 /// GoThread::current_offset, which differs between versions of Go. 0 if this is not Go's runtime.
 uint32_t go_current_offset(const GoTable& table, Code& code);
 

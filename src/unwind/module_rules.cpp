@@ -105,11 +105,22 @@ bool ModuleRules::may_begin_thread(CodePointer pointer) {
   return false;
 }
 
+Rule ModuleRules::rule_in_go(const GoTable::Entry& entry, const CodeSite& site) {
+  // On ARM, Go's assembler does not notice when a function without a frame pushes registers by itself.
+  const bool may_push = entry.is_assembly && entry.frame_size == 0 && !entry.is_outermost && !entry.switches_stacks;
+  const uint64_t address = site.lookup(arch_).value;
+  if (const Trace* function = may_push ? functions_.around(address) : nullptr) {
+    const std::vector<Rule> seen = function->rules_at(address, site.in_call);
+    if (!seen.empty() && seen[0].cfa.base == arch_.sp && seen[0].cfa.offset > arch_.word_size) return seen[0];
+  }
+  return go_rule(entry, arch_, site.in_call);
+}
+
 std::optional<Rule> ModuleRules::table_rule(const CodeSite& site) {
   code_.forget_instructions();
   const bool firmware = module_.is_firmware();
   if (auto rule = firmware ? std::nullopt : signal_rule(site.pointer)) return rule;
-  if (const auto go = module_.go_table().at(site.lookup(arch_))) return go_rule(*go, arch_, site.in_call);
+  if (const auto go = module_.go_table().at(site.lookup(arch_))) return rule_in_go(*go, site);
   if (starts_process(site) || (!firmware && starts_thread(site))) {
     Rule rule;
     rule.outermost = true;
@@ -135,7 +146,7 @@ std::optional<Rule> ModuleRules::table_rule(const CodeSite& site) {
 
 std::vector<Rule> ModuleRules::derived_rules(const CodeSite& site) {
   if (module_.binary() == nullptr) return {};
-  if (const auto go = module_.go_table().at(site.lookup(arch_))) return go_switch_rules(*go, arch_);
+  if (const auto go = module_.go_table().at(site.lookup(arch_))) return go_switch_rules(module_.go_table(), *go, arch_);
   code_.forget_instructions();
   const uint64_t address = site.lookup(arch_).value;
   std::vector<Rule> rules;

@@ -56,6 +56,7 @@ class ModuleRules {
  private:
   /// The rule for returning from a signal handler, if the code at `pointer` does that.
   std::optional<Rule> signal_rule(CodePointer pointer);
+  Rule rule_in_go(const GoTable::Entry& entry, const CodeSite& site);
   bool starts_process(const CodeSite& site);
   bool starts_thread(const CodeSite& site);
 
