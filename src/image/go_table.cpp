@@ -74,8 +74,14 @@ std::optional<GoTable::Entry> GoTable::at(FileAddress address) const {
     return value_in(number_at(record + 4 * field), address.value - start_of(function));
   };
   const uint64_t flags = number_at(record + (has_start_lines_ ? 41 : 37), 1);
-  Entry entry{name_of(function), "", static_cast<uint32_t>(value(6).value_or(0)), value(4), (flags & 1) != 0,
-              (flags & 2) != 0, (flags & 4) != 0, {start_of(function)}};
+  Entry entry{name_of(function),
+              "",
+              static_cast<uint32_t>(value(6).value_or(0)),
+              value(4),
+              (flags & 1) != 0,
+              (flags & 2) != 0,
+              (flags & 4) != 0,
+              {start_of(function)}};
   if (const auto file = value(5))
     entry.file =
         c_string_at(table_, files_ + number_at(units_ + 4 * (number_at(record + 32) + static_cast<uint64_t>(*file))));

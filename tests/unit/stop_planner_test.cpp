@@ -71,6 +71,18 @@ TEST_CASE_FIXTURE(PlannerFixture, "the thread that the tick's timer has preempte
   CHECK(plan({thread_on(0)}).at(0).strategy == Strategy::own_timer);
 }
 
+TEST_CASE_FIXTURE(PlannerFixture, "a thread that waits for a lock is stopped after a sleeper that may hold it") {
+  options.wall = true;
+  const StopRequest sleeper = thread_on(1, StopRequest::Habit::busy, StopRequest::Condition::none);
+  StopRequest waiter = sleeper;
+  waiter.waits_for_lock = true;
+  const std::vector<StopJob> jobs = plan({waiter, sleeper});
+  REQUIRE(jobs.size() == 1);
+  REQUIRE(jobs[0].stops.size() == 2);
+  CHECK(!jobs[0].stops[0].request.waits_for_lock);
+  CHECK(jobs[0].stops[1].request.waits_for_lock);
+}
+
 TEST_CASE_FIXTURE(PlannerFixture, "of threads that share a CPU, cpu mode stops the one that has it") {
   const std::vector<StopJob> jobs = plan({thread_on(1), thread_on(1)});
   REQUIRE(jobs.size() == 1);

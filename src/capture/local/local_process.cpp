@@ -247,6 +247,7 @@ StopRequest LocalProcess::request_for(const Tick& tick, const Thread& thread, Na
   request.last_sp = thread->last_sp;
   request.ran_lately = thread->ran_lately;
   request.was_asleep = !watch.stat().runnable();
+  request.waits_for_lock = request.was_asleep && thread->watch.lock_wait();
   request.is_new = watch.polls() == 1 && !watch.is_main();
   request.may_be_in_transfer = looks_first;
   request.call_to_avoid = thread->guard.call_to_avoid(tick.time);

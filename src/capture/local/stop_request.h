@@ -39,6 +39,7 @@ struct StopRequest {
   Address last_sp = 0;
   bool ran_lately = true;
   bool was_asleep = false;
+  bool waits_for_lock = false;
   bool is_new = false;  ///< It has begun since the last tick.
   /// Look at its kernel stack first, also for `call_to_avoid`.
   bool may_be_in_transfer = false;

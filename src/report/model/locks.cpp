@@ -67,7 +67,8 @@ class LockAnalysis {
     if (sample.holder != 0) moments_[sample.holder].try_emplace(sample.tick);
   }
 
-  /// A sample shows a holder at its own tick. One that was reused also shows it at the ticks since its last.
+  /// A sample shows a holder at its own tick. One that was reused also shows it at the ticks since its last. And a stop
+  /// that lasts until the next tick leaves that one without a sample, so it stands for both.
   void note_if_holder(const Sample& sample) {
     const int tid = catalog_.threads[sample.thread].tid;
     const auto wanted = moments_.find(tid);
@@ -78,6 +79,8 @@ class LockAnalysis {
          moment != wanted->second.end() && moment->first <= sample.tick; ++moment) {
       moment->second = sample;
     }
+    const auto next = wanted->second.find(sample.tick + 1);
+    if (sample.hold > 0 && next != wanted->second.end() && wanted->second.contains(sample.tick)) next->second = sample;
   }
 
   void add(const Sample& wait) {
