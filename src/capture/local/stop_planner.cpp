@@ -12,7 +12,8 @@ using Strategy = StopJob::Strategy;
 
 std::vector<StopJob> StopPlanner::group(std::vector<StopRequest> requests, const Situation& situation) const {
   // What a lock's holder is doing has to be seen before it lets go. Until then its waiters stay as they are.
-  std::ranges::stable_partition(requests, [](const StopRequest& request) { return !request.waits_for_lock; });
+  std::stable_partition(requests.begin(), requests.end(),
+                        [](const StopRequest& request) { return !request.waits_for_lock; });
   std::vector<StopJob> jobs;
   for (StopRequest& request : requests) {
     const bool asleep = request.condition == Condition::none;
