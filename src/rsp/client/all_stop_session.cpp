@@ -115,7 +115,9 @@ bool AllStopSession::halt() {
   const Nanos deadline = now() + link_.timeout();
   // A second SIGINT would reach a process. For a core, a request that the line has lost can be repeated. So can one
   // that pyOCD has dropped, as it does if it has yet to get to the resume before.
-  const Nanos patience = (link_.traits().noisy || stub_.is_pyocd()) && !is_process_ ? 500 * kMillisecond : kNever;
+  Nanos patience = (link_.traits().noisy || stub_.is_pyocd()) && !is_process_ ? 500 * kMillisecond : kNever;
+  // An emulator sends no signal. Valgrind drops a request that it reads together with the resume before.
+  if (is_process_ && !serves_files_) patience = 50 * kMillisecond + link_.round_trip();
   do {
     link_.send_byte('\x03');
     if (link_.wait([this] { return state_ == State::held; }, std::min(deadline, now() + patience))) {

@@ -55,7 +55,10 @@ FileResult HostFiles::open_now(const std::string& path, unsigned flags, unsigned
   return **opened;
 }
 
-bool HostFiles::are_served() { return link_.call("vFile:open:,0,0").data.starts_with('F'); }
+bool HostFiles::are_served() {
+  // No such file can exist, so there is nothing to close. An empty name would do as well, but lldb-server rejects it.
+  return link_.call(fmt::format("vFile:open:{},0,0", to_hex("/dev/null/none"))).data.starts_with('F');
+}
 
 FileResult HostFiles::create_now(const std::string& path, unsigned mode) { return open_now(path, kWriteNewFile, mode); }
 
