@@ -53,10 +53,10 @@ file(CONFIGURE OUTPUT ${agent_work}/agent.cpp CONTENT "${agent_includes}")
 # The last words before an abort are not worth their size: libstdc++ brings a demangler of 50 KB for them, and glibc a
 # printf for wide characters of 30 KB. Nor does anything in the agent print floating point with printf (45 KB), or
 # look up a host's name, for which glibc's threads bring its resolver (up to 75 KB).
-set(agent_link_flags -static -no-pie -s -pthread -Wl,--gc-sections -Wl,-z,noseparate-code
-                     -Wl,--defsym=_ZN9__gnu_cxx27__verbose_terminate_handlerEv=abort -Wl,--defsym=__fxprintf=abort
-                     -Wl,--defsym=__printf_fp=abort -Wl,--defsym=__printf_fphex=abort
-                     -Wl,--defsym=__res_vinit=abort -Wl,--defsym=__res_iclose=abort)
+set(agent_unused _ZN9__gnu_cxx27__verbose_terminate_handlerEv __fxprintf __printf_fp __printf_fphex __printf_fp_l_buffer
+                 __printf_fphex_l_buffer __res_vinit __res_iclose)
+list(TRANSFORM agent_unused REPLACE "(.+)" "-Wl,--defsym=\\1=abort")
+set(agent_link_flags -static -no-pie -s -pthread -Wl,--gc-sections -Wl,-z,noseparate-code ${agent_unused})
 
 set(agent_files "")
 foreach(cpu ${PMP_AGENTS})

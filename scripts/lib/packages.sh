@@ -77,7 +77,7 @@ foreign_apt() {
 # foreign_root ARCH PACKAGE...: prints a directory in which these packages and their dependencies are unpacked.
 # With NO_DEPENDENCIES=1, only the packages themselves.
 foreign_root() {
-  local arch=$1 root archive
+  local arch=$1 root archive part
   shift
   root=$(board_cache)/$arch/root-$(echo "$*" | cksum | cut -d ' ' -f 1)
   if [[ ! -d $root ]]; then
@@ -92,6 +92,8 @@ foreign_root() {
     fi
     for archive in "$root.part"/debs/*.deb; do dpkg-deb -x "$archive" "$root.part/files" || return; done
     rm -rf "$root.part"/files/usr/share/{doc,man,locale} "$root.part"/files/usr/lib/*/gconv
+    # From Debian 13 on, packages have everything under /usr, and rely on these links.
+    for part in bin lib; do [[ -e $root.part/files/$part ]] || ln -s "usr/$part" "$root.part/files/$part"; done
     mv "$root.part/files" "$root"
     rm -rf "$root.part"
   fi

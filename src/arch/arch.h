@@ -59,6 +59,8 @@ struct Arch {
   RegisterNames register_names;
   Reg sp;
   Reg link = kNoRegister;
+  /// libdw 0.192 calls it undefined wherever the unwind tables do not mention it, so that marks no end of the stack.
+  bool link_is_undefined_by_default = false;
   Reg trap_pc = kNoRegister;   ///< Holds the address to which a trap handler returns.
   Reg dwarf_pc = kNoRegister;  ///< The pc's number in DWARF expressions.
   std::vector<Reg> frame_pointers;

@@ -82,6 +82,7 @@ std::optional<GoTable::Entry> GoTable::at(FileAddress address) const {
               (flags & 2) != 0,
               (flags & 4) != 0,
               {start_of(function)}};
+  entry.start_line = has_start_lines_ ? number_at(record + 36) : value_in(number_at(record + 24), 0).value_or(0);
   if (const auto file = value(5))
     entry.file =
         c_string_at(table_, files_ + number_at(units_ + 4 * (number_at(record + 32) + static_cast<uint64_t>(*file))));

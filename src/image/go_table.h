@@ -23,6 +23,7 @@ class GoTable {
     bool switches_stacks = false;
     bool is_assembly = false;
     FileAddress start;  ///< Of the function.
+    uint32_t start_line = 0;
   };
 
   GoTable() = default;

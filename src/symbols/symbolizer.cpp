@@ -77,7 +77,7 @@ void Symbolizer::add_go_lines(FileAddress address, const SymbolTable::Symbol* sy
   if (const auto start =
           frame.declared_line == 0 && symbol != nullptr ? table.at({symbol->range.start}) : std::nullopt) {
     frame.declared_file = start->file;
-    frame.declared_line = start->line;
+    frame.declared_line = start->start_line;
   }
 }
 

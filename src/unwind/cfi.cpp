@@ -63,7 +63,8 @@ std::optional<Rule> translate(const Row& row, const Arch& arch) {
   const auto return_address = place_of(row.get(), return_column, rule, undefined);
   rule.return_address = return_address.value_or(Place::value(general_register(static_cast<uint64_t>(return_column))));
   // Hand-written code may return through a register that libdw takes as undefined merely for not being mentioned.
-  rule.outermost = undefined && (arch.call_pushes_return_address() || return_column == arch.link);
+  const bool is_usual_link = return_column == arch.link && !arch.link_is_undefined_by_default;
+  rule.outermost = undefined && (arch.call_pushes_return_address() || is_usual_link);
 
   // libdw 0.188's defaults call rbx and r9 undefined, so "undefined" is believed only of the return address.
   const RegisterSet wanted = rule.interrupted ? ~RegisterSet{0} : arch.callee_saved | bit(arch.sp);

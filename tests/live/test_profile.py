@@ -150,12 +150,14 @@ def test_gdbserver_that_launched_the_program(own_cache: Path) -> None:
     """The address alone is enough, the files are fetched once, and 0x03 is never sent."""
     transferred = []
     for _ in range(2):
+        replies = bytearray()
         with gdbserver(built("split"), 3) as (address, _), Proxy(address) as proxy:
+            proxy.change_reply = lambda data: replies.extend(data) or data
             result = pmp("remote", proxy.address, "-n", 100, "-f", "json")
         assert share(json.loads(result.stdout), "main") > 0.9 and "--multi" in result.stderr
         assert b"\x03" not in proxy.requests
-        transferred.append(proxy.requests.count(b"vFile:pread"))
-    assert len(list(own_cache.glob("pmp/files/*/*"))) >= 2 and transferred[1] < transferred[0] - 100
+        transferred.append(len(replies))
+    assert len(list(own_cache.glob("pmp/files/*/*"))) >= 2 and transferred[1] < transferred[0] - 1_500_000
 
 
 def test_files_are_still_fetched_after_the_program_has_ended() -> None:

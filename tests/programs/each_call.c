@@ -19,7 +19,6 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/random.h>
 #include <sys/sem.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
@@ -170,7 +169,10 @@ SLEEP(semtimedop, 0, failed_with(semtimedop(c->fd, &(struct sembuf){0, -1, 0}, 1
 SLEEP(recv_timeout, 0, failed_with(recv(c->fd, c->data, 1, 0), EAGAIN))
 SLEEP(io_getevents, kNapNs, syscall(SYS_io_getevents, c->aio, 1, 1, c->data, &kNap) == 0)
 
-FRAME static bool do_getrandom(struct Case* c) { return getrandom(c->data, kRandomSize, 0) == kRandomSize; }
+// From version 2.41 on, glibc's getrandom() makes no system call.
+FRAME static bool do_getrandom(struct Case* c) {
+  return syscall(SYS_getrandom, c->data, kRandomSize, 0) == kRandomSize;
+}
 FRAME static bool do_urandom(struct Case* c) { return read(c->fd, c->data, kRandomSize) == kRandomSize; }
 FRAME static bool do_zero(struct Case* c) { return read(c->fd, c->data, kSize) == kSize; }
 FRAME static bool do_write(struct Case* c) { return write(c->fd, c->data, kSize) == kSize; }

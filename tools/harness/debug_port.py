@@ -36,7 +36,6 @@ class Core:
         for base, kind, part in ((ROM_TABLE, 1, 0xc3), (0xe000e000, 14, 0), (0xe0001000, 14, 2), (0xe0002000, 14, 3)):
             self._private |= identification(base, kind, part)
         self._qemu = Client(address)
-        self._qemu.receive()
         self._qemu.call("qXfer:features:read:target.xml:0,800")  # Until then, QEMU sends the registers of an older ARM.
         self._qemu.call(f"M{SPARE_RAM:x},c:eff30880eff30981eff31482")  # mrs r0, msp; mrs r1, psp; mrs r2, control
         self._resume()

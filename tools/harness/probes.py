@@ -34,7 +34,6 @@ class State:
 def record_states(machine: Machine, count: int) -> list[State]:
     """Halts the firmware again and again, each time somewhere new, but not in the middle of a switch of tasks."""
     client = Client(machine.address)
-    client.receive()
     client.call("qXfer:features:read:target.xml:0,800")  # Until then, QEMU sends the registers of an older ARM.
     flash = bytes.fromhex(client.call("m0,800"))
     read_psp = flash.index(bytes.fromhex("eff30980"))

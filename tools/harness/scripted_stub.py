@@ -73,6 +73,9 @@ class Client:
         self.socket = socket.create_connection(("127.0.0.1", int(address.rpartition(":")[2])), timeout=60)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._stream = self.socket.makefile("rb")
+        # Connecting stops the machine, which QEMU 7 reports without being asked.
+        if self.call("qC").startswith("T"):
+            self.receive()
 
     def receive(self) -> str:
         packet = b"".join(iter(lambda: self._stream.read(1) or b"#", b"#"))

@@ -52,6 +52,7 @@ const Arch& arch_mipsel() {
       .register_names = {.general = split(kNames, ' '), .syscall_entry = "restart"},
       .sp = kMipsSp,
       .link = kMipsLink,
+      .link_is_undefined_by_default = true,
       .frame_pointers = {30},
       .callee_saved = bits(16, 23) | bit(30),
       .delay_slot = 4,

@@ -33,7 +33,7 @@ const Arch& arch_riscv64() {
       .ptrace_registers = kSaved,
       .signal_registers = kSaved,
       .signal_frames = {{139, 0x130}},
-      .syscalls = {.names = {kGenericSyscalls, "259:riscv_flush_icache", kNewerSyscalls},
+      .syscalls = {.names = {kGenericSyscalls, "258:riscv_hwprobe riscv_flush_icache", kNewerSyscalls},
                    .exit = 93,
                    .instruction = {"\x73\x00\x00\x00", 4},
                    .ignored_pc_bit = 1},

@@ -176,7 +176,7 @@ void NonStopSession::detach_from_unreported_children() {
     std::set<int> freed{0};
     for (int child = 0; freed.insert(child = present_process(stub_)).second;) detach_child(child);
     // A report that is left unacknowledged outlives the connection, and crashes gdbserver 13 for the next client.
-    reports_.discard_all();
+    discard_stop_reports(link_);
   } catch (const LinkError&) {
     if (stub_.stays()) throw;
   }

@@ -46,9 +46,9 @@ bool StopReports::may_have_lost_one() const {
   return link_.in_lockstep() && link_.lost_reports() + damaged_notifications_ != losses_recovered_;
 }
 
-void StopReports::discard_all() {
+void discard_stop_reports(Link& link) {
   constexpr int kMostReports = 1000;
-  for (int i = 0; i < kMostReports && StopReply::parse(link_.call("vStopped").data); ++i) continue;
+  for (int i = 0; i < kMostReports && StopReply::parse(link.call("vStopped").data); ++i) continue;
 }
 
 }  // namespace pmp

@@ -27,8 +27,6 @@ class StopReports {
   void acknowledge();
   /// Whether a noisy line seems to have destroyed a notification since list_all(). gdbserver never repeats one.
   bool may_have_lost_one() const;
-  /// Waits, and drops all that is queued.
-  void discard_all();
 
  private:
   enum class State : uint8_t { listening, awaiting_list, listing };
@@ -42,5 +40,8 @@ class StopReports {
   uint64_t damaged_notifications_ = 0;
   uint64_t losses_recovered_ = 0;
 };
+
+/// Waits, and drops all the reports that are queued.
+void discard_stop_reports(Link& link);
 
 }  // namespace pmp

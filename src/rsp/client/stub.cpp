@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "rsp/client/stop_reply.h"
+#include "rsp/client/stop_reports.h"
 
 namespace pmp {
 namespace {
@@ -64,7 +65,8 @@ Bytes Stub::greet() {
   try {
     // OpenOCD waits for this, and a gdbserver on a serial line may still wait for it from an earlier client.
     link_.send_byte('+');
-    return link_.call(greeting_).data;
+    const Reply features = link_.call(greeting_);
+    return features.failed() && link_.call("vCont;t").ok() ? greet_once_stopped() : features.data;
   } catch (const LinkError& error) {
     const char* cure = "check the port, and that no other debugger is connected";
     if (line.noisy) cure = "check --baud, and that the stub runs on the other end, with no login prompt beside it";
@@ -76,6 +78,17 @@ Bytes Stub::greet() {
     }
     fail<LinkError>("{} did not answer as a debugger stub ({}); {}", address, error.what(), cure);
   }
+}
+
+/// On x86, gdbserver 16 refuses the greeting while a thread runs that an earlier client has left with it. The session
+/// finds the threads stopped, as after gdbserver --attach.
+Bytes Stub::greet_once_stopped() {
+  for (const Nanos deadline = now() + kGreetingTimeout; now() < deadline;) {
+    if (const Reply features = link_.call(greeting_); !features.failed()) return features.data;
+  }
+  discard_stop_reports(link_);
+  link_.call("vCont;c");
+  fail<LinkError>("a thread of its program does not stop");
 }
 
 void Stub::take_features(ByteView list) {

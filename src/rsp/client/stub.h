@@ -73,6 +73,7 @@ class Stub {
 
  private:
   Bytes greet();
+  Bytes greet_once_stopped();
   void take_features(ByteView list);
   void take_event(const Reply& event);
 
