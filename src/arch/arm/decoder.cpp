@@ -93,6 +93,10 @@ class ArmTranslation {
       case ARM_INS_WFI:
       case ARM_INS_WFE: out_.waits = true; return true;
       case ARM_INS_NOP: out_.padding = true; return true;
+      case ARM_INS_HINT:  // Capstone 5 tells those three apart only by name.
+        out_.waits = std::string_view(insn_.mnemonic).starts_with("wf");
+        out_.padding = std::string_view(insn_.mnemonic).starts_with("nop");
+        return true;
       default: return false;
     }
   }
