@@ -10,12 +10,14 @@ import pytest
 from checks import assert_split, result_of, sampling, wait_for_more_samples, whole
 from harness.processes import Process, gdbserver, is_free, is_running, pmp, profile, wait_for, workload
 from harness.proxy import Proxy
+from test_stubs import gdbserver_of
 
 
 @contextlib.contextmanager
-def proxied(piece: int = 1 << 20) -> Iterator[tuple[Process, Proxy]]:
-    with workload("split") as target, gdbserver("--attach", target.pid) as (address, _), Proxy(address, piece=piece) as proxy:
-        yield target, proxy
+def proxied(piece: int = 1 << 20, version: str = "13") -> Iterator[tuple[Process, Proxy]]:
+    with workload("split") as target, gdbserver("--attach", target.pid, program=gdbserver_of(version)) as (address, _):
+        with Proxy(address, piece=piece) as proxy:
+            yield target, proxy
 
 
 @pytest.mark.parametrize("method", ["batch", "thread"])
@@ -63,8 +65,9 @@ def test_the_next_run_frees_a_thread_that_was_left_stopped() -> None:
         wait_for(lambda: is_free(target.pid), "the target to be free")
 
 
-def test_reconnect_carries_on_and_marks_the_gap() -> None:
-    with proxied() as (target, proxy), sampling("remote", proxy.address, "--sysroot", "/", "--reconnect") as profiler:
+@pytest.mark.parametrize("version", ["13", "18.1"])
+def test_reconnect_carries_on_and_marks_the_gap(version: str) -> None:
+    with proxied(version=version) as (target, proxy), sampling("remote", proxy.address, "--sysroot", "/", "--reconnect") as profiler:
         proxy.drop()
         wait_for_more_samples()
         profiler.send(signal.SIGINT)

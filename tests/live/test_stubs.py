@@ -19,11 +19,15 @@ from harness.scripted_stub import framed
 FAST = ("--sysroot", "/", "--max-overhead", "30%", "-r", 500)
 
 
-def piped(version: str) -> str:
+def gdbserver_of(version: str) -> str:
     program = "gdbserver" if version == "13" else BOARD_CACHE / f"gdbserver-{version}/bin/gdbserver"
     if not shutil.which(program) and "CI" not in os.environ:
         pytest.skip(f"gdbserver {version} is not installed; scripts/test does that where it finds micromamba")
-    return f"| {program} --multi - 2>/dev/null"
+    return str(program)
+
+
+def piped(version: str) -> str:
+    return f"| {gdbserver_of(version)} --multi - 2>/dev/null"
 
 
 @contextlib.contextmanager

@@ -113,9 +113,10 @@ def workload(program: "str | Path", *arguments: object, prefix: tuple[object, ..
 
 
 @contextlib.contextmanager
-def gdbserver(*arguments: object, options: tuple[str, ...] = (), prefix: tuple[object, ...] = ()) -> Iterator[tuple[str, Process]]:
+def gdbserver(*arguments: object, options: tuple[str, ...] = (), prefix: tuple[object, ...] = (),
+              program: object = "gdbserver") -> Iterator[tuple[str, Process]]:
     """Gives its address on the loopback interface."""
-    confined = ("env", f"LD_PRELOAD={built('libloopback_only.so')}", "gdbserver")
+    confined = ("env", f"LD_PRELOAD={built('libloopback_only.so')}", program)
     with Process(*prefix, *confined, *options, "127.0.0.1:0", *arguments, merge_errors=True) as server:
         port = server.line_with("Listening on port").split()[-1]
         server.let_it_talk()  # It writes a few lines for each connection.
