@@ -54,5 +54,6 @@ foreach(file ${live_tests})
   add_test(NAME ${name} COMMAND ${PMP_PYTHON} -B -m pytest -q ${file} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT PMP_BUILD=${PROJECT_BINARY_DIR} RUN_SERIAL ON TIMEOUT 1500)
 endforeach()
-# It samples nothing, so it may share the machine with the unit tests and the simulations.
-set_tests_properties(steps PROPERTIES RUN_SERIAL OFF)
+# These check nothing that depends on timing or on a free CPU, so two at a time may share the machine.
+set_tests_properties(steps exports imports install interface names own_code page page_controls structure
+                     PROPERTIES RUN_SERIAL OFF)
