@@ -61,7 +61,7 @@ def single_steps() -> None:
 
 
 def compare_with_debug_packages(board: Board, pid: int, samples: int, arch: str = "armhf") -> dict[str, int]:
-    debug = foreign_root("mipsel-bookworm" if arch == "mipsel" else arch, "libc6-dbg")
+    debug = foreign_root(f"{arch}-bookworm" if arch in ("armel", "mipsel") else arch, "libc6-dbg")
     with Process(built("compare_unwinding"), board.address, pid, samples, debug) as comparison:
         return counts_in(comparison.line(deadline=900))
 
