@@ -121,6 +121,15 @@ def test_gcc_puts_the_counts_on_the_right_branches(recorded: dict[str, Path]) ->
     assert_gcc_reads("gcc", recorded["gcc"] / "app.c", recorded["gcc"] / "app.afdo")
 
 
+def test_gcc_gets_the_counts_of_a_call_in_a_loops_test(tmp_path: Path) -> None:
+    """The test shares its line with the rest of the loop, so GCC 13 and later look it up by its discriminator."""
+    loop = "for (unsigned turn = 0; value = inner(round / 256, value), turn < finished; turn++) WORK(value);\n  return value;"
+    source = SOURCE.read_text().replace("return inner(round / 256, value);", loop)
+    assert loop in source
+    pmp("run", "-r", "5khz", "-n", 8000, "-o", "app.afdo", "--", build("gcc", tmp_path, source), "choose")
+    assert_gcc_reads("gcc", tmp_path / "app.c", Path("app.afdo"))
+
+
 @pytest.mark.parametrize("name", ["app.prof", "app.afdo"])
 def test_the_same_recording_gives_the_same_bytes_and_a_manifest(recorded: dict[str, Path], name: str) -> None:
     folder = recorded["gcc"]
