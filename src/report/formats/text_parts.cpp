@@ -61,7 +61,8 @@ std::string stop_lines(const Report& report, const Style& style) {
   if (!tally.has_percentiles)
     text += topic_line("", "by the target's own counters; this link hides how long each single stop was", style);
   if (report.options.histogram) text += histogram_lines(tally.bars());
-  if (!report.options.histogram && !report.options.view.split_threads) return text;
+  // Where every stop held all threads, their lines would only repeat the first.
+  if (tally.by_thread.empty() || (!report.options.histogram && !report.options.view.split_threads)) return text;
   for (const auto& [thread, share] : summary.threads) {
     const Histogram own = tally.of_thread(thread);
     if (own.count() > 0)
