@@ -57,16 +57,20 @@ bool is_system_path(std::string_view path) {
 bool is_library_source(std::string_view path) {
   // A cross compiler has its headers in /usr/TRIPLE/include, or in a sysroot anywhere.
   if (path.starts_with("/usr/") && contains(path, "/include/") && !path.starts_with("/usr/src/")) return true;
-  const auto markers = {"/usr/include/",  "/include/c++/", "/lib/gcc/",         "/lib/clang/",      "/libgcc/",
-                        "/libstdc++-v3/", "/sysdeps/",     "/newlib/",          "/picolibc/",       "/rustc/",
-                        "/rust/deps/",    "/rustlib/src/", "/.cargo/registry/", "/.cargo/git/",     "/cargo/registry/",
-                        "/go/pkg/mod/",   "/.conan/",      "/.conan2/",         "/vcpkg_installed/"};
+  const auto markers = {"/usr/include/",  "/include/c++/", "/lib/gcc/",         "/lib/clang/",       "/libgcc/",
+                        "/libstdc++-v3/", "/sysdeps/",     "/newlib/",          "/picolibc/",        "/rustc/",
+                        "/rust/deps/",    "/rustlib/src/", "/.cargo/registry/", "/.cargo/git/",      "/cargo/registry/",
+                        "/go/pkg/mod/",   "/.conan/",      "/.conan2/",         "/vcpkg_installed/", "/CMSIS/"};
   return std::ranges::any_of(markers, [&](std::string_view marker) { return contains(path, marker); });
 }
 
 bool is_rtos_function(std::string_view name, std::string_view path) {
-  const bool of_zephyr =
-      contains(path, "/zephyr/kernel/") || contains(path, "/zephyr/arch/") || contains(path, "/include/zephyr/");
+  // Zephyr's samples, and many users' applications, are in the same tree. Its build generates the system calls.
+  const auto zephyr_parts = {
+      "/zephyr/kernel/",           "/zephyr/arch/",     "/zephyr/soc/",      "/zephyr/drivers/",   "/zephyr/subsys/",
+      "/zephyr/lib/os/",           "/zephyr/lib/libc/", "/zephyr/lib/heap/", "/zephyr/lib/utils/", "/include/zephyr/",
+      "/zephyr/include/generated/"};
+  const bool of_zephyr = std::ranges::any_of(zephyr_parts, [&](std::string_view part) { return contains(path, part); });
   // FreeRTOS's files have common names. Its functions begin with letters for their types, as in xQueueSend.
   const bool of_freertos =
       is_among(base_name(path),

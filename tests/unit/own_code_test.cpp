@@ -85,6 +85,13 @@ TEST_CASE("own code is told by source files") {
       "app::main");
 }
 
+TEST_CASE("Zephyr's kernel, drivers and generated system calls are not own code, but its samples are") {
+  CHECK(own_in(
+            "z_thread_entry #/w/zephyr/lib/os/thread_entry.c|blink #/w/zephyr/samples/blinky/main.c|"
+            "k_sem_give #/w/build/zephyr/include/generated/syscalls/kernel.h|z_impl_k_sem_give #/w/zephyr/kernel/sem.c|"
+            "elapsed #/w/zephyr/drivers/timer/systick.c|__DSB #/w/cmsis/CMSIS/Core/Include/cmsis_gcc.h") == "blink");
+}
+
 TEST_CASE("own code is told by names where there are only symbols") {
   CHECK(own_in("_start|main|core::Engine::run|std::vector<int>::resize|boost::hash<int>|memcpy@plt") ==
         "main core::Engine::run");
