@@ -67,7 +67,7 @@ void Analyser::move_to_handler(const Snapshot& snapshot, const ThreadMemory& int
   for (size_t i = 1; i < depth; ++i) {
     if (!walk_.frames[depth - i].site->code.in_call) starts.push_back(i);
   }
-  if (starts.empty() && snapshot.registers.exception != 0) starts.push_back(0);
+  if (starts.empty() && (snapshot.registers.exception != 0 || walk_.on_interrupt_stack)) starts.push_back(0);
   if (starts.empty()) return;
 
   const size_t start = starts.back();
@@ -113,7 +113,7 @@ void Analyser::add(const Snapshot& snapshot) {
 
   if (snapshot.arch == nullptr) {
     sample.stack = with_call(builder_.node(sample.stack, namer_.inferred_location(snapshot.inferred)), snapshot);
-    sample.end = StackEnd::not_stopped;
+    sample.end = snapshot.map != nullptr && snapshot.map->bare_metal ? StackEnd::no_register : StackEnd::not_stopped;
     return writer_.add(sample);
   }
 
@@ -132,8 +132,9 @@ void Analyser::add(const Snapshot& snapshot) {
     sample.stack = memory.path[depth].second;
   }
   namer_.count_sample_at(memory.path[depth - 1].first);
-  sample.end = walk_.end;
   const bool on_cpu = snapshot.running && !snapshot.waiting_for_cpu;
+  // A waiting task is on no interrupt stack, so there its own frames are missing.
+  sample.end = walk_.on_interrupt_stack && !on_cpu ? StackEnd::no_rule : walk_.end;
   if (on_cpu && snapshot.map->bare_metal) move_to_handler(snapshot, memory, sample);
   if (const auto idle = on_cpu ? namer_.idle_location(*walk_.frames[0].site) : std::nullopt) {
     sample.stack = builder_.node(sample.stack, *idle);

@@ -87,6 +87,12 @@ bool ModuleRules::starts_thread(const CodeSite& site) {
   return site.in_call && calls(code_.run_to_syscall(site.pointer, 4), arch_, arch_.syscalls.exit);
 }
 
+/// Zephyr starts every thread here, with whatever the stack's memory held before as its return address.
+bool ModuleRules::starts_task(const CodeSite& site) {
+  const SymbolTable::Symbol* symbol = module_.symbols().covering(site.lookup(arch_));
+  return symbol != nullptr && symbol->name == "z_thread_entry";
+}
+
 bool ModuleRules::may_begin_thread(CodePointer pointer) {
   constexpr int kMostSteps = 24;
   std::vector<CodePointer> ways{pointer};
@@ -121,7 +127,7 @@ std::optional<Rule> ModuleRules::table_rule(const CodeSite& site) {
   const bool firmware = module_.is_firmware();
   if (auto rule = firmware ? std::nullopt : signal_rule(site.pointer)) return rule;
   if (const auto go = module_.go_table().at(site.lookup(arch_))) return rule_in_go(*go, site);
-  if (starts_process(site) || (!firmware && starts_thread(site))) {
+  if (starts_process(site) || (firmware ? starts_task(site) : starts_thread(site))) {
     Rule rule;
     rule.outermost = true;
     return rule;
@@ -225,6 +231,11 @@ bool ModuleRules::never_returns(const CodeSite& site) {
   const Trace* function = functions_.around(site.lookup(arch_).value);
   return function != nullptr && !function->handles_trap() &&
          (function->start() == module_.head().entry || !code_.returns(function->start()));
+}
+
+bool ModuleRules::may_switch_to_interrupt_stack(const CodeSite& site) {
+  const Trace* function = functions_.around(site.lookup(arch_).value);
+  return function != nullptr && function->handles_trap() && function->has_variable_frame();
 }
 
 bool ModuleRules::is_at_syscall(CodePointer pointer) {

@@ -52,6 +52,8 @@ class ModuleRules {
   bool is_asleep_at(CodePointer pointer);
   /// Whether the function around `site` is the program's first, or has no way to return.
   bool never_returns(const CodeSite& site);
+  /// Whether the function around `site` is a trap's entry that may move to a stack of its own.
+  bool may_switch_to_interrupt_stack(const CodeSite& site);
 
  private:
   /// The rule for returning from a signal handler, if the code at `pointer` does that.
@@ -59,6 +61,7 @@ class ModuleRules {
   Rule rule_in_go(const GoTable::Entry& entry, const CodeSite& site);
   bool starts_process(const CodeSite& site);
   bool starts_thread(const CodeSite& site);
+  bool starts_task(const CodeSite& site);
 
   Module& module_;
   const Arch& arch_;

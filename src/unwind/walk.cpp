@@ -26,6 +26,7 @@ class Walker {
     walk_.frames.assign(1, {&site_at_pc(), false});
     if (arch_.mode_bit != 0 && !registers.has(arch_.link)) correct_mode();
     walk_.used.assign(1, {sp(), sp()});
+    walk_.on_interrupt_stack = false;
     walk_.end = registers.has(arch_.sp) ? StackEnd::unknown_code : StackEnd::no_register;
     identify_go_thread();
     if (walk_.frames[0].site->executable && registers.has(arch_.sp)) walk_.end = follow_rules();
@@ -35,6 +36,10 @@ class Walker {
       walk_.frames.resize(1);
       walk_.end = StackEnd::complete;
       return;
+    }
+    if (walk_.end != StackEnd::complete && is_at_top_of_interrupt_stack()) {
+      walk_.on_interrupt_stack = true;
+      walk_.end = StackEnd::complete;
     }
     if (walk_.end == StackEnd::no_rule && is_in_task_switch() && leave_task_switch()) return;
     if ((walk_.end == StackEnd::no_rule || walk_.end == StackEnd::no_register) && !at_exception_) scan();
@@ -111,6 +116,12 @@ class Walker {
     const Walk::Frame& last = walk_.frames.back();
     const bool in_task = !is_in_handler() && failure_ != StackEnd::short_copy && !last.scanned;
     return bare_metal_ && in_task && last.site->module != nullptr && last.site->module->never_returns(last.site->code);
+  }
+
+  /// A handler's stack is whole there. The code that it has interrupted is on another stack, which was not copied.
+  bool is_at_top_of_interrupt_stack() const {
+    const Site& last = *walk_.frames.back().site;
+    return bare_metal_ && last.module != nullptr && last.module->may_switch_to_interrupt_stack(last.code);
   }
 
   Outcome step(Site& site) {

@@ -21,6 +21,8 @@ struct Walk {
   StackEnd end = StackEnd::no_rule;
   /// The rules were not enough without more registers, though a scan may have got further.
   bool lacked_registers = false;
+  /// The outermost frame is the entry of a trap, at the top of a separate interrupt stack.
+  bool on_interrupt_stack = false;
   /// The stretches of stack that the frames took up: one, and another for each switch of stacks by a signal or
   /// an exception.
   std::vector<Range> used;

@@ -15,6 +15,15 @@
 #endif
 #define SAVED "1,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31"
 
+// With -DINTERRUPT_STACK, interrupts are handled on the stack of main(), as most kernels do it. As in Zephyr,
+// a call comes first, and a fault leaves by a jump.
+#ifdef INTERRUPT_STACK
+#define LEAVE_TASK_STACK \
+  "call on_inner\n mv a0, sp\n csrr t0, mcause\n bnez t0, 2f\n j on_trap\n 2: bgez t0, 1f\n la sp, __stack_top\n 1: "
+#else
+#define LEAVE_TASK_STACK ""
+#endif
+
 /// A saved context has xN in word N, and these in the words of registers that need no saving.
 enum { kPc = 0, kRa = 1, kStatus = 2, kArgument = 10, kContextWords = 32 };
 enum { kSoftware = 3, kTimer = 7 };
@@ -29,7 +38,8 @@ __asm__(WORDS
         "trap_entry: addi sp, sp, -32*word\n .irp n, " SAVED
         "\n put x\\n, \\n\n .endr\n"
         "csrr t0, mepc\n put t0, 0\n csrr t0, mstatus\n put t0, 2\n"
-        "mv a0, sp\n call on_trap\n"
+        "mv a0, sp\n" LEAVE_TASK_STACK
+        "call on_trap\n"
         ".globl after_on_trap\n .set after_on_trap, .\n"
         "resume: mv sp, a0\n get t0, 2\n csrw mstatus, t0\n get t0, 0\n csrw mepc, t0\n"
         ".irp n, " SAVED

@@ -1,6 +1,7 @@
 """What pmp must find in the firmware of targets/firmware/rtos, through any server."""
 
 import math
+from typing import Iterable
 
 from checks import folded
 from harness.firmware import Machine
@@ -13,6 +14,11 @@ BRISK = ("-r", 1000, "--max-overhead", "40%")
 
 def thread(report: Json, name: str) -> Json:
     return dict(next(each for each in report["threads"] if each["name"] == name))
+
+
+def entries_of(stacks: Iterable[tuple[str, ...]]) -> set[str]:
+    """The functions with which the whole ones of a task's stacks begin, behind Zephyr's own."""
+    return {name for stack in stacks for name in (stack[1:2] if stack[0] == "z_thread_entry" else stack[:1])} - {"[truncated]"}
 
 
 def is_nearly_all_whole(report: Json) -> bool:
@@ -47,7 +53,7 @@ def assert_waiting_tasks(machine: Machine, address: str, samples: int) -> None:
     assert is_nearly_all_whole(report) and report["samples"]["lost"] == 0
     for name, entry in ENTRIES.items():
         stacks = folded("report", "wall.pmp", "--thread", name)
-        assert {stack[0] for stack in stacks} <= {entry, "[truncated]"} and any("end_turn" in stack for stack in stacks), stacks
+        assert entries_of(stacks) == {entry} and any("end_turn" in stack for stack in stacks), stacks
     bus, packets = report["locks"]
     assert (bus["name"], bus["kind"], packets["name"], packets["kind"]) == ("bus", "lock", "packets", "queue")
     assert [{party["thread"] for party in parties} for parties in (bus["waiters"], bus["holders"], packets["waiters"])] == [{"motor"}, {"logger"}, {"net"}]

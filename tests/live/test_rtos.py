@@ -5,7 +5,7 @@ import math
 import pytest
 
 from checks import assert_refused, codes, folded, whole
-from firmware_checks import BRISK, SHARES, assert_five_tasks, assert_waiting_tasks, thread
+from firmware_checks import BRISK, SHARES, assert_five_tasks, assert_waiting_tasks, entries_of, thread
 from harness.firmware import emulated
 from harness.processes import pmp, profile
 
@@ -22,6 +22,16 @@ def test_shares_stacks_states_and_marks(firmware: str) -> None:
         assert_waiting_tasks(machine, machine.address, 600)
 
 
+def test_handlers_on_a_separate_interrupt_stack() -> None:
+    with emulated("zephyr riscv32", "-DINTERRUPT_STACK") as machine:
+        assert_five_tasks(machine, machine.address, 600)
+        pmp("remote", machine.address, "--exe", machine.elf, *BRISK, "-n", 3000, "--mode", "wall", "-o", "wall.pmp")
+    assert ("trap_entry", "on_trap", "on_outer", "work") in folded("report", "cpu.pmp", "--thread", "trap_entry")
+    # The interrupted task's control block still has the registers from its last switch.
+    assert any("[saved registers not understood]" in stack for stack in folded("report", "wall.pmp", "--thread", "ui"))
+    assert "a task's registers were not found" in pmp("report", "wall.pmp").stdout
+
+
 def test_dump_and_the_words_of_the_report() -> None:
     with emulated("freertos cortex-m3", "-DDEEP") as machine:
         target = (machine.address, "--exe", machine.elf)
@@ -30,6 +40,7 @@ def test_dump_and_the_words_of_the_report() -> None:
         assert_refused("no such tasks", "remote", *target, "--rtos", "zephyr")
         machine.assert_unharmed()
     assert "task stacks" in text and "net has had only" in text and "[stack-nearly-full]" in text
+    assert text.count(" · held ") == 1, "a halt holds all tasks alike"
     states = {(each["name"], each["state"], each.get("waits_for", {}).get("name")) for dump in dumps for each in dump["threads"]}
     assert states >= {("sensor", "blocked", None), ("logger", "suspended", None), ("motor", "blocked", "bus"), ("net", "blocked", "packets"),
                       ("ui", "ready", None)}
@@ -49,7 +60,7 @@ def test_tasks_that_come_and_go_while_the_lists_change(kernel: str) -> None:
         for name in ("odd", "even", "net"):
             stacks = folded("report", recording, "--thread", name)
             # This firmware lists a new task before it has given it a stack.
-            assert {stack[0] for stack in stacks} - {"[truncated]"} == {entries[name]}, stacks
+            assert entries_of(stacks) == {entries[name]}, stacks
 
 
 @pytest.mark.parametrize("kernel, pointer", [("freertos", "kernel_list_item(kJob)"), ("threadx", "0x40004000"), ("zephyr", "kernel_list_item(2)")])

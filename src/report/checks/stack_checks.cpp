@@ -119,6 +119,8 @@ void check_stacks(const Summary& summary, WarningList& warnings) {
   if ((sampled_by(StopMethod::halt) || sampled_by(StopMethod::halt_and_batch)) &&
       (end == StackEnd::short_copy || end == StackEnd::no_register))
     cure = "See the notes on the stub; --ram START:SIZE names RAM that the ELF file does not.";
+  if (end == StackEnd::no_register && module == kInferredModule)
+    cure = "The kernel keeps them where pmp does not look; cpu mode does not need them.";
   warnings.add(warning::kTruncatedStacks,
                "{} of the stacks are truncated ({}), so their callers' totals are too low. {}", format_percent(share),
                truncation_reason(summary), cure);

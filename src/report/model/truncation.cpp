@@ -36,6 +36,7 @@ std::string describe(StackEnd end) {
 std::string truncation_reason(const Summary& summary) {
   if (!summary.profile.is_ordered()) return "as imported";
   const auto [end, module] = main_truncation(summary);
+  if (end == StackEnd::no_register && module == kInferredModule) return "a task's registers were not found";
   const bool module_matters = end == StackEnd::no_rule || end == StackEnd::no_register;
   return fmt::format("{}{}", describe(end), module_matters ? " in " + module : "");
 }

@@ -151,6 +151,11 @@ std::string_view Code::import_at(CodePointer address) {
   return {};
 }
 
+bool Code::starts_sized_symbol(CodePointer address) const {
+  const SymbolTable::Symbol* symbol = module_.symbols().starting_at({arch_.untagged(address)});
+  return symbol != nullptr && !symbol->range.empty();
+}
+
 std::optional<uint16_t> Code::returns(CodePointer target) {
   constexpr int kMaxDepth = 6;
   if (const auto known = returns_.find(target); known != returns_.end()) return known->second;

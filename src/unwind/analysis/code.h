@@ -48,6 +48,7 @@ class Code {
   const std::vector<Range>& ranges() const { return ranges_; }
   ByteView bytes_at(uint64_t address) const;
   bool in_plt(CodePointer address) const;
+  bool starts_sized_symbol(CodePointer address) const;
 
   /// Null outside the code and for bytes that are no instruction. Valid until forget_instructions().
   const Instruction* at(CodePointer address);

@@ -1,5 +1,6 @@
 #include "unwind/analysis/trace.h"
 
+#include <algorithm>
 #include <deque>
 #include <unordered_set>
 
@@ -58,10 +59,18 @@ class Trace::Explorer {
            (arch_.call_pushes_return_address() || machine[arch_.link] == Symbolic::initial(arch_.link));
   }
 
+  /// A trap's entry has saved every register, so it can jump to a compiled function, as it does for a fatal fault.
+  bool hands_trap_to(CodePointer target, const Machine& machine) const {
+    const auto has_trap_pc = [&](const Machine::Slot& slot) { return slot.content.is_relative_to(arch_.trap_pc); };
+    return arch_.trap_pc != kNoRegister && std::ranges::any_of(machine.slots(), has_trap_pc) &&
+           code_.starts_sized_symbol(target);
+  }
+
   bool leaves(const Move& move) {
     const CodePointer to = move.to.address;
     if (move.kind == Move::Kind::branch) {
-      return is_balanced(move.machine) && (!own_.contains(to) || code_.in_plt(to)) && to != trace_.start_;
+      const bool is_outside = (!own_.contains(to) || code_.in_plt(to)) && to != trace_.start_;
+      return is_outside && (is_balanced(move.machine) || hands_trap_to(to, move.machine));
     }
     const auto literal = trace_.data_.upper_bound(arch_.untagged(to));
     if (literal != trace_.data_.begin() && std::prev(literal)->second > arch_.untagged(to)) return true;

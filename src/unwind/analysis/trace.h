@@ -30,6 +30,9 @@ class Trace {
   /// Some path ends in a return from a trap, so the caller is code that was interrupted.
   bool handles_trap() const { return handles_trap_; }
 
+  /// On some path, the stack pointer moves by more than the code shows.
+  bool has_variable_frame() const { return variable_frame_; }
+
   /// It takes room on the stack before it calls or dispatches.
   bool has_frame() const { return body_ && frames_[*body_].sp != 0; }
 

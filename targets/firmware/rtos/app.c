@@ -118,11 +118,16 @@ static void* restore(int task) {
   return contexts[task].sp;
 }
 
+__attribute__((weak)) void* kernel_prepare(int task, uintptr_t* top, void (*entry)(void)) {
+  (void)task;
+  return prepare_stack(top, entry);
+}
+
 static void create(int task, const char* name, void (*entry)(void)) {
   volatile unsigned char* stack = (unsigned char*)stacks[task];
   for (unsigned i = 0; i < sizeof stacks[task]; ++i) stack[i] = stack_fill;
   kernel_create(task, name, stacks[task]);
-  save(task, prepare_stack(stacks[task] + kStackWords, entry));
+  save(task, kernel_prepare(task, stacks[task] + kStackWords, entry));
   kernel_set_state(task, between_turns[task]);
 }
 

@@ -14,6 +14,8 @@ extern const unsigned char stack_fill;
 
 void kernel_start(void);
 void kernel_create(int task, const char* name, uintptr_t* stack);
+/// As prepare_stack(), unless the kernel starts its tasks in a way of its own.
+void* kernel_prepare(int task, uintptr_t* top, void (*entry)(void));
 void kernel_delete(int task);
 void kernel_set_state(int task, enum State state);
 void kernel_set_holder(int task);

@@ -70,6 +70,24 @@ void kernel_create(int task, const char* name, uintptr_t* stack) {
   if (task > 0) block[-1].next_thread = block;
 }
 
+static void (*entries[kTasks])(void);
+
+/// Its code does not show that it never returns.
+FRAME static void z_thread_entry(void) {
+  entries[_kernel.cpus[0].current - blocks]();
+  halfway();
+}
+
+/// Zephyr does not set a new thread's return address, which so has the stack's fill.
+void* kernel_prepare(int task, uintptr_t* top, void (*entry)(void)) {
+  entries[task] = entry;
+  uintptr_t* sp = prepare_stack(top, z_thread_entry);
+  for (uintptr_t* word = sp; word < top; ++word) {
+    if (*word == (uintptr_t)task_ended) *word = UINTPTR_MAX / 0xff * stack_fill;
+  }
+  return sp;
+}
+
 void kernel_delete(int task) {
   blocks[task].base.thread_state = 8;
   halfway();

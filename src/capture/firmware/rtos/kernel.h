@@ -28,6 +28,8 @@ class Kernel {
     char stack_fill = 0;
     /// The option without which it has no list of tasks, if this build lacks that.
     std::string_view missing_option;
+    /// An interrupt saves the running task's registers in the same way as a switch of tasks does.
+    bool saves_on_interrupt = true;
   };
 
   explicit Kernel(const FirmwareTarget& target)

@@ -33,6 +33,7 @@ class KernelTasks final : public TaskSource {
   void begin_halt(bool wants_all) override {
     ++halts_;
     on_cores_.clear();
+    interrupted_.clear();
     if (known_.size() > 4 * kMostTasks) known_.clear();
     memory_.begin_halt(wants_all);
     for (const Address variable : layout_.running) memory_.request(word_at(variable));
@@ -52,7 +53,10 @@ class KernelTasks final : public TaskSource {
       Known* owner = owner_of(sp);
       found = owner == nullptr && process_sp == sp ? found : owner;
     }
-    if (found == nullptr) return nullptr;
+    if (found == nullptr) {
+      interrupted_.push_back(current);
+      return nullptr;
+    }
     memory_.request(layout_.name.in(found->task.id));
     found->run_mark.reset();
     on_cores_.push_back(found);
@@ -70,7 +74,13 @@ class KernelTasks final : public TaskSource {
       tasks.push_back(&known->task);
       if (std::ranges::count(on_cores_, known) != 0) continue;
       read_state(*known);
-      if (!known->task.unchanged) changed.push_back(&known->task);
+      if (!layout_.saves_on_interrupt && std::ranges::count(interrupted_, address) != 0) {
+        // What its control block has is from an earlier switch.
+        known->task.saved.reset();
+        known->run_mark.reset();
+      } else if (!known->task.unchanged) {
+        changed.push_back(&known->task);
+      }
     }
     for (Task* task : changed) task->saved = saved_registers(*task);
     return tasks;
@@ -170,6 +180,7 @@ class KernelTasks final : public TaskSource {
   ObjectNames names_{kernel_->globals, memory_};
   std::map<Address, Known> known_;
   std::vector<Known*> on_cores_;
+  std::vector<Address> interrupted_;  ///< The tasks of the cores that are on an interrupt stack.
   uint64_t halts_ = 0;
 };
 

@@ -20,8 +20,8 @@ class Zephyr final : public Kernel {
   }
 
   Layout layout() const override {
-    return {"zephyr", block_,    running_, name_,
-            false,    saved_sp_, '\xaa',   first_.exists() ? "" : "CONFIG_THREAD_MONITOR"};
+    return {"zephyr", block_, running_, name_, false, saved_sp_, '\xaa', first_.exists() ? "" : "CONFIG_THREAD_MONITOR",
+            false};
   }
 
   /// A control block has no mark, but its saved stack pointer is in RAM.
