@@ -29,6 +29,7 @@ def test_handlers_on_a_separate_interrupt_stack() -> None:
     assert ("trap_entry", "on_trap", "on_outer", "work") in folded("report", "cpu.pmp", "--thread", "trap_entry")
     # The interrupted task's control block still has the registers from its last switch.
     assert any("[saved registers not understood]" in stack for stack in folded("report", "wall.pmp", "--thread", "ui"))
+    assert whole(profile("report", "wall.pmp")) > 0.97
     assert "a task's registers were not found" in pmp("report", "wall.pmp").stdout
 
 

@@ -19,7 +19,8 @@ class Trace::Explorer {
 
   void run() {
     after_calls_.push_back({{Move::Kind::step, {trace_.start_}, Machine(arch_)}, 0, UINT32_MAX});
-    for (bool first = true; !after_calls_.empty(); first = false) {
+    for (bool first = true; !after_calls_.empty() || !on_other_stack_.empty(); first = false) {
+      if (after_calls_.empty()) after_calls_.swap(on_other_stack_);
       work_.clear();
       work_.push_back(std::move(after_calls_.front()));
       after_calls_.pop_front();
@@ -59,18 +60,17 @@ class Trace::Explorer {
            (arch_.call_pushes_return_address() || machine[arch_.link] == Symbolic::initial(arch_.link));
   }
 
-  /// A trap's entry has saved every register, so it can jump to a compiled function, as it does for a fatal fault.
-  bool hands_trap_to(CodePointer target, const Machine& machine) const {
+  bool is_in_trap(const Machine& machine) const {
     const auto has_trap_pc = [&](const Machine::Slot& slot) { return slot.content.is_relative_to(arch_.trap_pc); };
-    return arch_.trap_pc != kNoRegister && std::ranges::any_of(machine.slots(), has_trap_pc) &&
-           code_.starts_sized_symbol(target);
+    return arch_.trap_pc != kNoRegister && std::ranges::any_of(machine.slots(), has_trap_pc);
   }
 
   bool leaves(const Move& move) {
     const CodePointer to = move.to.address;
     if (move.kind == Move::Kind::branch) {
       const bool is_outside = (!own_.contains(to) || code_.in_plt(to)) && to != trace_.start_;
-      return is_outside && (is_balanced(move.machine) || hands_trap_to(to, move.machine));
+      // A trap's entry has saved every register, so it can jump to a compiled function, as it does for a fatal fault.
+      return is_outside && (is_balanced(move.machine) || (is_in_trap(move.machine) && code_.starts_sized_symbol(to)));
     }
     const auto literal = trace_.data_.upper_bound(arch_.untagged(to));
     if (literal != trace_.data_.begin() && std::prev(literal)->second > arch_.untagged(to)) return true;
@@ -129,6 +129,9 @@ class Trace::Explorer {
       note_body(next.frame);
     } else if (next.move.kind == Move::Kind::call && !over_padding) {
       after_calls_.push_back(std::move(next));
+    } else if (trace_.frames_[next.frame].sp && !machine.sp().is_relative_to(arch_.sp) && is_in_trap(machine)) {
+      trace_.variable_frame_ = true;
+      on_other_stack_.push_back(std::move(next));
     } else {
       work_.push_back(std::move(next));
     }
@@ -167,6 +170,8 @@ class Trace::Explorer {
   const IsStart& is_start_;
   std::vector<Item> work_;
   std::deque<Item> after_calls_;
+  /// Where a trap's entry has switched stacks. These come last, as other paths may reach the same code and know more.
+  std::deque<Item> on_other_stack_;
   std::unordered_set<uint64_t> seen_;
   std::vector<uint64_t> visited_;
   std::vector<uint64_t> newly_seen_;
