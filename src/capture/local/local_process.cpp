@@ -111,6 +111,7 @@ void LocalProcess::poll(const Tick& tick, std::vector<StopRequest>& requests) {
   const size_t parked = std::exchange(parked_, 0);
   const bool is_crowded = runnable_ > kCrowd && !options_.wall;
   many_runnable_ = std::exchange(runnable_, 0) > kManyRunnable;
+  blocks_a_stop_ = false;
   reported_threads_ = 0;
   for (auto at = threads_.begin(); at != threads_.end();) {
     const Thread& thread = at->second;
@@ -153,7 +154,7 @@ bool LocalProcess::poll_thread(const Tick& tick, const Thread& thread, std::vect
   if (!is_chosen(options_.threads, watch.tid(), watch.stat().name)) return true;
   if (thread->stop_pending) {
     thread->time_while_pending += span;
-    if (watch.stat().state == 'D') thread->blocked_while_pending = true;
+    if (watch.stat().state == 'D') thread->blocked_while_pending = blocks_a_stop_ = true;
     return true;
   }
   // A program that has just started maps its libraries, and no stack is whole without them.
@@ -305,7 +306,7 @@ void LocalProcess::finish(const StopRequest& request, StopResult result) {
   if (result.hold > 0) queue_.put(thread.watch.hold(StopCause::sample, result.hold, request.tick.time));
   thread.watch.excuse_wait(result.hold);
   // Among very many runnable threads, the end of the run can come before this one's turn on a CPU.
-  if (result.outcome == Outcome::given_up && many_runnable_) queue_.count(fact::kLost);
+  if (result.outcome == Outcome::given_up) many_runnable_ ? queue_.count(fact::kLost) : queue_.set(fact::kUnstoppable);
   if (result.outcome == Outcome::sampled) submit(request, std::move(result));
 }
 

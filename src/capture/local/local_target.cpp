@@ -26,7 +26,9 @@ namespace {
 
 /// How long the next CPU's stops wait for this one's, so that threads are held one at a time.
 constexpr Nanos kTurn = 500 * kMicrosecond;
-constexpr Nanos kUnstoppableAfter = 500 * kMillisecond;
+/// When a stop is given up. What it then does to a system call can't be seen, so one that is merely slow gets longer.
+constexpr Nanos kBlockedStopPatience = 500 * kMillisecond;
+constexpr Nanos kSlowStopPatience = 10 * kSecond;
 /// A thread needs a CPU to stop, and may have to wait while each other one has its turn.
 constexpr Nanos kLongestSlice = 5 * kMillisecond;
 /// In less, a thread that gets the CPU does not get going.
@@ -97,10 +99,12 @@ class LocalTarget final : public Target {
     collect();
     std::vector<StopRequest> requests;
     runnable_ = 0;
+    a_stop_is_blocked_ = false;
     int highest_priority = 0;
     for (const LocalProcess* process : processes_.poll(tick, requests)) {
       highest_priority = std::max(highest_priority, process->highest_priority());
       runnable_ += process->runnable();
+      a_stop_is_blocked_ |= process->blocks_a_stop();
     }
     outrank(highest_priority);
     keep_ahead_of(runnable_);
@@ -268,7 +272,8 @@ class LocalTarget final : public Target {
   }
 
   void collect() {
-    const Nanos patience = kUnstoppableAfter + static_cast<Nanos>(runnable_) * kLongestSlice;
+    const Nanos patience =
+        (a_stop_is_blocked_ ? kBlockedStopPatience : kSlowStopPatience) + static_cast<Nanos>(runnable_) * kLongestSlice;
     for (const auto& stopper : stoppers_) {
       if (stopper->is_busy() && now() - stopper->busy_since() > patience) {
         stopper->cancel();
@@ -330,6 +335,7 @@ class LocalTarget final : public Target {
   std::optional<Nanos> cpu_before_sleep_;
   bool chosen_policy_ = has_chosen_policy();
   size_t runnable_ = 0;
+  bool a_stop_is_blocked_ = false;
   double new_thread_sightings_ = 0;
   int new_thread_cpu_ = 0;
   bool in_real_time_for_many_ = false;

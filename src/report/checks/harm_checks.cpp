@@ -118,9 +118,10 @@ void check_harm(const Summary& summary, WarningList& warnings) {
                  join(describe_remarks(facts, fact::kLeftAlone), "; "), inferred > 0 ? share : "");
   }
   if (facts.has(fact::kUnstoppable)) {
-    warnings.add(warning::kUnstoppableThread,
-                 "A thread did not stop in time, as in an uninterruptible sleep. The others were sampled; --mode wall "
-                 "shows where it waits.");
+    warnings.add(
+        warning::kUnstoppableThread,
+        "A thread did not stop in time, as in an uninterruptible sleep, so pmp could not see whether its system "
+        "call was cut short. The others were sampled; --mode wall shows where it waits.");
   }
 }
 
