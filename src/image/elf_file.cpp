@@ -22,9 +22,8 @@ Elf_Data* data_of(Elf* elf, size_t section) { return elf_getdata(elf_getscn(elf,
 }  // namespace
 
 std::unique_ptr<ElfFile> ElfFile::open(Fd fd, std::string path) {
-  constexpr size_t kRoomForHeaders = 16 << 10;
   if (!fd || !fd.size()) return nullptr;
-  ElfHead head = ElfHead::parse(fd.read_at(0, kRoomForHeaders));
+  ElfHead head = ElfHead::read(fd);
   if (head.arch == nullptr) return nullptr;
   return std::unique_ptr<ElfFile>(new ElfFile(std::move(fd), std::move(path), std::move(head)));
 }

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <optional>
@@ -29,13 +30,17 @@ Field field_value(const Field& field, ByteOrder order) {
 }
 
 template <typename Header, typename ProgramHeader>
-void read_segments(ByteView bytes, ElfHead& head) {
+void read_segments(ByteView bytes, const Fd* file, ElfHead& head) {
   const auto get = [&](const auto& field) { return field_value(field, head.arch->byte_order); };
   const auto header = structure_at<Header>(bytes, 0);
   if (!header) return;
   head.entry = get(header->e_entry);
-  for (uint64_t i = 0; i < get(header->e_phnum); ++i) {
-    const auto row = structure_at<ProgramHeader>(bytes, get(header->e_phoff) + i * sizeof(ProgramHeader));
+  const uint64_t start = get(header->e_phoff);
+  const size_t size = get(header->e_phnum) * sizeof(ProgramHeader);
+  const Bytes table =
+      file != nullptr ? file->read_at(start, size) : Bytes(bytes.substr(std::min<uint64_t>(start, bytes.size()), size));
+  for (size_t at = 0; at < size; at += sizeof(ProgramHeader)) {
+    const auto row = structure_at<ProgramHeader>(table, at);
     if (!row) return;
     head.segments.push_back({get(row->p_type), (get(row->p_flags) & PF_X) != 0, get(row->p_offset), get(row->p_vaddr),
                              get(row->p_filesz), get(row->p_memsz), (get(row->p_flags) & PF_W) != 0,
@@ -70,7 +75,13 @@ std::string build_id_in_notes(ByteView notes, ByteOrder order) {
   return {};
 }
 
-ElfHead ElfHead::parse(ByteView bytes, const Arch* arch) {
+ElfHead ElfHead::read(const Fd& file) {
+  constexpr size_t kRoomForNotes = 16 << 10;
+  const Bytes bytes = file.read_at(0, kRoomForNotes);
+  return parse(bytes, arch_for_elf(bytes), &file);
+}
+
+ElfHead ElfHead::parse(ByteView bytes, const Arch* arch, const Fd* file) {
   ElfHead head;
   head.arch = arch;
   if (arch == nullptr) {
@@ -78,9 +89,9 @@ ElfHead ElfHead::parse(ByteView bytes, const Arch* arch) {
     return head;
   }
   if (head.arch->word_size == 8) {
-    read_segments<Elf64_Ehdr, Elf64_Phdr>(bytes, head);
+    read_segments<Elf64_Ehdr, Elf64_Phdr>(bytes, file, head);
   } else {
-    read_segments<Elf32_Ehdr, Elf32_Phdr>(bytes, head);
+    read_segments<Elf32_Ehdr, Elf32_Phdr>(bytes, file, head);
   }
   for (const Segment& segment : head.segments) {
     if (segment.type == PT_NOTE && segment.offset < bytes.size() && head.build_id.empty()) {

@@ -5,6 +5,7 @@
 
 #include "arch/arch.h"
 #include "base/address.h"
+#include "base/file.h"
 
 namespace pmp {
 
@@ -29,7 +30,9 @@ struct ElfHead {
   std::string unknown_cpu;  ///< The CPU's name, if this is an ELF file for one that pmp does not know.
 
   static ElfHead parse(ByteView bytes) { return parse(bytes, arch_for_elf(bytes)); }
-  static ElfHead parse(ByteView bytes, const Arch* arch);
+  static ElfHead parse(ByteView bytes, const Arch* arch, const Fd* file = nullptr);
+  /// Also finds the segments where BOLT or patchelf has moved their table away from the first page.
+  static ElfHead read(const Fd& file);
 
   /// Throws if there is an `unknown_cpu`. `what` names the file.
   void refuse_unknown_cpu(std::string_view what) const;

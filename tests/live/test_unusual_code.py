@@ -1,6 +1,7 @@
 """Go, Rust, and code that is not a plain file with section headers."""
 
 import re
+import struct
 import subprocess
 from pathlib import Path
 
@@ -13,6 +14,7 @@ LIBRARY = """
 __attribute__((noipa)) void inner(void) { for (volatile int i = 0; i < 100000; ++i) {} }
 void outer(void) { inner(); inner(); __asm__(""); }
 """
+CALLER = '#include <stdio.h>\nvoid outer(void); int main(void) { puts("ready"); fflush(stdout); for (;;) outer(); }'
 
 
 def build(*command: object, source: str = "") -> None:
@@ -66,11 +68,22 @@ def test_functions_that_the_linker_has_folded(tmp_path: Path) -> None:
 @pytest.mark.parametrize("hash_style", ["gnu", "sysv"])
 def test_no_section_headers(hash_style: str, tmp_path: Path) -> None:
     build("gcc", "-O2", "-shared", "-fPIC", f"-Wl,--hash-style={hash_style}", "-xc", "-", "-o", "libwork.so", source=LIBRARY)
-    build("gcc", "-O2", "-xc", "-", "-L.", "-lwork", f"-Wl,-rpath,{tmp_path}", "-o", "program",
-          source='#include <stdio.h>\nvoid outer(void); int main(void) { puts("ready"); fflush(stdout); for (;;) outer(); }')
+    build("gcc", "-O2", "-xc", "-", "-L.", "-lwork", f"-Wl,-rpath,{tmp_path}", "-o", "program", source=CALLER)
     build("llvm-objcopy", "--strip-sections", "libwork.so")
     with workload(tmp_path / "program") as target:
         assert share_with(folded("attach", target.pid, "-n", 100, "-r", 1000), "main", "outer", "inner") > 0.9
+
+
+def test_program_headers_far_from_the_start(default_way: Way, tmp_path: Path) -> None:
+    """As BOLT and patchelf leave them. With lld, the code's addresses differ from its offsets in the file."""
+    build("gcc", "-O2", "-shared", "-fPIC", "-fuse-ld=lld", "-xc", "-", "-o", "libwork.so", source=LIBRARY)
+    build("gcc", "-O2", "-xc", "-", "-L.", "-lwork", f"-Wl,-rpath,{tmp_path}", "-o", "program", source=CALLER)
+    library = bytearray(Path("libwork.so").read_bytes().ljust(1 << 20, b"\0"))
+    start, size, count = struct.unpack_from("<Q14xHH", library, 32)
+    struct.pack_into("<Q", library, 32, len(library))
+    Path("libwork.so").write_bytes(library + library[start:start + size * count])
+    with workload(tmp_path / "program") as target:
+        assert share_with(folded(*default_way.to(target.pid), "-n", 100, "-r", 500), "main", "outer", "inner") > 0.9
 
 
 def test_a_library_inside_an_archive(default_way: Way, tmp_path: Path) -> None:

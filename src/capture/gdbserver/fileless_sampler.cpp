@@ -15,7 +15,7 @@ ElfHead head_of_program(const RemoteOptions& remote) {
     fail("the stub at {} gives no access to files; give the program with --exe FILE, and its libraries with --sysroot",
          remote.address);
   }
-  ElfHead head = ElfHead::parse(Fd::open(remote.exe).read_at(0, CodeFile::kHeadSize));
+  ElfHead head = ElfHead::read(Fd::open(remote.exe));
   if (head.arch == nullptr) fail("--exe {} is not an ELF program; give the linked binary", remote.exe);
   return head;
 }
