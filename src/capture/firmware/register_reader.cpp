@@ -42,9 +42,9 @@ void RegisterReader::request(RegisterReplies& replies, bool running) {
   link_.send("g", [&replies](const Reply& reply) { replies.block = block_in(reply); });
   if (!running) return;
   for (const auto& [role, number] : extras_) {
-    link_.send(fmt::format("p{:x}", number), [&arch = layout_.arch(), &replies, role = role](const Reply& reply) {
+    link_.send(fmt::format("p{:x}", number), [&arch = layout_.arch(), &replies, wanted = role](const Reply& reply) {
       const Bytes value = block_in(reply);
-      if (value.size() == arch.word_size) replies.extras.emplace_back(role, arch.load(value));
+      if (value.size() == arch.word_size) replies.extras.emplace_back(wanted, arch.load(value));
     });
   }
 }
