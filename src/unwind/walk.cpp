@@ -388,17 +388,49 @@ class Walker {
     return caller.module == callee.module && start == code.arch().untagged(*target);
   }
 
+  /// A sleeper that is read without a stop may be in a leaf whose return address is only in the link register, as in
+  /// glibc 2.41 and later. If the function that `caller` calls has a call of that leaf, this is the address behind it.
+  static std::optional<CodePointer> link_between(const Site& caller, const Site& leaf) {
+    constexpr int kMostInstructions = 100;
+    if (caller.module == nullptr || caller.module != leaf.module || !caller.code.in_call) return std::nullopt;
+    Code& code = caller.module->code();
+    const auto call = code.call_before(caller.code.pointer);
+    std::optional<CodePointer> address = call ? code.call_target(*call) : std::nullopt;
+    const auto start = leaf.module->function_start(leaf.code.lookup(code.arch()));
+    for (int i = 0; i < kMostInstructions && address && code.at(*address) != nullptr; ++i) {
+      const Instruction& instruction = *code.at(*address);
+      *address += instruction.size;
+      const bool is_direct_call = instruction.flow == Instruction::Flow::call && instruction.target;
+      if (is_direct_call && code.arch().untagged(*instruction.target) == start) return address;
+    }
+    return std::nullopt;
+  }
+
   /// The last resort: looks up the stack for a return address from which the rules lead all the way to the end.
   void scan() {
     constexpr uint64_t kMaxWords = 1024;
     const Walk failed = walk_;
     const Registers at_failure = registers_;
+    const bool lacks_link = failed.end == StackEnd::no_register && failed.frames.size() == 1;
     for (uint64_t i = 0; i < kMaxWords; ++i) {
       const Address slot = at_failure.value[arch_.sp] + i * arch_.word_size;
       const auto word = memory_.word(slot);
       if (!word) break;
       Site& caller = space_.site(space_.unsigned_pointer(*word), true);
-      if (!caller.plausible || !could_call(caller, *failed.frames.back().site)) continue;
+      if (!caller.plausible) continue;
+      if (!could_call(caller, *failed.frames.back().site)) {
+        const auto link = lacks_link ? link_between(caller, *failed.frames[0].site) : std::nullopt;
+        if (!link) continue;
+        registers_ = at_failure;
+        registers_.set(arch_.link, *link + (space_.unsigned_pointer(*word) - caller.code.pointer));
+        walk_.end = follow_rules();
+        if (walk_.end == StackEnd::complete && walk_.frames.size() > 2 && walk_.frames[2].site == &caller) {
+          walk_.frames[1].scanned = true;
+          return;
+        }
+        walk_ = failed;
+        continue;
+      }
       // Frames are a multiple of two words long.
       for (uint64_t above = 1; above <= arch_.return_address_depth; above += 2) {
         registers_ = at_failure;
