@@ -42,6 +42,7 @@ struct FrameRecord {
 struct GoRegisters {
   Reg goroutine = kNoRegister;
   Reg saved_sp = kNoRegister;  ///< The goroutine's stack pointer, while it reads the clock on the thread's own stack.
+  Reg saved_sp_in_vdso_call = kNoRegister;  ///< The same, where newer runtimes do that in runtime.vdsoCall.
 };
 
 /// All that pmp knows about a CPU, except how to read its instructions, which is in decoder.h. Code outside arch/

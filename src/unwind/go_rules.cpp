@@ -29,13 +29,16 @@ std::vector<Rule> go_switch_rules(const GoTable& table, const GoTable::Entry& en
     return {{.source = Rule::Source::cfi, .switches = Rule::Switch::to_goroutine}};
   const bool reads_clock =
       entry.function == "runtime.nanotime1" || entry.function == "runtime.walltime" || entry.function == "time.now";
-  if (!reads_clock || !entry.frame_size) return {};
+  const Reg saved_sp = reads_clock                            ? arch.go.saved_sp
+                       : entry.function == "runtime.vdsoCall" ? arch.go.saved_sp_in_vdso_call
+                                                              : kNoRegister;
+  if (saved_sp == kNoRegister || !entry.frame_size) return {};
   // The stack pointer was saved behind the prologue, which is one instruction on ARM. There the table also counts what
   // the function later takes from the other stack.
   const auto body = arch.call_pushes_return_address() ? entry : table.at({entry.start.value + 4});
   Rule rule = go_rule(body.value_or(entry), arch, false);
   rule.switches = Rule::Switch::by_cfa;
-  rule.cfa.base = arch.go.saved_sp;
+  rule.cfa.base = saved_sp;
   return {rule};
 }
 

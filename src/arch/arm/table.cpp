@@ -46,7 +46,7 @@ const Arch& arch_armhf() {
       // These are undefined instructions, which the kernel reads again to tell them from others.
       .breakpoint = {.instruction = "\xf0\x01\xf0\xe7", .thumb_instruction = "\x01\xde", .may_raise_sigill = true},
       .kernel_helpers = "[vectors]",
-      .go = {.goroutine = 10, .saved_sp = 4},
+      .go = {.goroutine = 10, .saved_sp = 4, .saved_sp_in_vdso_call = 5},
   };
   return arch;
 }
