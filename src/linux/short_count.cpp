@@ -10,6 +10,7 @@ namespace {
 constexpr uint64_t kMessageDontWait = 0x40;
 constexpr uint64_t kMessageWaitForOne = 0x10000;
 constexpr uint64_t kSpliceDontWait = 2;
+constexpr uint64_t kSmallestPage = 4096;
 constexpr uint64_t kRingWaits = 1;       // IORING_ENTER_GETEVENTS
 constexpr uint64_t kRingHasTimeout = 8;  // IORING_ENTER_EXT_ARG
 
@@ -74,7 +75,6 @@ class CountCheck {
   /// Whether the call's first descriptor passes `test`. If that is lost, any open one may, so that no harm is missed.
   /// Listing them is slow, but a stop ends a read or a copy only after a whole number of pages.
   bool first_file_may(const std::function<bool(const OpenFile&)>& test) const {
-    constexpr uint64_t kSmallestPage = 4096;
     if (context_.first_argument() || !context_.descriptors || done_ % kSmallestPage != 0) return test(first_file());
     return std::ranges::any_of(context_.descriptors(), [&](int each) { return test(context_.file(each)); });
   }
@@ -89,7 +89,11 @@ class CountCheck {
     // A pipe's contents are handed over at once, unless a socket makes them wait.
     if (from.kind == FileKind::pipe) return to.kind == FileKind::socket;
     if (from.kind != FileKind::regular) return from.kind == FileKind::endless;
-    return (offset == 0 ? from.position : arch_.load(context_.read({offset, offset + offset_size}))) < from.size;
+    if (offset == 0) return from.position < from.size;
+    // The program may have gone on to the end since. But a file seldom ends at a whole page, as a stopped copy does.
+    const Range place{offset, offset + offset_size};
+    if (context_.was_copied && !context_.was_copied(place) && done_ % kSmallestPage == 0) return true;
+    return arch_.load(context_.read(place)) < from.size;
   }
 
   bool would_have_gone_on(uint64_t wanted) const {

@@ -30,6 +30,8 @@ struct CallContext {
   std::function<std::optional<uint64_t>()> first_argument;
   /// The process's open descriptors, if they can be listed. They are the candidates for a lost first argument.
   std::function<std::vector<int>()> descriptors;
+  /// Whether `read` gives what this memory held during the stop. If this is empty, it always does.
+  std::function<bool(Range)> was_copied;
 };
 
 /// A call that a stop has cut short. Both amounts are in the unit of the call's result.

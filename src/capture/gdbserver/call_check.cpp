@@ -4,6 +4,16 @@
 #include "linux/syscall_harm.h"
 
 namespace pmp {
+namespace {
+
+const MemoryCopy* copy_with(const StoppedThread& stop, Range range) {
+  for (const MemoryCopy& copy : stop.memory) {
+    if (copy.range().contains(range.start) && range.end <= copy.range().end) return &copy;
+  }
+  return nullptr;
+}
+
+}  // namespace
 
 bool CallCheck::was_cut_short(StoppedThread& stop) {
   const auto read_memory = [&](Range range) { return read(stop, range); };
@@ -20,7 +30,7 @@ bool CallCheck::was_cut_short(StoppedThread& stop) {
   if (!first && call.syscall().writes() && !stop.thread->blocks_in_writes) return false;
   const CallContext context{
       read_memory, [&](uint64_t descriptor) { return describe(stop.thread->watch.tid(), descriptor, call.syscall()); },
-      [&] { return first; }};
+      [&] { return first; }, nullptr, [&](Range range) { return copy_with(stop, range) != nullptr; }};
   return find_short_count(description_.layout.arch(), call.syscall(), arguments, call.result(), context) &&
          has_just_left_call(stop);
 }
@@ -46,10 +56,8 @@ void CallCheck::forget_program() {
 
 Bytes CallCheck::read(const StoppedThread& stop, Range range) {
   // The stack may have changed since the stop.
-  for (const MemoryCopy& copy : stop.memory) {
-    if (copy.range().contains(range.start) && range.end <= copy.range().end)
-      return copy.bytes.substr(range.start - copy.range().start, range.size());
-  }
+  if (const MemoryCopy* copy = copy_with(stop, range))
+    return copy->bytes.substr(range.start - copy->range().start, range.size());
   const auto bytes = std::make_shared<Bytes>();
   session_.select(stop.thread->watch.tid());
   session_.read_memory(range, [bytes](MemoryCopy copy) { *bytes = std::move(copy.bytes); });
