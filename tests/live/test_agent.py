@@ -112,6 +112,16 @@ def test_a_slow_and_noisy_serial_line_lowers_the_rate() -> None:
     assert line.faults > 0 and report["samples"]["lost"] == 0 and share(report, "main") == whole(report) == 1
 
 
+def test_a_lost_zero_byte_which_the_checksum_misses_does_not_end_the_run() -> None:
+    with workload("split") as target, gdbserver_on_serial(4000000) as line:
+        with sampling("remote", line.host, "--baud", 4000000, "--pid", target.pid, *AGENT) as profiler:
+            line.zeros_to_lose = 2
+            wait_for(lambda: line.zeros_to_lose == 0, "the faults")
+            wait_for_more_samples()
+            profiler.send(signal.SIGINT)
+            assert share(result_of(profiler), "main") == 1
+
+
 def test_dump_and_doctor(server: Server) -> None:
     with workload("sleepers") as target:
         dump = profile("dump", "--remote", server[0], "--pid", target.pid, *AGENT)

@@ -15,6 +15,7 @@ from harness.processes import Process
 class SerialLine(contextlib.AbstractContextManager["SerialLine"]):
     def __init__(self, baud: int = 115200, seed: int = 1) -> None:
         self.noise = 0.0  # The chance for each byte to have a bit flipped, or to be lost.
+        self.zeros_to_lose = 0  # On the way to the board.
         self.bytes = [0, 0]  # To the board, and from it.
         self.faults = 0
         self.set_baud(baud)
@@ -52,6 +53,9 @@ class SerialLine(contextlib.AbstractContextManager["SerialLine"]):
             time.sleep(max(free_at - time.monotonic(), 0))
             # Two faults in one packet cancel out in its checksum now and then.
             changed = self._damage(data, chance) if self.bytes[way] > calm_until else data
+            if way == 0 and self.zeros_to_lose > 0 and b"\0" in changed:
+                self.zeros_to_lose -= 1
+                changed = changed.replace(b"\0", b"", 1)
             if changed != data:
                 calm_until = self.bytes[way] + 1200
             if select.select([], [sink], [], 1)[1]:

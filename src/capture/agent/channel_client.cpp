@@ -23,7 +23,10 @@ Nanos ChannelClient::advance() {
   const int most_in_flight = stub_.link().in_lockstep() ? 1 : 8;
   if (peer_ != Peer::alive || rounds_in_flight_ == most_in_flight) return kNever;
   if (now() < next_round_) return next_round_;
+  // On a noisy line a piece may need another try, and the agent must not read it before that.
+  if (pieces_in_flight_ == 0) own_.written = sent_;
   write_commands();
+  if (!stub_.link().traits().noisy) own_.written = sent_;
   own_.beat();
   stub_.files().write(fd_, kHostSide.header_offset, own_.encode(), require_written);
   ++rounds_in_flight_;
@@ -33,13 +36,17 @@ Nanos ChannelClient::advance() {
 }
 
 void ChannelClient::write_commands() {
-  ByteView rest = ByteView(unsent_).substr(0, kHostSide.ring_size - (own_.written - agent_.consumed));
+  ByteView rest = ByteView(unsent_).substr(0, kHostSide.ring_size - (sent_ - agent_.consumed));
   const size_t taken = rest.size();
   while (!rest.empty()) {
-    const Range piece = kHostSide.piece(own_.written, std::min(rest.size(), stub_.files().chunk_size()));
-    stub_.files().write(fd_, piece.start, rest.substr(0, piece.size()), require_written);
+    const Range piece = kHostSide.piece(sent_, std::min(rest.size(), stub_.files().chunk_size()));
+    ++pieces_in_flight_;
+    stub_.files().write(fd_, piece.start, rest.substr(0, piece.size()), [this](const FileResult& result) {
+      require_written(result);
+      if (--pieces_in_flight_ == 0 && own_.written != sent_) next_round_ = 0;
+    });
     rest.remove_prefix(piece.size());
-    own_.written += piece.size();
+    sent_ += piece.size();
   }
   unsent_.erase(0, taken);
 }

@@ -52,6 +52,8 @@ class ChannelClient {
   int quiet_rounds_ = 0;
   Nanos quiet_since_ = 0;
   Bytes unsent_;
+  uint32_t sent_ = 0;  ///< The position behind the last command that was sent.
+  int pieces_in_flight_ = 0;
   uint32_t requested_ = 0;
   int reads_in_flight_ = 0;
   Bytes received_;

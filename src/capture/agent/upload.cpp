@@ -14,26 +14,17 @@ struct Writes {
   std::optional<std::string> problem;
 };
 
-/// A packet's checksum misses a zero byte that the line has lost, and the short write then looks like a full disk. So
-/// a piece has several tries.
-void write_piece(HostFiles& files, int fd, size_t at, ByteView piece, const std::shared_ptr<Writes>& writes,
-                 int tries = 4) {
-  ++writes->in_flight;
-  files.write(fd, at, piece, [&files, fd, at, piece, writes, tries](const FileResult& result) {
-    --writes->in_flight;
-    if (result || writes->problem) return;
-    if (tries > 1) return write_piece(files, fd, at, piece, writes, tries - 1);
-    writes->problem = result.problem();
-  });
-}
-
 /// Gives what went wrong, or nothing.
 std::optional<std::string> write_whole(Stub& stub, int fd, ByteView content) {
   // Enough to fill a link with a long round trip, and few enough for the answer to the last to come within the timeout.
   const int most_in_flight = stub.link().in_lockstep() ? 1 : 32;
   const auto writes = std::make_shared<Writes>();
   for (size_t at = 0; at < content.size() && !writes->problem; at += stub.files().chunk_size()) {
-    write_piece(stub.files(), fd, at, content.substr(at, stub.files().chunk_size()), writes);
+    ++writes->in_flight;
+    stub.files().write(fd, at, content.substr(at, stub.files().chunk_size()), [writes](const FileResult& result) {
+      --writes->in_flight;
+      if (!result && !writes->problem) writes->problem = result.problem();
+    });
     if (writes->in_flight == most_in_flight) stub.link().wait([&] { return writes->in_flight <= most_in_flight / 2; });
   }
   stub.link().wait_for_replies();

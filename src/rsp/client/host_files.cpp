@@ -64,11 +64,13 @@ FileResult HostFiles::create_now(const std::string& path, unsigned mode) { retur
 
 FileResult HostFiles::open_for_writing_now(const std::string& path) { return open_now(path, kReadAndWrite, 0); }
 
-void HostFiles::write(int fd, uint64_t offset, ByteView data, std::function<void(const FileResult&)> done) {
+void HostFiles::write(int fd, uint64_t offset, ByteView data, std::function<void(const FileResult&)> done, int tries) {
   link_.send(fmt::format("vFile:pwrite:{:x},{:x},{}", fd, offset, escape_binary(data)),
-             [size = data.size(), done = std::move(done)](const Reply& reply) {
+             [this, fd, offset, tries, bytes = Bytes(data), done = std::move(done)](const Reply& reply) {
                const FileResult result = result_of(reply);
-               done(result && static_cast<size_t>(result.value) != size ? FileResult{-1, kNoSpace} : result);
+               if (result && static_cast<size_t>(result.value) == bytes.size()) return done(result);
+               if (tries > 1) return write(fd, offset, bytes, done, tries - 1);
+               done(result ? FileResult{-1, kNoSpace} : result);
              });
 }
 
