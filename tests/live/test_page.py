@@ -188,6 +188,15 @@ def test_no_number_is_cut_in_a_narrow_window(page: Page, runs: dict[str, Path], 
     assert page.cut_numbers() != []
 
 
+def test_no_number_is_cut_in_the_title_of_a_lane(page: Page) -> None:
+    shutil.copy(built("split"), "WWWWWWWWWWWWWWW")
+    pmp("run", "--mode", "wall", "-n", 20, "-o", "wide.pmp", "--", "./WWWWWWWWWWWWWWW")
+    page.resize(390, 844)
+    page.open("report", "wide.pmp")
+    assert page.texts("#lanes .label") == ["WWWWWWWWWWWWWWW"] and numbers_in(page.text("#lanes")) == [recorded("wide.pmp")["threads"][0]["tid"]]
+    assert page.cut_numbers() == []
+
+
 def test_source_lines(page: Page, runs: dict[str, Path]) -> None:
     lines = profile("report", runs["hotspot"], "--by", "line")["rows"]
     source = (PROJECT / "targets/hotspot.c").read_text().splitlines()

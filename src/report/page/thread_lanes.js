@@ -1,5 +1,5 @@
 import { paint, swatch } from "./colours.js";
-import { byId, make, makeButton, makeShape, makeSwitch, stretch } from "./dom.js";
+import { byId, make, makeButton, makeLine, makeName, makeShape, makeSwitch, stretch } from "./dom.js";
 import { percent, plural } from "./format.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 /** @import { State } from "./address.js" */
@@ -26,6 +26,15 @@ export function poolsOf(run) {
   const tracks = new Map();
   run.threads.forEach(({ pool }, track) => tracks.set(pool, [...(tracks.get(pool) ?? []), track]));
   return [...tracks].filter(([, all]) => all.length > 1).map(([name, all]) => ({ name, title: `${name} · ${plural(all.length, "thread")}`, tracks: all }));
+}
+
+/**
+ * A long name is cut. The thread's id, or the size of the pool, is left out whole if it does not fit.
+ * @param {Group} group
+ */
+function makeLaneTitle({ title }) {
+  const [, name = title, number = ""] = /^(.+) (\(\d+\)|· [\d,]+ threads)$/s.exec(title) ?? [];
+  return makeLine(makeName(name), number);
 }
 
 /** A lane for each thread: what it did over time, in the colours of its own functions, and its stalls. */
@@ -166,8 +175,8 @@ export class ThreadLanes {
       const sums = this.addUp(groups);
       const rows = groups.map((group, i) => {
         const chosen = group.name === state.thread;
-        const title = makeButton(group.title, () => this.change({ thread: chosen ? "" : group.name }));
-        title.title = group.title;
+        const title = makeButton(makeLaneTitle(group), () => this.change({ thread: chosen ? "" : group.name }));
+        title.title = title.ariaLabel = group.title;
         title.setAttribute("aria-pressed", String(chosen));
         return make("div", "thread-row", title, this.drawLane(group, sums[i], tintOf));
       });
