@@ -47,6 +47,14 @@ def test_dump_and_the_words_of_the_report() -> None:
                       ("ui", "ready", None)}
 
 
+def test_a_task_that_is_between_two_lists_still_has_its_stack_measured() -> None:
+    """In this firmware, about one halt in ten finds a task there."""
+    with emulated("freertos cortex-m3", "-DSLOW_LISTS") as machine:
+        for _ in range(40):
+            report = profile("remote", machine.address, "--exe", machine.elf, *BRISK, "-n", 5)
+            assert {each["name"] for each in report["threads"] if each.get("stack_free_bytes")} == set(SHARES)
+
+
 @pytest.mark.parametrize("kernel", ["freertos", "threadx", "zephyr"])
 def test_tasks_that_come_and_go_while_the_lists_change(kernel: str) -> None:
     with emulated(f"{kernel} cortex-m3", "-DCHURN", "-DSLOW_LISTS") as machine:

@@ -1,17 +1,25 @@
 #include "capture/firmware/stack_marks.h"
 
 #include <algorithm>
+#include <thread>
 
 namespace pmp {
 namespace {
 
+/// If the halt comes while a task is between two lists, it lets the kernel run, longer each time, and looks again.
 std::vector<Task> living_tasks(AllStopSession& session, TaskSource& source) {
+  constexpr Nanos kLongestPause = 128 * kMillisecond;
   std::vector<Task> tasks;
-  if (!session.halt()) return tasks;
-  source.begin_halt(true);
-  for (const Task* task : source.all()) tasks.push_back(*task);
-  session.resume(StopCause::detach);
-  source.end_halt();
+  for (Nanos pause = kMillisecond; session.halt(); pause *= 2) {
+    tasks.clear();
+    source.begin_halt(true);
+    for (const Task* task : source.all()) tasks.push_back(*task);
+    const bool has_all = tasks.size() >= source.count().value_or(0);
+    session.resume(StopCause::detach);
+    source.end_halt();
+    if (has_all || pause > kLongestPause) break;
+    std::this_thread::sleep_for(std::chrono::nanoseconds(pause));
+  }
   return tasks;
 }
 

@@ -37,6 +37,15 @@ class FreeRtos final : public Kernel {
     return whole;
   }
 
+  /// A deleted task counts until the idle task has freed it.
+  std::optional<uint64_t> count() override {
+    const auto value_of = [this](std::string_view name) {
+      const Global* global = globals.named(name);
+      return global == nullptr ? 0 : memory.get(global->address, {0, global->type.size()});
+    };
+    return value_of("uxCurrentNumberOfTasks") - value_of("uxDeletedTasksWaitingCleanUp");
+  }
+
   std::optional<uint64_t> read_state(Task& task) override {
     const Address in_list = memory.get(task.id + state_item_.offset, container_);
     const Address event_list = memory.get(task.id + event_item_.offset, container_);

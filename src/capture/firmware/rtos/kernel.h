@@ -44,6 +44,8 @@ class Kernel {
   virtual Range stack_of(Address task) = 0;
   /// Adds all tasks. False if a list could not be followed to its end.
   virtual bool list(std::vector<Address>& tasks) = 0;
+  /// The kernel's own count of its tasks, if a task can be in no list for a moment.
+  virtual std::optional<uint64_t> count() { return std::nullopt; }
   /// Sets its state, and what it waits for. Gives a number that changes whenever the task runs, if there is one.
   virtual std::optional<uint64_t> read_state(Task& task) = 0;
 

@@ -86,6 +86,8 @@ class KernelTasks final : public TaskSource {
     return tasks;
   }
 
+  std::optional<uint64_t> count() override { return kernel_->count(); }
+
   /// A new task may have taken the place of a deleted one, with no sign but its name.
   void end_halt() override {
     memory_.end_halt();

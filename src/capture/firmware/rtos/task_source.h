@@ -63,6 +63,8 @@ class TaskSource {
   virtual const Task* running_on(size_t core, const std::optional<Registers>& registers) = 0;
   /// The running tasks and those that wait.
   virtual std::vector<const Task*> all() = 0;
+  /// How many all() should give, if it can miss a task that the kernel is moving from one list to another.
+  virtual std::optional<uint64_t> count() { return std::nullopt; }
   /// Called after the resume, when all replies have come.
   virtual void end_halt() {}
   /// The byte that the kernel fills new stacks with.
