@@ -60,6 +60,12 @@ TEST_CASE_FIXTURE(FileServer, "a download asks again for what a read has left ou
   CHECK(text_of(Download(*stub, {"/lib/a.so"}, {}).finish()) == content);
 }
 
+TEST_CASE_FIXTURE(FileServer, "a download does not take a piece of which the line has lost a zero byte") {
+  script.files["/lib/a.so"] = Bytes("ab\0cd", 5);
+  script.answer("vFile:pread", "F5;abcd");
+  CHECK(text_of(Download(*stub, {"/lib/a.so"}, {}).finish()) == script.files["/lib/a.so"]);
+}
+
 TEST_CASE_FIXTURE(FileServer, "a download finds the end of a file whose size the stub can't tell") {
   script.answer("vFile:fstat", "");
   CHECK(text_of(Download(*stub, {"/lib/a.so"}, {}).finish()) == content);

@@ -1,6 +1,8 @@
 #include "rsp/client/host_files.h"
 
 #include <cerrno>
+#include <utility>
+
 #include "base/text.h"
 
 namespace pmp {
@@ -19,9 +21,11 @@ FileResult result_of(const Reply& reply) {
   return {parse_integer<int>(value, 16).value_or(-1), parse_integer<int>(error, 16).value_or(0)};
 }
 
+/// The result is the data's size. It shows a zero byte that the line has lost, which the packet's checksum does not.
 std::optional<Bytes> data_of(const Reply& reply) {
-  if (!result_of(reply)) return std::nullopt;
-  return unescape_binary(cut(reply.data, ';').second);
+  Bytes data = unescape_binary(cut(reply.data, ';').second);
+  if (std::cmp_not_equal(result_of(reply).value, data.size())) return std::nullopt;
+  return data;
 }
 
 }  // namespace
