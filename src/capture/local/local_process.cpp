@@ -111,7 +111,6 @@ void LocalProcess::poll(const Tick& tick, std::vector<StopRequest>& requests) {
   const size_t parked = std::exchange(parked_, 0);
   const bool is_crowded = runnable_ > kCrowd && !options_.wall;
   many_runnable_ = std::exchange(runnable_, 0) > kManyRunnable;
-  blocks_a_stop_ = false;
   reported_threads_ = 0;
   for (auto at = threads_.begin(); at != threads_.end();) {
     const Thread& thread = at->second;
@@ -154,7 +153,7 @@ bool LocalProcess::poll_thread(const Tick& tick, const Thread& thread, std::vect
   if (!is_chosen(options_.threads, watch.tid(), watch.stat().name)) return true;
   if (thread->stop_pending) {
     thread->time_while_pending += span;
-    if (watch.stat().state == 'D') thread->blocked_while_pending = blocks_a_stop_ = true;
+    if (watch.stat().state == 'D') thread->blocked_while_pending = true;
     return true;
   }
   // A program that has just started maps its libraries, and no stack is whole without them.

@@ -26,8 +26,6 @@ class LocalProcess {
   int highest_priority() const { return highest_priority_; }
   /// Threads, at the last tick.
   size_t runnable() const { return runnable_; }
-  /// At the last poll, a thread that is to stop was in an uninterruptible sleep.
-  bool blocks_a_stop() const { return blocks_a_stop_; }
 
   /// Reads the threads' states. What can be had without a stop goes to the queue, and the rest to `requests`.
   void poll(const Tick& tick, std::vector<StopRequest>& requests);
@@ -84,7 +82,6 @@ class LocalProcess {
   size_t parked_ = 0;
   size_t runnable_ = 0;
   bool many_runnable_ = false;
-  bool blocks_a_stop_ = false;
   size_t reported_threads_ = 0;
   bool ended_ = false;
   bool leader_gone_ = false;

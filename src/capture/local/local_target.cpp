@@ -99,12 +99,10 @@ class LocalTarget final : public Target {
     collect();
     std::vector<StopRequest> requests;
     runnable_ = 0;
-    a_stop_is_blocked_ = false;
     int highest_priority = 0;
     for (const LocalProcess* process : processes_.poll(tick, requests)) {
       highest_priority = std::max(highest_priority, process->highest_priority());
       runnable_ += process->runnable();
-      a_stop_is_blocked_ |= process->blocks_a_stop();
     }
     outrank(highest_priority);
     keep_ahead_of(runnable_);
@@ -271,11 +269,14 @@ class LocalTarget final : public Target {
     return *stoppers_.emplace_back(std::make_unique<Stopper>(cpu, priority_));
   }
 
+  Nanos patience_with(const Stopper& stopper) const {
+    return (stopper.is_blocked() ? kBlockedStopPatience : kSlowStopPatience) +
+           static_cast<Nanos>(runnable_) * kLongestSlice;
+  }
+
   void collect() {
-    const Nanos patience =
-        (a_stop_is_blocked_ ? kBlockedStopPatience : kSlowStopPatience) + static_cast<Nanos>(runnable_) * kLongestSlice;
     for (const auto& stopper : stoppers_) {
-      if (stopper->is_busy() && now() - stopper->busy_since() > patience) {
+      if (stopper->is_busy() && now() - stopper->busy_since() > patience_with(*stopper)) {
         stopper->cancel();
         queue_.set(fact::kUnstoppable);
       }
@@ -335,7 +336,6 @@ class LocalTarget final : public Target {
   std::optional<Nanos> cpu_before_sleep_;
   bool chosen_policy_ = has_chosen_policy();
   size_t runnable_ = 0;
-  bool a_stop_is_blocked_ = false;
   double new_thread_sightings_ = 0;
   int new_thread_cpu_ = 0;
   bool in_real_time_for_many_ = false;

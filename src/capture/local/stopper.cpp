@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "capture/local/scheduling.h"
@@ -51,7 +52,12 @@ void Stopper::run(int priority) {
   }
 }
 
+bool Stopper::is_blocked() const {
+  return std::ranges::any_of(threads_, [](const auto& thread) { return thread->watch.stat().state == 'D'; });
+}
+
 void Stopper::start(StopJob job) {
+  for (const ThreadStopTask& task : job.stops) threads_.push_back(task.request.thread);
   job_ = std::move(job);
   job_.issued_at = busy_since_ = now();
   {
@@ -68,6 +74,7 @@ bool Stopper::wait_until_done(Nanos deadline) {
 
 StopJob Stopper::take_job() {
   state_ = State::free;
+  threads_.clear();
   return std::exchange(job_, {});
 }
 

@@ -29,6 +29,8 @@ class Stopper {
   bool is_done() const { return state_ == State::done; }
   bool is_cancelled() const { return cancelled_; }
   Nanos busy_since() const { return busy_since_; }
+  /// At the last poll, a thread of its job was in an uninterruptible sleep.
+  bool is_blocked() const;
 
   void start(StopJob job);
   bool wait_until_done(Nanos deadline);
@@ -44,6 +46,8 @@ class Stopper {
 
   int cpu_;
   StopJob job_;
+  /// The job's threads, for the sampling thread, which must not look at `job_` while it is being done.
+  std::vector<std::shared_ptr<const LocalThread>> threads_;
   Nanos busy_since_ = 0;
   std::atomic<State> state_ = State::free;
   std::atomic<bool> cancelled_ = false;
