@@ -406,43 +406,61 @@ class Walker {
     return std::nullopt;
   }
 
+  /// Goes on from the leaf as if the link register had been known. `word` is the return address into `caller`.
+  bool resume_by_link(const Site& caller, uint64_t word) {
+    const bool lacks_link = walk_.end == StackEnd::no_register && walk_.frames.size() == 1;
+    const auto link = lacks_link ? link_between(caller, *walk_.frames[0].site) : std::nullopt;
+    if (!link) return false;
+    return attempt([&] {
+      registers_.set(arch_.link, *link + (word - caller.code.pointer));
+      walk_.end = follow_rules();
+      if (walk_.end != StackEnd::complete || walk_.frames.size() <= 2 || walk_.frames[2].site != &caller) return false;
+      walk_.frames[1].scanned = true;
+      return true;
+    });
+  }
+
+  /// Goes on from `caller`, whose return address is `word`, at `slot`.
+  bool resume_above(Address slot, Site& caller, uint64_t word) {
+    // Frames are a multiple of two words long.
+    for (uint64_t above = 1; above <= arch_.return_address_depth; above += 2) {
+      const auto resume = [&] {
+        registers_.known = 0;
+        registers_.set(arch_.sp, slot + above * arch_.word_size);
+        registers_.pc = arch_.untagged(word);
+        walk_.frames.push_back({&caller, true});
+        walk_.end = follow_rules();
+        return walk_.end == StackEnd::complete;
+      };
+      if (attempt(resume)) return true;
+    }
+    return false;
+  }
+
+  /// Leaves the walk as it was unless `resume` succeeds.
+  template <typename Resume>
+  bool attempt(const Resume& resume) {
+    Walk before = walk_;
+    const Registers registers = registers_;
+    if (resume()) return true;
+    walk_ = std::move(before);
+    registers_ = registers;
+    at_exception_ = false;
+    return false;
+  }
+
   /// The last resort: looks up the stack for a return address from which the rules lead all the way to the end.
   void scan() {
     constexpr uint64_t kMaxWords = 1024;
-    const Walk failed = walk_;
-    const Registers at_failure = registers_;
-    const bool lacks_link = failed.end == StackEnd::no_register && failed.frames.size() == 1;
     for (uint64_t i = 0; i < kMaxWords; ++i) {
-      const Address slot = at_failure.value[arch_.sp] + i * arch_.word_size;
-      const auto word = memory_.word(slot);
-      if (!word) break;
-      Site& caller = space_.site(space_.unsigned_pointer(*word), true);
+      const Address slot = sp() + i * arch_.word_size;
+      const auto stored = memory_.word(slot);
+      if (!stored) return;
+      const uint64_t word = space_.unsigned_pointer(*stored);
+      Site& caller = space_.site(word, true);
       if (!caller.plausible) continue;
-      if (!could_call(caller, *failed.frames.back().site)) {
-        const auto link = lacks_link ? link_between(caller, *failed.frames[0].site) : std::nullopt;
-        if (!link) continue;
-        registers_ = at_failure;
-        registers_.set(arch_.link, *link + (space_.unsigned_pointer(*word) - caller.code.pointer));
-        walk_.end = follow_rules();
-        if (walk_.end == StackEnd::complete && walk_.frames.size() > 2 && walk_.frames[2].site == &caller) {
-          walk_.frames[1].scanned = true;
-          return;
-        }
-        walk_ = failed;
-        continue;
-      }
-      // Frames are a multiple of two words long.
-      for (uint64_t above = 1; above <= arch_.return_address_depth; above += 2) {
-        registers_ = at_failure;
-        registers_.known = 0;
-        registers_.set(arch_.sp, slot + above * arch_.word_size);
-        registers_.pc = arch_.untagged(space_.unsigned_pointer(*word));
-        walk_.frames.push_back({&caller, true});
-        walk_.end = follow_rules();
-        if (walk_.end == StackEnd::complete) return;
-        walk_ = failed;
-        at_exception_ = false;
-      }
+      const bool is_next_frame = could_call(caller, *walk_.frames.back().site);
+      if (is_next_frame ? resume_above(slot, caller, word) : resume_by_link(caller, word)) return;
     }
   }
 
