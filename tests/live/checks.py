@@ -3,12 +3,16 @@
 import contextlib
 import json
 import math
+import os
+import shutil
 import signal
 import subprocess
 from pathlib import Path
 from typing import Any, Iterator
 
-from harness.processes import DEADLINE, PMP, Json, Process, gdbserver, pmp, profile, wait_for
+import pytest
+
+from harness.processes import BOARD_CACHE, DEADLINE, PMP, Json, Process, gdbserver, pmp, profile, wait_for
 
 
 class Way(contextlib.ExitStack):
@@ -27,6 +31,13 @@ class Way(contextlib.ExitStack):
     def profile(self, pid: int, *arguments: object, **options: Any) -> Json:
         command, *rest = self.to(pid)
         return profile(str(command), *rest, *arguments, **options)
+
+
+def gdbserver_of(version: str) -> str:
+    program = "gdbserver" if version == "13" else BOARD_CACHE / f"gdbserver-{version}/bin/gdbserver"
+    if not shutil.which(program) and "CI" not in os.environ:
+        pytest.skip(f"gdbserver {version} is not installed; scripts/test does that where it finds micromamba")
+    return str(program)
 
 
 def recorded(path: "Path | str") -> Json:

@@ -7,10 +7,9 @@ from typing import Iterator
 
 import pytest
 
-from checks import assert_split, result_of, sampling, wait_for_more_samples, whole
+from checks import assert_split, gdbserver_of, result_of, sampling, wait_for_more_samples, whole
 from harness.processes import Process, gdbserver, is_free, is_running, pmp, profile, wait_for, workload
 from harness.proxy import Proxy
-from test_stubs import gdbserver_of
 
 
 @contextlib.contextmanager

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 import signal
 import sys
 from pathlib import Path
@@ -10,20 +9,13 @@ from typing import Iterator
 
 import pytest
 
-from checks import assert_refused, assert_split, codes, result_of, sampling, share, whole
+from checks import assert_refused, assert_split, codes, gdbserver_of, result_of, sampling, share, whole
 from harness.board import COMPILERS, compile_program
-from harness.processes import BOARD_CACHE, DEADLINE, Process, built, free_port, gdbserver, is_free, pmp, profile, wait_for, workload
+from harness.processes import DEADLINE, Process, built, free_port, gdbserver, is_free, pmp, profile, wait_for, workload
 from harness.proxy import Proxy
 from harness.scripted_stub import framed
 
 FAST = ("--sysroot", "/", "--max-overhead", "30%", "-r", 500)
-
-
-def gdbserver_of(version: str) -> str:
-    program = "gdbserver" if version == "13" else BOARD_CACHE / f"gdbserver-{version}/bin/gdbserver"
-    if not shutil.which(program) and "CI" not in os.environ:
-        pytest.skip(f"gdbserver {version} is not installed; scripts/test does that where it finds micromamba")
-    return str(program)
 
 
 def piped(version: str) -> str:

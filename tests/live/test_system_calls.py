@@ -85,7 +85,7 @@ def test_dd_reads_whole_blocks(prefix: tuple[str, ...], size: str, count: int) -
                  prefix=prefix, env=os.environ | {"LC_ALL": "C"}, deadline=DEADLINE)
     report = json.loads(result.stdout)
     assert f"{count}+0 records in" in result.stderr and not report["stops"]["harmed"]
-    assert max(each["total"]["share"] for each in report["rows"] if "read" in each["name"]) > 0.7
+    assert max(each["total"]["share"] for each in report["rows"] if each["name"].split("_")[-1] == "read") > 0.7
 
 
 def test_harm_is_told_on_the_terminal_while_the_run_goes_on() -> None:
