@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <optional>
 
 namespace pmp {
 namespace {
@@ -14,7 +15,15 @@ class StallSearch {
  public:
   StallSearch(std::span<const Moment> moments, std::span<const CodePiece> pieces, double ticks, Nanos slot)
       : moments_(moments), pieces_(pieces), slot_(slot), ticks_(std::max(ticks, static_cast<double>(moments.size()))) {
-    for (const Moment& moment : moments) sampled_time_ += static_cast<double>(moment.weight);
+    std::map<Id, double> asleep;
+    for (const Moment& moment : moments) {
+      sampled_time_ += static_cast<double>(moment.weight);
+      if (!moment.running && !pieces[moment.piece].waits_for_lock)
+        asleep[moment.piece] += static_cast<double>(moment.weight);
+    }
+    for (const auto& [piece, time] : asleep) {
+      if (2 * time > sampled_time_) usual_sleep_ = piece;
+    }
   }
 
   std::vector<Stretch> run() {
@@ -81,10 +90,12 @@ class StallSearch {
     }
   }
 
+  /// A thread that keeps waking in its usual sleep is cycling. One sleep there that is too long is
+  /// find_long_sleeps()'s.
   bool is_idle(const Stretch& stretch) const {
     const auto part = moments_.subspan(stretch.first, stretch.end - stretch.first);
-    const auto waiting =
-        std::ranges::count_if(part, [this](const Moment& each) { return pieces_[each.piece].waits_for_event; });
+    const auto waiting = std::ranges::count_if(
+        part, [this](const Moment& each) { return pieces_[each.piece].waits_for_event || each.piece == usual_sleep_; });
     return 2 * static_cast<size_t>(waiting) > part.size();
   }
 
@@ -158,6 +169,8 @@ class StallSearch {
   Nanos slot_;
   double ticks_;
   double sampled_time_ = 0;
+  /// Where the thread spends most of its time, if that is a sleep.
+  std::optional<Id> usual_sleep_;
   std::vector<Stretch> candidates_;
 };
 

@@ -43,7 +43,7 @@ struct Stretch {
   Id piece = 0;
 };
 
-/// In the order of time. `ticks` is the number of the run's ticks.
+/// In the order of time. `ticks` is the number of ticks in the thread's life.
 std::vector<Stretch> search_stalls(std::span<const Moment> moments, std::span<const CodePiece> pieces, double ticks,
                                    Nanos slot);
 

@@ -39,8 +39,7 @@ class StallAnalysis {
     for (const auto& [id, thread] : threads_) {
       if (!summary_.view.admits_thread(id)) continue;
       const size_t first = stalls.size();
-      const auto ticks = static_cast<double>(summary_.ticks);
-      for (const Stretch& stretch : search_stalls(thread.moments, pieces_, ticks, slot_))
+      for (const Stretch& stretch : search_stalls(thread.moments, pieces_, ticks_of(thread), slot_))
         stalls.push_back(describe(id, stretch));
       find_repeats(std::span(stalls).subspan(first));
     }
@@ -56,6 +55,13 @@ class StallAnalysis {
     Id usual = 0;
     uint64_t last_tick = 0;
   };
+
+  /// In wall mode the samples show how long the thread has lived. In cpu mode it may have slept before or after them.
+  double ticks_of(const Thread& thread) const {
+    const auto all = static_cast<double>(summary_.ticks);
+    if (!summary_.profile.is_wall()) return all;
+    return std::min(all, ratio(thread.moments.back().time - thread.moments.front().time, slot_) + 1);
+  }
 
   Id piece_in(Id parent, Id label, std::string state) {
     const auto [entry, fresh] =
