@@ -19,12 +19,14 @@ std::optional<GoRuntime::Header> GoRuntime::header_at(Address goroutine) {
   return Header{{{member(0), member(1)}, member(7), member(8)}, member(6)};
 }
 
-void GoRuntime::identify(GoThread& thread, Address goroutine) {
+void GoRuntime::identify(GoThread& thread, Address goroutine, Address sp) {
   const auto given = thread.machine == 0 ? header_at(goroutine) : std::nullopt;
   if (!given || !need({given->machine, given->machine + thread.current_offset + word_})) return;
   // An `m` begins with the `g` of the system stack.
   const auto system = header_at(word_at(given->machine));
   if (!system || system->machine != given->machine) return;
+  // In its first instructions, a new thread's register still points to a goroutine of the thread that started it.
+  if (!given->goroutine.stack.contains(sp) && !system->goroutine.stack.contains(sp)) return;
   thread.machine = given->machine;
   thread.system_stack = system->goroutine.stack;
 }
@@ -39,10 +41,12 @@ std::optional<GoRuntime::Goroutine> GoRuntime::current(const GoThread& thread) {
 std::optional<Range> GoRuntime::next_copy(GoThread thread, Address goroutine, Address sp) {
   constexpr uint64_t kMostOfLeftStack = 64 << 10;
   if (thread.current_offset == 0) return std::nullopt;
-  identify(thread, goroutine);
-  // The register leads to the stack in use, also that for signals. Its start has been copied.
+  identify(thread, goroutine, sp);
+  // The register leads to the stack in use, also that for signals, unless C code has put something else there.
+  // The start of that stack has been copied.
   const auto running = thread.system_stack.contains(sp) ? std::nullopt : header_at(goroutine);
-  if (running && running->goroutine.stack.contains(sp + word_)) need({sp + word_, running->goroutine.stack.end});
+  const bool is_own = running && thread.machine != 0 && running->machine == thread.machine;
+  if (is_own && running->goroutine.stack.contains(sp + word_)) need({sp + word_, running->goroutine.stack.end});
   // Its saved stack pointer is out of date while it reads the clock, so the whole stack is taken.
   if (const auto left = current(thread); left && !left->stack.empty() && !left->stack.contains(sp))
     need({left->stack.end - std::min(left->stack.size(), kMostOfLeftStack), left->stack.end});

@@ -33,7 +33,7 @@ class GoRuntime {
       : copies_(copies), memory_(copies, word_size, order), word_(word_size) {}
 
   /// Fills in `machine` and `system_stack`, if they are missing. `goroutine` is the register that points to one.
-  void identify(GoThread& thread, Address goroutine);
+  void identify(GoThread& thread, Address goroutine, Address sp);
   /// The goroutine that the thread works for.
   std::optional<Goroutine> current(const GoThread& thread);
   /// What to copy next of a stopped thread, so that its stack can be followed to its goroutine's. Nothing at the end.

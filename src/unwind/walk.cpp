@@ -83,7 +83,7 @@ class Walker {
     if (!registers_.has(arch_.go.goroutine)) return;
     if (ModuleRules* module = walk_.frames[0].site->module; module != nullptr && walk_.go.current_offset == 0)
       walk_.go.current_offset = module->go_current_offset();
-    if (walk_.go.current_offset != 0) go_.identify(walk_.go, registers_.value[arch_.go.goroutine]);
+    if (walk_.go.current_offset != 0) go_.identify(walk_.go, registers_.value[arch_.go.goroutine], sp());
   }
 
   /// The runtime has left the goroutine as if it were in the function runtime.systemstack_switch.

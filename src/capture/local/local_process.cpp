@@ -69,6 +69,7 @@ void LocalProcess::refresh_memory(int tid, bool at_once) {
   for (const auto& [id, thread] : threads_) {
     queue_.hints().forget(id);
     thread->site.reset();
+    thread->go = {};
   }
 }
 
@@ -219,7 +220,7 @@ void LocalProcess::read_lock(LocalThread& thread) {
 
 StackPlan LocalProcess::plan_for(const LocalThread& thread) const {
   return {memory_.map(), thread.watch.tid() == pid_ ? start_stack_ : 0, arch()->red_zone,
-          queue_.hints().of(thread.watch.tid())};
+          queue_.hints().of(thread.watch.tid()), thread.go};
 }
 
 StopRequest LocalProcess::request_for(const Tick& tick, const Thread& thread, Nanos span) {
@@ -314,6 +315,7 @@ void LocalProcess::submit(const StopRequest& request, StopResult result) {
   refusals_ = 0;
   thread.stops_since_syscall = result.call.kind == CallOutcome::Kind::no_call ? thread.stops_since_syscall + 1 : 0;
   thread.last_sp = result.registers.value[request.layout->arch().sp];
+  thread.go = request.plan.go_thread_in(request.layout->arch(), result.registers, result.memory);
   const Nanos span = request.span + (options_.wall ? thread.time_while_pending : thread.cpu_while_pending);
   const Nanos weight = take_weight(thread.watch, options_, span, presence_of(request));
   Snapshot snapshot = thread.watch.snapshot(request.tick, weight, request.condition != StopRequest::Condition::none);
