@@ -23,6 +23,7 @@ std::optional<TaskStat> TaskStat::parse(std::string_view text) {
   stat.name = text.substr(open + 1, close - open - 1);
   stat.state = fields[0][0];
   stat.parent = small(4);
+  stat.group = small(5);
   constexpr uint64_t kKernelThreadFlag = 0x200000;
   stat.kernel_thread = (number(9) & kKernelThreadFlag) != 0;
   stat.page_faults = number(10) + number(12);

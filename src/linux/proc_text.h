@@ -16,6 +16,7 @@ struct TaskStat {
   std::string name;
   char state = '?';
   int parent = 0;
+  int group = 0;
   bool kernel_thread = false;
   uint64_t page_faults = 0;
   Nanos cpu_time = 0;            ///< In steps of 10 ms.

@@ -64,7 +64,7 @@ void read_description(ByteView input) {
   const ByteView rest = cut(input, '\0').second;
   if (!rest.empty() && rest[0] == 'm') ram_in_memory_map(first);
   if (!rest.empty() && rest[0] == 't') threads_in_list(first);
-  if (!rest.empty() && rest[0] == 'p') processes_named(first, "app");
+  if (!rest.empty() && rest[0] == 'p') threads_in_table(first);
   const Description description =
       Description::load([&](const std::string& name) { return Bytes(name == "target.xml" ? first : rest); });
   description.layout.decode(rest);
@@ -80,7 +80,7 @@ std::vector<Bytes> description_seeds() {
           registers + "<reg name='cpsr' bitsize='32' regnum='25'/></feature>",
       "<memory-map><memory type='ram' start='0x20000000' length='0x1000'/><memory type='flash' start='0' length='9'/></memory-map>\0m"s,
       "<threads><thread id='p1.2' name='idle'>Name: idle</thread></threads>\0t"s,
-      "<osdata type='processes'><item><column name='pid'>4</column><column name='command'>/bin/app -x</column></item></osdata>\0p"s};
+      "<osdata type='threads'><item><column name='pid'>4</column><column name='tid'>5</column></item></osdata>\0p"s};
 }
 
 void read_proc_text(ByteView input) {

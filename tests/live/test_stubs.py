@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import sys
 from pathlib import Path
@@ -137,3 +138,14 @@ def test_an_emulator_s_stub_that_has_no_files(tmp_path: Path) -> None:
         assert_refused("does not match", "remote", address, "--exe", built("hotspot"))
         assert_split(profile("remote", address, "--exe", built("split"), "-n", 100, "--max-overhead", "50%"))
         assert target.popen.poll() is None
+
+
+@pytest.mark.parametrize("method", ["auto", "interrupt"])
+def test_a_process_that_ends_while_gdbserver_lists_them_does_not_hang_it(method: str) -> None:
+    """strace makes each read of a bystander's command line fail, as it does when that process has ended since the open."""
+    program = Path(shutil.copy(built("split"), f"n{os.getpid()}")).resolve()
+    with workload(program) as target, Process("sleep", 1000) as bystander:
+        vanishing = ("strace", "-o", "strace.txt", "-P", f"/proc/{bystander.pid}/cmdline", "-e", "inject=read,pread64:error=ESRCH")
+        with gdbserver(options=("--multi",), prefix=vanishing) as (address, _):
+            report = profile("remote", address, "--name", program.name, "--stop", method, "-n", 5, *FAST)
+    assert report["target"]["pid"] == target.pid and "ESRCH" in Path("strace.txt").read_text()

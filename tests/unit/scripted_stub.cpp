@@ -229,6 +229,7 @@ void ScriptedStub::check_allowed(const std::string& request) {
   rule(request == "g" && stopping, "in the write that stops the thread");
   rule(request == "g" && thread != process.threads.end() && !thread->second.stopped, "of a running thread");
   rule(request.starts_with("qXfer:threads") && non_stop_, "stops all threads");
+  rule(request.starts_with("qXfer:osdata:read:proc"), "can hang gdbserver");
   rule(request == "qsThreadInfo" && non_stop_, "in non-stop mode");
   rule(request == "?" && non_stop_ && !threads_have_status_, "the first, in non-stop mode");
   rule(request[0] == 'm' && 2 * hex_argument(request.substr(1), 1) >= kScriptedPacketSize, "too long");

@@ -6,6 +6,7 @@
 #include "linux/seccomp.h"
 #include "linux/syscall_harm.h"
 #include "rsp/client/process_choice.h"
+#include "rsp/client/process_list.h"
 #include "rsp/client/session.h"
 
 namespace pmp {
@@ -18,10 +19,9 @@ ProcessSurvey::ProcessSurvey(Stub& stub, int pid) : stub_(stub), pid_(pid) {
   if (status.empty()) return;
   arch_ = cpu_of_process(stub, pid);
 
-  // The protocol can't list a directory, but gdbserver lists the threads of the whole machine.
   std::vector<int> tids;
   if (proc_field(status, "Threads") != "1" && stub.offers("qXfer:osdata:read+")) {
-    tids = threads_of_process(stub.read_object("osdata", "threads"), pid);
+    tids = threads_of_process(stub, pid);
   }
   if (tids.empty()) tids.push_back(pid);
   tids.resize(std::min(tids.size(), Session::kMaxThreads));

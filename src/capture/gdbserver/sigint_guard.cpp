@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "linux/proc_text.h"
 #include "linux/signals.h"
+#include "rsp/client/process_list.h"
 
 namespace pmp {
 namespace {
@@ -23,9 +24,8 @@ bool blocks_sigint(std::string_view status) {
 
 SigintGuard::SigintGuard(RemoteProcess& process) : process_(process), session_(process.session()) {
   const int pid = session_.pid();
-  const Bytes stat = session_.files().read_now(fmt::format("/proc/{}/stat", pid));
-  const std::vector<std::string_view> fields = split(ByteView(stat).substr(stat.rfind(')') + 1), ' ');
-  if (fields.size() > 2 && parse_integer<int>(fields[2]) != pid) {
+  const auto stat = TaskStat::parse(session_.files().read_now(fmt::format("/proc/{}/stat", pid)));
+  if (stat && stat->group != pid) {
     refuse_sigint("the process does not lead its group, so it would not stop", "start the program with setsid");
   }
   session_.files().open(fmt::format("/proc/{0}/task/{0}/children", pid), [this](int fd) { children_fd_ = fd; });
@@ -55,8 +55,7 @@ void SigintGuard::check() {
 }
 
 void SigintGuard::check_group() {
-  Stub& stub = session_.stub();
-  std::vector<int> others = processes_in_group(stub.read_object("osdata", "procgroups"), session_.pid());
+  std::vector<int> others = processes_in_group(session_.stub(), session_.pid());
   if (others.empty()) {
     for (const std::string_view child : split(children_, ' ')) others.push_back(parse_integer<int>(child).value_or(0));
   }

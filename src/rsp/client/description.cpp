@@ -73,18 +73,6 @@ class DescriptionReader {
   int documents_ = 0;
 };
 
-/// Of one of gdbserver's lists about its machine: a column of the rows that have `value` in the column `key`.
-std::vector<int> column_where(ByteView list, const char* wanted, const char* key, int value) {
-  pugi::xml_document document;
-  document.load_buffer(list.data(), list.size());
-  std::vector<int> found;
-  for (const pugi::xml_node& item : document.child("osdata").children("item")) {
-    const auto column = [&](const char* name) { return item.find_child_by_attribute("name", name).text().as_int(); };
-    if (column(key) == value) found.push_back(column(wanted));
-  }
-  return found;
-}
-
 }  // namespace
 
 Description Description::load(const std::function<Bytes(const std::string&)>& read, const Arch* expected) {
@@ -175,19 +163,15 @@ std::vector<std::pair<std::string, std::string>> threads_in_list(ByteView list) 
   return threads;
 }
 
-std::vector<int> processes_in_group(ByteView list, int group) { return column_where(list, "pid", "pgid", group); }
-
-std::vector<int> threads_of_process(ByteView list, int pid) { return column_where(list, "tid", "pid", pid); }
-
-std::vector<int> processes_named(ByteView list, std::string_view name) {
+std::map<int, std::vector<int>> threads_in_table(ByteView table) {
   pugi::xml_document document;
-  document.load_buffer(list.data(), list.size());
-  std::vector<int> pids;
+  document.load_buffer(table.data(), table.size());
+  std::map<int, std::vector<int>> threads;
   for (const pugi::xml_node& item : document.child("osdata").children("item")) {
-    const auto column = [&](const char* wanted) { return item.find_child_by_attribute("name", wanted).text(); };
-    if (base_name(cut(column("command").get(), ' ').first) == name) pids.push_back(column("pid").as_int());
+    const auto column = [&](const char* name) { return item.find_child_by_attribute("name", name).text().as_int(); };
+    threads[column("pid")].push_back(column("tid"));
   }
-  return pids;
+  return threads;
 }
 
 }  // namespace pmp

@@ -32,12 +32,7 @@ struct Description {
 std::vector<Range> ram_in_memory_map(ByteView map);
 /// Ids and names, from the stub's XML list of threads.
 std::vector<std::pair<std::string, std::string>> threads_in_list(ByteView list);
-/// From the stub's XML list of process groups.
-std::vector<int> processes_in_group(ByteView list, int group);
-/// From the stub's XML list of all the threads of its machine.
-std::vector<int> threads_of_process(ByteView list, int pid);
-
-/// The ids of the processes called `name` in the stub's XML list of processes.
-std::vector<int> processes_named(ByteView list, std::string_view name);
+/// By process, from gdbserver's XML table of all the threads of its machine.
+std::map<int, std::vector<int>> threads_in_table(ByteView table);
 
 }  // namespace pmp

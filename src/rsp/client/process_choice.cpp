@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "image/elf_head.h"
 #include "linux/proc_text.h"
+#include "rsp/client/process_list.h"
 #include "rsp/client/stop_reply.h"
 
 namespace pmp {
@@ -27,9 +28,9 @@ void require_process(const Stub& stub, int present, int wanted) {
 }
 
 std::vector<int> remote_processes_named(Stub& stub, const std::string& name) {
-  const Bytes list = stub.read_object("osdata", "processes");
-  if (list.empty()) fail("this stub can't list processes; look for '{}' with ps, and give --pid", name);
-  return processes_named(list, name);
+  const std::vector<int> pids = list_processes(stub);
+  if (pids.empty()) fail("this stub can't list processes; look for '{}' with ps, and give --pid", name);
+  return processes_named(stub, pids, name);
 }
 
 int wait_for_remote_process(Stub& stub) {
