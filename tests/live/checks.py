@@ -1,6 +1,5 @@
 """What the live tests share."""
 
-import collections
 import contextlib
 import json
 import math
@@ -146,13 +145,7 @@ def assert_holders(recording: str, truth: dict[str, int]) -> None:
     assert bus["share"] + holders[("housekeeping", "clean_up_table")]["share"] > 0.85, holders
 
 
-def assert_go_stacks(*arguments: object) -> None:
-    """Of tests/programs/collector.go. It is judged from the first switch of stack that was followed: the stacks before were copied
-    before pmp knew that the program is in Go, and their number depends on how busy the machine is."""
-    samples = [json.loads(line) for line in pmp(*arguments, "-f", "jsonl").stdout.splitlines()]
-    first = next(i for i, each in enumerate(samples) if each["complete"] and has_in_order(each["stack"], "runtime.goexit", "runtime.systemstack"))
-    assert first < len(samples) / 2
-    stacks = collections.Counter(("[truncated]",) * (not each["complete"]) + tuple(each["stack"]) for each in samples[first:])
-    assert share_with(stacks) >= 0.98, [stack for stack in stacks if stack[0] == "[truncated]"]
-    assert not [name for stack in stacks for name in stack if name.startswith("[collector")]
+def assert_go_stacks(stacks: dict[tuple[str, ...], int]) -> None:
+    """Of tests/programs/collector.go. A thread's first stacks are copied before pmp knows that it runs Go."""
+    assert share_with(stacks) >= 0.98 and not [name for stack in stacks for name in stack if name.startswith("[collector")]
     assert share_with(stacks, "runtime.goexit", "runtime.systemstack") > 0.01 and share_with(stacks, "runtime.goexit", "main.readClock") > 0.005

@@ -78,7 +78,7 @@ def test_a_32_bit_program_on_a_64_bit_kernel(aarch64: Board, stop: str) -> None:
 
 def test_go(armhf: Board) -> None:
     with armhf.program("collector") as pid:
-        assert_go_stacks("remote", armhf.address, "--pid", pid, "-n", 1000, "-r", 200, "--stop", "agent", *FAST)
+        assert_go_stacks(folded("remote", armhf.address, "--pid", pid, "-n", 1000, "-r", 200, "--stop", "agent", *FAST))
 
 
 def test_libraries_without_tables(armhf: Board) -> None:

@@ -48,7 +48,7 @@ def test_dump_and_the_words_of_the_report() -> None:
 
 
 def test_a_task_that_is_between_two_lists_still_has_its_stack_measured() -> None:
-    """In this firmware, about one halt in ten finds a task there."""
+    """This firmware spends much of its time updating its lists, so some of the runs end there."""
     with emulated("freertos cortex-m3", "-DSLOW_LISTS") as machine:
         for _ in range(40):
             report = profile("remote", machine.address, "--exe", machine.elf, *BRISK, "-n", 5)
