@@ -84,7 +84,8 @@ struct ScriptedProbe {
       return "OK";
     }
     if (request.starts_with("qThreadExtraInfo,") && kind != Kind::with_xml) {
-      return to_hex("Name: " + threads.at(number_after(17)).name + ", State: Ready");
+      const std::string& name = threads.at(number_after(17)).name;
+      return name.empty() ? "" : to_hex("Name: " + name + ", State: Ready");
     }
     return kind == Kind::plain ? "" : list_threads(request);
   }
@@ -244,6 +245,18 @@ TEST_CASE_FIXTURE(FirmwareRun, "firmware: a task that reuses an id has its own n
   probe.threads[0xb0].name = "gamma";
   CHECK(sample() == "2 gamma running 20000f80");
   CHECK(sample() == "2 gamma running 20000f80");
+}
+
+TEST_CASE_FIXTURE(FirmwareRun, "firmware: a task that the server can't name at first gets its name, and keeps it") {
+  SUBCASE("names from qThreadExtraInfo") { give_threads(ScriptedProbe::Kind::with_tasks, 0xa0, 0xb0); }
+  SUBCASE("names from XML") { give_threads(ScriptedProbe::Kind::with_xml, 0xa0, 0xb0); }
+  start();
+  probe.threads[0xb0].name = "";
+  CHECK(sample() == "1 task b0 running 20000f80");
+  probe.threads[0xb0].name = "beta";
+  CHECK(sample() == "2 beta running 20000f80");
+  probe.threads[0xb0].name = "";
+  CHECK(sample() == "2 beta running 20000f80");
 }
 
 TEST_CASE_FIXTURE(FirmwareRun, "firmware: --thread does not follow an id to another task") {

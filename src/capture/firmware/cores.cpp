@@ -13,8 +13,7 @@ namespace {
 bool is_named_like_core(const Core& core) {
   std::string name = core.name;
   for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return contains(name, "core") || contains(name, "cpu") || contains(name, "hart") ||
-         name == fmt::format("task {:x}", thread_number(core.thread));
+  return contains(name, "core") || contains(name, "cpu") || contains(name, "hart") || name == made_up_name(core.thread);
 }
 
 }  // namespace
@@ -26,7 +25,8 @@ std::vector<Core> list_cores(Stub& stub) {
   // A probe numbers its cores from 1, and mostly gives a task the address of its control block.
   const auto is_small = [&](const std::string& thread) { return thread_number(thread) - 1 < threads.size(); };
   if (stub.is_emulator() || (threads.size() > 1 && std::ranges::all_of(threads, is_small))) {
-    for (const std::string& thread : threads) cores.push_back({thread, ask_thread_name(stub, thread)});
+    for (const std::string& thread : threads)
+      cores.push_back({thread, ask_thread_name(stub, thread, made_up_name(thread))});
   }
   if (cores.empty() || (!stub.is_emulator() && !std::ranges::all_of(cores, is_named_like_core))) return {Core()};
   return cores;

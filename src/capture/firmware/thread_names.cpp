@@ -40,10 +40,13 @@ std::vector<std::string> list_stub_threads(Stub& stub) {
   return threads;
 }
 
-std::string ask_thread_name(Stub& stub, const std::string& thread) {
-  std::string name = name_from_stub(stub, thread);
-  if (!name.empty()) return name;
+std::string made_up_name(std::string_view thread) {
   return thread_number(thread) <= 1 ? "core" : fmt::format("task {:x}", thread_number(thread));
+}
+
+std::string ask_thread_name(Stub& stub, const std::string& thread, const std::string& otherwise) {
+  const std::string name = name_from_stub(stub, thread);
+  return name.empty() ? otherwise : name;
 }
 
 std::string name_in_extra_info(const Reply& reply) { return without_state(from_hex(reply.data).value_or("")); }

@@ -18,8 +18,11 @@ uint64_t thread_number(std::string_view thread);
 /// Waits. Their ids. pyOCD has them only in its XML list.
 std::vector<std::string> list_stub_threads(Stub& stub);
 
-/// Waits. The stub's name for a thread, or one made from its id if the stub has none.
-std::string ask_thread_name(Stub& stub, const std::string& thread);
+/// For a thread that the stub has no name for.
+std::string made_up_name(std::string_view thread);
+
+/// Waits. The stub's name for a thread, or `otherwise` if the stub has none.
+std::string ask_thread_name(Stub& stub, const std::string& thread, const std::string& otherwise);
 
 /// The name in a reply to qThreadExtraInfo. Empty if there is none.
 std::string name_in_extra_info(const Reply& reply);

@@ -38,6 +38,9 @@ class ServerThreads final : public TaskSource {
     Task task;
     std::string extra_name;  ///< As qThreadExtraInfo last gave it.
     uint64_t checked_in = 0;
+
+    /// A server has no name for a task that is between two of the kernel's lists, but only for that halt.
+    bool is_unnamed() const { return task.name == made_up_name(task.thread); }
   };
 
   /// A server finds the kernel's variables by asking its client for their addresses.
@@ -60,7 +63,7 @@ class ServerThreads final : public TaskSource {
     if (known.checked_in == 0) {
       // pyOCD names its only thread after the exception that the core is in.
       const bool is_core = id <= 1 && list_stub_threads(stub_).size() < 2;
-      known.task = {id, is_core ? "core" : ask_thread_name(stub_, thread), thread};
+      known.task = {id, is_core ? "core" : ask_thread_name(stub_, thread, made_up_name(thread)), thread};
       if (!is_core) queue_.set(fact::kRtos, "server");
     }
     // Threads 0 and 1 stand for the core. Other ids are mostly addresses, which a new task takes over from a deleted
@@ -75,16 +78,17 @@ class ServerThreads final : public TaskSource {
     if (has_extra_info_) {
       stub_.link().send("qThreadExtraInfo," + known.task.thread,
                         [this, &known](const Reply& reply) { take_extra_info(known, reply); });
-    } else if (known.checked_in != 0 && stub_.offers("qXfer:threads:read+")) {
-      known.task.name = ask_thread_name(stub_, known.task.thread);
     }
+    if ((!has_extra_info_ || known.is_unnamed()) && known.checked_in != 0 && stub_.offers("qXfer:threads:read+"))
+      known.task.name = ask_thread_name(stub_, known.task.thread, known.task.name);
   }
 
   void take_extra_info(Known& known, const Reply& reply) {
-    if (reply.data.empty() && !reply.damaged) has_extra_info_ = false;
+    if (reply.data.empty() && !reply.damaged && !known.is_unnamed() && known.extra_name.empty())
+      has_extra_info_ = false;
     std::string name = name_in_extra_info(reply);
     if (name.empty()) return;
-    if (!known.extra_name.empty() && name != known.extra_name) known.task.name = name;
+    if (known.is_unnamed() || (!known.extra_name.empty() && name != known.extra_name)) known.task.name = name;
     known.extra_name = std::move(name);
   }
 
