@@ -1,6 +1,7 @@
 """The agent, sent through a real gdbserver."""
 
 import contextlib
+import ctypes
 import json
 import os
 import shutil
@@ -184,6 +185,17 @@ def test_an_upload_that_was_cut_off_is_removed_by_the_next_run(server: Server) -
         (left,) = uploads_of(server[1].pid)
         assert left.stat().st_mode & 0o777 == 0o700
         profile("remote", server[0], "--pid", target.pid, *AGENT, "-n", 1)
+
+
+def test_an_agent_that_never_began_is_ended_by_the_next_run(server: Server) -> None:
+    """Like one whose gdbserver was killed just after the fork, it is traced by a parent that is no debugger."""
+    with Process("true") as gone:
+        gone.popen.wait(DEADLINE)
+    upload = Path(shutil.copy(BUILD / "agents/pmp-agent-x86_64", f"/tmp/pmp-agent-{gone.pid}-abc"))
+    with Process(upload, preexec_fn=lambda: ctypes.CDLL(None).ptrace(0, 0, 0, 0)) as agent, workload("split") as target:
+        assert os.WIFSTOPPED(os.waitpid(agent.pid, 0)[1])
+        profile("remote", server[0], "--pid", target.pid, *AGENT, "-n", 1)
+        assert agent.popen.wait(DEADLINE) == -signal.SIGKILL and not upload.exists()
 
 
 def test_whatever_is_killed_nothing_is_left() -> None:

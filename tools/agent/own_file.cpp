@@ -5,6 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cerrno>
+#include <csignal>
+
 #include "base/file.h"
 #include "base/text.h"
 #include "capture/agent/protocol/channel.h"
@@ -25,6 +28,16 @@ bool is_stale(int uploader, int own_gdbserver) {
   return uploader == own_gdbserver || name_of(uploader) != name_of(own_gdbserver);
 }
 
+/// If gdbserver is killed as it starts the agent, init becomes the agent's tracer, and may leave it stopped before its
+/// first instruction. No agent that has begun its work can be hit: its file is gone.
+void kill_agents_that_never_began(const struct stat& upload) {
+  for (const int pid : numbered_entries("/proc")) {
+    struct stat program {};
+    if (stat(fmt::format("/proc/{}/exe", pid).c_str(), &program) != 0) continue;
+    if (program.st_dev == upload.st_dev && program.st_ino == upload.st_ino) kill(pid, SIGKILL);
+  }
+}
+
 void remove_stale_uploads_in(const std::string& directory) {
   for (const std::string& name : directory_entries(directory)) {
     const auto uploader = uploader_of(name);
@@ -34,6 +47,7 @@ void remove_stale_uploads_in(const std::string& directory) {
     if (!S_ISREG(status.st_mode) || status.st_uid != geteuid() || status.st_nlink != 1) continue;
     // gdbserver may still have it open, and would keep its space.
     const Fd emptied(open(path.c_str(), O_WRONLY | O_TRUNC | O_NOFOLLOW | O_CLOEXEC));
+    if (!emptied && errno == ETXTBSY) kill_agents_that_never_began(status);
     unlink(path.c_str());
   }
 }

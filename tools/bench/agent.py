@@ -144,12 +144,15 @@ def kill_at_random_moments(trials: int, seed: int) -> Counter[str]:
                     if victim == "link":
                         link.drop()
                     profiler.popen.wait(60)
-                wait_for(lambda: not agents_of(stub.pid), f"the agent to end after trial {trial}, of {victim}", 20)
+                # An agent whose file is still there has not begun, and without gdbserver it may never. The next run ends it.
+                wait_for(lambda: not agents_of(stub.pid) or (victim == "gdbserver" and uploads_of(stub.pid)),
+                         f"the agent to end after trial {trial}, of {victim}", 20)
                 wait_for(lambda: is_free(target.pid), f"the target to be free after trial {trial}, of {victim}", 10)
                 outcomes["cut off an upload" if uploads_of(stub.pid) else "left nothing"] += 1
         with gdbserver(options=("--multi",)) as (address, _):
             pmp("remote", address, "--pid", target.pid, *AGENT, "-n", 1)
         counts = target.finish()
+    wait_for(lambda: not any(agents_of(stub_pid) for stub_pid in stubs), "all agents to end", 20)
     assert not any(counts[key] for key in DISCREPANCIES), counts
     assert not [path for stub_pid in stubs for path in uploads_of(stub_pid)]
     return outcomes
