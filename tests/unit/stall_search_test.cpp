@@ -19,17 +19,18 @@ std::string repeated(const std::string& part, int times) {
 /// The first and the end of each stall of a control loop, whose samples are one letter each:
 ///
 ///   .  in the sleep until its next cycle      L  waiting for a lock      =  still in the same sleep
-///   r  in the sleep of a loop that retries    c  computing
+///   r  in the sleep of a loop that retries    c  computing               h  in a helper of that function
 Stalls stalls_in(const std::string& samples) {
   constexpr Nanos kTickInterval = 10 * kMillisecond;
   const std::vector<CodePiece> pieces{{},        {0, 1, 1}, {1, 2, 1}, {1, 2, 2}, {3, 3, 2, false, true},
-                                      {1, 2, 3}, {5, 3, 3}, {1, 2, 4}, {7, 3, 4}};
-  const std::map<char, Id> piece_of{{'.', 2}, {'L', 4}, {'r', 6}, {'c', 8}};
+                                      {1, 2, 3}, {5, 3, 3}, {1, 2, 4}, {7, 3, 4}, {7, 3, 5},
+                                      {9, 4, 5}};
+  const std::map<char, Id> piece_of{{'.', 2}, {'L', 4}, {'r', 6}, {'c', 8}, {'h', 10}};
   std::vector<Moment> moments;
   for (const char each : samples) {
     const Id piece = each == '=' ? moments.back().piece : piece_of.at(each);
-    moments.push_back(
-        {static_cast<Nanos>(moments.size()) * kTickInterval, kTickInterval, piece, piece, each == 'c', each == '='});
+    moments.push_back({static_cast<Nanos>(moments.size()) * kTickInterval, kTickInterval, piece, piece,
+                       each == 'c' || each == 'h', each == '='});
   }
   Stalls stalls;
   for (const Stretch& each : search_stalls(moments, pieces, static_cast<double>(moments.size()), kTickInterval))
@@ -49,6 +50,11 @@ TEST_CASE("a long wait for a lock, a long computation and a loop of short sleeps
   const std::string cycling = repeated("....L.....c.........", 5);
   CHECK(stalls_in(cycling + "L=======" + cycling + "cccccccc" + cycling + "rrrrrrrr" + cycling) ==
         Stalls{{100, 108}, {208, 216}, {316, 324}});
+}
+
+TEST_CASE("a stall includes the samples at its ends that are in a callee") {
+  const std::string cycling = repeated("..L..", 20);
+  CHECK(stalls_in(cycling + "hcccccccccchc" + cycling) == Stalls{{100, 113}});
 }
 
 TEST_CASE("a thread that always waits or always computes has no stall") {

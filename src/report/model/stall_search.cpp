@@ -123,6 +123,12 @@ class StallSearch {
     }
   }
 
+  /// A sample in a callee interrupts such a stretch, but not the function's stall.
+  bool is_own_work_in(const Stretch& inner, const Stretch& function) const {
+    const Moment& moment = moments_[inner.first];
+    return moment.running && moment.piece == inner.piece && pieces_[inner.piece].parent == function.piece;
+  }
+
   /// Of those that overlap, the innermost is kept, unless a caller's is much longer.
   std::vector<Stretch> without_overlaps() {
     constexpr double kMuchLonger = 1.5;
@@ -138,7 +144,8 @@ class StallSearch {
       double longest = 0;
       for (; last != by_end.end() && last->second.first < candidate.end; ++last)
         longest = std::max(longest, length_of(last->second));
-      if (length_of(candidate) <= kMuchLonger * longest) continue;
+      const bool completes = first != last && std::next(first) == last && is_own_work_in(first->second, candidate);
+      if (!completes && length_of(candidate) <= kMuchLonger * longest) continue;
       by_end.erase(first, last);
       by_end[candidate.end] = candidate;
     }
