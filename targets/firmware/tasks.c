@@ -9,7 +9,8 @@
 
 #include "port.h"
 
-enum { kRoundsPerPercent = 20000, kStackWords = 256 };
+// After each halt QEMU translates the code anew. The loops are long, so that the time for that hardly counts.
+enum { kRoundsPerPercent = 50000, kStackWords = 256 };
 
 #define SPIN(percent)                                                 \
   do {                                                                \

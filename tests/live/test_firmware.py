@@ -29,7 +29,7 @@ def assert_callers(stacks: dict[tuple[str, ...], int], root: str = "") -> None:
 @pytest.mark.parametrize("cpu", ["cortex-m0", "cortex-m3", "cortex-m4f", "cortex-m33", "riscv32", "riscv64"])
 def test_known_shares_with_whole_stacks(cpu: str) -> None:
     with emulated(cpu) as machine:
-        pmp("remote", machine.address, "--exe", machine.elf, "-n", 1000, "-r", 1000, "--max-overhead", "30%", "-o", "run.pmp")
+        pmp("remote", machine.address, "--exe", machine.elf, "-n", 1000, "-r", 300, "--max-overhead", "30%", "-o", "run.pmp")
         machine.assert_unharmed()
     report = profile("report", "run.pmp")
     for name, truth in (("filter", 0.4), ("checksum", 0.3), ("receive", 0.2), ("urgent", 0.1)):

@@ -77,7 +77,9 @@ def test_local_and_remote(terminal: Terminal, default_way: Way) -> None:
     with workload("split") as target:
         terminal.start(*default_way.to(target.pid), "--live", "-r", 200, "-o", "run.pmp")
         text = terminal.wait(lambda text: samples_on(text) > 200 and names_on(text)[:1] == ["sixty"] and "q quit" in text, "a ranking")
-        assert terminal.modes() == "1 0 1" and "of 200 Hz asked" in text and re.search(r"held [\d.]+ [µm]?s median", text)
+        assert terminal.modes() == "1 0 1" and "of 200 Hz asked" in text
+        # Where gdbserver's replies arrive in bunches, only the mean of the holds is known.
+        assert re.search(r"held [\d.]+ [µm]?s " + ("(median|on average)" if default_way.address else "median"), text)
         assert f"split ({target.pid})" in text and ("(estimated)" in text) == (default_way.name != "local")
         terminal.press("q")
         assert "complete" in terminal.assert_restored() and recorded("run.pmp")["samples"]["total"] >= samples_on(text)

@@ -22,15 +22,16 @@ func grow(depth int) *node {
 }
 
 //go:noinline
-func readClock() {
-	for start := time.Now(); time.Since(start) < time.Millisecond; {
+func readClock(length time.Duration) {
+	for start := time.Now(); time.Since(start) < length; {
 	}
 }
 
 func serve(slot int, requests <-chan int) {
 	for depth := range requests {
+		start := time.Now()
 		kept[slot] = grow(depth)
-		readClock()
+		readClock(time.Since(start) / 2)
 	}
 }
 

@@ -63,7 +63,7 @@ FRAME static void poll_device(void) {
 
 FRAME static void parse_packet(void) {
 #ifdef DEEP
-  volatile uintptr_t packet[kStackWords - 44];
+  volatile uintptr_t packet[kStackWords - 36];
   packet[0] = rounds;
   work(15);
   yield();
