@@ -3,11 +3,43 @@
 #include <algorithm>
 
 namespace pmp {
+namespace {
 
-Rule go_rule(const GoTable::Entry& entry, const Arch& arch, bool in_call) {
+/// The register that has the stack pointer while the function reads the clock, if it is one that does.
+Reg saved_sp_in(const GoTable::Entry& entry, const Arch& arch) {
+  if (entry.function == "runtime.vdsoCall") return arch.go.saved_sp_in_vdso_call;
+  const bool reads_clock =
+      entry.function == "runtime.nanotime1" || entry.function == "runtime.walltime" || entry.function == "time.now";
+  return reads_clock ? arch.go.saved_sp : kNoRegister;
+}
+
+}  // namespace
+
+bool go_has_saved_sp(const GoTable::Entry& entry, CodePointer pc, Code& code) {
+  constexpr uint64_t kLongestFunction = 1024;
+  const Reg sp = code.arch().sp;
+  const Reg saved_sp = saved_sp_in(entry, code.arch());
+  if (saved_sp == kNoRegister || pc - entry.start.value > kLongestFunction) return false;
+  bool saved = false;
+  bool restored = false;
+  const Instruction* instruction = nullptr;
+  for (CodePointer at = entry.start.value; at < pc; at += instruction->size) {
+    instruction = code.at(at);
+    if (instruction == nullptr) return false;
+    for (const Effect& effect : instruction->effects) {
+      if (effect.kind != Effect::Kind::add || effect.amount != 0) continue;
+      saved |= effect.reg == saved_sp && effect.base == sp;
+      restored |= effect.reg == sp && effect.base == saved_sp;
+    }
+    // What follows the return is the way for a kernel that has no vDSO.
+    if (instruction->flow == Instruction::Flow::ret) restored = false;
+  }
+  return saved && !restored;
+}
+
+Rule go_rule(const GoTable::Entry& entry, const Arch& arch, bool has_switched) {
   Rule rule;
   rule.source = Rule::Source::cfi;
-  const bool has_switched = entry.switches_stacks && in_call;
   // These give the goroutine up, and begin anew on the thread's own stack.
   const bool leaves_goroutine = entry.function == "runtime.mcall" || entry.function == "runtime.morestack";
   rule.outermost = entry.is_outermost || (has_switched && leaves_goroutine);
@@ -27,11 +59,7 @@ Rule go_rule(const GoTable::Entry& entry, const Arch& arch, bool in_call) {
 std::vector<Rule> go_switch_rules(const GoTable& table, const GoTable::Entry& entry, const Arch& arch) {
   if (entry.function == "runtime.systemstack" || entry.function == "runtime.asmcgocall")
     return {{.source = Rule::Source::cfi, .switches = Rule::Switch::to_goroutine}};
-  const bool reads_clock =
-      entry.function == "runtime.nanotime1" || entry.function == "runtime.walltime" || entry.function == "time.now";
-  const Reg saved_sp = reads_clock                            ? arch.go.saved_sp
-                       : entry.function == "runtime.vdsoCall" ? arch.go.saved_sp_in_vdso_call
-                                                              : kNoRegister;
+  const Reg saved_sp = saved_sp_in(entry, arch);
   if (saved_sp == kNoRegister || !entry.frame_size) return {};
   // The stack pointer was saved behind the prologue, which is one instruction on ARM. There the table also counts what
   // the function later takes from the other stack.

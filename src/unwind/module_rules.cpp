@@ -119,7 +119,7 @@ Rule ModuleRules::rule_in_go(const GoTable::Entry& entry, const CodeSite& site) 
     const std::vector<Rule> seen = function->rules_at(address, site.in_call);
     if (!seen.empty() && seen[0].cfa.base == arch_.sp && seen[0].cfa.offset > arch_.word_size) return seen[0];
   }
-  return go_rule(entry, arch_, site.in_call);
+  return go_rule(entry, arch_, site.in_call ? entry.switches_stacks : go_has_saved_sp(entry, address, code_));
 }
 
 std::optional<Rule> ModuleRules::table_rule(const CodeSite& site) {

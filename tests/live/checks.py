@@ -148,4 +148,6 @@ def assert_holders(recording: str, truth: dict[str, int]) -> None:
 def assert_go_stacks(stacks: dict[tuple[str, ...], int]) -> None:
     """Of tests/programs/collector.go. A thread's first stacks are copied before pmp knows that it runs Go."""
     assert share_with(stacks) >= 0.98 and not [name for stack in stacks for name in stack if name.startswith("[collector")]
+    # That address lies at the top of the system stack, where the clock's reader has no return address.
+    assert not [stack for stack in stacks if ("runtime.newproc", "runtime.nanotime1") in zip(stack, stack[1:])]
     assert share_with(stacks, "runtime.goexit", "runtime.systemstack") > 0.01 and share_with(stacks, "runtime.goexit", "main.readClock") > 0.005
