@@ -70,6 +70,12 @@ std::optional<Nanos> cpu_time_in(std::string_view text) {
   return sched ? std::optional(sched->ran) : std::nullopt;
 }
 
+bool has_command(std::string_view command_line, std::string_view name) {
+  // A daemon may have rewritten its arguments as one, with spaces.
+  const std::string_view command = cut(command_line, '\0').first;
+  return base_name(command) == name || base_name(cut(command, ' ').first) == name;
+}
+
 std::string_view proc_field(std::string_view text, std::string_view name) {
   for (const std::string_view line : split(text, '\n')) {
     const auto [key, value] = cut(line, ':');

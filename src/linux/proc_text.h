@@ -63,6 +63,8 @@ struct Sleep {
 
 /// From a thread's schedstat, or where the kernel has none, from its stat.
 std::optional<Nanos> cpu_time_in(std::string_view text);
+/// Whether /proc/PID/cmdline begins with the program `name`, in any directory.
+bool has_command(std::string_view command_line, std::string_view name);
 /// The value of one line of /proc/PID/status, io or fdinfo.
 std::string_view proc_field(std::string_view text, std::string_view name);
 /// A set of signals in /proc/PID/status, such as "SigBlk". Where there are more, it has the first 64.

@@ -42,8 +42,7 @@ bool can_seize(int tid) {
 std::vector<int> processes_with_name(const std::string& name) {
   std::vector<int> found;
   for (const int pid : numbered_entries("/proc")) {
-    const Bytes command = proc_file(pid, "cmdline");
-    const bool matches = trim(proc_file(pid, "comm")) == name || base_name(cut(command, '\0').first) == name;
+    const bool matches = trim(proc_file(pid, "comm")) == name || has_command(proc_file(pid, "cmdline"), name);
     if (matches && pid != getpid() && !has_ended(pid, process_stat(pid))) found.push_back(pid);
   }
   return found;

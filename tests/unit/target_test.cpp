@@ -13,6 +13,13 @@
 
 namespace pmp {
 
+TEST_CASE("a process is named by the file at the start of its command line") {
+  using namespace std::string_view_literals;
+  CHECK(has_command("/opt/my apps/gateway\0-c\0/etc/other\0"sv, "gateway"));
+  CHECK(has_command("/usr/bin/gateway --port /dev/other\0\0"sv, "gateway"));
+  CHECK_FALSE(has_command("/bin/sh\0gateway\0"sv, "gateway"));
+}
+
 TEST_CASE("packets are found however the stream is split") {
   const Bytes stream = "+" + frame_packet("0* 1") + "%Stop:W00#97" + "$OK#00" + frame_packet("");
   for (size_t piece = 1; piece <= stream.size(); ++piece) {

@@ -127,6 +127,13 @@ void HostFiles::read_whole(const std::string& path, OnData done) {
   open(path, [this, done = std::move(done)](int fd) { read_rest(fd, {}, 0, done); });
 }
 
+void HostFiles::read_start(const std::string& path, size_t size, OnData done) {
+  open(path, [this, size, done = std::move(done)](int fd) {
+    read(fd, 0, size, done);
+    close(fd);
+  });
+}
+
 Bytes HostFiles::await_data(const std::function<void(OnData)>& request) {
   const auto content = std::make_shared<std::optional<Bytes>>();
   request([content](const std::optional<Bytes>& data) { *content = data.value_or(""); });
@@ -139,12 +146,7 @@ Bytes HostFiles::read_now(const std::string& path) {
 }
 
 Bytes HostFiles::read_start_now(const std::string& path, size_t size) {
-  const FileResult file = open_now(path, 0, 0);
-  if (!file) return {};
-  return await_data([&](OnData done) {
-    read(file.value, 0, size, std::move(done));
-    close(file.value);
-  });
+  return await_data([&](OnData done) { read_start(path, size, std::move(done)); });
 }
 
 Bytes HostFiles::read_link_now(const std::string& path) {

@@ -37,6 +37,7 @@ class HostFiles {
   void size_of(int fd, std::function<void(std::optional<uint64_t>)> done);
   void read_link(const std::string& path, OnData done);
   void read_whole(const std::string& path, OnData done);
+  void read_start(const std::string& path, size_t size, OnData done);
   /// Writes at most chunk_size() bytes. It counts as a failure if not all of them are written. It takes several
   /// tries, because a packet's checksum misses a zero byte that the line has lost.
   void write(int fd, uint64_t offset, ByteView data, std::function<void(const FileResult&)> done, int tries = 4);

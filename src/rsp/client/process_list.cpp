@@ -1,10 +1,11 @@
 #include "rsp/client/process_list.h"
 
+#include <fmt/format.h>
+
 #include <functional>
 #include <map>
 #include <memory>
 
-#include "base/text.h"
 #include "linux/proc_text.h"
 #include "rsp/client/description.h"
 
@@ -20,14 +21,11 @@ std::vector<int> processes_where(Stub& stub, const std::vector<int>& pids, std::
                                  const std::function<bool(ByteView)>& fits) {
   constexpr size_t kMostOpenFiles = 128;
   constexpr size_t kMostRead = 4096;
-  HostFiles& files = stub.files();
   const auto texts = std::make_shared<std::map<int, Bytes>>();
   for (size_t i = 0; i < pids.size(); ++i) {
-    files.open(fmt::format("/proc/{}/{}", pids[i], file), [&files, texts, pid = pids[i]](int fd) {
-      files.read(fd, 0, kMostRead,
-                 [texts, pid](const std::optional<Bytes>& text) { (*texts)[pid] = text.value_or(""); });
-      files.close(fd);
-    });
+    stub.files().read_start(
+        fmt::format("/proc/{}/{}", pids[i], file), kMostRead,
+        [texts, pid = pids[i]](const std::optional<Bytes>& text) { (*texts)[pid] = text.value_or(""); });
     if ((i + 1) % kMostOpenFiles == 0) stub.link().wait_for_replies();
   }
   stub.link().wait_for_replies();
@@ -49,11 +47,7 @@ std::vector<int> list_processes(Stub& stub) {
 std::vector<int> threads_of_process(Stub& stub, int pid) { return threads_by_process(stub)[pid]; }
 
 std::vector<int> processes_named(Stub& stub, const std::vector<int>& pids, std::string_view name) {
-  return processes_where(stub, pids, "cmdline", [name](ByteView arguments) {
-    // A daemon may have rewritten its arguments as one, with spaces.
-    const ByteView command = cut(arguments, '\0').first;
-    return base_name(command) == name || base_name(cut(command, ' ').first) == name;
-  });
+  return processes_where(stub, pids, "cmdline", [name](ByteView text) { return has_command(text, name); });
 }
 
 std::vector<int> processes_in_group(Stub& stub, int group) {
