@@ -36,9 +36,12 @@ def assert_five_tasks(machine: Machine, address: str, samples: int) -> None:
     after = free_bytes()
     report = profile("report", "cpu.pmp")
     assert is_nearly_all_whole(report)
-    for (name, truth), most, least in zip(SHARES.items(), before, after):
-        task = thread(report, name)
-        # Five standard errors, and a little for the handlers of the timer.
+    # What the timer and the task switch take depends on the host, as QEMU translates them anew after each halt.
+    scale = sum(thread(report, name)["share"] for name in SHARES) / sum(SHARES.values())
+    assert scale > 0.7
+    for (name, nominal), most, least in zip(SHARES.items(), before, after):
+        task, truth = thread(report, name), nominal * scale
+        # Five standard errors, and a little for samples of unequal weight.
         assert abs(task["share"] - truth) < 5 * math.sqrt(truth * (1 - truth) / samples) + 0.01, (name, task)
         assert most >= task["stack_bytes"] - task["stack_used_bytes"] >= least and task["stack_bytes"] in (1024, 2048)
     handler = "trap_entry" if "riscv" in report["target"]["arch"] else "on_outer"

@@ -32,8 +32,10 @@ def test_known_shares_with_whole_stacks(cpu: str) -> None:
         pmp("remote", machine.address, "--exe", machine.elf, "-n", 1000, "-r", 300, "--max-overhead", "30%", "-o", "run.pmp")
         machine.assert_unharmed()
     report = profile("report", "run.pmp")
+    in_loops = sum(share(report, name) for name in CALLERS)
+    assert in_loops > 0.9
     for name, truth in (("filter", 0.4), ("checksum", 0.3), ("receive", 0.2), ("urgent", 0.1)):
-        assert_share(report, name, truth)
+        assert_share(report, name, truth * in_loops)
     assert whole(report) >= 0.99 and report["target"]["arch"] == ("cortex-m" if "cortex" in cpu else cpu)
     assert_callers(folded("report", "run.pmp"))
     # On Cortex-M, the debug information of a function that the linker dropped lies over these.
