@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from bench.accuracy import kernel_share
+from bench.calls import WITHOUT_ROOT
 from checks import (Way, assert_share, assert_split, codes, folded, result_of, row, sampling, share, share_with, whole)
 from harness.processes import PMP, Process, built, free_port, gdbserver, is_free, pmp, profile, wait_for, workload
 from harness.proxy import Proxy
@@ -40,7 +41,7 @@ def test_threads_get_the_cpu_time_that_they_had(way: Way) -> None:
 def test_those_on_a_cpu_are_found_in_a_crowd() -> None:
     """Most of the crowd is nice, so a pick among the runnable threads would give the few far too little."""
     with workload("crowd", 4, 60, prefix=("taskset", "-c", 0)) as target:
-        report = profile("attach", target.pid, "-n", 600, "-r", 300)
+        report = profile("attach", target.pid, "-n", 1500, "-r", 300)
         used = target.finish()
     assert_share(report, "work_of_the_few", used["few"] / (used["few"] + used["many"]))
     assert whole(report) > 0.9
@@ -62,6 +63,12 @@ def test_samples_are_not_pulled_toward_system_calls(threads_per_cpu: int) -> Non
         report = profile("attach", target.pid, "-n", 10000, "-r", "2khz")
         truth = target.finish()["kernel_ppm"] / 1e6
     assert kernel_share(report) == pytest.approx(truth, abs=0.05) and "syscall-bias" not in codes(report)
+
+
+@pytest.mark.parametrize("prefix", [(), WITHOUT_ROOT], ids=["root", "user"])
+def test_samples_are_not_pulled_toward_calls_that_enter_the_scheduler(prefix: tuple[str, ...]) -> None:
+    """The program spends about 1% of its time reading its CPU clock. That is where a pmp that waits for the CPU gets it."""
+    assert share(profile("run", "--", built("inventory"), 3000, prefix=prefix), "nanoseconds") < 0.09
 
 
 def test_remote_stops_admit_that_they_are() -> None:

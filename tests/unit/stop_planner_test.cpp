@@ -45,6 +45,18 @@ TEST_CASE_FIXTURE(PlannerFixture, "the one thread that is awake on our CPU is st
   CHECK(!job.stops[0].request.was_asleep);
 }
 
+TEST_CASE_FIXTURE(PlannerFixture,
+                  "if we have waited for a steady thread's CPU, a timer picks another moment, well after") {
+  situation.is_late = true;
+  const std::vector<StopJob> jobs = plan({thread_on(1), thread_on(0)});
+  REQUIRE(jobs.size() == 2);
+  CHECK(jobs[0].strategy == Strategy::own_timer);
+  CHECK(jobs[0].delay > 100 * kMicrosecond);
+  CHECK(jobs[1].delay <= 50 * kMicrosecond);
+  // A short burst would be over by then.
+  CHECK(plan({thread_on(0, StopRequest::Habit::rare_bursts)}).at(0).strategy == Strategy::tick_timer);
+}
+
 TEST_CASE_FIXTURE(PlannerFixture, "for a thread that makes system calls, a timer on its CPU picks the moment") {
   const StopJob job = plan({thread_on(1)}).at(0);
   CHECK(job.strategy == Strategy::preemptor);

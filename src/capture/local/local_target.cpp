@@ -114,7 +114,9 @@ class LocalTarget final : public Target {
     if (nursery && !options_.wall) drop_new_threads_elsewhere(requests);
     // Not by the clock: while we waited for our CPU, the target had it.
     const Nanos spent = own_cpu_time() - cpu_before;
-    std::vector<StopJob> jobs = planner_.plan(std::move(requests), {tick, sched_getcpu(), spent, by_timer, real_time});
+    const bool is_late = by_timer && was_kept_waiting(now() - alarm_, spent);
+    std::vector<StopJob> jobs =
+        planner_.plan(std::move(requests), {tick, sched_getcpu(), spent, by_timer, real_time, is_late});
     const int first_cpu = jobs.empty() ? StopJob::kAnyCpu : jobs[0].stops[0].request.cpu;
     Stopper* previous = nullptr;
     for (StopJob& job : jobs) {
@@ -136,6 +138,7 @@ class LocalTarget final : public Target {
     const Nanos wait = std::clamp<Nanos>(time - now(), 0, kLongestWait);
     const timespec timeout = to_timespec(wait);
     const int cpu = sched_getcpu();
+    alarm_ = time;
     cpu_before_sleep_ = own_cpu_time();
     pollfd end{ended_ ? -1 : pidfd_.get(), POLLIN, 0};
     if (wait > 0 && (ppoll(&end, 1, &timeout, nullptr) > 0 || wait == kLongestWait) && !ended_) {
@@ -332,6 +335,7 @@ class LocalTarget final : public Target {
   Tick last_tick_;
   bool ended_ = false;
   bool woken_by_timer_ = false;
+  Nanos alarm_ = 0;
   /// A thread that shares our CPU also loses the time that we need to fall asleep and to wake.
   std::optional<Nanos> cpu_before_sleep_;
   bool chosen_policy_ = has_chosen_policy();

@@ -40,14 +40,17 @@ void wake_promptly() {
 }
 
 void run_fairly() {
-  // Since Linux 6.12 a waking thread preempts one with a longer slice. Earlier kernels ignore the field.
-  constexpr uint64_t kShortestSlice = 100'000;
+  // Since Linux 6.12 a waking thread preempts one with a longer slice. Earlier kernels ignore the field. It has to
+  // last for a tick's work, or the target gets its CPU back in the middle of that.
+  constexpr uint64_t kSlice = 300'000;
+  constexpr uint64_t kSliceAtHighestWeight = 600'000;
+  constexpr int kHighestWeight = -20;
   constexpr uint64_t kResetOnFork = 1;
   SchedulingAttributes attributes;
   attributes.flags = kResetOnFork;
-  attributes.runtime = kShortestSlice;
-  for (const int nice : {-20, getpriority(PRIO_PROCESS, 0)}) {
+  for (const int nice : {kHighestWeight, getpriority(PRIO_PROCESS, 0)}) {
     attributes.nice = nice;
+    attributes.runtime = nice == kHighestWeight ? kSliceAtHighestWeight : kSlice;
     if (syscall(SYS_sched_setattr, 0, &attributes, 0) == 0) return;
   }
 }

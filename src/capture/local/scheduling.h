@@ -19,6 +19,9 @@ constexpr Nanos switching_cost(Nanos wake_latency) { return 2 * std::min(wake_la
 constexpr Nanos settling_time(Nanos least, Nanos wake_latency) {
   return least + std::min(2 * wake_latency, 2 * kMillisecond);
 }
+/// Whether a thread of ours was kept from its CPU, if `elapsed` has passed since its alarm, and it has worked for
+/// `spent`.
+constexpr bool was_kept_waiting(Nanos elapsed, Nanos spent) { return elapsed - spent > 30 * kMicrosecond + spent / 2; }
 
 // These act on the calling thread, unless they are given another.
 

@@ -206,6 +206,13 @@ Nanos pick_moment(StopJob& job, Nanos arrived) {
   }
 }
 
+/// Without real-time priority, the thread may have had its CPU back between the tick and the stopper's arrival.
+bool has_missed_the_tick(StopJob& job, Nanos arrived) {
+  StopRequest& request = job.stops[0].request;
+  return job.strategy == StopJob::Strategy::tick_timer && request.is_steady() &&
+         was_kept_waiting(arrived - job.issued_at, 0) && has_run(request);
+}
+
 void stop_from_other_cpu(StopJob& job, const std::atomic<bool>& cancelled) {
   ThreadStopTask& task = job.stops[0];
   PtraceStop stop(task, cancelled);
@@ -229,6 +236,7 @@ void carry_out(StopJob& job, const std::atomic<bool>& cancelled) {
     return stop_from_other_cpu(job, cancelled);
   Nanos start = now();
   if (!job.stops[0].result.from_other_cpu) job.overhead += switching_cost(start - job.issued_at);
+  if (has_missed_the_tick(job, start)) job.delay = job.delay_if_late;
   if (job.delay > 0 && !cancelled) start = pick_moment(job, start);
   // The one that is stopped may have to wait long for a CPU, and the next tick needs the others.
   std::erase_if(job.stops, [](const ThreadStopTask& task) {

@@ -51,6 +51,11 @@ Strategy StopPlanner::choose(const StopJob& job, const Situation& situation, boo
 
 std::vector<StopJob> StopPlanner::plan(std::vector<StopRequest> requests, Situation situation) {
   const Tick& tick = situation.tick;
+  // Then the scheduler has picked the moment, and it does so at certain system calls, such as one for the CPU time.
+  const bool must_wait = situation.is_late && std::ranges::any_of(requests, [&](const StopRequest& request) {
+                           return request.cpu == situation.here && request.is_steady();
+                         });
+  if (must_wait) situation.woken_by_timer = false;
   const bool here_is_free = std::none_of(requests.begin(), requests.end(),
                                          [&](const StopRequest& request) { return request.cpu == situation.here; });
   // If only one thread can have had our CPU at the tick, a later moment would just miss the start of its work.
@@ -74,6 +79,11 @@ std::vector<StopJob> StopPlanner::plan(std::vector<StopRequest> requests, Situat
       // At the highest rates, the whole job has to fit into a slot.
       const Nanos longest = std::clamp(tick.span / 8, 10 * kMicrosecond, 50 * kMicrosecond);
       job.delay = std::uniform_int_distribution<Nanos>(longest * 2 / 5, longest)(random_);
+    }
+    if (job.cpu == situation.here) {
+      const Nanos longest = std::min(tick.span / 4, 2 * kMillisecond);
+      job.delay_if_late = std::uniform_int_distribution<Nanos>(longest / 16, longest)(random_);
+      if (must_wait && timed) job.delay = job.delay_if_late;
     }
     // Only a sleep on the thread's CPU can show which thread has that CPU.
     for (auto& [request, result] : job.stops) {

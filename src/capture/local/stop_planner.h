@@ -23,6 +23,8 @@ class StopPlanner {
     /// A timer on that CPU has taken it from the target, which has not had it since.
     bool woken_by_timer = false;
     RealTime real_time = RealTime::none;
+    /// The sampling thread has had to wait for its CPU since the tick.
+    bool is_late = false;
   };
 
   /// Reserves the preemptor of a CPU, if it can be had.

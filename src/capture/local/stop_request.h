@@ -95,6 +95,8 @@ struct StopJob {
   Strategy strategy = Strategy::at_once;
   /// How long the stopper or the preemptor sleeps, so that a timer, and nothing the thread does, picks the moment.
   Nanos delay = 0;
+  /// A longer one, to get away from the place at which the thread has at last let pmp have its CPU.
+  Nanos delay_if_late = 0;
   Preemptor* preemptor = nullptr;
   Nanos next_alarm = kNever;  ///< For the preemptor.
   Nanos issued_at = 0;
