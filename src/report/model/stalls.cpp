@@ -134,9 +134,15 @@ class StallAnalysis {
   std::vector<Stall::Other> others_during(Id stalled, Nanos from, Nanos to, int holder) {
     std::vector<Stall::Other> others;
     for (const auto& [id, thread] : threads_) {
-      const auto first = std::ranges::lower_bound(thread.moments, from, {}, &Moment::time);
+      auto first = std::ranges::lower_bound(thread.moments, from, {}, &Moment::time);
       const auto end = std::ranges::upper_bound(thread.moments, to, {}, &Moment::time);
-      if (id == stalled || 2 * (end - first) * slot_ < to - from || first == end) continue;
+      // A thread that is slow to stop has one sample for all the ticks that this has taken.
+      if (first != thread.moments.begin() && first[-1].running && first[-1].weight > from - first[-1].time + slot_)
+        --first;
+      double seen = 0;
+      for (auto each = first; each != end; ++each)
+        seen += static_cast<double>(each->running ? std::max(each->weight, slot_) : slot_);
+      if (id == stalled || 2 * seen < static_cast<double>(to - from) || first == end) continue;
       const Moment& typical = most_common({first, end});
       const bool holds = holder != 0 && catalog_.threads[id].tid == holder;
       if (!holds && !typical.running && typical.piece == thread.usual) continue;
