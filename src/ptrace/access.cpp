@@ -35,7 +35,14 @@ int live_thread(int pid) {
 /// Seizing does not stop a thread, and the end of the thread that seized it lets it go again.
 bool can_seize(int tid) {
   bool seized = false;
-  std::thread([&] { seized = Tracee(tid).seize() == Tracee::Seize::done; }).join();
+  int tracer = 0;
+  std::thread([&] {
+    tracer = gettid();
+    seized = Tracee(tid).seize() == Tracee::Seize::done;
+  }).join();
+  // The join returns a moment before the kernel lets go, and until then nobody else can seize it.
+  for (const Nanos deadline = now() + kSecond; seized && tracer_of(tid) == tracer && now() < deadline;)
+    std::this_thread::sleep_for(std::chrono::microseconds(50));
   return seized;
 }
 
