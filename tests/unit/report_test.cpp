@@ -3,6 +3,7 @@
 
 #include "base/checksum.h"
 #include "base/error.h"
+#include "made_profile.h"
 #include "profile/merge.h"
 #include "profile/recording_reader.h"
 #include "profile/recording_writer.h"
@@ -32,15 +33,7 @@ Profile profile_of(const std::vector<std::string>& stacks, int repeats = 1, char
       samples.push_back(sample);
     }
   }
-  return {"test",
-          builder.catalog(),
-          {},
-          false,
-          static_cast<Nanos>(samples.size()) * kSlot,
-          samples.size(),
-          [samples](const Visitor& visitor) {
-            for (const Sample& sample : samples) visitor.sample(sample);
-          }};
+  return made_profile(builder.catalog(), samples, samples.size(), kSlot);
 }
 
 Profile reopened(Bytes bytes) {

@@ -24,6 +24,17 @@ Nanos slot_of(const Summary& summary) {
   return std::max<Nanos>(static_cast<Nanos>(ratio(summary.duration, summary.ticks)), 1);
 }
 
+/// Keeps the moments whose key is the most frequent, or of two as frequent, that which stands for more time.
+void keep_most_common(std::vector<Moment>& moments, const auto& key_of) {
+  std::map<decltype(key_of(moments.front())), std::pair<size_t, Nanos>> votes;
+  for (const Moment& moment : moments) {
+    auto& [count, time] = votes[key_of(moment)];
+    ++count;
+    time += moment.weight;
+  }
+  std::erase_if(moments, [&, winner = heaviest_of(votes)](const Moment& moment) { return key_of(moment) != winner; });
+}
+
 class StallAnalysis {
  public:
   explicit StallAnalysis(const Summary& summary)
@@ -54,6 +65,19 @@ class StallAnalysis {
     std::map<Id, double> weights;               ///< By piece.
     Id usual = 0;
     uint64_t last_tick = 0;
+
+    std::optional<std::pair<Id, int>> wait_at(const Moment& moment) const {
+      const auto wait = waits.find(moment.time);
+      return wait == waits.end() ? std::nullopt : std::optional(wait->second);
+    }
+  };
+
+  /// The part of a stall in which one thread was seen to hold the lock.
+  struct Hold {
+    Id lock = 0;
+    int holder = 0;
+    Nanos from = 0;
+    Nanos to = 0;
   };
 
   /// In wall mode the samples show how long the thread has lived. In cpu mode it may have slept before or after them.
@@ -98,10 +122,14 @@ class StallAnalysis {
     if (sample.lock) thread.waits[sample.time] = {*sample.lock, sample.holder};
   }
 
-  const Moment& most_common(std::span<const Moment> moments) const {
-    std::map<Id, size_t> counts;
-    for (const Moment& moment : moments) ++counts[moment.piece];
-    return *std::ranges::find(moments, heaviest_of(counts), &Moment::piece);
+  /// The first sample of a stay is often still on its way in, so the line and the call are those of most samples too.
+  Moment most_common(std::vector<Moment> moments) {
+    keep_most_common(moments, [](const Moment& moment) { return moment.piece; });
+    keep_most_common(moments, [this](const Moment& moment) {
+      const Doing& doing = doings_.of(moment.stack, moment.running);
+      return std::pair(doing.place, doing.library_call);
+    });
+    return moments.front();
   }
 
   Stall describe(Id id, const Stretch& stretch) {
@@ -113,7 +141,7 @@ class StallAnalysis {
     const bool wall = summary_.profile.is_wall();
     const Nanos before = wall && stretch.first > 0 ? first - thread.moments[stretch.first - 1].time : slot_;
     const Nanos after = wall && stretch.end < thread.moments.size() ? thread.moments[stretch.end].time - last : slot_;
-    const Moment& typical = most_common(inside);
+    const Moment typical = most_common({inside.begin(), inside.end()});
     Stall stall{id,
                 std::max<Nanos>(first - before / 2, 0),
                 last - first + (before + after) / 2,
@@ -121,30 +149,57 @@ class StallAnalysis {
                 last - first + before + after,
                 doings_.label(pieces_[stretch.piece].label),
                 doings_.of(typical.stack, typical.running)};
-    std::map<int, size_t> holders{{0, 0}};
-    if (const auto wait = thread.waits.find(typical.time); wait != thread.waits.end()) {
-      stall.lock = lock_title(catalog_.locks[wait->second.first]);
-      for (auto each = thread.waits.lower_bound(first); each != thread.waits.upper_bound(last); ++each)
-        ++holders[each->second.second];
+    Hold hold;
+    if (const auto wait = thread.wait_at(typical)) {
+      stall.lock = lock_title(catalog_.locks[wait->first]);
+      hold = main_hold(thread, inside, wait->first);
     }
-    stall.meanwhile = others_during(id, first, last, heaviest_of(holders));
+    stall.meanwhile = others_during(id, first, last, hold);
     return stall;
   }
 
-  std::vector<Stall::Other> others_during(Id stalled, Nanos from, Nanos to, int holder) {
+  static Hold main_hold(const Thread& waiter, std::span<const Moment> stall, Id lock) {
+    std::vector<Moment> waits;
+    std::ranges::copy_if(stall, std::back_inserter(waits), [&](const Moment& moment) {
+      const auto wait = waiter.wait_at(moment);
+      return wait && wait->first == lock;
+    });
+    const auto holder_at = [&](const Moment& moment) { return waiter.waits.at(moment.time).second; };
+    keep_most_common(waits, holder_at);
+    return {lock, holder_at(waits.front()), waits.front().time, waits.back().time};
+  }
+
+  /// Empty unless the thread was seen for half of that time.
+  std::vector<Moment> moments_during(const Thread& thread, Nanos from, Nanos to) const {
+    auto first = std::ranges::lower_bound(thread.moments, from, {}, &Moment::time);
+    const auto end = std::ranges::upper_bound(thread.moments, to, {}, &Moment::time);
+    // A thread that is slow to stop has one sample for all the ticks that this has taken.
+    if (first != thread.moments.begin() && first[-1].running && first[-1].weight > from - first[-1].time + slot_)
+      --first;
+    double seen = 0;
+    for (auto each = first; each != end; ++each)
+      seen += static_cast<double>(each->running ? std::max(each->weight, slot_) : slot_);
+    return {first, 2 * seen < static_cast<double>(to - from) ? first : end};
+  }
+
+  /// A holder that waits for the lock has let go by the time of that sample, unless it is waiting for itself.
+  std::vector<Moment> moments_holding(const Thread& holder, const Hold& hold) const {
+    std::vector<Moment> moments = moments_during(holder, hold.from, hold.to);
+    std::erase_if(moments, [&](const Moment& moment) {
+      const auto wait = holder.wait_at(moment);
+      return wait && wait->first == hold.lock && wait->second != hold.holder;
+    });
+    return moments;
+  }
+
+  std::vector<Stall::Other> others_during(Id stalled, Nanos from, Nanos to, const Hold& hold) {
     std::vector<Stall::Other> others;
     for (const auto& [id, thread] : threads_) {
-      auto first = std::ranges::lower_bound(thread.moments, from, {}, &Moment::time);
-      const auto end = std::ranges::upper_bound(thread.moments, to, {}, &Moment::time);
-      // A thread that is slow to stop has one sample for all the ticks that this has taken.
-      if (first != thread.moments.begin() && first[-1].running && first[-1].weight > from - first[-1].time + slot_)
-        --first;
-      double seen = 0;
-      for (auto each = first; each != end; ++each)
-        seen += static_cast<double>(each->running ? std::max(each->weight, slot_) : slot_);
-      if (id == stalled || 2 * seen < static_cast<double>(to - from) || first == end) continue;
-      const Moment& typical = most_common({first, end});
-      const bool holds = holder != 0 && catalog_.threads[id].tid == holder;
+      if (id == stalled) continue;
+      const bool holds = hold.holder != 0 && catalog_.threads[id].tid == hold.holder;
+      std::vector<Moment> moments = holds ? moments_holding(thread, hold) : moments_during(thread, from, to);
+      if (moments.empty()) continue;
+      const Moment typical = most_common(std::move(moments));
       if (!holds && !typical.running && typical.piece == thread.usual) continue;
       Stall::Other other{holds ? catalog_.threads[id].name : pools_.name_of(catalog_.threads[id]),
                          doings_.of(typical.stack, typical.running), holds};
