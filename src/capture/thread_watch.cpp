@@ -98,6 +98,7 @@ void ThreadWatch::note_poll(const Tick& tick, const TaskStat& stat, Nanos used) 
   runnable_streak_ = stat.runnable() ? runnable_streak_ + 1 : 0;
   asleep_ = !stat.runnable() && stat.state != 't';
   ledger().charge(used);
+  choose_ledger(tick, used);
   polled_at_ = tick.time;
   stat_ = stat;
   ++polls_;
@@ -112,15 +113,22 @@ void ThreadWatch::restart_clock() {
   if (shared_ledgers_) shared_ledgers_->clear();
 }
 
-Ledger& ThreadWatch::ledger() {
+void ThreadWatch::choose_ledger(const Tick& tick, Nanos used) {
+  // Only between bursts. Otherwise one ledger would get a burst's samples and the other its CPU time.
+  constexpr Nanos kLongestBurst = 100 * kMillisecond;
+  if (used > 0 && tick.time - ledger_chosen_at_ < kLongestBurst) return;
+  ledger_chosen_at_ = tick.time;
   // Much of a young thread's time may come after its last poll, where no ledger hears of it.
   constexpr double kYoungFor = 100.0 * kMillisecond;
   constexpr double kSeldom = 0.1;
   // One that is always runnable runs so seldom only in a crowd.
   constexpr double kSeldomIfSteady = 0.01;
-  const bool shares =
-      shared_ledgers_ && total_time_ > kYoungFor && total_used_ < (steady() ? kSeldomIfSteady : kSeldom) * total_time_;
-  return shares ? shared_ledgers_->for_bursts_of(usual_burst()) : own_ledger_;
+  const bool shares = total_time_ > kYoungFor && total_used_ < (steady() ? kSeldomIfSteady : kSeldom) * total_time_;
+  shared_burst_ = shares ? std::optional(usual_burst()) : std::nullopt;
+}
+
+Ledger& ThreadWatch::ledger() {
+  return shared_ledgers_ && shared_burst_ ? shared_ledgers_->for_bursts_of(*shared_burst_) : own_ledger_;
 }
 
 bool ThreadWatch::can_reuse(const std::optional<Sleep>& sleep) {

@@ -96,6 +96,7 @@ class ThreadWatch {
 
   void note_poll(const Tick& tick, const TaskStat& stat, Nanos used);
   void note_delays(const Tick& tick, bool runnable, Nanos ran, Nanos waited);
+  void choose_ledger(const Tick& tick, Nanos used);
   Ledger& ledger();
 
   int pid_;
@@ -130,6 +131,8 @@ class ThreadWatch {
   double total_time_ = 0;
   Ledger own_ledger_;
   std::shared_ptr<SharedLedgers> shared_ledgers_;
+  std::optional<Nanos> shared_burst_;  ///< Picks one of those. Nothing while the thread uses its own.
+  Nanos ledger_chosen_at_ = 0;
   std::optional<Reusable> reusable_;
   std::string_view sleeps_in_;
   Address sleeps_at_ = 0;

@@ -169,6 +169,31 @@ TEST_CASE("weights add up to the CPU time that a thread had") {
   CHECK(to_seconds(total) == doctest::Approx(3).epsilon(0.03));
 }
 
+TEST_CASE("weights add up also for threads that run just seldom enough to share a ledger") {
+  // Threads that take turns of equal length on one CPU. Between their turns they sleep, or wait for that CPU.
+  for (const auto& [threads, state] : {std::pair(10, 'S'), std::pair(100, 'R')}) {
+    constexpr Nanos kTurn = 4 * kMillisecond;
+    const auto ledgers = std::make_shared<SharedLedgers>();
+    std::vector<ThreadWatch> watches(static_cast<size_t>(threads), ThreadWatch(1, 2, false, ledgers));
+    TickClock clock(300, 1, 1);
+    Nanos total = 0;
+    Tick tick;
+    while ((tick = clock.next(tick.time)).time < 2 * kSecond) {
+      for (Nanos lead = 0; ThreadWatch & watch : watches) {
+        const Nanos own_time = std::max<Nanos>(tick.time - std::exchange(lead, lead + kTurn), -1);
+        const Nanos turns = own_time / (threads * kTurn);
+        const Nanos into_turn = own_time % (threads * kTurn);
+        const bool runs = into_turn >= 0 && into_turn < kTurn;
+        const Nanos ran = turns * kTurn + std::clamp<Nanos>(into_turn, 0, kTurn);
+        watch.observe(tick, {"t", runs ? 'R' : state}, SchedStat{ran, 0, static_cast<uint64_t>(turns + 1)});
+        if (runs) total += watch.cpu_weight(tick.span);
+      }
+    }
+    CAPTURE(threads);
+    CHECK(to_seconds(total) == doctest::Approx(2).epsilon(0.02).scale(0));
+  }
+}
+
 TEST_CASE("looks that leave out schedstat lose no CPU time, and don't make the weights swing") {
   ThreadWatch watch(1, 1, false);
   Nanos used = 0;
