@@ -150,8 +150,11 @@ class LocalTarget final : public Target {
   }
 
   void settle() override {
-    // What a stop that is given up has done to a system call can't be seen. But in a crowd, waiting would take long.
-    const Nanos deadline = now() + (runnable_ > kManyRunnable ? 200 * kMillisecond : 2 * kSecond);
+    // The CPU time that the program uses during the wait is no part of the run.
+    processes_.publish();
+    // The threads that are slow to stop would miss their last samples. And what a stop that is given up has done to a
+    // system call can't be seen.
+    const Nanos deadline = now() + 2 * kSecond;
     for (const auto& stopper : stoppers_) {
       stopper->wait_until_done(deadline);
       stopper->cancel();

@@ -295,7 +295,6 @@ void ProcessSet::flush(const Tick& tick) {
   for (const auto& [pid, member] : members_) {
     if (member.process) member.process->flush(tick);
   }
-  publish();
   note_unfollowed_children();
 }
 

@@ -26,7 +26,9 @@ class ProcessSet {
   /// Takes the result of a request. Throws if the chosen process can't be traced any more.
   void finish(const StopRequest& request, StopResult result);
   void restart_clock();
-  /// Brings the samples and the facts up to date, before a pause or the end.
+  /// Brings the CPU times up to date.
+  void publish();
+  /// Brings the samples up to date, before a pause or the end.
   void flush(const Tick& tick);
 
  private:
@@ -55,7 +57,6 @@ class ProcessSet {
   bool is_profiler(int pid, const std::string& name) const;
   bool make_room();
   void describe(int pid, Member& member);
-  void publish();
   void note_usage();
   /// Stops watching its threads.
   static void let_go(Member& member);
