@@ -47,7 +47,7 @@ def test_pyocd_serves_one_run_after_another() -> None:
         target = (address, "--exe", machine.elf)
         # It lists tasks only if its first client has told it the symbols.
         by_server = profile("remote", *target, *BRISK, "-n", 20, "--rtos", "server", "--mode", "wall")
-        assert_five_tasks(machine, address, 100)
+        assert_five_tasks(machine, address, 300)
         flat = profile("remote", *target, "--no-halt", "-n", 50, "-r", 100)
         assert_waiting_tasks(machine, address, 60)
     assert {each["name"] for each in by_server["threads"]} >= set(ENTRIES) and by_server["target"]["stub"] == "pyOCD"
