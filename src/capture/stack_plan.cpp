@@ -33,11 +33,11 @@ bool is_on_goroutine_stack(const StackHint& hint, Address sp) {
   return hint.go.machine != 0 && !hint.go.system_stack.contains(sp);
 }
 
+}  // namespace
+
 Address goroutine_in(const Arch& arch, const Registers& registers) {
   return registers.has(arch.go.goroutine) ? registers.value[arch.go.goroutine] : 0;
 }
-
-}  // namespace
 
 Range StackPlan::mapping_of(Address sp) const {
   const auto at = std::partition_point(map->mappings.begin(), map->mappings.end(),
@@ -88,23 +88,10 @@ std::optional<Range> StackPlan::further_range(const Arch& arch, const Registers&
     return !known.for_signals && known.range.end - sp < kOfGoroutine;
   };
   if (is_on_goroutine_stack(hint, sp) && std::ranges::any_of(hint.stacks, ends_in_first_copy)) return std::nullopt;
-  const auto next_for = [&](const GoThread& go) {
-    return GoRuntime(copies, arch.word_size, arch.byte_order).next_copy(go, goroutine_in(arch, registers), sp);
-  };
-  std::optional<Range> next = next_for(hint.go);
-  // On the system stack, code such as the vDSO may use the goroutine's register for something else.
-  if (!next && hint.go.machine == 0 && seen_go.system_stack.contains(sp)) next = next_for(seen_go);
+  std::optional<Range> next =
+      GoRuntime(copies, arch.word_size, arch.byte_order).next_copy(hint.go, goroutine_in(arch, registers), sp);
   if (next && next->size() > kMaxStackCopy) next->end = next->start + kMaxStackCopy;
   return next;
-}
-
-GoThread StackPlan::go_thread_in(const Arch& arch, const Registers& registers,
-                                 const std::vector<MemoryCopy>& copies) const {
-  if (hint.go.current_offset == 0 || seen_go.machine != 0) return seen_go;
-  GoThread go = hint.go;
-  GoRuntime(copies, arch.word_size, arch.byte_order)
-      .identify(go, goroutine_in(arch, registers), registers.value[arch.sp]);
-  return go;
 }
 
 void StackHints::learn(int tid, const GoThread& go) {

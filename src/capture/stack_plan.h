@@ -35,19 +35,19 @@ struct StackPlan {
   Address start_stack = 0;  ///< Of the main thread only: where its frames end.
   uint32_t red_zone = 0;
   StackHint hint;
-  /// What go_thread_in() has found at an earlier stop. The hint says the same, but only once that has been unwound.
-  GoThread seen_go;
+  bool runs_go = false;  ///< Known from the program's first page, before any of its code has been read.
 
   /// The stack at `sp` and, if that may be a signal stack, the one that was interrupted.
   std::vector<Range> ranges(Address sp) const;
   /// What else is needed, now that `copies` have been made. Nothing, unless the stack goes on in a goroutine's.
   std::optional<Range> further_range(const Arch& arch, const Registers& registers,
                                      const std::vector<MemoryCopy>& copies) const;
-  /// What a stop of a Go program shows about its thread.
-  GoThread go_thread_in(const Arch& arch, const Registers& registers, const std::vector<MemoryCopy>& copies) const;
   /// The mapping of the stack that holds `sp`, grown to reach it if it is the main thread's. Empty if unknown.
   Range mapping_of(Address sp) const;
 };
+
+/// The register in which Go's code keeps its goroutine, or 0.
+Address goroutine_in(const Arch& arch, const Registers& registers);
 
 /// The unwinder's only way to talk back to a target. Thread-safe.
 class StackHints {

@@ -3,6 +3,13 @@
 #include <algorithm>
 
 namespace pmp {
+namespace {
+
+// The words of an `m` among which `curg` is looked for. In Go 1.19 it is word 24 on 64-bit CPUs, and 27 on ARM.
+constexpr size_t kFirstCurrentWord = 16;
+constexpr size_t kLastCurrentWord = 31;
+
+}  // namespace
 
 bool GoRuntime::need(Range range) {
   if (memory_.word(range.start) && memory_.word(range.end - word_)) return true;
@@ -21,7 +28,8 @@ std::optional<GoRuntime::Header> GoRuntime::header_at(Address goroutine) {
 
 void GoRuntime::identify(GoThread& thread, Address goroutine, Address sp) {
   const auto given = thread.machine == 0 ? header_at(goroutine) : std::nullopt;
-  if (!given || !need({given->machine, given->machine + thread.current_offset + word_})) return;
+  const uint64_t last_needed = thread.current_offset != 0 ? thread.current_offset : kLastCurrentWord * word_;
+  if (!given || !need({given->machine, given->machine + last_needed + word_})) return;
   // An `m` begins with the `g` of the system stack.
   const auto system = header_at(word_at(given->machine));
   if (!system || system->machine != given->machine) return;
@@ -31,16 +39,25 @@ void GoRuntime::identify(GoThread& thread, Address goroutine, Address sp) {
   thread.system_stack = system->goroutine.stack;
 }
 
+/// From the end, as an earlier member may have the `g` of the stack for signals.
+uint32_t GoRuntime::guess_current_offset(const GoThread& thread) {
+  for (size_t index = kLastCurrentWord; index >= kFirstCurrentWord; --index) {
+    const auto header = header_at(word_at(thread.machine + index * word_));
+    if (header && header->machine == thread.machine) return static_cast<uint32_t>(index * word_);
+  }
+  return 0;
+}
+
 std::optional<GoRuntime::Goroutine> GoRuntime::current(const GoThread& thread) {
   const Address slot = thread.machine + thread.current_offset;
-  if (thread.machine == 0 || !need({slot, slot + word_})) return std::nullopt;
+  if (thread.machine == 0 || thread.current_offset == 0 || !need({slot, slot + word_})) return std::nullopt;
   const auto header = header_at(word_at(slot));
   return header && header->machine == thread.machine ? std::optional(header->goroutine) : std::nullopt;
 }
 
 std::optional<Range> GoRuntime::next_copy(GoThread thread, Address goroutine, Address sp) {
   constexpr uint64_t kMostOfLeftStack = 64 << 10;
-  if (thread.current_offset == 0) return std::nullopt;
+  if (thread.current_offset == 0 && thread.machine == 0) return std::nullopt;
   identify(thread, goroutine, sp);
   // The register leads to the stack in use, also that for signals, unless C code has put something else there.
   // The start of that stack has been copied.

@@ -12,7 +12,7 @@ namespace pmp {
 
 /// What has been learned about one thread of a Go program.
 struct GoThread {
-  uint32_t current_offset = 0;  ///< Of the member `curg` in the runtime's `m`. It is 0 in any other program.
+  uint32_t current_offset = 0;  ///< Of the member `curg` in the runtime's `m`. It is 0 until that is known.
   Address machine = 0;          ///< The thread's `m`.
   Range system_stack;
 
@@ -34,10 +34,14 @@ class GoRuntime {
 
   /// Fills in `machine` and `system_stack`, if they are missing. `goroutine` is the register that points to one.
   void identify(GoThread& thread, Address goroutine, Address sp);
+  /// Without the program's code: the offset of a member that leads to the same goroutine as `curg` at this stop, or 0.
+  uint32_t guess_current_offset(const GoThread& thread);
   /// The goroutine that the thread works for.
   std::optional<Goroutine> current(const GoThread& thread);
   /// What to copy next of a stopped thread, so that its stack can be followed to its goroutine's. Nothing at the end.
   std::optional<Range> next_copy(GoThread thread, Address goroutine, Address sp);
+  /// The first range that a call has needed and not found in the copies.
+  const std::optional<Range>& missing() const { return missing_; }
 
  private:
   struct Header {

@@ -50,6 +50,12 @@ void adopt_moved_code(const Mapping& before, Mapping& code, const Mapping& after
 
 bool climbs_up(std::string_view path) { return contains(path, "/../") || path.ends_with("/.."); }
 
+bool CodeFile::is_linked_by_go() const {
+  // The type and the owner of the ELF note with Go's build ID.
+  constexpr std::string_view kNote("\4\0\0\0Go\0\0", 8);
+  return contains(head, kNote);
+}
+
 CodeFile CodeFile::of(const Mapping& mapping, std::string_view program) {
   CodeFile file;
   file.path = mapping.path;

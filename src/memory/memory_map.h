@@ -33,6 +33,7 @@ struct CodeFile {
   bool bare_metal = false;
 
   bool is_vdso() const { return path == kVdsoPath; }
+  bool is_linked_by_go() const;
   /// `program` is what /proc/PID/exe links to.
   static CodeFile of(const Mapping& mapping, std::string_view program);
 };

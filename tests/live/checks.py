@@ -146,7 +146,7 @@ def assert_holders(recording: str, truth: dict[str, int]) -> None:
 
 
 def assert_go_stacks(stacks: dict[tuple[str, ...], int]) -> None:
-    """Of tests/programs/collector.go. A thread's first stacks are copied before pmp knows that it runs Go."""
+    """Of tests/programs/collector.go. Through a plain gdbserver, the first stacks are copied before pmp knows that it is Go."""
     assert share_with(stacks) >= 0.98 and not [name for stack in stacks for name in stack if name.startswith("[collector")]
     # That address lies at the top of the system stack, where the clock's reader has no return address.
     assert not [stack for stack in stacks if ("runtime.newproc", "runtime.nanotime1") in zip(stack, stack[1:])]

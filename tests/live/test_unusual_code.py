@@ -35,7 +35,7 @@ def test_go_with_and_without_symbols(flags: str, tmp_path: Path) -> None:
 def test_go_s_switches_of_stack_are_followed(stop: str, tmp_path: Path) -> None:
     build("go", "build", "-ldflags", "-s -w", "-o", "program", PROJECT / "tests/programs/collector.go")
     with workload(tmp_path / "program") as target, Way(stop) as way:
-        assert_go_stacks(folded(*way.to(target.pid), "-n", 3000, "-r", 500, "--max-overhead", "50%"))
+        assert_go_stacks(folded(*way.to(target.pid), "-n", 3000 if stop == "thread" else 1000, "-r", 500, "--max-overhead", "50%"))
 
 
 @pytest.mark.parametrize("flags", [("-g",), ("-Csymbol-mangling-version=v0",)], ids=["default", "v0"])

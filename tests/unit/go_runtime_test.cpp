@@ -3,7 +3,7 @@
 #include <map>
 
 #include "base/bytes.h"
-#include "capture/stack_plan.h"
+#include "capture/local/stack_copy.h"
 
 namespace pmp {
 namespace {
@@ -18,26 +18,43 @@ struct GoProgram {
   static constexpr Range kSystemStack{0x10000, 0x12000};
   static constexpr Range kGoroutineStack{0x20000, 0x20800};
 
-  GoProgram() { plan.hint.go.current_offset = kCurrentOffset; }
+  static constexpr Address kInVdso = 0x400100;
 
-  /// The ranges that a stop copies beyond the stack at `sp`.
-  std::vector<Range> stop_at(Address sp, Address goroutine) {
+  /// A stop at which the unwinder has said nothing yet.
+  void stop_at(Address sp, Address goroutine, Address pc = 0) {
     Registers registers;
+    registers.pc = pc;
     registers.set(arch.sp, sp);
     registers.set(arch.go.goroutine, goroutine);
-    std::vector<MemoryCopy> copies;
-    std::vector<Range> ranges;
-    while (const auto range = plan.further_range(arch, registers, copies)) {
-      ranges.push_back(*range);
-      copies.push_back({range->start, ""});
-      for (Address at = range->start; at < range->end; at += 8) put_number(copies.back().bytes, words[at], 8);
-    }
-    plan.seen_go = plan.go_thread_in(arch, registers, copies);
-    return ranges;
+    copies = copy_stacks(plan, arch, registers, [this](Range range) {
+      Bytes bytes;
+      for (Address at = range.start; at < range.end; at += 8) put_number(bytes, words[at], 8);
+      return bytes;
+    });
+  }
+
+  bool has_copied(Range range) const {
+    return std::ranges::any_of(copies, [&](const MemoryCopy& copy) { return copy.range() == range; });
+  }
+
+  size_t bytes_copied() const {
+    size_t total = 0;
+    for (const MemoryCopy& copy : copies) total += copy.bytes.size();
+    return total;
+  }
+
+  /// What the unwinder makes of the copies, with the offset that it has from the program's code.
+  GoThread as_unwound(Address sp, Address goroutine) const {
+    GoThread thread{kCurrentOffset};
+    GoRuntime(copies, 8, arch.byte_order).identify(thread, goroutine, sp);
+    return thread;
   }
 
   const Arch& arch = *arch_named("x86_64");
-  StackPlan plan;
+  StackPlan plan{.map = std::make_shared<MemoryMap>(
+                     MemoryMap::parse("1000-400000 rw-p 0 0:0 0\n400000-401000 r-xp 0 0:0 0 [vdso]\n")),
+                 .runs_go = true};
+  std::vector<MemoryCopy> copies;
   std::map<Address, uint64_t> words{{kMachine, kSystemGoroutine},
                                     {kMachine + kCurrentOffset, kGoroutine},
                                     {kSystemGoroutine, kSystemStack.start},
@@ -49,20 +66,36 @@ struct GoProgram {
                                     {kOtherData + 8, UINT64_MAX}};
 };
 
-TEST_CASE_FIXTURE(GoProgram, "Go: a stop in the vDSO finds the goroutine's stack from what an earlier stop has shown") {
+TEST_CASE_FIXTURE(GoProgram, "Go: the first stop on a goroutine's stack copies little of the heap that it is in") {
   stop_at(kGoroutineStack.end - 64, kGoroutine);
-  CHECK(plan.seen_go == GoThread{kCurrentOffset, kMachine, kSystemStack});
-  CHECK(stop_at(kSystemStack.end - 64, kOtherData).back() == kGoroutineStack);
+  CHECK(bytes_copied() < 8 << 10);
+  CHECK(as_unwound(kGoroutineStack.end - 64, kGoroutine) == GoThread{kCurrentOffset, kMachine, kSystemStack});
+}
+
+TEST_CASE_FIXTURE(GoProgram, "Go: the first stop on the system stack finds the goroutine's") {
+  words[kMachine + 17 * 8] = kSystemGoroutine;  // The thread-local storage.
+  words[kMachine + kCurrentOffset + 16] = kOtherData;
+  stop_at(kSystemStack.end - 64, kSystemGoroutine);
+  CHECK(has_copied(kGoroutineStack));
+  CHECK(bytes_copied() < 8 << 10);
+  CHECK(GoRuntime(copies, 8, arch.byte_order).current(as_unwound(kSystemStack.end - 64, kSystemGoroutine)).has_value());
+}
+
+TEST_CASE_FIXTURE(GoProgram, "Go: the first stop in the vDSO finds the goroutine among the saved registers") {
+  words[kSystemStack.end - 56] = kOtherData;
+  words[kSystemStack.end - 40] = kGoroutine;
+  stop_at(kSystemStack.end - 64, kOtherData, kInVdso);
+  CHECK(has_copied(kGoroutineStack));
 }
 
 TEST_CASE_FIXTURE(GoProgram, "Go: data that only looks like a goroutine leads to no copy of a stack") {
-  CHECK(stop_at(kSystemStack.end - 64, kOtherData) == std::vector<Range>{{kOtherData, kOtherData + 72}});
-  CHECK(plan.seen_go.machine == 0);
+  stop_at(kSystemStack.end - 64, kOtherData);
+  CHECK(copies.size() == 1);
 }
 
 TEST_CASE_FIXTURE(GoProgram, "Go: a new thread is not taken for the one whose goroutine is still in its register") {
   stop_at(0x50000, kGoroutine);
-  CHECK(plan.seen_go.machine == 0);
+  CHECK(copies.size() == 1);
 }
 
 }  // namespace

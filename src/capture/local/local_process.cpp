@@ -61,6 +61,7 @@ void LocalProcess::refresh_memory(int tid, bool at_once) {
   at_once ? memory_.refresh(tid) : memory_.refresh_if_stale(tid);
   if (memory_.executable() == known_executable_) return;
   known_executable_ = memory_.executable();
+  runs_go_ = known_executable_->is_linked_by_go();
   const Arch* arch = arch_for_elf(known_executable_->head);
   if (arch != nullptr) {
     layout_ = &ptrace_layout(*arch);
@@ -69,7 +70,6 @@ void LocalProcess::refresh_memory(int tid, bool at_once) {
   for (const auto& [id, thread] : threads_) {
     queue_.hints().forget(id);
     thread->site.reset();
-    thread->go = {};
   }
 }
 
@@ -220,7 +220,7 @@ void LocalProcess::read_lock(LocalThread& thread) {
 
 StackPlan LocalProcess::plan_for(const LocalThread& thread) const {
   return {memory_.map(), thread.watch.tid() == pid_ ? start_stack_ : 0, arch()->red_zone,
-          queue_.hints().of(thread.watch.tid()), thread.go};
+          queue_.hints().of(thread.watch.tid()), runs_go_};
 }
 
 StopRequest LocalProcess::request_for(const Tick& tick, const Thread& thread, Nanos span) {
@@ -315,7 +315,6 @@ void LocalProcess::submit(const StopRequest& request, StopResult result) {
   refusals_ = 0;
   thread.stops_since_syscall = result.call.kind == CallOutcome::Kind::no_call ? thread.stops_since_syscall + 1 : 0;
   thread.last_sp = result.registers.value[request.layout->arch().sp];
-  thread.go = request.plan.go_thread_in(request.layout->arch(), result.registers, result.memory);
   const Nanos span = request.span + (options_.wall ? thread.time_while_pending : thread.cpu_while_pending);
   const Nanos weight = take_weight(thread.watch, options_, span, presence_of(request));
   Snapshot snapshot = thread.watch.snapshot(request.tick, weight, request.condition != StopRequest::Condition::none);

@@ -76,6 +76,7 @@ class LocalProcess {
   CaptureQueue& queue_;
   LocalMemory memory_;
   std::shared_ptr<const CodeFile> known_executable_;
+  bool runs_go_ = false;
   const RegisterLayout* layout_ = nullptr;
   std::map<int, Thread> threads_;
   std::shared_ptr<SharedLedgers> ledgers_ = std::make_shared<SharedLedgers>();

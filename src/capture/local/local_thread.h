@@ -50,7 +50,6 @@ struct LocalThread {
   /// A long system call runs to its end before the thread stops.
   Nanos cpu_while_pending = 0;
   uint64_t stops_since_syscall = 0;
-  GoThread go;  ///< For StackPlan::seen_go.
   Address last_sp = 0;
   bool ran_lately = true;   ///< Between the last two ticks.
   bool just_woken = false;  ///< From a sleep of a tick or more, and it has not run since.

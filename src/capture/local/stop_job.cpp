@@ -4,6 +4,7 @@
 
 #include "capture/local/preemptor.h"
 #include "capture/local/scheduling.h"
+#include "capture/local/stack_copy.h"
 #include "ptrace/exec_privilege.h"
 #include "ptrace/memory.h"
 #include "ptrace/register_block.h"
@@ -144,10 +145,8 @@ class PtraceStop {
     if (stop.tid != tid_) return;
     result_.call = repair_call(registers_, stop.status, request_.repair);
     result_.registers = *registers;
-    const Arch& arch = request_.layout->arch();
-    result_.memory = copy_memory(tid_, request_.plan.ranges(registers->value[arch.sp]));
-    while (const auto range = request_.plan.further_range(arch, *registers, result_.memory))
-      result_.memory.push_back({range->start, read_memory(tid_, *range)});
+    result_.memory = copy_stacks(request_.plan, request_.layout->arch(), *registers,
+                                 [this](Range range) { return read_memory(tid_, range); });
     result_.outcome = Outcome::sampled;
   }
 
