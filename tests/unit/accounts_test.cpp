@@ -4,6 +4,8 @@
 
 #include "capture/cost_meter.h"
 #include "capture/ledger.h"
+#include "made_profile.h"
+#include "report/model/accounts.h"
 
 namespace pmp {
 namespace {
@@ -27,6 +29,20 @@ TEST_CASE("the samples of a thread make up for those that have missed it") {
     weights += ledger.weigh(kTickLength);
   }
   CHECK(ratio(weights, 2000 * kTickLength) == doctest::Approx(1).epsilon(0.01));
+}
+
+TEST_CASE("at a low rate, a thread with no samples is missed also beside a busy one") {
+  Catalog catalog;
+  catalog.threads.resize(2);
+  catalog.threads[0].name = "main";
+  catalog.threads[1].name = "worker";
+  Profile profile = made_profile(catalog, {}, 36, kSecond / 12);
+  profile.usage = {{0, {3 * kSecond}}, {1, {570 * kMillisecond}}};
+  // The busy thread lacks the two slots at the ends of the run.
+  std::vector<SampledTime> sampled{{2.84e9, 2.84e9}, {}};
+  CHECK(Accounts(profile, sampled, std::nullopt).describe_shortfalls() == "570 ms of worker");
+  sampled[1] = {0.3e9, 0.3e9};
+  CHECK(Accounts(profile, sampled, std::nullopt).shortfalls.empty());
 }
 
 TEST_CASE("the target's counters overrule holds that a link has stretched or bunched") {

@@ -81,10 +81,11 @@ void Accounts::find_shortfalls(const Profile& profile, const std::vector<Sampled
   cpu_time = whole;
   unsampled_time = std::max(whole - all.sampled, 0.0);
 
-  // The first and the last slot of a run are only partly sampled.
-  const double slack = 2 * (slot + kClockStep) * std::max(ratio(whole, profile.duration), 1.0) *
-                       static_cast<double>(std::max<uint64_t>(facts.count(fact::kRuns), 1));
-  const auto judge = [&](const std::string& name, const Balance& balance) {
+  // The first and the last slot of a run are only partly sampled, which can hide that part of the `counted` time.
+  const auto judge = [&](const std::string& name, const Balance& balance, double counted) {
+    const double slack =
+        2 * (slot * ratio(counted, profile.duration) + kClockStep * std::max(ratio(whole, profile.duration), 1.0)) *
+        static_cast<double>(std::max<uint64_t>(facts.count(fact::kRuns), 1));
     const double gap = balance.used - balance.sampled;
     const double beyond_chance = (gap - slack) / std::sqrt(std::max(balance.variance, 1.0));
     if (beyond_chance > 2) shortfalls.push_back({name, balance.threads, gap, beyond_chance > 3});
@@ -92,12 +93,12 @@ void Accounts::find_shortfalls(const Profile& profile, const std::vector<Sampled
   // A short-lived thread that was sampled stands for those that were not.
   Balance unseen{0, whole - all.used, 0, (whole - all.used) * slot};
   for (const auto& [name, balance] : pools) {
-    judge(name, balance);
+    judge(name, balance, balance.used);
     unseen.sampled += std::max(balance.sampled - balance.used, 0.0);
   }
   // Without counts by thread, all that can be said is that the samples fall short.
   if (profile.usage.empty()) unseen.threads = all.threads;
-  judge(profile.facts.text(fact::kProgram), unseen);
+  judge(profile.facts.text(fact::kProgram), unseen, std::max<double>(whole, static_cast<double>(profile.duration)));
   std::ranges::stable_sort(shortfalls, std::greater(), &Shortfall::time);
 }
 
