@@ -81,6 +81,11 @@ def hold_at(quantile: float, seen: Watch, quiet: Watch, samples: int) -> float:
     return float("nan")
 
 
+def usual_hold(report: Json) -> float:
+    """The median in microseconds. Where replies arrive in bunches, pmp gives only the mean."""
+    return float(report["stops"]["hold_us"]["p50"] or report["stops"]["hold_us"]["mean"])
+
+
 def whole_share(reports: list[Json]) -> float:
     return float(sum(each["samples"]["complete"] for each in reports) / sum(each["samples"]["total"] + each["samples"]["lost"] for each in reports))
 
@@ -99,7 +104,7 @@ def compare(target: Process, samplers: dict[str, Sampler], rounds: int = 5) -> d
         line = f"  {name:32}{hold.median:11,.1f} µs"
         line += f"   p99 {hold.p99:8,.1f}" if runs[0][1].samples >= 100 else ""
         if reports := [run.report for _, run in runs if run.report]:
-            hold.tally = statistics.median(report["stops"]["hold_us"]["p50"] for report in reports)
+            hold.tally = statistics.median(map(usual_hold, reports))
             rate = statistics.median(report["rate_hz"]["achieved"] for report in reports)
             line += f"   tally {hold.tally:8,.1f} ({hold.tally / hold.median:.2f}×), {rate:.1f} Hz, {whole_share(reports):.1%} whole"
         print(line, flush=True)

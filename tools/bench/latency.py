@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import Iterator
 
+from bench.gaps import usual_hold
 from harness.processes import DEADLINE, PMP, Process, built, counts_in, gdbserver, profile, wait_for, workload
 
 
@@ -23,7 +24,7 @@ def locks() -> None:
         with workload("control") as target, reaching(way, target.pid) as (command, *arguments), tempfile.TemporaryDirectory() as folder:
             holds: dict[str, list[float]] = {"--locks": [], "--mode=wall": []}
             for option in list(holds) * 5:
-                holds[option].append(profile(str(command), *arguments, "-d", 1, "-r", 500, option)["stops"]["hold_us"]["p50"])
+                holds[option].append(usual_hold(profile(str(command), *arguments, "-d", 1, "-r", 500, option)))
             recording = Path(folder) / "run.pmp"
             with Process(PMP, command, *arguments, "--locks", "-d", 8, "-o", recording, stderr=subprocess.DEVNULL) as profiler:
                 wait_for(recording.exists, "the run to begin")
