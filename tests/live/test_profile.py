@@ -34,7 +34,8 @@ def test_threads_get_the_cpu_time_that_they_had(way: Way) -> None:
         report = way.profile(target.pid, "-d", 4, "-r", 200)
         used = target.finish()
     assert share(report, "work_first") == pytest.approx(used["first"] / (used["first"] + used["second"]), abs=0.06)
-    assert {thread["name"] for thread in report["threads"]} == {"first", "second"}
+    # A batch wakes the sleepers, which on a slow machine costs them enough CPU time to be listed without samples.
+    assert {thread["name"] for thread in report["threads"] if thread["count"] > 0} == {"first", "second"}
     assert report["samples"]["seconds"] < report["duration_s"] * 1.05
 
 
