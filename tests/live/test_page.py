@@ -191,7 +191,7 @@ def test_no_number_is_cut_in_a_narrow_window(page: Page, runs: dict[str, Path], 
 def test_spaces_at_which_a_line_of_source_wraps_stay_in_the_listing(page: Page) -> None:
     Path("app.c").write_text(f"int ones[] = {{{'1, ' * 50}}};\n")
     Path("gdb.txt").write_text("#0  main () at app.c:1\n")
-    page.open("report", "gdb.txt", "--source-dir", ".")
+    page.open("report", "gdb.txt", "--source-dir", ".", fragment="#function=main")
     assert "ones" in page.text("#listing")
     # At some of these widths, a word ends at the very edge.
     for width in range(390, 414):
