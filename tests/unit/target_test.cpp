@@ -189,7 +189,7 @@ TEST_CASE("weights add up also for threads that run just seldom enough to share 
         if (runs) total += watch.cpu_weight(tick.span);
       }
     }
-    CAPTURE(threads);
+    CAPTURE(watches.size());
     CHECK(to_seconds(total) == doctest::Approx(2).epsilon(0.02).scale(0));
   }
 }
