@@ -12,6 +12,9 @@ constexpr size_t kParkedPollsPerTick = 24;
 constexpr uint64_t kSteadyAfter = 16;
 /// Of the averages over recent ticks: how much of the past each tick keeps.
 constexpr double kDecay = 0.9;
+constexpr double kSlowDecay = 0.97;
+/// A stop schedules a sleeper twice: to stop, and to go back to sleep.
+constexpr uint64_t kRunsForAStop = 2;
 
 }  // namespace
 
@@ -26,6 +29,12 @@ bool ThreadWatch::parked(const Tick& tick) const { return polls_ > 0 && tick.tim
 bool ThreadWatch::is_far_back_in_line(const Tick& tick) const {
   const Nanos waited = tick.time - last_turn_at_.value_or(0);
   return last_turn_at_ && stat_.runnable() && waited > 2 * tick.span && waited < last_wait_ * 7 / 8;
+}
+
+bool ThreadWatch::is_mostly_woken_by_stops() const {
+  // Now and then a sleeper loses its CPU on the way, and needs one more.
+  constexpr double kSpareRuns = 0.5;
+  return sched_ && recent_stops_ > 0 && recent_runs_ <= (kRunsForAStop + kSpareRuns) * (recent_stops_ + 1);
 }
 
 bool ThreadWatch::is_due(const Tick& tick, size_t parked_threads) {
@@ -44,6 +53,9 @@ Nanos ThreadWatch::observe(const Tick& tick, const TaskStat& stat, const std::op
     if (used > 0) last_turn_at_ = tick.time;
     // The kernel adds a wait when it ends. A short one is for a thread that has cut in, such as pmp's own.
     if (waited > 2 * tick.span) last_wait_ = waited;
+    const uint64_t runs = sched_ ? sched->runs - std::min(sched_->runs, sched->runs) : 0;
+    recent_runs_ = (recent_runs_ + static_cast<double>(runs)) * kSlowDecay;
+    recent_stops_ *= kSlowDecay;
     recent_ran_ = recent_ran_ * kDecay + static_cast<double>(used);
     recent_waited_ =
         recent_waited_ * kDecay + static_cast<double>(std::max<Nanos>(waited - std::exchange(excused_, 0), 0));
@@ -139,8 +151,7 @@ bool ThreadWatch::can_reuse(const std::optional<Sleep>& sleep) {
 }
 
 void ThreadWatch::remember_sleep(const std::optional<Sleep>& sleep, bool stopped) {
-  // A stop schedules a sleeper twice: to stop, and to go back to sleep.
-  if (sched_) reusable_ = {sleep ? sleep->sp : 0, sleep ? sleep->pc : 0, sched_->runs + (stopped ? 2 : 0)};
+  if (sched_) reusable_ = {sleep ? sleep->sp : 0, sleep ? sleep->pc : 0, sched_->runs + (stopped ? kRunsForAStop : 0)};
 }
 
 void ThreadWatch::note_sleep(const std::optional<Sleep>& sleep, std::string_view call) {

@@ -62,6 +62,10 @@ class ThreadWatch {
   Delays take_delays() { return std::exchange(delays_, {}); }
   /// A stop makes a thread wait for its CPU, which is no sign that others compete for that.
   void excuse_wait(Nanos hold) { excused_ += hold; }
+  /// For a stop of all threads, which wakes the sleepers among them too.
+  void note_stop_of_all() { ++recent_stops_; }
+  /// Such stops explain most of the times that it has had a CPU lately.
+  bool is_mostly_woken_by_stops() const;
   void restart_clock();
 
   /// The weight of a sample in cpu mode, given the CPU time that such a sample stands for on average.
@@ -115,6 +119,8 @@ class ThreadWatch {
   double recent_time_ = 10.0 * kMillisecond;  ///< So that the first microseconds of use do not make a thread busy.
   double recent_ran_ = 0;
   double recent_waited_ = 0;
+  double recent_runs_ = 0;
+  double recent_stops_ = 0;
   Nanos excused_ = 0;
 
   bool needs_baseline_;

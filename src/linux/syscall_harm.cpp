@@ -10,6 +10,7 @@ namespace pmp {
 namespace {
 
 // Results that only the kernel and a tracer see, from linux/errno.h.
+constexpr int64_t kRestartUsually = -512;
 constexpr int64_t kRestartAlways = -513;
 constexpr int64_t kRestartUnlessHandled = -514;  ///< It becomes EINTR if a signal handler is about to run.
 constexpr int64_t kRestartThroughBlock = -516;
@@ -72,6 +73,10 @@ StoppedCall::StoppedCall(const RegisterLayout& layout, Bytes& block)
 
 bool StoppedCall::interrupted() const {
   return result_ == -EINTR && (call_.effect == StopEffect::eintr || call_.effect == StopEffect::short_count);
+}
+
+bool StoppedCall::was_woken_by_stop() const {
+  return interrupted() || (result_ >= kRestartThroughBlock && result_ <= kRestartUsually);
 }
 
 bool StoppedCall::waiting() const { return interrupted() || goes_on_unseen(call_.effect); }

@@ -42,6 +42,9 @@ class StoppedCall {
   SyscallArguments arguments(const ReadMemory& read) const;
   bool has_arguments_in_memory() const;
   bool failed_with_eintr() const;
+  /// Its result says that the stop has cut its sleep short. Where the kernel rewinds the pc first, there is no such
+  /// sign.
+  bool was_woken_by_stop() const;
   /// What looks like the result may be the call's number, which x86 puts back there once it has rewound the pc for a
   /// restart. The thread can lose its CPU at that point, and be stopped again.
   bool may_be_rewound() const { return number_ == static_cast<uint64_t>(result_); }

@@ -169,6 +169,22 @@ TEST_CASE("weights add up to the CPU time that a thread had") {
   CHECK(to_seconds(total) == doctest::Approx(3).epsilon(0.03));
 }
 
+TEST_CASE("a sleeper that only stops wake is told from one that has work") {
+  const auto is_only_woken = [](uint64_t runs_in_ten_ticks, bool stops) {
+    ThreadWatch watch(1, 1, false);
+    for (uint64_t tick = 0; tick < 50; ++tick) {
+      if (stops) watch.note_stop_of_all();
+      watch.observe({tick, static_cast<Nanos>(tick) * kMillisecond}, {"t", 'S'},
+                    SchedStat{0, 0, 1 + tick * runs_in_ten_ticks / 10});
+    }
+    return watch.is_mostly_woken_by_stops();
+  };
+  CHECK(is_only_woken(20, true));
+  CHECK(is_only_woken(23, true));
+  CHECK_FALSE(is_only_woken(30, true));
+  CHECK_FALSE(is_only_woken(0, false));
+}
+
 TEST_CASE("weights add up also for threads that run just seldom enough to share a ledger") {
   // Threads that take turns of equal length on one CPU. Between their turns they sleep, or wait for that CPU.
   for (const auto& [threads, state] : {std::pair(10, 'S'), std::pair(100, 'R')}) {

@@ -137,6 +137,7 @@ bool BatchSampler::was_running(const RemoteThread& thread, const Registers& regi
   const StoppedCall call(process_.description().layout, block);
   if (!thread.watch.stat().runnable()) return thread.sleep && thread.sleep->syscall >= 0 && !call.possible();
   // The batch before has made every sleeper runnable, and one may still be waiting to go back to sleep.
+  if (thread.is_returning_to_sleep(process_.arch(), registers, call)) return false;
   if (thread.watch.busy()) return !thread.is_only_at_sleep(process_.arch(), registers);
   return registers.value[process_.arch().sp] != thread.last_sleep_sp && !call.waiting();
 }
@@ -150,6 +151,7 @@ void BatchSampler::finish(Batch& batch, Nanos resumed_at) {
   process_.queue().put(Hold{StopCause::sample, Hold::kAllThreads, hold, batch.tick.time, "", session.pid(), doubtful});
   if (batch.program != session.execs()) return;
 
+  process_.note_stop_of_all();
   for (Batch::Part& part : batch.parts) {
     RemoteThread& thread = *part.thread;
     const auto registers = part.selected ? process_.description().layout.decode(part.block) : std::nullopt;

@@ -52,6 +52,7 @@ class InterruptSampler final : public RemoteSampler {
       link_.wait_for_replies();
       count_sleepers_and_drop_them();
       if (parts_.empty() || !session_.halt()) return;
+      process_.note_stop_of_all();
     }
     if (program != session_.execs()) parts_.clear();
     if (guard_) guard_->request();
@@ -127,17 +128,14 @@ class InterruptSampler final : public RemoteSampler {
 
   bool was_running(Part& part) {
     const RemoteThread& thread = *part.thread;
+    const StoppedCall call(process_.description().layout, part.block);
     // The stop before has woken every sleeper, and one may not be asleep again yet.
     if (answers_while_running_) {
-      return thread.watch.stat().runnable() &&
+      return thread.watch.stat().runnable() && !thread.is_returning_to_sleep(arch(), *part.registers, call) &&
              (thread.watch.busy() || part.registers->value[arch().sp] != thread.last_sleep_sp);
     }
     if (thread.sleep && thread.sleep->syscall < 0) return true;
-    constexpr int64_t kFirstRestartCode = -516;
-    constexpr int64_t kLastRestartCode = -512;
-    const StoppedCall call(process_.description().layout, part.block);
-    return thread.watch.busy() && (call.result() < kFirstRestartCode || call.result() > kLastRestartCode) &&
-           !call.waiting();
+    return thread.watch.busy() && !call.was_woken_by_stop() && !call.waiting();
   }
 
   void request_stack(size_t index) {

@@ -298,6 +298,10 @@ void RemoteProcess::submit(RemoteThread& thread, Snapshot snapshot, Nanos span) 
   memory_.submit(std::move(snapshot));
 }
 
+void RemoteProcess::note_stop_of_all() {
+  for (const auto& [tid, thread] : threads_) thread->watch.note_stop_of_all();
+}
+
 void RemoteProcess::restart_clock() {
   for (const auto& [tid, thread] : threads_) thread->watch.restart_clock();
   stub_clock_.restart();

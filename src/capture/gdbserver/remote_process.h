@@ -74,6 +74,7 @@ class RemoteProcess {
   void count_harm(StoppedThread stop);
   /// Charges the time of a running thread that must not be stopped.
   void infer_sample(RemoteThread& thread, const Tick& tick, Nanos span);
+  void note_stop_of_all();
   void restart_clock();
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <optional>
@@ -9,6 +10,7 @@
 #include "capture/gdbserver/first_arguments.h"
 #include "capture/gdbserver/stack_cache.h"
 #include "capture/thread_watch.h"
+#include "linux/syscall_harm.h"
 #include "rsp/client/host_files.h"
 
 namespace pmp {
@@ -18,14 +20,26 @@ struct RemoteThread {
   RemoteThread(int pid, int tid, bool there_before, std::shared_ptr<SharedLedgers> ledgers = nullptr)
       : watch(pid, tid, there_before, std::move(ledgers)) {}
 
+  bool is_at_last_sleep(const Arch& arch, const Registers& registers) const {
+    constexpr Address kLongestCall = 4;  // The kernel may have rewound either pc.
+    return registers.value[arch.sp] == last_sleep_sp &&
+           std::max(last_sleep_pc, registers.pc) - std::min(last_sleep_pc, registers.pc) <= kLongestCall;
+  }
+
   /// Whether these registers are those of its last sleep, which is no place where it spends its CPU time. A thread that
   /// has woken and waits for a CPU is found there, and so is one that fell asleep just before the stop.
   bool is_only_at_sleep(const Arch& arch, const Registers& registers) const {
     constexpr Nanos kLongBurst = 100 * kMicrosecond;
-    constexpr Address kLongestCall = 4;  // The kernel may have rewound the pc.
     const TaskStat& stat = watch.stat();
-    return registers.value[arch.sp] == last_sleep_sp && last_sleep_pc - registers.pc <= kLongestCall &&
-           watch.usual_burst() > kLongBurst && 4 * stat.system_time <= stat.user_time();
+    return is_at_last_sleep(arch, registers) && watch.usual_burst() > kLongBurst &&
+           4 * stat.system_time <= stat.user_time();
+  }
+
+  /// Whether it is on its way back to a sleep from which a stop of all threads has woken it. That takes enough CPU time
+  /// to make a sleeper look busy, but is none of the program's work.
+  bool is_returning_to_sleep(const Arch& arch, const Registers& registers, const StoppedCall& call) const {
+    const bool cut_short = call.was_woken_by_stop() || call.may_be_rewound() || registers.pc < last_sleep_pc;
+    return cut_short && is_at_last_sleep(arch, registers) && watch.is_mostly_woken_by_stops();
   }
 
   /// Whether a stop would now make its system call fail, or start again.
