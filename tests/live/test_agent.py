@@ -4,6 +4,8 @@ import contextlib
 import ctypes
 import json
 import os
+import random
+import re
 import shutil
 import signal
 import subprocess
@@ -18,7 +20,7 @@ from harness.agent import agents_of, uploads_of
 from harness.board import COMPILERS, compile_program
 from harness.processes import BUILD, DEADLINE, PMP, Process, built, gdbserver, is_free, pmp, profile, thread_states, wait_for, workload
 from harness.proxy import Proxy
-from harness.serial_line import gdbserver_on_serial
+from harness.serial_line import SerialLine, gdbserver_on, gdbserver_on_serial
 from test_stubs import piped
 from test_transports import ssh_server
 
@@ -115,12 +117,47 @@ def test_a_slow_and_noisy_serial_line_lowers_the_rate() -> None:
 
 def test_a_lost_zero_byte_which_the_checksum_misses_does_not_end_the_run() -> None:
     with workload("split") as target, gdbserver_on_serial(4000000) as line:
-        with sampling("remote", line.host, "--baud", 4000000, "--pid", target.pid, *AGENT) as profiler:
-            line.zeros_to_lose = 2
-            wait_for(lambda: line.zeros_to_lose == 0, "the faults")
-            wait_for_more_samples()
-            profiler.send(signal.SIGINT)
-            assert share(result_of(profiler), "main") == 1
+        line.zeros_to_lose = 2  # Of the upload: nothing else that pmp sends has any.
+        report = profile("remote", line.host, "--baud", 4000000, "--pid", target.pid, *AGENT, "-n", 20)
+    assert line.zeros_to_lose == 0 and share(report, "main") == 1
+
+
+class LineThatLoses(SerialLine):
+    """Loses the `$` of the packets whose first bytes match `start`, so many `times`."""
+
+    def __init__(self, start: bytes, times: int) -> None:
+        self._start, self.times = start, times
+        super().__init__(4000000)
+
+    def _damage(self, data: bytes, chance: random.Random) -> bytes:
+        found = re.search(rb"\$" + self._start, data) if self.faults < self.times else None
+        if not found:
+            return data
+        self.faults += 1
+        return data[:found.start()] + data[found.start() + 1:]
+
+
+@pytest.mark.parametrize("was_attached", [False, True])
+def test_a_packet_that_loses_its_start_interrupts_nothing(was_attached: bool) -> None:
+    """Between packets, gdbserver takes a byte 0x03 as an order to interrupt its last process, or else itself."""
+    with workload("split") as target, gdbserver_on(LineThatLoses(rb"vFile:pwrite.*\x03", times=2)) as line:
+        where = ("remote", line.host, "--baud", 4000000, "--pid", target.pid, "-n", 20)
+        if was_attached:
+            profile(*where, "--sysroot", "/")
+        assert share(profile(*where, *AGENT), "main") == 1 and target.popen.poll() is None
+    since_the_agent_started = line.requests.rpartition(b"$vRun")[2]
+    assert line.faults == 2 and b"vFile:pwrite" in since_the_agent_started and b"\x03" not in since_the_agent_started
+
+
+def test_what_a_killed_pmp_leaves_before_the_upload_does_not_stop_the_next() -> None:
+    line = LineThatLoses(b"vKill", times=1000)
+    with workload("split") as target, gdbserver_on(line):
+        where = ("remote", line.host, "--baud", 4000000, "--pid", target.pid, *AGENT, "-n", 20)
+        with Process(PMP, *where) as first:
+            wait_for(lambda: line.faults > 0, "the request to kill the decoy")
+            first.send(signal.SIGKILL)
+        line.times = 0
+        assert share(profile(*where), "main") == 1
 
 
 def test_dump_and_doctor(server: Server) -> None:

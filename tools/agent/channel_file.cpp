@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace pmp::agent {
 
@@ -26,13 +27,16 @@ ChannelFile::~ChannelFile() {
 }
 
 std::vector<Command> ChannelFile::receive() {
-  const auto host = ChannelHeader::decode(file_.read_at(kHostSide.header_offset, ChannelHeader::kSize));
+  const auto header = from_hex(file_.read_at(kHostSide.header_offset, 2 * ChannelHeader::kSize));
+  const auto host = ChannelHeader::decode(header.value_or(""));
   if (!host) return {};
   if (host->heartbeat != host_.heartbeat) heard_at_ = now();
   host_ = *host;
   while (own_.consumed != host_.written) {
     const Range piece = kHostSide.piece(own_.consumed, host_.written - own_.consumed);
-    commands_.feed(file_.read_at(piece.start, piece.size()));
+    const auto bytes = from_hex(file_.read_at(piece.start, piece.size()));
+    if (!bytes) fail<FormatError>("the line has damaged a command; try again, perhaps with a lower --baud");
+    commands_.feed(*bytes);
     own_.consumed += piece.size();
   }
   std::vector<Command> commands;

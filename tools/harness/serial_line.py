@@ -17,6 +17,7 @@ class SerialLine(contextlib.AbstractContextManager["SerialLine"]):
         self.noise = 0.0  # The chance for each byte to have a bit flipped, or to be lost.
         self.zeros_to_lose = 0  # On the way to the board.
         self.bytes = [0, 0]  # To the board, and from it.
+        self.requests = bytearray()  # What was sent to the board, before any damage.
         self.faults = 0
         self.set_baud(baud)
         self._open = True
@@ -49,6 +50,8 @@ class SerialLine(contextlib.AbstractContextManager["SerialLine"]):
                 continue
             data = os.read(source, 32)
             self.bytes[way] += len(data)
+            if way == 0:
+                self.requests += data
             free_at = max(free_at, time.monotonic() - 0.0005) + len(data) * self._byte_time
             time.sleep(max(free_at - time.monotonic(), 0))
             # Two faults in one packet cancel out in its checksum now and then.
@@ -71,9 +74,13 @@ class SerialLine(contextlib.AbstractContextManager["SerialLine"]):
 
 
 @contextlib.contextmanager
-def gdbserver_on_serial(baud: int = 115200) -> Iterator[SerialLine]:
-    """gdbserver --multi at the board's end."""
-    with SerialLine(baud) as line, Process("gdbserver", "--multi", line.board, merge_errors=True) as server:
+def gdbserver_on(line: SerialLine) -> Iterator[SerialLine]:
+    """gdbserver --multi at the board's end. The line is closed afterwards."""
+    with line, Process("gdbserver", "--multi", line.board, merge_errors=True) as server:
         server.line_with("Remote debugging using")
         server.let_it_talk()  # It complains of each damaged packet.
         yield line
+
+
+def gdbserver_on_serial(baud: int = 115200) -> contextlib.AbstractContextManager[SerialLine]:
+    return gdbserver_on(SerialLine(baud))

@@ -23,9 +23,28 @@ LinkSettings settings_for(const Link& link) {
   return {link.timeout() + 2 * link.round_trip(), period, latency, byte_time};
 }
 
+/// A copy of gdbserver, which does nothing if it should ever run.
+std::vector<std::string> decoy_command() { return {"/proc/self/exe", "--version"}; }
+
+/// Waits. The agent's file has bytes 0x03, which the protocol can't escape. If a serial line damages the frame of such
+/// a packet, gdbserver sends SIGINT to the last process that it had, even after a detach, or else to itself. So its
+/// last process is made one that is gone.
+void divert_interrupts(NonStopSession& session) {
+  if (!session.link().in_lockstep() || session.start_and_kill(decoy_command())) return;
+  fail("gdbserver can't start programs, which the agent needs; see what it has printed, or give --no-agent");
+}
+
+bool has_decoy(NonStopSession& session) {
+  if (!session.link().in_lockstep()) return false;
+  const Bytes separator(1, '\0');
+  const Bytes words = session.files().read_now(fmt::format("/proc/{}/cmdline", session.pid()));
+  return words == join(decoy_command(), separator) + separator;
+}
+
 /// Waits. Uploads and starts the agent, and gives its id and gdbserver's descriptor for its channel.
 std::pair<int, int> start_agent(NonStopSession& session, ByteView program) {
   HostFiles& files = session.files();
+  divert_interrupts(session);
   const std::string path = upload_agent(session.stub(), program);
   const int pid = session.start_detached(path);
   for (const Nanos deadline = now() + session.link().timeout(); pid != 0 && now() < deadline;) {
@@ -242,7 +261,7 @@ std::unique_ptr<RemoteSampler> sample_with_agent(NonStopSession& session, const 
 void release_stray_agent(NonStopSession& session) {
   if (session.pid() == 0) return;
   const Bytes program = session.files().read_link_now(fmt::format("/proc/{}/exe", session.pid()));
-  if (base_name(program).starts_with(kNamePrefix)) session.detach();
+  if (base_name(program).starts_with(kNamePrefix) || has_decoy(session)) session.detach();
 }
 
 }  // namespace pmp

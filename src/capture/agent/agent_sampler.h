@@ -25,7 +25,7 @@ struct AgentRun {
 /// first, and gdbserver stays detached. `reason` is why the agent is used.
 std::unique_ptr<RemoteSampler> sample_with_agent(NonStopSession& session, const AgentRun& run, const Remark& reason);
 
-/// If gdbserver's process is an agent whose pmp was lost in the middle of starting it, lets that go.
+/// If gdbserver's process is one that an earlier pmp has left in the middle of starting an agent, lets that go.
 void release_stray_agent(NonStopSession& session);
 
 }  // namespace pmp

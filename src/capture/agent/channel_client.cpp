@@ -1,6 +1,7 @@
 #include "capture/agent/channel_client.h"
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace pmp::agent {
 namespace {
@@ -12,7 +13,9 @@ void require_written(const FileResult& result) {
 }  // namespace
 
 void ChannelClient::send(const Command& command) {
-  put_command(unsent_, command);
+  Bytes message;
+  put_command(message, command);
+  unsent_ += to_hex(message);
   if (std::holds_alternative<Hint>(command)) return;
   timer_.hurry();
   next_round_ = 0;
@@ -28,7 +31,7 @@ Nanos ChannelClient::advance() {
   write_commands();
   if (!stub_.link().traits().noisy) own_.written = sent_;
   own_.beat();
-  stub_.files().write(fd_, kHostSide.header_offset, own_.encode(), require_written);
+  stub_.files().write(fd_, kHostSide.header_offset, to_hex(own_.encode()), require_written);
   ++rounds_in_flight_;
   stub_.files().read(fd_, kAgentSide.header_offset, ChannelHeader::kSize,
                      [this](const std::optional<Bytes>& bytes) { take_header(bytes); });

@@ -71,12 +71,16 @@ void NonStopSession::attach(int pid) {
   link_.wait_for_replies();
 }
 
-void NonStopSession::request_run(const std::vector<std::string>& words, Link::OnReply started) {
+void NonStopSession::request_start(const std::vector<std::string>& words, Link::OnReply started) {
   link_.send("QStartupWithShell:0");
   link_.send("QDisableRandomization:0");
   std::string request = "vRun";
   for (const std::string& word : words) request += ";" + to_hex(word);
   link_.send(request, std::move(started));
+}
+
+void NonStopSession::request_run(const std::vector<std::string>& words, Link::OnReply started) {
+  request_start(words, std::move(started));
   // In the same write, so that it is not left stopped if the link fails now.
   link_.send("vCont;c");
 }
@@ -105,6 +109,14 @@ int NonStopSession::start_detached(const std::string& path) {
   const int pid = StopReply::parse(started.data).value_or(StopReply{}).thread.pid;
   if (pid != 0) link_.call(fmt::format("D;{:x}", pid));
   return pid;
+}
+
+bool NonStopSession::start_and_kill(const std::vector<std::string>& words) {
+  const Reply started = link_.await([&](Link::OnReply done) { request_start(words, std::move(done)); });
+  // A gdbserver that noise has made start afresh names only the thread, whose id is also the process's.
+  const int pid = StopReply::parse(started.data).value_or(StopReply{}).thread.tid;
+  if (pid != 0) link_.call(fmt::format("vKill;{:x}", pid));
+  return pid != 0;
 }
 
 void NonStopSession::follow_missed_exec() {

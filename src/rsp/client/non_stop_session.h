@@ -41,6 +41,8 @@ class NonStopSession final : public Session {
 
   /// Waits. Has gdbserver start a program with no arguments, and let it go. Gives its id, or 0 if it did not start.
   int start_detached(const std::string& path);
+  /// Waits. Has gdbserver start a program, and kill it before its first instruction. Says whether it started.
+  bool start_and_kill(const std::vector<std::string>& words);
   /// Waits, until the process has ended or has made `execs` execs, after which it is held. No word may have white space
   /// in it. `afterwards` is a request to send in the same write.
   void start(const std::vector<std::string>& words, int execs, std::string_view afterwards);
@@ -77,6 +79,8 @@ class NonStopSession final : public Session {
     running,
   };
 
+  /// Queues the requests that start a program, and leave it stopped.
+  void request_start(const std::vector<std::string>& words, Link::OnReply started);
   /// Queues the requests that start a program and resume it.
   void request_run(const std::vector<std::string>& words, Link::OnReply started);
   void release_target() override;

@@ -11,11 +11,14 @@
 
 // The channel between pmp and its agent: one file in the board's memory, which the agent reads and writes directly,
 // and pmp through gdbserver. It holds a header for each side, and a ring of bytes for each direction.
+//
+// pmp writes its header and its ring in hex. A raw byte 0x03 in a packet whose frame a serial line has damaged would
+// make gdbserver send SIGINT to the agent, and to any program that the agent has started.
 
 namespace pmp::agent {
 
 /// Grows with each change to the channel or to a message.
-constexpr uint32_t kProtocolVersion = 2;
+constexpr uint32_t kProtocolVersion = 3;
 /// The agent has the channel open under this number.
 constexpr int kChannelFd = 3;
 /// An agent's file is called this, the id of the gdbserver that writes it, a dash, and a random number.
