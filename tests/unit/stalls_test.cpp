@@ -42,6 +42,11 @@ class RunWithStall {
     sample.holder = holder;
   }
 
+  /// Puts `missed` ticks that were never taken before `tick`.
+  void miss_ticks(Nanos missed, Nanos tick) {
+    for (Sample& sample : samples_) sample.time += sample.time >= tick * kPeriod ? missed * kPeriod : 0;
+  }
+
   Stall stall() {
     std::ranges::stable_sort(samples_, {}, &Sample::tick);
     const Profile profile = made_profile(builder_.catalog(), samples_, kAllTicks, kPeriod);
@@ -64,6 +69,20 @@ TEST_CASE_FIXTURE(RunWithStall, "a thread that is slow to stop is still seen to 
 
   const Stall found = stall();
   REQUIRE(found.meanwhile.size() == 1);
+  CHECK(found.meanwhile[0].doing.function.name == "clean_up");
+}
+
+TEST_CASE_FIXTURE(RunWithStall, "a stall names its holder even if pmp missed most of its ticks") {
+  for (Nanos tick = kFrom; tick < kTo; ++tick) {
+    wait_for(kCleaner, control_at(tick));
+    add(kCleaner, tick, "clean_up");
+  }
+  add(kBus, kFrom + 1, "brief_work");
+  miss_ticks(2 * (kTo - kFrom), kFrom + 2);
+
+  const Stall found = stall();
+  REQUIRE(found.meanwhile.size() == 1);
+  CHECK(found.meanwhile[0].holds_the_lock);
   CHECK(found.meanwhile[0].doing.function.name == "clean_up");
 }
 

@@ -15,6 +15,8 @@ class StallSearch {
  public:
   StallSearch(std::span<const Moment> moments, std::span<const CodePiece> pieces, double ticks, Nanos slot)
       : moments_(moments), pieces_(pieces), slot_(slot), ticks_(std::max(ticks, static_cast<double>(moments.size()))) {
+    for (size_t i = 1; i < moments.size(); ++i)
+      ticks_until_.push_back(ticks_until_.back() + ticks_between(moments[i - 1], moments[i]));
     std::map<Id, double> asleep;
     for (const Moment& moment : moments) {
       sampled_time_ += static_cast<double>(moment.weight);
@@ -39,10 +41,15 @@ class StallSearch {
   }
 
  private:
+  /// Ticks that pmp missed count only if the thread slept through them. Otherwise it could have been anywhere.
+  double ticks_between(const Moment& before, const Moment& after) const {
+    return after.slept_through ? ratio(after.time - before.time, slot_) : after.ticks_since(before);
+  }
+
   /// In ticks. A thread that has slept for long is sampled at only some.
   double length_of(const Stretch& stretch) const {
-    const double by_time = ratio(moments_[stretch.end - 1].time - moments_[stretch.first].time, slot_);
-    return std::max(static_cast<double>(stretch.end - stretch.first), std::floor(by_time));
+    const double spanned = ticks_until_[stretch.end - 1] - ticks_until_[stretch.first];
+    return std::max(static_cast<double>(stretch.end - stretch.first), std::floor(spanned));
   }
 
   bool is_long(const Stretch& stretch) const { return length_of(stretch) >= kFewestInStall; }
@@ -175,6 +182,7 @@ class StallSearch {
   std::span<const CodePiece> pieces_;
   Nanos slot_;
   double ticks_;
+  std::vector<double> ticks_until_{0};  ///< By moment, from the first.
   double sampled_time_ = 0;
   /// Where the thread spends most of its time, if that is a sleep.
   std::optional<Id> usual_sleep_;

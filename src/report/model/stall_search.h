@@ -34,6 +34,12 @@ struct Moment {
   bool slept_through = false;
   /// Nothing else can have happened since the moment before, as far as the rate can tell.
   bool follows_on = true;
+  /// Ticks that pmp missed have no number.
+  uint64_t tick = 0;
+
+  double ticks_since(const Moment& earlier) const {
+    return static_cast<double>(tick) - static_cast<double>(earlier.tick);
+  }
 };
 
 /// The moments from `first` up to `end`, all of which are in `piece`.

@@ -76,8 +76,8 @@ class StallAnalysis {
   struct Hold {
     Id lock = 0;
     int holder = 0;
-    Nanos from = 0;
-    Nanos to = 0;
+    Moment first;
+    Moment last;
   };
 
   /// In wall mode the samples show how long the thread has lived. In cpu mode it may have slept before or after them.
@@ -117,7 +117,7 @@ class StallAnalysis {
     thread.last_tick = sample.tick;
     const Id piece = piece_of(sample);
     thread.moments.push_back(
-        {sample.time, sample.weight, piece, sample.stack, sample.running, sample.reused, follows_on});
+        {sample.time, sample.weight, piece, sample.stack, sample.running, sample.reused, follows_on, sample.tick});
     thread.weights[piece] += static_cast<double>(sample.weight);
     if (sample.lock) thread.waits[sample.time] = {*sample.lock, sample.holder};
   }
@@ -154,7 +154,7 @@ class StallAnalysis {
       stall.lock = lock_title(catalog_.locks[wait->first]);
       hold = main_hold(thread, inside, wait->first);
     }
-    stall.meanwhile = others_during(id, first, last, hold);
+    stall.meanwhile = others_during(id, inside.front(), inside.back(), hold);
     return stall;
   }
 
@@ -166,25 +166,27 @@ class StallAnalysis {
     });
     const auto holder_at = [&](const Moment& moment) { return waiter.waits.at(moment.time).second; };
     keep_most_common(waits, holder_at);
-    return {lock, holder_at(waits.front()), waits.front().time, waits.back().time};
+    return {lock, holder_at(waits.front()), waits.front(), waits.back()};
   }
 
-  /// Empty unless the thread was seen for half of that time.
-  std::vector<Moment> moments_during(const Thread& thread, Nanos from, Nanos to) const {
-    auto first = std::ranges::lower_bound(thread.moments, from, {}, &Moment::time);
-    const auto end = std::ranges::upper_bound(thread.moments, to, {}, &Moment::time);
+  /// Empty unless the thread was seen for half of that time, leaving out the ticks that pmp missed.
+  std::vector<Moment> moments_during(const Thread& thread, const Moment& from, const Moment& to) const {
+    auto first = std::ranges::lower_bound(thread.moments, from.time, {}, &Moment::time);
+    const auto end = std::ranges::upper_bound(thread.moments, to.time, {}, &Moment::time);
     // A thread that is slow to stop has one sample for all the ticks that this has taken.
-    if (first != thread.moments.begin() && first[-1].running && first[-1].weight > from - first[-1].time + slot_)
+    if (first != thread.moments.begin() && first[-1].running && first[-1].weight > from.time - first[-1].time + slot_)
       --first;
     double seen = 0;
     for (auto each = first; each != end; ++each)
       seen += static_cast<double>(each->running ? std::max(each->weight, slot_) : slot_);
-    return {first, 2 * seen < static_cast<double>(to - from) ? first : end};
+    const double watched =
+        std::min(static_cast<double>(to.time - from.time), to.ticks_since(from) * static_cast<double>(slot_));
+    return {first, 2 * seen < watched ? first : end};
   }
 
   /// A holder that waits for the lock has let go by the time of that sample, unless it is waiting for itself.
   std::vector<Moment> moments_holding(const Thread& holder, const Hold& hold) const {
-    std::vector<Moment> moments = moments_during(holder, hold.from, hold.to);
+    std::vector<Moment> moments = moments_during(holder, hold.first, hold.last);
     std::erase_if(moments, [&](const Moment& moment) {
       const auto wait = holder.wait_at(moment);
       return wait && wait->first == hold.lock && wait->second != hold.holder;
@@ -192,7 +194,7 @@ class StallAnalysis {
     return moments;
   }
 
-  std::vector<Stall::Other> others_during(Id stalled, Nanos from, Nanos to, const Hold& hold) {
+  std::vector<Stall::Other> others_during(Id stalled, const Moment& from, const Moment& to, const Hold& hold) {
     std::vector<Stall::Other> others;
     for (const auto& [id, thread] : threads_) {
       if (id == stalled) continue;
