@@ -64,7 +64,6 @@ class StallAnalysis {
     std::map<Nanos, std::pair<Id, int>> waits;  ///< By time: the lock and its holder.
     std::map<Id, double> weights;               ///< By piece.
     Id usual = 0;
-    uint64_t last_tick = 0;
 
     std::optional<std::pair<Id, int>> wait_at(const Moment& moment) const {
       const auto wait = waits.find(moment.time);
@@ -113,8 +112,8 @@ class StallAnalysis {
     if (sample.time < options.from || sample.time >= options.to) return;
     Thread& thread = threads_[sample.thread];
     // In cpu mode a tick without a sample is one at which the thread did not run.
-    const bool follows_on = summary_.profile.is_wall() || sample.tick == thread.last_tick + 1;
-    thread.last_tick = sample.tick;
+    const uint64_t last_tick = thread.moments.empty() ? 0 : thread.moments.back().tick;
+    const bool follows_on = summary_.profile.is_wall() || sample.tick == last_tick + 1;
     const Id piece = piece_of(sample);
     thread.moments.push_back(
         {sample.time, sample.weight, piece, sample.stack, sample.running, sample.reused, follows_on, sample.tick});
