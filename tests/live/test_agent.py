@@ -149,15 +149,28 @@ def test_a_packet_that_loses_its_start_interrupts_nothing(was_attached: bool) ->
     assert line.faults == 2 and b"vFile:pwrite" in since_the_agent_started and b"\x03" not in since_the_agent_started
 
 
-def test_what_a_killed_pmp_leaves_before_the_upload_does_not_stop_the_next() -> None:
+def delay_questions_until_the_decoy_has_ended(line: SerialLine) -> None:
+    decoy = int(re.findall(rb"vKill;(\w+)#", line.requests)[-1], 16)
+
+    def gate() -> None:
+        if f"/proc/{decoy}/".encode().hex().encode() in line.requests:
+            wait_for(lambda: not Path(f"/proc/{decoy}/exe").exists(), "the end of the decoy")
+
+    line.gate = gate
+
+
+@pytest.mark.parametrize("ends_first, method", [(False, AGENT), (True, AGENT), (True, ("--sysroot", "/"))], ids=["agent", "ended-agent", "ended-plain"])
+def test_what_a_killed_pmp_leaves_before_the_upload_does_not_stop_the_next(ends_first: bool, method: tuple[str, ...]) -> None:
     line = LineThatLoses(b"vKill", times=1000)
     with workload("split") as target, gdbserver_on(line):
-        where = ("remote", line.host, "--baud", 4000000, "--pid", target.pid, *AGENT, "-n", 20)
-        with Process(PMP, *where) as first:
+        where = ("remote", line.host, "--baud", 4000000, "--pid", target.pid, "-n", 20)
+        with Process(PMP, *where, *AGENT) as first:
             wait_for(lambda: line.faults > 0, "the request to kill the decoy")
             first.send(signal.SIGKILL)
         line.times = 0
-        assert share(profile(*where), "main") == 1
+        if ends_first:
+            delay_questions_until_the_decoy_has_ended(line)
+        assert share(profile(*where, *method), "main") == 1
 
 
 def test_dump_and_doctor(server: Server) -> None:

@@ -7,7 +7,7 @@ import select
 import threading
 import time
 import tty
-from typing import Iterator
+from typing import Callable, Iterator
 
 from harness.processes import Process
 
@@ -18,6 +18,7 @@ class SerialLine(contextlib.AbstractContextManager["SerialLine"]):
         self.zeros_to_lose = 0  # On the way to the board.
         self.bytes = [0, 0]  # To the board, and from it.
         self.requests = bytearray()  # What was sent to the board, before any damage.
+        self.gate: Callable[[], None] = lambda: None  # Each piece of those waits until this returns.
         self.faults = 0
         self.set_baud(baud)
         self._open = True
@@ -52,6 +53,7 @@ class SerialLine(contextlib.AbstractContextManager["SerialLine"]):
             self.bytes[way] += len(data)
             if way == 0:
                 self.requests += data
+                self.gate()
             free_at = max(free_at, time.monotonic() - 0.0005) + len(data) * self._byte_time
             time.sleep(max(free_at - time.monotonic(), 0))
             # Two faults in one packet cancel out in its checksum now and then.

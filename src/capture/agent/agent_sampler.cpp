@@ -8,6 +8,7 @@
 #include "capture/agent/channel_client.h"
 #include "capture/agent/report_decoder.h"
 #include "capture/agent/upload.h"
+#include "linux/proc_text.h"
 
 namespace pmp {
 namespace {
@@ -38,7 +39,12 @@ bool has_decoy(NonStopSession& session) {
   if (!session.link().in_lockstep()) return false;
   const Bytes separator(1, '\0');
   const Bytes words = session.files().read_now(fmt::format("/proc/{}/cmdline", session.pid()));
-  return words == join(decoy_command(), separator) + separator;
+  if (!words.empty()) return words == join(decoy_command(), separator) + separator;
+  // The session has resumed it, and it ends at once. A process whose main thread has ended has no words either.
+  const TargetChoice& choice = session.stub().options().choice;
+  if (choice.is_empty() || choice.pid == session.pid()) return false;
+  const auto stat = TaskStat::parse(session.files().read_now(fmt::format("/proc/{}/stat", session.pid())));
+  return !stat || stat->threads <= 1;
 }
 
 /// Waits. Uploads and starts the agent, and gives its id and gdbserver's descriptor for its channel.
@@ -261,7 +267,8 @@ std::unique_ptr<RemoteSampler> sample_with_agent(NonStopSession& session, const 
 void release_stray_agent(NonStopSession& session) {
   if (session.pid() == 0) return;
   const Bytes program = session.files().read_link_now(fmt::format("/proc/{}/exe", session.pid()));
-  if (base_name(program).starts_with(kNamePrefix) || has_decoy(session)) session.detach();
+  if (base_name(program).starts_with(kNamePrefix)) return session.detach();
+  if (has_decoy(session)) session.dismiss_process();
 }
 
 }  // namespace pmp

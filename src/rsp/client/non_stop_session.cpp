@@ -119,6 +119,17 @@ bool NonStopSession::start_and_kill(const std::vector<std::string>& words) {
   return pid != 0;
 }
 
+void NonStopSession::dismiss_process() {
+  link_.wait_for_replies();
+  const int pid = std::exchange(pid_, 0);
+  if (std::exchange(wait_status_, std::nullopt)) {
+    reports_.acknowledge();
+  } else {
+    link_.send(fmt::format("D;{:x}", pid));
+  }
+  link_.wait_for_replies();
+}
+
 void NonStopSession::follow_missed_exec() {
   // gdbserver may have opened the memory of the old program.
   for (int tries = 0; tries < 4 && std::exchange(missed_exec_, false) && !wait_status_; ++tries) {

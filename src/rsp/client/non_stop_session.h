@@ -43,6 +43,8 @@ class NonStopSession final : public Session {
   int start_detached(const std::string& path);
   /// Waits. Has gdbserver start a program, and kill it before its first instruction. Says whether it started.
   bool start_and_kill(const std::vector<std::string>& words);
+  /// Waits. Lets go of a process that is not the target and may have ended, and forgets its end.
+  void dismiss_process();
   /// Waits, until the process has ended or has made `execs` execs, after which it is held. No word may have white space
   /// in it. `afterwards` is a request to send in the same write.
   void start(const std::vector<std::string>& words, int execs, std::string_view afterwards);
