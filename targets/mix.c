@@ -1,6 +1,6 @@
 // Several kinds of program, each of which times its own work. Part of that is in job(), and the rest in base_load().
 // SIGUSR1 prints the microseconds since the last time: in all, of CPU time, of useful work, and of the work in job().
-// Usage: mix busy | daemon | pool WORKERS JOB_MICROSECONDS | churn | syscalls
+// Usage: mix busy | bursts | daemon | pool WORKERS JOB_MICROSECONDS | churn | syscalls
 
 #define _GNU_SOURCE
 #include <pthread.h>
@@ -13,13 +13,13 @@
 static _Atomic int64_t job_time;
 static _Atomic int64_t base_time;
 static volatile sig_atomic_t asked;
-static double rounds_per_microsecond = 500;
+static _Atomic long rounds_per_millisecond = 500000;
 static long job_length;
 static long usual_pause;
 
 static void ask(int signal) { asked = signal; }
 static int64_t own_time(void) { return nanoseconds(CLOCK_THREAD_CPUTIME_ID); }
-static long rounds_for(long microseconds) { return (long)((double)microseconds * rounds_per_microsecond); }
+static long rounds_for(long microseconds) { return (long)((int64_t)microseconds * rounds_per_millisecond / 1000); }
 
 FRAME static void compute(long microseconds) { SPIN(rounds_for(microseconds)); }
 
@@ -29,11 +29,19 @@ FRAME static void base_load(long microseconds) {
   base_time += own_time() - start;
 }
 
-FRAME static void job(long microseconds, int calls) {
+/// Gives its CPU time, unless it makes calls.
+FRAME static int64_t job(long microseconds, int calls) {
   const int64_t start = calls > 0 ? 0 : own_time();
   compute(microseconds);
   for (int i = 0; i < calls; ++i) syscall(SYS_getppid);
-  if (calls == 0) job_time += own_time() - start;
+  const int64_t used = calls > 0 ? 0 : own_time() - start;
+  job_time += used;
+  return used;
+}
+
+/// Jobs keep their length when the machine's speed drifts. Otherwise a slower machine would seem to do more work.
+static void do_job(long microseconds) {
+  rounds_per_millisecond += rounds_per_millisecond / 200 * (job(microseconds, 0) < microseconds * 1000 ? 1 : -1);
 }
 
 /// Its rounds are too short for the thread's own clock, which is a system call too.
@@ -56,15 +64,22 @@ static void make_calls(void) {
   base_time += used - used * in_calls / in_all;
 }
 
+/// As a daemon does, it waits for the rest of the time if a stop has interrupted it.
+static void wait_in_epoll(int poller, long microseconds) {
+  struct epoll_event event;
+  const int64_t end = nanoseconds(CLOCK_MONOTONIC) / 1000 + microseconds;
+  while (microseconds > 0 && epoll_wait(poller, &event, 1, (int)((microseconds + 500) / 1000)) != 0)
+    microseconds = (long)(end - nanoseconds(CLOCK_MONOTONIC) / 1000);
+}
+
 static void* work(void* sleeps_in_epoll) {
   unsigned seed = (unsigned)gettid();
   const int poller = sleeps_in_epoll ? epoll_create1(0) : -1;
   pthread_setname_np(pthread_self(), "worker");
   while (!finished) {
-    struct epoll_event event;
     const long pause = usual_pause * (50 + rand_r(&seed) % 100) / 100;
-    sleeps_in_epoll ? epoll_wait(poller, &event, 1, (int)(pause / 1000)) : usleep((useconds_t)pause);
-    job(job_length, 0);
+    sleeps_in_epoll ? wait_in_epoll(poller, pause) : (void)usleep((useconds_t)pause);
+    do_job(job_length);
   }
   return NULL;
 }
@@ -93,6 +108,10 @@ static void do_some_work(const char* kind) {
     make_calls();
   } else if (strcmp(kind, "churn") == 0) {
     if (pthread_create(&thread, NULL, serve_request, NULL) == 0) pthread_join(thread, NULL);
+  } else if (strcmp(kind, "bursts") == 0) {
+    base_load(2800);
+    do_job(1200);
+    usleep(6000);
   } else {
     base_load(700);
     if (strcmp(kind, "busy") == 0) job(300, 0);
@@ -103,7 +122,7 @@ int main(int argc, char** argv) {
   enum { kTrial = 20000 };
   const char* kind = argc > 1 ? argv[1] : "busy";
   base_load(kTrial);
-  rounds_per_microsecond *= kTrial * 1000.0 / (double)base_time;
+  rounds_per_millisecond = (long)((int64_t)rounds_per_millisecond * kTrial * 1000 / base_time);
   const long workers = number_argument(argc, argv, 2, 50);
   const long length = number_argument(argc, argv, 3, 1500);
   // A pool uses about a third of a core.

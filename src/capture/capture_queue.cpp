@@ -49,7 +49,19 @@ void CaptureQueue::add_delays(const Delays& delays) {
 void CaptureQueue::add_profiler_time(ProfilerTime time) {
   const std::scoped_lock lock(mutex_);
   const ProfilerTime before = burden_.profiler.value_or(ProfilerTime());
-  burden_.profiler = {std::min(before.used + time.used, kNever), std::max(before.work, time.work)};
+  burden_.profiler = {std::min(before.used + time.used, kNever), std::max(before.work, time.work),
+                      std::min(before.relay_waited + time.relay_waited, kNever)};
+}
+
+void CaptureQueue::add_process_time(ProcessTime time) {
+  const std::scoped_lock lock(mutex_);
+  burden_.process = {std::clamp<Nanos>(burden_.process.used + time.used, 0, kNever),
+                     burden_.process.elapsed + time.elapsed};
+}
+
+void CaptureQueue::note_crowd() {
+  const std::scoped_lock lock(mutex_);
+  burden_.is_crowded = true;
 }
 
 void CaptureQueue::count(NumberFact fact, int64_t amount) {
@@ -82,6 +94,7 @@ Burden CaptureQueue::take_burden() {
   for (const auto& [tid, held] : held_) {
     auto& worst = tid == Hold::kAllThreads ? on_all : on_one;
     worst = std::max(worst, held);
+    if (tid != Hold::kAllThreads) burden_.on_single_threads += held.first;
   }
   held_.clear();
   burden_.on_worst_thread = on_all.first + on_one.first;

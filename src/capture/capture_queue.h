@@ -52,6 +52,8 @@ class CaptureQueue {
   Nanos cpu_time() const { return cpu_time_; }
   void add_delays(const Delays& delays);
   void add_profiler_time(ProfilerTime time);
+  void add_process_time(ProcessTime time);
+  void note_crowd();
 
   Batch take();
   Facts facts() const;

@@ -1,71 +1,122 @@
 #include "capture/cost_meter.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace pmp {
 
 Delays& Delays::operator+=(const Delays& more) {
-  for (const auto part : {&Delays::waited, &Delays::steady_time, &Delays::steady_waited, &Delays::steady_stopped})
+  for (const auto part : {&Delays::waited, &Delays::steady_time, &Delays::steady_waited, &Delays::steady_stopped,
+                          &Delays::steady_usually_waited}) {
     this->*part = std::clamp(this->*part + more.*part, -kNever, kNever);
+  }
+  cpus |= more.cpus;
   return *this;
 }
 
 void CostMeter::Sums::add(const Sums& more, double kept) {
   for (const auto part :
-       {&Sums::ticks, &Sums::time, &Sums::held, &Sums::doubtful, &Sums::program_cpu, &Sums::profiler_cpu, &Sums::waited,
-        &Sums::steady_time, &Sums::steady_waited, &Sums::steady_stopped}) {
+       {&Sums::ticks, &Sums::time, &Sums::held, &Sums::doubtful, &Sums::program_cpu, &Sums::process_cpu,
+        &Sums::process_time, &Sums::profiler_cpu, &Sums::relay_waited, &Sums::waited, &Sums::steady_time,
+        &Sums::steady_waited, &Sums::steady_stopped, &Sums::steady_usually_waited}) {
     this->*part = this->*part * kept + more.*part;
   }
+}
+
+double CostMeter::Sums::in_all(double steady_part) const { return steady_part * std::max(time / steady_time, 1.0); }
+
+double CostMeter::Sums::time_for(double lost_cpu) const {
+  return lost_cpu / std::max(ratio(used_by_program() + lost_cpu, time), 1.0);
+}
+
+/// The part of the holds in which a thread waited for the link. A reply that an ssh server could pass on only after the
+/// resume looks like that too.
+double CostMeter::Sums::round_trips() const {
+  return doubtful == 0 ? 0 : std::max(held - doubtful - relay_waited, 0.0);
 }
 
 double CostMeter::Sums::really_held() const {
   if (doubtful == 0 || profiler_cpu == 0) return held;
   // Apart from round trips, a thread is held for about as long as gdbserver works on its stop.
-  const double certain = held - doubtful;
   if (has_steady_thread())
     return std::clamp(steady_stopped / steady_time * time, profiler_cpu / 16, held + 2 * profiler_cpu);
-  const bool too_long = doubtful > 2 * profiler_cpu;
-  const bool too_short = certain == 0 && doubtful < profiler_cpu / 3;
-  return too_long || too_short ? certain + profiler_cpu : held;
+  const bool too_long = held - round_trips() > 2 * profiler_cpu;
+  const bool too_short = held == doubtful && doubtful < profiler_cpu / 3;
+  return too_long || too_short ? round_trips() + profiler_cpu : held;
 }
 
-double CostMeter::Sums::lost() const {
+double CostMeter::Sums::lost(int cpus) const {
+  if (has_steady_thread()) return cpus > 1 ? lost_on_several(cpus) : lost_on_one_cpu();
+  // Outside of stops, the profiler can only have taken time in which a thread waited for a CPU.
   const double stopped = really_held();
-  // Outside of stops, the profiler can only have taken time in which a thread waited for a CPU. And a thread that
-  // sleeps between its jobs makes up for a wait, so it counts only if no other does.
-  const double crowded = std::min(stopped + (has_steady_thread() ? steady_waited : waited), profiler_cpu);
-  return std::max(stopped, crowded / std::max(ratio(program_cpu + crowded, time), 1.0));
+  return std::max(stopped, time_for(std::min(stopped + waited, profiler_cpu)));
 }
+
+// In these two, only the waits of steady threads count. A thread that sleeps between its jobs makes up for a wait.
+
+double CostMeter::Sums::lost_on_one_cpu() const {
+  const double stopped = really_held();
+  const double most_taken = stopped + in_all(steady_waited);
+  const double least = std::max(stopped, std::min(profiler_cpu, most_taken));
+  // The profiler is idle during a round trip, so the two costs add up, unless other threads use the CPU meanwhile.
+  const double most = std::max(least, std::min(profiler_cpu + std::min(round_trips(), stopped), most_taken));
+  return std::clamp(time - used_by_program(), least, most);
+}
+
+double CostMeter::Sums::lost_on_several(int cpus) const {
+  // Linux packs threads onto one CPU while the profiler has another, and they stay there for a while after it has left.
+  constexpr double kMostWaitsCaused = 1.5;
+  const double stopped = really_held();
+  const double all_stopped = std::min(in_all(steady_stopped), stopped * std::max(steady_time / time, 1.0));
+  const double more_waits =
+      std::clamp(in_all(steady_waited - steady_usually_waited), 0.0, kMostWaitsCaused * profiler_cpu);
+  const double unused = std::max(cpus * time - used_by_program(), 0.0);
+  // However long the threads used to wait, the program loses what the profiler can't have found on an idle CPU.
+  const double taken = std::min({2 * profiler_cpu - unused, profiler_cpu, all_stopped + in_all(steady_waited)});
+  return std::max(stopped, time_for(std::max(std::min(all_stopped + more_waits, unused), taken)));
+}
+
+int CostMeter::cpus() const { return std::max(std::popcount(cpus_), 1); }
 
 Nanos CostMeter::add(const Burden& burden, Nanos elapsed) {
   constexpr double kMemory = 48;  // In ticks.
   const auto real = [](Nanos time) { return static_cast<double>(time); };
   const Delays& delays = burden.delays;
-  const Sums tick{1,
-                  real(elapsed),
-                  real(burden.on_worst_thread),
-                  real(burden.doubtful),
-                  real(burden.program_cpu),
-                  real(burden.profiler.value_or(ProfilerTime()).used),
-                  real(delays.waited),
-                  real(delays.steady_time),
-                  real(delays.steady_waited),
-                  real(delays.steady_stopped)};
+  const ProfilerTime profiler = burden.profiler.value_or(ProfilerTime());
+  const Sums tick{.ticks = 1,
+                  .time = real(elapsed),
+                  .held = real(burden.on_worst_thread),
+                  .doubtful = real(burden.doubtful),
+                  .program_cpu = real(burden.program_cpu),
+                  .process_cpu = real(burden.process.used),
+                  .process_time = real(burden.process.elapsed),
+                  .profiler_cpu = real(profiler.used),
+                  .relay_waited = real(profiler.relay_waited),
+                  .waited = real(delays.waited),
+                  .steady_time = real(delays.steady_time),
+                  .steady_waited = real(delays.steady_waited),
+                  .steady_stopped = real(delays.steady_stopped),
+                  .steady_usually_waited = real(delays.steady_usually_waited)};
+  cpus_ |= delays.cpus;
   total_.add(tick);
   since_reading_.add(tick);
   if (burden.profiler) {
-    if (burden.profiler->work == ProfilerTime::Work::ticks)
+    if (profiler.work == ProfilerTime::Work::ticks)
       recent_.add(since_reading_, std::exp(-since_reading_.ticks / kMemory));
-    if (burden.profiler->work == ProfilerTime::Work::tracing) tracing_ += tick.profiler_cpu;
+    if (profiler.work == ProfilerTime::Work::tracing) tracing_ += tick.profiler_cpu;
     since_reading_ = {};
   }
-  return recent_.ticks > 0 ? std::llround(recent_.lost() / recent_.ticks) : burden.on_worst_thread - burden.doubtful;
+  if (gives_averages()) return std::llround(recent_.lost(cpus()) / recent_.ticks);
+  // In a crowd another thread is held at each tick, and the loss is spread over all of them.
+  const Nanos on_one = burden.on_worst_thread - burden.doubtful;
+  return burden.is_crowded ? std::min(on_one, burden.on_single_threads / cpus()) : on_one;
 }
 
 void CostMeter::publish(Facts& facts) const {
   const auto whole = [](double time) { return std::llround(std::clamp(time, 0.0, static_cast<double>(kNever))); };
-  facts.set(fact::kLostTime, whole(std::max(total_.lost(), tracing_ + total_.held - total_.doubtful)));
+  const double certain = total_.doubtful == 0 ? total_.held : std::min(total_.round_trips(), total_.really_held());
+  facts.set(fact::kLostTime, whole(std::max(total_.lost(cpus()), tracing_ + certain)));
   if (total_.waited > 0) facts.set(fact::kWaitTime, whole(total_.waited));
   if (tracing_ > 0) facts.set(fact::kTracingTime, whole(tracing_));
   if (total_.doubtful == 0) return;

@@ -14,6 +14,10 @@ struct Delays {
   Nanos steady_time = 0;
   Nanos steady_waited = 0;
   Nanos steady_stopped = 0;
+  /// How long they would have waited, had things gone on as in their lives before the run.
+  Nanos steady_usually_waited = 0;
+  /// A bit for each CPU that one of the threads has run on.
+  uint64_t cpus = 0;
 
   Delays& operator+=(const Delays& more);
 };
@@ -28,6 +32,14 @@ struct ProfilerTime {
 
   Nanos used = 0;
   Work work = Work::ticks;
+  /// In which an ssh server had packets to pass on, and no CPU.
+  Nanos relay_waited = 0;
+};
+
+/// The CPU time of the whole process between two readings. Polls of single threads come too seldom through a stub.
+struct ProcessTime {
+  Nanos used = 0;
+  Nanos elapsed = 0;
 };
 
 /// What a target has seen of the cost of its samples since the last tick.
@@ -35,8 +47,13 @@ struct Burden {
   Nanos on_worst_thread = 0;
   /// The part of that which a link may have stretched or squeezed.
   Nanos doubtful = 0;
+  /// The sum over the threads that were stopped one by one.
+  Nanos on_single_threads = 0;
+  /// Many more threads want a CPU than can have one.
+  bool is_crowded = false;
   Nanos longest = 0;
   Nanos program_cpu = 0;
+  ProcessTime process;
   Delays delays;
   /// Since the last burden that had one.
   std::optional<ProfilerTime> profiler;
@@ -50,6 +67,8 @@ class CostMeter {
  public:
   /// Gives what a tick costs the program, as far as a lower rate would lower that.
   Nanos add(const Burden& burden, Nanos elapsed);
+  /// Whether add() gives the average of recent ticks, as it does once it has a stub's CPU time.
+  bool gives_averages() const { return recent_.ticks > 0; }
   void publish(Facts& facts) const;
 
  private:
@@ -59,24 +78,39 @@ class CostMeter {
     double held = 0;
     double doubtful = 0;
     double program_cpu = 0;
+    double process_cpu = 0;
+    double process_time = 0;
     double profiler_cpu = 0;
+    double relay_waited = 0;
     double waited = 0;
     double steady_time = 0;
     double steady_waited = 0;
     double steady_stopped = 0;
+    double steady_usually_waited = 0;
 
     /// Scales these sums by `kept` first.
     void add(const Sums& more, double kept = 1);
     bool has_steady_thread() const { return steady_time > time / 2; }
+    double used_by_program() const { return process_time > 0 ? process_cpu / process_time * time : program_cpu; }
+    /// As if polls had covered all of `time`.
+    double in_all(double steady_part) const;
+    /// The wall-clock time in which the program would have used that much CPU time.
+    double time_for(double lost_cpu) const;
+    double round_trips() const;
     double really_held() const;
-    double lost() const;
+    double lost(int cpus) const;
+    double lost_on_one_cpu() const;
+    double lost_on_several(int cpus) const;
   };
+
+  int cpus() const;
 
   Sums total_;
   Sums since_reading_;
   /// Of the stretches in which the profiler did nothing but tick.
   Sums recent_;
   double tracing_ = 0;
+  uint64_t cpus_ = 0;
 };
 
 }  // namespace pmp

@@ -10,15 +10,20 @@ namespace pmp {
 ///
 /// The CPU time since the last sample would be the obvious weight, and is biased: it is larger late in a burst than
 /// early in it. So each sample gets the expected time, and the difference from the kernel's count is paid off slowly.
+/// If a steady share of the samples misses the thread, that alone would leave a debt at the end of the run. So the
+/// expected time is also scaled by how far it has fallen short until now.
 class Ledger {
  public:
-  void charge(Nanos used) { unaccounted_ += used; }
+  void charge(Nanos used) { since_sample_ += used; }
   /// The weight of a sample, given the CPU time that such a sample stands for on average.
   Nanos weigh(Nanos expected);
 
  private:
-  Nanos unaccounted_ = 0;  ///< CPU time used, less the weights given.
-  Nanos debt_ = 0;         ///< That, as it was at the last sample.
+  Nanos since_sample_ = 0;
+  // These are as of the last sample.
+  Nanos debt_ = 0;  ///< CPU time used, less the weights given.
+  double recent_used_ = 0;
+  double recent_expected_ = 0;
 };
 
 /// The ledgers of one process's threads that seldom run, such as the workers of a pool.

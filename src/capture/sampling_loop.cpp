@@ -13,6 +13,14 @@ bool is_run_over(const Target& target, const CaptureQueue& queue, const Control&
   return control.quits > 0 || control.enough || target.ended() || queue.full();
 }
 
+void settle(Target& target, CaptureQueue& queue) {
+  try {
+    target.settle();
+  } catch (const Error& error) {
+    queue.set(fact::kFailure, error.what());
+  }
+}
+
 /// Serves a target that picks its own ticks, and passes the user's wishes on.
 void follow(Target& target, CaptureQueue& queue, Nanos duration, Control& control) {
   // A link that never comes back must not keep a timed run from ending.
@@ -25,6 +33,7 @@ void follow(Target& target, CaptureQueue& queue, Nanos duration, Control& contro
       without_link += gap;
     }
   }
+  settle(target, queue);
 }
 
 class Loop {
@@ -54,7 +63,12 @@ class Loop {
     } catch (const Error& error) {
       queue_.set(fact::kFailure, error.what());
     }
-    publish(std::min(time(), options_.duration));
+    const Nanos duration = std::min(time(), options_.duration);
+    publish(duration);
+    // On a slow link, much of what the last ticks have cost is known only afterwards.
+    settle(target_, queue_);
+    costs_.add(queue_.take_burden(), std::max<Nanos>(duration - ticked_at_, 0));
+    queue_.note([&](Facts& facts) { costs_.publish(facts); });
   }
 
  private:
@@ -82,7 +96,7 @@ class Loop {
     target_.sample({tick.index, start - origin_, tick.span, next < options_.duration ? origin_ + next : kNever});
     const Burden burden = queue_.take_burden();
     const Nanos cost = costs_.add(burden, start - origin_ - std::exchange(ticked_at_, start - origin_));
-    if (burden.longest > 0 || ticks_ > 0) tick_clock_.report_cost(cost, now_() - start);
+    if (burden.longest > 0 || ticks_ > 0) tick_clock_.report_cost(cost, now_() - start, costs_.gives_averages());
     ++ticks_;
     budget_ticks_ += tick_clock_.limit() == TickClock::Limit::budget ? 1 : 0;
     link_ticks_ += tick_clock_.limit() == TickClock::Limit::link ? 1 : 0;
@@ -145,21 +159,12 @@ class Loop {
   int64_t link_ticks_ = 0;
 };
 
-void settle(Target& target, CaptureQueue& queue) {
-  try {
-    target.settle();
-  } catch (const Error& error) {
-    queue.set(fact::kFailure, error.what());
-  }
-}
-
 }  // namespace
 
 void sample_until_done(Target& target, CaptureQueue& queue, const SamplingOptions& options, Control& control,
                        const std::function<Nanos()>& clock) {
   target.picks_own_ticks() ? follow(target, queue, options.duration, control)
                            : Loop(target, queue, options, control, clock).run();
-  settle(target, queue);
 }
 
 void sample_once(Target& target, CaptureQueue& queue) {

@@ -51,11 +51,12 @@ void note_usage(CaptureQueue& queue, ThreadWatch& watch) {
   if (ThreadUsage used = watch.take_usage(); !used.usage.empty()) queue.put(std::move(used));
 }
 
-void ProcessUsage::update(CaptureQueue& queue, Nanos user, Nanos system) {
+std::optional<Nanos> ProcessUsage::update(CaptureQueue& queue, Nanos user, Nanos system) {
   const auto before = std::exchange(last_, Usage{user + system, user, system});
-  if (!before) return;
+  if (!before) return std::nullopt;
   queue.count(fact::kUserTime, user - before->user);
   queue.count(fact::kSystemTime, system - before->system);
+  return user + system - before->cpu;
 }
 
 void note_thread_end(CaptureQueue& queue, ThreadWatch& watch) {

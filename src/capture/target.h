@@ -51,8 +51,8 @@ constexpr Nanos kUsageEvery = kSecond;
 /// The CPU time of whole processes, which includes that of threads which ended before a poll saw them.
 class ProcessUsage {
  public:
-  /// The first totals, and the first after restart(), are only the baseline.
-  void update(CaptureQueue& queue, Nanos user, Nanos system);
+  /// Gives the CPU time since the last call. The first totals, and the first after restart(), are only the baseline.
+  std::optional<Nanos> update(CaptureQueue& queue, Nanos user, Nanos system);
   void restart() { last_.reset(); }
 
  private:

@@ -10,6 +10,8 @@ namespace {
 constexpr Nanos kParkedAfter = kSecond;
 constexpr size_t kParkedPollsPerTick = 24;
 constexpr uint64_t kSteadyAfter = 16;
+/// The CPU time after which a thread's waits so far are taken to be typical.
+constexpr Nanos kLongEnoughToKnow = 500 * kMillisecond;
 /// Of the averages over recent ticks: how much of the past each tick keeps.
 constexpr double kDecay = 0.9;
 constexpr double kSlowDecay = 0.97;
@@ -43,13 +45,16 @@ bool ThreadWatch::is_due(const Tick& tick, size_t parked_threads) {
   return turns <= 1 || !parked(tick) || (tick.index + static_cast<uint64_t>(tid_)) % turns == 0;
 }
 
-Nanos ThreadWatch::observe(const Tick& tick, const TaskStat& stat, const std::optional<SchedStat>& sched) {
+Nanos ThreadWatch::observe(const Tick& tick, const TaskStat& stat, const std::optional<SchedStat>& sched,
+                           std::optional<Nanos> read_at) {
   const Nanos ran = sched ? sched->ran : stat.cpu_time;
   // The counters go back when another thread's exec takes over this id.
   const Nanos used = needs_baseline_ || ran < ran_ ? 0 : ran - ran_;
+  if (sched && needs_baseline_ && polls_ == 0 && sched->ran > kLongEnoughToKnow)
+    usual_wait_share_ = ratio(sched->waited, sched->ran + sched->waited);
   if (sched && !needs_baseline_) {
     const Nanos waited = std::max<Nanos>(sched->waited - (sched_ ? sched_->waited : 0), 0);
-    note_delays(tick, stat.runnable(), used, waited);
+    note_delays(read_at.value_or(tick.time), stat, used, waited);
     if (used > 0) last_turn_at_ = tick.time;
     // The kernel adds a wait when it ends. A short one is for a thread that has cut in, such as pmp's own.
     if (waited > 2 * tick.span) last_wait_ = waited;
@@ -60,7 +65,7 @@ Nanos ThreadWatch::observe(const Tick& tick, const TaskStat& stat, const std::op
     recent_waited_ =
         recent_waited_ * kDecay + static_cast<double>(std::max<Nanos>(waited - std::exchange(excused_, 0), 0));
   }
-  runnable_since_ = sched && stat.runnable() && tick.span > 0 ? std::optional(tick.time) : std::nullopt;
+  runnable_since_ = sched && stat.runnable() ? std::optional(read_at.value_or(tick.time)) : std::nullopt;
   const Nanos more = used - std::exchange(extrapolated_, 0);
   if (!needs_baseline_) {
     usage_ += {used, std::max<Nanos>(stat.user_time() - counted_user_, 0),
@@ -75,13 +80,15 @@ Nanos ThreadWatch::observe(const Tick& tick, const TaskStat& stat, const std::op
   return more;
 }
 
-void ThreadWatch::note_delays(const Tick& tick, bool runnable, Nanos ran, Nanos waited) {
+void ThreadWatch::note_delays(Nanos read_at, const TaskStat& stat, Nanos ran, Nanos waited) {
   Delays more{waited};
-  if (runnable_since_ && runnable && tick.span > 0 && runnable_streak_ >= std::min(polls_, kSteadyAfter)) {
+  if (runnable_since_ && stat.runnable() && runnable_streak_ >= std::min(polls_, kSteadyAfter)) {
     // The counters lag, so one step may be negative. The next makes up for it.
-    const Nanos time = tick.time - *runnable_since_;
-    more = {waited, time, waited, std::max(time - ran, -kNever) - waited};
+    const Nanos time = read_at - *runnable_since_;
+    more = {waited, time, waited, std::max(time - ran, -kNever) - waited,
+            static_cast<Nanos>(usual_wait_share_ * static_cast<double>(time))};
   }
+  if (ran > 0) more.cpus = uint64_t{1} << (static_cast<unsigned>(stat.cpu) % 64);
   delays_ += more;
 }
 

@@ -49,8 +49,12 @@ class ThreadWatch {
   void keep_span(Nanos span) { span_ += span; }
   /// Whether `sched` proves that a thread that was asleep has not woken.
   bool slept_through(const std::optional<SchedStat>& sched) const { return sched && sched == sched_ && asleep_; }
-  /// Gives the CPU time since the last poll.
-  Nanos observe(const Tick& tick, const TaskStat& stat, const std::optional<SchedStat>& sched);
+  /// Gives the CPU time since the last poll. Polls that may come well after their ticks all have to say when the
+  /// files were read, on any one clock.
+  Nanos observe(const Tick& tick, const TaskStat& stat, const std::optional<SchedStat>& sched,
+                std::optional<Nanos> read_at = std::nullopt);
+  /// The next poll is the first since the clock was started, and its CPU time is not the run's.
+  bool needs_baseline() const { return needs_baseline_; }
   /// Whether the next poll can do without `schedstat`. Of a steady thread, only every eighth needs it.
   bool skips_sched();
   /// For such a poll: takes the thread to have run as it did before. The next observe() makes up for the error.
@@ -99,7 +103,7 @@ class ThreadWatch {
   };
 
   void note_poll(const Tick& tick, const TaskStat& stat, Nanos used);
-  void note_delays(const Tick& tick, bool runnable, Nanos ran, Nanos waited);
+  void note_delays(Nanos read_at, const TaskStat& stat, Nanos ran, Nanos waited);
   void choose_ledger(const Tick& tick, Nanos used);
   Ledger& ledger();
 
@@ -122,6 +126,7 @@ class ThreadWatch {
   double recent_runs_ = 0;
   double recent_stops_ = 0;
   Nanos excused_ = 0;
+  double usual_wait_share_ = 0;  ///< Of the time that it was runnable before the run.
 
   bool needs_baseline_;
   Nanos ran_ = 0;
@@ -129,7 +134,7 @@ class ThreadWatch {
   Nanos counted_system_ = 0;
   Nanos extrapolated_ = 0;  ///< Since `ran_` was read.
   uint64_t skipped_scheds_ = 0;
-  /// The tick of the last `schedstat`, if the thread has been runnable at each poll since.
+  /// The time of the last `schedstat`, if the thread has been runnable at each poll since.
   std::optional<Nanos> runnable_since_;
   Usage usage_;
   Delays delays_;

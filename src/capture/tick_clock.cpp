@@ -7,10 +7,10 @@ namespace pmp {
 TickClock::TickClock(double rate, std::optional<double> max_overhead, uint64_t seed)
     : asked_slot_(from_seconds(1 / rate)), max_overhead_(max_overhead), random_(seed), next_place_(draw()) {}
 
-void TickClock::report_cost(Nanos lost, Nanos busy) {
+void TickClock::report_cost(Nanos lost, Nanos busy, bool is_average) {
   constexpr uint64_t kMemory = 16;
   const double step = 1 / static_cast<double>(std::min(++costs_, kMemory));
-  lost_ += step * (static_cast<double>(lost) - lost_);
+  lost_ += (is_average ? 1 : step) * (static_cast<double>(lost) - lost_);
   // One stall says little about the next tick, and at a high rate it spans many.
   constexpr Nanos kShortestMemory = 25 * kMillisecond;
   const uint64_t memory = std::max(kMemory, static_cast<uint64_t>(kShortestMemory / asked_slot_));

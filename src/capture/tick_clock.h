@@ -23,8 +23,9 @@ class TickClock {
   Tick next(Nanos time);
   /// The time of the tick after that, unless something holds it up. kNever while the length of slots varies.
   Nanos foreseen() const;
-  /// What the last tick cost: the time that the program lost to it, and how long pmp was busy with it.
-  void report_cost(Nanos lost, Nanos busy);
+  /// What the last tick cost: the time that the program lost to it, and how long pmp was busy with it. A loss that is
+  /// an average already takes effect at once.
+  void report_cost(Nanos lost, Nanos busy, bool is_average = false);
   /// Keeps slots at least this long from now on.
   void limit_by_link(Nanos shortest_slot) { link_slot_ = shortest_slot; }
   Limit limit() const { return limit_; }

@@ -8,24 +8,37 @@ from bench.matrix import EXCUSES, Program, measure
 @pytest.mark.parametrize("name, cores, way", [("pool 200 150", 2, "local"), ("churn", 1, "agent")])
 def test_short_jobs_get_their_share(name: str, cores: int, way: str) -> None:
     with Program(name, cores) as program:
-        cell = measure(program, way, "ideal")
-    assert abs(cell.job["share"] - cell.job_share) < 0.15 and cell.report["samples"]["cpu_s"] > 0, str(cell)
+        run = measure(program, way, "ideal")
+    assert abs(run.job["share"] - run.job_share) < 0.15 and run.report["samples"]["cpu_s"] > 0, str(run)
+
+
+def test_short_lived_threads_are_sampled_on_every_cpu() -> None:
+    with Program("churn", 2) as program:
+        run = measure(program, "local", "ideal", 6)
+    assert run.report["samples"]["unsampled_s"] < 0.3 * run.report["samples"]["cpu_s"], str(run)
 
 
 def test_what_gdbserver_misses_is_said_and_allowed_for() -> None:
     with Program("pool 200 150", 2) as program:
-        cell = measure(program, "thread", "ideal", 2)
-    assert (cell.warnings & EXCUSES or abs(cell.job["share"] - cell.job_share) < 0.15) and cell.job["run_high"] > cell.job_share - 0.15, str(cell)
+        run = measure(program, "thread", "ideal", 2)
+    assert (run.warnings & EXCUSES or abs(run.job["share"] - run.job_share) < 0.15) and run.job["run_high"] > run.job_share - 0.15, str(run)
 
 
 def test_a_link_does_not_change_the_cost_that_is_reported() -> None:
     with Program("busy", 2) as program:
         for link in ("bunching", "1 Mbit/s"):
-            cell = measure(program, "batch", link, 2)
-            assert 0.05 < cell.report["stops"]["held_share"] / cell.report["stops"]["stub_cpu_share"] < 10, str(cell)
+            run = measure(program, "batch", link, 2)
+            assert 0.05 < run.report["stops"]["held_share"] / run.report["stops"]["stub_cpu_share"] < 10, str(run)
+
+
+@pytest.mark.parametrize("name, way, link", [("busy", "thread", "ssh"), ("pool 50 1500", "batch", "1 Mbit/s")])
+def test_replies_that_come_late_are_no_cost(name: str, way: str, link: str) -> None:
+    with Program(name, 1) as program:
+        run = measure(program, way, link, 2)
+    assert run.overhead < 2 * max(run.lost, run.report["stops"]["stub_cpu_share"]) + 0.1, str(run)
 
 
 def test_the_cost_of_tracing_new_threads_is_reported() -> None:
     with Program("churn", 1) as program:
-        cell = measure(program, "thread", "ideal", 2)
-    assert cell.overhead > cell.lost / 4 and cell.overhead > 0.03, str(cell)
+        run = measure(program, "thread", "ideal", 2)
+    assert run.overhead > run.lost / 4 and run.overhead > 0.03, str(run)

@@ -31,6 +31,17 @@ TEST_CASE("the samples of a thread make up for those that have missed it") {
   CHECK(ratio(weights, 2000 * kTickLength) == doctest::Approx(1).epsilon(0.01));
 }
 
+TEST_CASE("a thread that half of the samples miss has no debt left after a few dozen") {
+  Ledger ledger;
+  Nanos weights = 0;
+  for (int sample = 0; sample < 50; ++sample) {
+    ledger.charge(2 * kTickLength);
+    weights += ledger.weigh(kTickLength);
+  }
+  CHECK(ratio(weights, 100 * kTickLength) > 0.97);
+  CHECK(ratio(weights, 100 * kTickLength) < 1.01);
+}
+
 TEST_CASE("at a low rate, a thread with no samples is missed also beside a busy one") {
   Catalog catalog;
   catalog.threads.resize(2);
@@ -62,6 +73,51 @@ TEST_CASE("on a shared CPU, the profiler's own time is lost to the program") {
   tick.profiler = {3 * kMillisecond, ProfilerTime::Work::ticks};
   tick.delays = {2500 * kMicrosecond};
   CHECK(lost_share(tick) == doctest::Approx(0.3));
+}
+
+TEST_CASE("a reply that waits in the ssh server until after the resume is no hold") {
+  Burden tick;
+  tick.on_worst_thread = 2400 * kMicrosecond;
+  tick.doubtful = 100 * kMicrosecond;
+  tick.profiler = {300 * kMicrosecond, ProfilerTime::Work::ticks};
+  SUBCASE("the counters of a steady thread show it") {
+    tick.program_cpu = kTickLength - 300 * kMicrosecond;
+    tick.delays = {100 * kMicrosecond, kTickLength, 100 * kMicrosecond, 200 * kMicrosecond};
+  }
+  SUBCASE("the server's own show it") { tick.profiler->relay_waited = 2300 * kMicrosecond; }
+  CHECK(lost_share(tick) == doctest::Approx(0.03));
+}
+
+TEST_CASE("on one CPU, round trips add to gdbserver's time as far as no other thread fills them") {
+  Burden tick;
+  tick.on_worst_thread = kMillisecond;
+  tick.doubtful = kMicrosecond;
+  tick.profiler = {kMillisecond, ProfilerTime::Work::ticks};
+  tick.delays = {4 * kMillisecond, kTickLength, 4 * kMillisecond, kMillisecond, 0, 0b1};
+  tick.process = {8300 * kMicrosecond, kTickLength};
+  CHECK(lost_share(tick) == doctest::Approx(0.17));
+  tick.process.used = 5 * kMillisecond;  // Another program shares the CPU.
+  CHECK(lost_share(tick) == doctest::Approx(0.2).epsilon(0.001));
+}
+
+TEST_CASE("on several CPUs, only the waits beyond the usual ones are the profiler's doing") {
+  Burden tick;
+  tick.profiler = {kMillisecond, ProfilerTime::Work::ticks};
+  tick.program_cpu = 12 * kMillisecond;
+  tick.delays = {kMillisecond, kTickLength, kMillisecond, 0, 500 * kMicrosecond, 0b11};
+  CHECK(lost_share(tick) == doctest::Approx(0.5 / 12.5));
+  tick.delays.steady_usually_waited = 2 * kMillisecond;
+  CHECK(lost_share(tick) == 0);
+  tick.program_cpu = 19 * kMillisecond;  // No CPU was left for the profiler.
+  CHECK(lost_share(tick) == doctest::Approx(1.0 / 20));
+}
+
+TEST_CASE("in a crowd, the budget goes by what all threads lose together") {
+  Burden tick{.on_worst_thread = kMillisecond, .on_single_threads = 1200 * kMicrosecond};
+  tick.delays.cpus = 0b11;
+  CHECK(CostMeter().add(tick, kTickLength) == kMillisecond);
+  tick.is_crowded = true;
+  CHECK(CostMeter().add(tick, kTickLength) == 600 * kMicrosecond);
 }
 
 }  // namespace

@@ -36,7 +36,10 @@ class SimulatedRun : public Target {
     on_wait();
   }
 
-  void settle() override { settled = true; }
+  void settle() override {
+    on_settle();
+    settled = true;
+  }
   void restart_clock() override { ++clock_restarts; }
   bool ended() const override { return exited; }
   Nanos take_gap() override { return std::exchange(gap, 0); }
@@ -57,6 +60,7 @@ class SimulatedRun : public Target {
   CaptureQueue queue{1000};
   std::function<void()> on_sample = [] {};
   std::function<void()> on_wait = [] {};
+  std::function<void()> on_settle = [] {};
   Nanos hold = 10 * kMicrosecond;
   bool exited = false;
 
@@ -68,6 +72,29 @@ class SimulatedRun : public Target {
 };
 
 }  // namespace
+
+TEST_CASE_FIXTURE(SimulatedRun, "holds whose replies come after the run's end are checked against the counters too") {
+  hold = 0;
+  on_settle = [this] {
+    queue.put(Hold{.length = 2 * kSecond, .doubtful = 2 * kSecond});
+    queue.add_profiler_time({30 * kMillisecond});
+  };
+  const Facts facts = run();
+  CHECK(facts.number(fact::kHeldByReplies) == 2 * kSecond);
+  CHECK(facts.number(fact::kHeldByCounters) == 30 * kMillisecond);
+}
+
+TEST_CASE_FIXTURE(SimulatedRun, "a stub's CPU time lowers the rate from its first reading on") {
+  options.max_overhead = 0.1;
+  hold = 0;
+  on_sample = [this] {
+    queue.put(Hold{.length = 5 * kMillisecond, .doubtful = 5 * kMillisecond});
+    if (ticks.size() >= 4) queue.add_profiler_time({(ticks.size() == 4 ? 20 : 5) * kMillisecond});
+  };
+  run();
+  CHECK(ticks.at(3).span == kSlot);
+  CHECK(ticks.at(4).span >= 5 * kSlot);
+}
 
 TEST_CASE_FIXTURE(SimulatedRun, "a timed run has one tick in each slot") {
   const Facts facts = run();

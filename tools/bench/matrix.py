@@ -3,9 +3,11 @@
 import contextlib
 import itertools
 import json
+import math
 import os
 import re
 import signal
+import statistics
 import subprocess
 import tempfile
 import time
@@ -17,16 +19,22 @@ from bench.holds import BOARD, HOST, on_cpus
 from harness.processes import PMP, Json, Process, built, counts_in, gdbserver, wait_for, workload
 from harness.ssh import ssh_server
 
-PROGRAMS = ("busy", "daemon", "pool 4 1500", "pool 50 1500", "pool 200 150", "churn", "syscalls")
+PROGRAMS = ("busy", "bursts", "daemon", "pool 4 1500", "pool 50 1500", "pool 200 150", "churn", "syscalls")
 WAYS = ("local", "batch", "thread", "agent")
 # The arguments of delay_line.c.
 LINKS = {"ideal": (), "bunching": (0, 0, 2000), "jitter": (4000, 3000), "1 Mbit/s": (2000, 0, 0, 1000), "ssh": ()}
 BUDGET = 0.1
 EXCUSES = {"unseen-time", "syscall-bias"}
+MOST_RUNS = 12
+
+
+def tolerance(lost: float) -> float:
+    """How far the reported cost may be from the true one."""
+    return max(0.3 * lost, 0.01)
 
 
 @dataclass
-class Cell:
+class Run:
     """One run, and its truth."""
 
     name: str
@@ -34,6 +42,7 @@ class Cell:
     report: Json
     lost: float  # The share of its work that the program lost.
     job_share: float
+    drift: float  # By how much the program's pace differed between before and after the run.
 
     @property
     def overhead(self) -> float:
@@ -54,14 +63,14 @@ class Cell:
         return bool(self.job["run_low"] <= self.job_share <= self.job["run_high"])
 
     def knows_its_cost(self) -> bool:
-        return abs(self.overhead - self.lost) <= max(0.3 * self.lost, 0.01)
+        return abs(self.overhead - self.lost) <= tolerance(self.lost)
 
     def keeps_budget_or_says_why(self) -> bool:
         return self.lost <= 1.5 * BUDGET or "intrusive" in self.warnings
 
     def __str__(self) -> str:
         stops = self.report["stops"]
-        return (f"{self.name:42} {self.report['rate_hz']['achieved']:3.0f} Hz  lost {self.lost:5.1%}, said {self.overhead:5.1%}"
+        return (f"{self.name:42} {self.report['rate_hz']['achieved']:3.0f} Hz  drift {self.drift:4.1%}  lost {self.lost:5.1%}, said {self.overhead:5.1%}"
                 f"{' ' if self.knows_its_cost() else '!'}{' ' if self.keeps_budget_or_says_why() else '$'}"
                 f"(held {stops['held_share']:5.1%}, stub {stops.get('stub_cpu_share', 0):5.1%})  job {self.job_share:5.1%}, said {self.job['share']:5.1%} "
                 f"({self.job['run_low']:4.0%} to {self.job['run_high']:4.0%}){' ' if self.covers() else '!'} "
@@ -93,7 +102,7 @@ class Program(contextlib.ExitStack):
         with on_cpus(self.cpus):
             self.process = self.enter_context(workload("mix", *name.split()))
         self.counts_over(0.3)
-        self.pace_alone = pace_of(self.counts_over(2))
+        self.pace_before = pace_of(self.counts_over(1))
 
     def counts_over(self, seconds: float) -> dict[str, int]:
         for wait in (0, seconds):
@@ -107,7 +116,7 @@ def pace_of(counts: dict[str, int]) -> float:
     return counts["work"] / counts["time"]
 
 
-def measure(program: Program, way: str, link: str, seconds: float = 3) -> Cell:
+def measure(program: Program, way: str, link: str, seconds: float = 3) -> Run:
     """The truth is taken from when the recording begins, so the upload of the agent and the report are not in it."""
     pid = program.process.pid
     with contextlib.ExitStack() as stack:
@@ -122,27 +131,58 @@ def measure(program: Program, way: str, link: str, seconds: float = 3) -> Cell:
         profiled = program.counts_over(seconds)
         profiler.popen.wait(60)
         report = json.loads(output.read_text())
+    pace_after = pace_of(program.counts_over(1))
+    pace = (program.pace_before + pace_after) / 2
     name = f"{program.name}, {way}{'' if way == 'local' else ', ' + link}, {program.cores} core{'s' * (program.cores - 1)}"
-    return Cell(name, way, report, 1 - pace_of(profiled) / program.pace_alone, profiled["job"] / profiled["cpu"])
+    return Run(name, way, report, 1 - pace_of(profiled) / pace, profiled["job"] / profiled["cpu"], abs(pace_after - program.pace_before) / pace)
+
+
+class Cell:
+    """As many runs of one kind as it takes to know the true cost well enough. What pmp reports has no say in how many."""
+
+    def __init__(self, name: str, cores: int, way: str, link: str) -> None:
+        # These have a tick or two a second. In a short run, the truth would depend on which of them it includes.
+        is_slow = link == "1 Mbit/s" and way in ("batch", "thread") and name.startswith(("pool 50", "pool 200"))
+        self.runs: list[Run] = []
+        while not self.runs or (self.error_of_truth() > tolerance(self.lost()) / 3 and len(self.runs) < MOST_RUNS):
+            with Program(name, cores) as program:
+                self.runs.append(measure(program, way, link, 10 if is_slow else 3))
+        self.first = self.runs[0]
+
+    def lost(self) -> float:
+        return statistics.fmean(run.lost for run in self.runs)
+
+    def overhead(self) -> float:
+        return statistics.fmean(run.overhead for run in self.runs)
+
+    def error_of_truth(self) -> float:
+        """The standard error that comes from not knowing the pace which the program would have had."""
+        return math.hypot(*(run.drift / 2 for run in self.runs)) / len(self.runs)
+
+    def knows_its_cost(self) -> bool:
+        return abs(self.overhead() - self.lost()) <= tolerance(self.lost())
+
+    def __str__(self) -> str:
+        if len(self.runs) == 1:
+            return str(self.first)
+        return (f"{self.first}\n{'mean of ' + str(len(self.runs)):>45} runs:  lost {self.lost():5.1%} ± {self.error_of_truth():.1%}, "
+                f"said {self.overhead():5.1%}{'' if self.knows_its_cost() else '!'}")
 
 
 def matrix() -> None:
     """PMP_BENCH_CELLS can give patterns that a cell's name must match, with commas between them."""
     wanted = [word for word in os.environ.get("PMP_BENCH_CELLS", "").split(",") if word]
-    print(f"Each cell is a run of 3 s with the default budget of {BUDGET:.0%}. ! marks a wrong figure, and $ a broken budget.")
+    print(f"Each run has the default budget of {BUDGET:.0%}. ! marks a wrong figure, and $ a broken budget.")
     cells = []
-    for name, cores in itertools.product(PROGRAMS, (1, 2)):
-        chosen = [(way, link) for way, link in itertools.product(WAYS, LINKS) if (way != "local" or link == "ideal")
-                  and all(re.search(pattern, f"{name} {way} {link} {cores} core") for pattern in wanted)]
-        if chosen:
-            with Program(name, cores) as program:
-                for way, link in chosen:
-                    cells.append(measure(program, way, link))
-                    print(f"  {cells[-1]}", flush=True)
+    for name, cores, way, link in itertools.product(PROGRAMS, (1, 2), WAYS, LINKS):
+        if (way != "local" or link == "ideal") and all(re.search(pattern, f"{name} {way} {link} {cores} core") for pattern in wanted):
+            cells.append(Cell(name, cores, way, link))
+            print(f"  {cells[-1]}", flush=True)
     for way in WAYS:
-        own = [cell for cell in cells if cell.way == way]
-        print(f"{way:7} of {len(own)} cells: the overhead is right in {sum(cell.knows_its_cost() for cell in own)}, "
-              f"the budget holds or is explained in {sum(cell.keeps_budget_or_says_why() for cell in own)}, "
-              f"the interval covers in {sum(cell.covers() for cell in own)}, "
-              f"and a warning of bias stands in {sum(bool(cell.warnings & EXCUSES) for cell in own)}")
+        own = [cell for cell in cells if cell.first.way == way]
+        print(f"{way:7} of {len(own)} cells: the overhead is right in {sum(cell.knows_its_cost() for cell in own)} "
+              f"({sum(cell.first.knows_its_cost() for cell in own)} by their first run alone; {sum(len(cell.runs) > 1 for cell in own)} had more), "
+              f"the budget holds or is explained in every run of {sum(all(run.keeps_budget_or_says_why() for run in cell.runs) for cell in own)}, "
+              f"the first run's interval covers in {sum(cell.first.covers() for cell in own)}, "
+              f"and a warning of bias stands in {sum(bool(cell.first.warnings & EXCUSES) for cell in own)}")
     print()

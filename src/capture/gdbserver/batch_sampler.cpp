@@ -93,10 +93,14 @@ void BatchSampler::request_thread(const std::shared_ptr<Batch>& batch, size_t in
 
 void BatchSampler::sample(const Tick& tick) {
   constexpr size_t kMostInFlight = 64;
+  constexpr Nanos kQuickReplies = 20 * kMillisecond;
   Session& session = process_.session();
   Link& link = session.link();
   // As many as the link holds. More would only wait at the target, and stop it again as soon as it runs.
-  const size_t room = std::min(static_cast<size_t>(link.round_trip() / tick.span) + 2, kMostInFlight);
+  // A batch of many threads may fill a slow link for a second, so those go one by one unless the last was quick.
+  const bool may_fill_link = process_.threads().size() > kFewThreads && last_replies_ > kQuickReplies;
+  const size_t room =
+      may_fill_link ? 1 : std::min(static_cast<size_t>(link.round_trip() / tick.span) + 2, kMostInFlight);
   link.wait([&] { return in_flight_ < room; });
   if (session.job_stopped() || session.wait_status()) return;
 
@@ -147,6 +151,7 @@ void BatchSampler::finish(Batch& batch, Nanos resumed_at) {
   --in_flight_;
   session.end_hold();
   const Nanos hold = std::max(resumed_at - batch.began_at, kMicrosecond);
+  last_replies_ = hold;
   const Nanos doubtful = process_.stub_clock().checks_holds() ? hold : 0;
   process_.queue().put(Hold{StopCause::sample, Hold::kAllThreads, hold, batch.tick.time, "", session.pid(), doubtful});
   if (batch.program != session.execs()) return;

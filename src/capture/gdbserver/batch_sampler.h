@@ -31,7 +31,8 @@ class BatchSampler {
 
   RemoteProcess& process_;
   size_t in_flight_ = 0;
-  int reported_ = 0;  ///< The thread that the last batch's `?` named.
+  Nanos last_replies_ = kNever;  ///< From the first reply of the last batch's stop to that of its resume.
+  int reported_ = 0;             ///< The thread that the last batch's `?` named.
   uint64_t samples_ = 0;
   uint64_t misses_ = 0;
   uint64_t largest_guess_ = 0;

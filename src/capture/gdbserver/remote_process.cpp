@@ -80,9 +80,12 @@ void RemoteProcess::note_thread_usage() {
 void RemoteProcess::note_usage() {
   next_usage_ = now() + kUsageEvery * (session_.link().in_lockstep() ? 4 : 1);
   note_thread_usage();
-  session_.files().read(stat_fd_, 0, kLongestProcLine, [this](const std::optional<Bytes>& text) {
-    if (const auto stat = TaskStat::parse(text.value_or("")))
-      usage_.update(queue_, stat->user_time(), stat->system_time);
+  session_.files().read(stat_fd_, 0, kLongestProcLine, [this, asked_at = now()](const std::optional<Bytes>& text) {
+    const auto stat = TaskStat::parse(text.value_or(""));
+    if (!stat) return;
+    const Nanos elapsed = asked_at - std::exchange(usage_asked_at_, asked_at);
+    if (const auto used = usage_.update(queue_, stat->user_time(), stat->system_time))
+      queue_.add_process_time({*used, elapsed});
   });
 }
 
@@ -139,7 +142,9 @@ void RemoteProcess::read_state(const Tick& tick, const Thread& thread) {
   const auto state = std::make_shared<StateFiles>(StateFiles{tick});
   HostFiles& files = session_.files();
   // Where gdbserver shares the program's CPU, each request is taken from the program.
-  if (!thread->watch.skips_sched()) {
+  // But at a low rate, the run's cost would be known only long afterwards.
+  constexpr Nanos kLongSlot = 25 * kMillisecond;
+  if ((tick.span > kLongSlot && !session_.link().in_lockstep()) || !thread->watch.skips_sched()) {
     files.read(thread->schedstat_fd, 0, kLongestProcLine,
                [state](const std::optional<Bytes>& text) { state->schedstat = text.value_or(""); });
   }
@@ -155,7 +160,8 @@ void RemoteProcess::read_state(const Tick& tick, const Thread& thread) {
 void RemoteProcess::glance_at(const Tick& tick, const Thread& thread) {
   constexpr uint64_t kFullReadEvery = 8;
   const bool is_full_turn = (thread->glances++ + static_cast<uint64_t>(thread->watch.tid())) % kFullReadEvery == 0;
-  if (is_full_turn || thread->watch.busy() || !thread->sleep || thread->watch.stat().state == 'D')
+  if (is_full_turn || thread->watch.needs_baseline() || thread->watch.busy() || !thread->sleep ||
+      thread->watch.stat().state == 'D')
     return read_state(tick, thread);
   session_.files().read(
       thread->syscall_fd, 0, kLongestProcLine, [this, tick, thread](const std::optional<Bytes>& text) {
@@ -196,8 +202,9 @@ void RemoteProcess::observe(RemoteThread& thread, const StateFiles& state) {
   if (std::exchange(reported_threads_, stat->threads) != stat->threads) stub_clock_.note(ProfilerTime::Work::tracing);
   thread.runnable_in_a_row = stat->runnable() ? thread.runnable_in_a_row + 1 : 0;
   if (stat->start_stack != 0) start_stack_ = stat->start_stack;
-  const Nanos used = state.schedstat ? thread.watch.observe(state.tick, *stat, SchedStat::parse(*state.schedstat))
-                                     : thread.watch.extrapolate(state.tick, *stat);
+  const Nanos used = state.schedstat
+                         ? thread.watch.observe(state.tick, *stat, SchedStat::parse(*state.schedstat), state.asked_at)
+                         : thread.watch.extrapolate(state.tick, *stat);
   note_poll(queue_, thread.watch, used, wants(thread));
   if (thread.has_slept_unsafely) thread.watch.keep_own_ledger();
   thread.guard.observe(now(), *stat);

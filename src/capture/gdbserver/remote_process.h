@@ -83,6 +83,7 @@ class RemoteProcess {
     Tick tick;
     std::optional<Bytes> schedstat;  ///< Nothing if it was left out.
     Bytes syscall;
+    Nanos asked_at = now();
   };
 
   void list_threads(bool there_before);
@@ -106,6 +107,7 @@ class RemoteProcess {
   int stat_fd_ = HostFiles::kNone;
   ProcessUsage usage_;
   Nanos next_usage_ = 0;
+  Nanos usage_asked_at_ = 0;
   size_t reported_threads_ = 1;
   bool leader_gone_ = false;
   bool listing_ = false;

@@ -1,5 +1,7 @@
 #include "capture/gdbserver/stub_clock.h"
 
+#include <algorithm>
+
 #include "linux/proc_text.h"
 
 namespace pmp {
@@ -35,16 +37,21 @@ StubClock::StubClock(Session& session, CaptureQueue& queue) : session_(session),
 }
 
 void StubClock::read() {
-  next_reading_ = now() + (session_.link().in_lockstep() ? 2 * kSecond : 50 * kMillisecond);
+  // Until the first readings are in, nothing keeps the run within its budget.
+  constexpr Nanos kUsualPause = 50 * kMillisecond;
+  pause_ = session_.link().in_lockstep() ? 2 * kSecond : std::clamp(2 * pause_, kMillisecond, kUsualPause);
+  next_reading_ = now() + pause_;
   const ProfilerTime::Work work = std::exchange(work_, ProfilerTime::Work::ticks);
   for (ProcessClock& clock : clocks_) {
     session_.files().read(clock.fd, 0, kLongestStat, [this, work, &clock](const std::optional<Bytes>& text) {
       const std::optional<Nanos> total = cpu_time_in(text.value_or(""));
+      const Nanos waited = SchedStat::parse(text.value_or("")).value_or(SchedStat()).waited;
+      const Nanos waited_before = std::exchange(clock.waited, waited);
       const std::optional<Nanos> before = total ? std::exchange(clock.last, total) : std::nullopt;
       if (!total || !before || *total < *before) return;
       used_ += *total - *before;
       if (&clock != &clocks_.back()) return;
-      queue_.add_profiler_time({used_, work});
+      queue_.add_profiler_time({used_, work, clocks_.size() > 1 ? std::max<Nanos>(waited - waited_before, 0) : 0});
       queue_.count(fact::kStubCpuTime, std::exchange(used_, 0));
     });
   }

@@ -27,6 +27,7 @@ class StubClock {
   struct ProcessClock {
     int fd = HostFiles::kNone;
     std::optional<Nanos> last;
+    Nanos waited = 0;
   };
 
   Session& session_;
@@ -34,6 +35,7 @@ class StubClock {
   std::vector<ProcessClock> clocks_;
   Nanos used_ = 0;  ///< By those of a reading that have answered so far.
   Nanos next_reading_ = 0;
+  Nanos pause_ = 0;  ///< Between readings.
   ProfilerTime::Work work_ = ProfilerTime::Work::ticks;
 };
 

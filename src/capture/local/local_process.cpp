@@ -111,6 +111,7 @@ bool LocalProcess::observe(const Tick& tick, LocalThread& thread, bool& woke) {
 void LocalProcess::poll(const Tick& tick, std::vector<StopRequest>& requests) {
   const size_t parked = std::exchange(parked_, 0);
   const bool is_crowded = runnable_ > kCrowd && !options_.wall;
+  if (is_crowded) queue_.note_crowd();
   many_runnable_ = std::exchange(runnable_, 0) > kManyRunnable;
   reported_threads_ = 0;
   for (auto at = threads_.begin(); at != threads_.end();) {

@@ -14,6 +14,7 @@
 
 #include "base/error.h"
 #include "capture/local/local_process.h"
+#include "capture/local/nursery.h"
 #include "capture/local/preemptor.h"
 #include "capture/local/process_set.h"
 #include "capture/local/scheduling.h"
@@ -98,7 +99,7 @@ class LocalTarget final : public Target {
     last_tick_ = tick;
     collect();
     std::vector<StopRequest> requests;
-    runnable_ = 0;
+    requests.reserve(std::exchange(runnable_, 0));
     int highest_priority = 0;
     for (const LocalProcess* process : processes_.poll(tick, requests)) {
       highest_priority = std::max(highest_priority, process->highest_priority());
@@ -110,8 +111,8 @@ class LocalTarget final : public Target {
     // A real-time thread could come to the only CPU that is left to us.
     const std::set<int> busy_cpus =
         real_time == StopPlanner::RealTime::none ? steadily_used_cpus(requests) : std::set<int>();
-    const std::optional<int> nursery = cpu_of_new_threads(requests);
-    if (nursery && !options_.wall) drop_new_threads_elsewhere(requests);
+    nursery_.note(requests);
+    if (!options_.wall) nursery_.keep_those_on(sched_getcpu(), requests);
     // Not by the clock: while we waited for our CPU, the target had it.
     const Nanos spent = own_cpu_time() - cpu_before;
     const bool is_late = by_timer && was_kept_waiting(now() - alarm_, spent);
@@ -127,7 +128,7 @@ class LocalTarget final : public Target {
       previous->start(std::move(job));
     }
     cpus_.avoid(busy_cpus);
-    cpus_.stay_on(real_time == StopPlanner::RealTime::none ? nursery : std::nullopt);
+    cpus_.stay_on(real_time == StopPlanner::RealTime::none ? nursery_.draw_cpu() : std::nullopt);
     if (first_cpu != StopJob::kAnyCpu) watch_frequency(first_cpu);
     if (now() >= next_cpu_reading_) note_own_cpu_time();
     if (chosen_ != nullptr && chosen_->ended()) note_end();
@@ -223,28 +224,6 @@ class LocalTarget final : public Target {
   StopPlanner::RealTime real_time_threads() const {
     if (unbeaten_priority_ > 0) return StopPlanner::RealTime::above_pmp;
     return priority_ > 1 ? StopPlanner::RealTime::below_pmp : StopPlanner::RealTime::none;
-  }
-
-  /// A thread that lives for a fraction of a millisecond is gone before a stop from another CPU gets to it. While there
-  /// are such threads, pmp waits for its ticks on their CPU, so that its timer freezes them.
-  std::optional<int> cpu_of_new_threads(const std::vector<StopRequest>& requests) {
-    constexpr double kKeptPerTick = 0.99;
-    constexpr double kLeastSightings = 2.5;
-    const auto found =
-        std::ranges::find_if(requests, [](const StopRequest& each) { return each.is_new && !each.was_asleep; });
-    new_thread_sightings_ = new_thread_sightings_ * kKeptPerTick + (found != requests.end() ? 1 : 0);
-    if (found != requests.end()) new_thread_cpu_ = found->cpu;
-    return new_thread_sightings_ > kLeastSightings ? std::optional(new_thread_cpu_) : std::nullopt;
-  }
-
-  /// On another CPU, the stop would find such a thread only late in its life, if at all. It is better to have no
-  /// sample, which the report then says, than one that is wrong without a word.
-  static void drop_new_threads_elsewhere(std::vector<StopRequest>& requests) {
-    std::erase_if(requests, [here = sched_getcpu()](const StopRequest& each) {
-      const bool is_too_young = each.is_new && each.cpu != here && each.sched && each.sched->ran < kMillisecond;
-      if (is_too_young) each.thread->stop_pending = false;
-      return is_too_young;
-    });
   }
 
   /// A real-time thread would starve a stopper on its CPU, perhaps while that holds another thread.
@@ -343,8 +322,7 @@ class LocalTarget final : public Target {
   std::optional<Nanos> cpu_before_sleep_;
   bool chosen_policy_ = has_chosen_policy();
   size_t runnable_ = 0;
-  double new_thread_sightings_ = 0;
-  int new_thread_cpu_ = 0;
+  Nursery nursery_{static_cast<uint32_t>(now())};
   bool in_real_time_for_many_ = false;
   int priority_ = 1;
   int unbeaten_priority_ = 0;

@@ -22,7 +22,9 @@ std::vector<StopJob> StopPlanner::group(std::vector<StopRequest> requests, const
     const auto shared = std::find_if(jobs.begin(), jobs.end(), [&](const StopJob& job) {
       return job.cpu == cpu && (!options_.wall || (asleep && job.stops[0].request.condition == Condition::none));
     });
-    (shared != jobs.end() ? *shared : jobs.emplace_back(StopJob{cpu})).stops.push_back({std::move(request)});
+    StopJob& job = shared != jobs.end() ? *shared : jobs.emplace_back(StopJob{cpu});
+    if (job.stops.size() == kManyRunnable) job.stops.reserve(requests.size());
+    job.stops.push_back({std::move(request)});
   }
   // On our own CPU, the timer of this tick has picked the moment already. That lasts until we wait for another job.
   std::stable_partition(jobs.begin(), jobs.end(), [&](const StopJob& job) { return job.cpu == situation.here; });
