@@ -64,6 +64,14 @@ static void make_calls(void) {
   base_time += used - used * in_calls / in_all;
 }
 
+/// Steps of the golden ratio give pauses of all lengths, and yet a steady pace.
+static long pause_of_about(long microseconds) {
+  static _Thread_local uint32_t step;
+  step = step == 0 ? (uint32_t)gettid() : step + 1;
+  const uint32_t place = step * 2654435769U;
+  return microseconds / 2 + (long)((uint64_t)microseconds * place >> 32U);
+}
+
 /// As a daemon does, it waits for the rest of the time if a stop has interrupted it.
 static void wait_in_epoll(int poller, long microseconds) {
   struct epoll_event event;
@@ -73,11 +81,10 @@ static void wait_in_epoll(int poller, long microseconds) {
 }
 
 static void* work(void* sleeps_in_epoll) {
-  unsigned seed = (unsigned)gettid();
   const int poller = sleeps_in_epoll ? epoll_create1(0) : -1;
   pthread_setname_np(pthread_self(), "worker");
   while (!finished) {
-    const long pause = usual_pause * (50 + rand_r(&seed) % 100) / 100;
+    const long pause = pause_of_about(usual_pause);
     sleeps_in_epoll ? wait_in_epoll(poller, pause) : (void)usleep((useconds_t)pause);
     do_job(job_length);
   }
@@ -111,7 +118,7 @@ static void do_some_work(const char* kind) {
   } else if (strcmp(kind, "bursts") == 0) {
     base_load(2800);
     do_job(1200);
-    usleep(6000);
+    usleep((useconds_t)pause_of_about(6000));
   } else {
     base_load(700);
     if (strcmp(kind, "busy") == 0) job(300, 0);

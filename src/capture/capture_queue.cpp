@@ -18,8 +18,10 @@ void CaptureQueue::put(Snapshot snapshot) {
 void CaptureQueue::put(Hold hold) {
   const std::scoped_lock lock(mutex_);
   if (hold.cause == StopCause::sample) {
-    held_[hold.tid].first += hold.length;
-    held_[hold.tid].second += hold.doubtful;
+    Held& held = held_[hold.tid];
+    held.length += hold.length;
+    held.doubtful += hold.doubtful;
+    held.asleep += static_cast<Nanos>(hold.asleep * static_cast<double>(hold.length));
   }
   if (hold.cause == StopCause::sample || hold.cause == StopCause::lost_link)
     burden_.longest = std::max(burden_.longest, hold.length);
@@ -89,16 +91,20 @@ Facts CaptureQueue::facts() const {
 
 Burden CaptureQueue::take_burden() {
   const std::scoped_lock lock(mutex_);
-  std::pair<Nanos, Nanos> on_all;
-  std::pair<Nanos, Nanos> on_one;
+  Held on_all;
+  Held on_one;
+  Nanos most_awake = 0;
   for (const auto& [tid, held] : held_) {
-    auto& worst = tid == Hold::kAllThreads ? on_all : on_one;
-    worst = std::max(worst, held);
-    if (tid != Hold::kAllThreads) burden_.on_single_threads += held.first;
+    Held& worst = tid == Hold::kAllThreads ? on_all : on_one;
+    if (held.length > worst.length) worst = held;
+    if (tid == Hold::kAllThreads) continue;
+    burden_.on_single_threads += held.length;
+    most_awake = std::max(most_awake, held.length - held.asleep);
   }
   held_.clear();
-  burden_.on_worst_thread = on_all.first + on_one.first;
-  burden_.doubtful = on_all.second + on_one.second;
+  burden_.on_worst_thread = on_all.length + on_one.length;
+  burden_.doubtful = on_all.doubtful + on_one.doubtful;
+  burden_.asleep = on_all.asleep + on_one.length - most_awake;
   burden_.program_cpu = cpu_time_ - std::exchange(cpu_time_taken_, cpu_time_);
   return std::exchange(burden_, {});
 }

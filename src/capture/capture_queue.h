@@ -66,6 +66,13 @@ class CaptureQueue {
   StackHints& hints() { return hints_; }
 
  private:
+  /// The holds for samples since the last burden.
+  struct Held {
+    Nanos length = 0;
+    Nanos doubtful = 0;
+    Nanos asleep = 0;
+  };
+
   mutable std::mutex mutex_;
   Batch batch_;
   Facts facts_;
@@ -74,8 +81,7 @@ class CaptureQueue {
   size_t most_bytes_;
   std::atomic<uint64_t> samples_ = 0;
   std::atomic<Nanos> cpu_time_ = 0;
-  /// By thread: the holds for samples, and their doubtful part.
-  std::unordered_map<int, std::pair<Nanos, Nanos>> held_;
+  std::unordered_map<int, Held> held_;  ///< By thread.
   Burden burden_;
   Nanos cpu_time_taken_ = 0;
   StackHints hints_;

@@ -17,9 +17,9 @@ Delays& Delays::operator+=(const Delays& more) {
 
 void CostMeter::Sums::add(const Sums& more, double kept) {
   for (const auto part :
-       {&Sums::ticks, &Sums::time, &Sums::held, &Sums::doubtful, &Sums::program_cpu, &Sums::process_cpu,
-        &Sums::process_time, &Sums::profiler_cpu, &Sums::relay_waited, &Sums::waited, &Sums::steady_time,
-        &Sums::steady_waited, &Sums::steady_stopped, &Sums::steady_usually_waited}) {
+       {&Sums::ticks, &Sums::time, &Sums::held, &Sums::doubtful, &Sums::ticks_with_holds, &Sums::ticks_asleep,
+        &Sums::program_cpu, &Sums::process_cpu, &Sums::process_time, &Sums::profiler_cpu, &Sums::relay_waited,
+        &Sums::waited, &Sums::steady_time, &Sums::steady_waited, &Sums::steady_stopped, &Sums::steady_usually_waited}) {
     this->*part = this->*part * kept + more.*part;
   }
 }
@@ -41,16 +41,20 @@ double CostMeter::Sums::really_held() const {
   // Apart from round trips, a thread is held for about as long as gdbserver works on its stop.
   if (has_steady_thread())
     return std::clamp(steady_stopped / steady_time * time, profiler_cpu / 16, held + 2 * profiler_cpu);
-  const bool too_long = held - round_trips() > 2 * profiler_cpu;
+  const bool too_long = held - round_trips() > 1.25 * profiler_cpu;
   const bool too_short = held == doubtful && doubtful < profiler_cpu / 3;
   return too_long || too_short ? round_trips() + profiler_cpu : held;
+}
+
+double CostMeter::Sums::held_awake() const {
+  return has_steady_thread() ? really_held() : really_held() * (1 - ratio(ticks_asleep, ticks_with_holds));
 }
 
 double CostMeter::Sums::lost(int cpus) const {
   if (has_steady_thread()) return cpus > 1 ? lost_on_several(cpus) : lost_on_one_cpu();
   // Outside of stops, the profiler can only have taken time in which a thread waited for a CPU.
-  const double stopped = really_held();
-  return std::max(stopped, time_for(std::min(stopped + waited, profiler_cpu)));
+  const double awake = std::min(ratio(used_by_program() + profiler_cpu, time), 1.0);
+  return std::max(held_awake(), time_for(std::min(held_awake() + waited, profiler_cpu * awake)));
 }
 
 // In these two, only the waits of steady threads count. A thread that sleeps between its jobs makes up for a wait.
@@ -88,6 +92,8 @@ Nanos CostMeter::add(const Burden& burden, Nanos elapsed) {
                   .time = real(elapsed),
                   .held = real(burden.on_worst_thread),
                   .doubtful = real(burden.doubtful),
+                  .ticks_with_holds = burden.on_worst_thread > 0 ? 1.0 : 0.0,
+                  .ticks_asleep = ratio(burden.asleep, burden.on_worst_thread),
                   .program_cpu = real(burden.program_cpu),
                   .process_cpu = real(burden.process.used),
                   .process_time = real(burden.process.elapsed),
@@ -107,7 +113,7 @@ Nanos CostMeter::add(const Burden& burden, Nanos elapsed) {
     if (profiler.work == ProfilerTime::Work::tracing) tracing_ += tick.profiler_cpu;
     since_reading_ = {};
   }
-  if (gives_averages()) return std::llround(recent_.lost(cpus()) / recent_.ticks);
+  if (gives_averages()) return std::llround(std::max(recent_.lost(cpus()), recent_.really_held()) / recent_.ticks);
   // In a crowd another thread is held at each tick, and the loss is spread over all of them.
   const Nanos on_one = burden.on_worst_thread - burden.doubtful;
   return burden.is_crowded ? std::min(on_one, burden.on_single_threads / cpus()) : on_one;
@@ -115,11 +121,12 @@ Nanos CostMeter::add(const Burden& burden, Nanos elapsed) {
 
 void CostMeter::publish(Facts& facts) const {
   const auto whole = [](double time) { return std::llround(std::clamp(time, 0.0, static_cast<double>(kNever))); };
-  const double certain = total_.doubtful == 0 ? total_.held : std::min(total_.round_trips(), total_.really_held());
+  const double certain = total_.doubtful == 0 ? total_.held : std::min(total_.round_trips(), total_.held_awake());
   facts.set(fact::kLostTime, whole(std::max(total_.lost(cpus()), tracing_ + certain)));
   if (total_.waited > 0) facts.set(fact::kWaitTime, whole(total_.waited));
   if (tracing_ > 0) facts.set(fact::kTracingTime, whole(tracing_));
   if (total_.doubtful == 0) return;
+  facts.set(fact::kHeldAsleep, whole(total_.really_held() - total_.held_awake()));
   facts.set(fact::kHeldByReplies, whole(total_.held));
   facts.set(fact::kHeldByCounters, whole(total_.really_held()));
 }

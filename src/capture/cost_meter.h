@@ -47,6 +47,8 @@ struct Burden {
   Nanos on_worst_thread = 0;
   /// The part of that which a link may have stretched or squeezed.
   Nanos doubtful = 0;
+  /// The part in which the threads would have slept anyway.
+  Nanos asleep = 0;
   /// The sum over the threads that were stopped one by one.
   Nanos on_single_threads = 0;
   /// Many more threads want a CPU than can have one.
@@ -65,7 +67,8 @@ struct Burden {
 /// in bunches, or draws them out.
 class CostMeter {
  public:
-  /// Gives what a tick costs the program, as far as a lower rate would lower that.
+  /// Gives what a tick costs the program, as far as a lower rate would lower that. Here the holds of sleepers count
+  /// in full, since many of them would move the program's bursts of work to the times between ticks.
   Nanos add(const Burden& burden, Nanos elapsed);
   /// Whether add() gives the average of recent ticks, as it does once it has a stub's CPU time.
   bool gives_averages() const { return recent_.ticks > 0; }
@@ -77,6 +80,9 @@ class CostMeter {
     double time = 0;
     double held = 0;
     double doubtful = 0;
+    // Counted in ticks, since replies are no measure of the holds' lengths.
+    double ticks_with_holds = 0;
+    double ticks_asleep = 0;
     double program_cpu = 0;
     double process_cpu = 0;
     double process_time = 0;
@@ -98,6 +104,7 @@ class CostMeter {
     double time_for(double lost_cpu) const;
     double round_trips() const;
     double really_held() const;
+    double held_awake() const;
     double lost(int cpus) const;
     double lost_on_one_cpu() const;
     double lost_on_several(int cpus) const;

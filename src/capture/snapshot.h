@@ -78,6 +78,8 @@ struct Hold {
   int pid = 0;
   /// The part of `length` that was timed by a stub's replies, and may be the link's doing.
   Nanos doubtful = 0;
+  /// The share of it in which the thread would have slept anyway.
+  double asleep = 0;
 };
 
 /// The CPU time that a thread has used since the last such report.

@@ -10,8 +10,9 @@ namespace {
 constexpr Nanos kParkedAfter = kSecond;
 constexpr size_t kParkedPollsPerTick = 24;
 constexpr uint64_t kSteadyAfter = 16;
-/// The CPU time after which a thread's waits so far are taken to be typical.
-constexpr Nanos kLongEnoughToKnow = 500 * kMillisecond;
+/// The CPU time after which a thread's waits and bursts so far are taken to be typical.
+constexpr Nanos kWaitsKnownAfter = 500 * kMillisecond;
+constexpr Nanos kBurstsKnownAfter = 10 * kMillisecond;
 /// Of the averages over recent ticks: how much of the past each tick keeps.
 constexpr double kDecay = 0.9;
 constexpr double kSlowDecay = 0.97;
@@ -25,6 +26,20 @@ double ThreadWatch::served() const {
 }
 
 bool ThreadWatch::steady() const { return runnable_streak_ >= kSteadyAfter; }
+
+double ThreadWatch::sleeps_through(Nanos hold) const {
+  if (total_used_ <= 0) return 1;
+  const double sleep = whole_burst() * std::max(total_time_ / total_used_ - 1, 0.0);
+  const auto length = static_cast<double>(hold);
+  // The stop comes at any point of the sleep.
+  return length < sleep ? 1 - length / sleep / 2 : ratio(sleep / 2, length);
+}
+
+double ThreadWatch::share_skipped(Nanos lateness, const Tick& tick) const {
+  const double seen_running =
+      static_cast<double>(runnable_streak_ - std::min<uint64_t>(runnable_streak_, 1)) * static_cast<double>(tick.span);
+  return std::min(ratio(lateness, std::max(whole_burst(), seen_running)), 1.0);
+}
 
 bool ThreadWatch::parked(const Tick& tick) const { return polls_ > 0 && tick.time - active_at_ > kParkedAfter; }
 
@@ -50,8 +65,8 @@ Nanos ThreadWatch::observe(const Tick& tick, const TaskStat& stat, const std::op
   const Nanos ran = sched ? sched->ran : stat.cpu_time;
   // The counters go back when another thread's exec takes over this id.
   const Nanos used = needs_baseline_ || ran < ran_ ? 0 : ran - ran_;
-  if (sched && needs_baseline_ && polls_ == 0 && sched->ran > kLongEnoughToKnow)
-    usual_wait_share_ = ratio(sched->waited, sched->ran + sched->waited);
+  const bool is_first = needs_baseline_ && polls_ == 0;
+  if (is_first && sched && ran > kWaitsKnownAfter) usual_wait_share_ = ratio(sched->waited, sched->ran + sched->waited);
   if (sched && !needs_baseline_) {
     const Nanos waited = std::max<Nanos>(sched->waited - (sched_ ? sched_->waited : 0), 0);
     note_delays(read_at.value_or(tick.time), stat, used, waited);
@@ -76,6 +91,7 @@ Nanos ThreadWatch::observe(const Tick& tick, const TaskStat& stat, const std::op
   sched_ = sched;
   counted_user_ = stat.user_time();
   counted_system_ = stat.system_time;
+  if (is_first && ran > kBurstsKnownAfter) burst_before_ = usual_burst();
   note_poll(tick, stat, more);
   return more;
 }

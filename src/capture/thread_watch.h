@@ -33,6 +33,10 @@ class ThreadWatch {
   Nanos usual_burst() const {
     return sched_ ? static_cast<Nanos>(static_cast<uint64_t>(sched_->ran) / sched_->runs) : 0;
   }
+  /// The share of a `hold` that it would have slept through, if the stop found it asleep.
+  double sleeps_through(Nanos hold) const;
+  /// The share of its present burst of work that a stop skips if it comes so late.
+  double share_skipped(Nanos lateness, const Tick& tick) const;
   /// It has not run for a while.
   bool parked(const Tick& tick) const;
 
@@ -104,6 +108,8 @@ class ThreadWatch {
 
   void note_poll(const Tick& tick, const TaskStat& stat, Nanos used);
   void note_delays(Nanos read_at, const TaskStat& stat, Nanos ran, Nanos waited);
+  /// Unlike usual_burst(), from before pmp's stops cut the bursts into pieces, if that is known.
+  double whole_burst() const { return static_cast<double>(burst_before_ > 0 ? burst_before_ : usual_burst()); }
   void choose_ledger(const Tick& tick, Nanos used);
   Ledger& ledger();
 
@@ -126,6 +132,7 @@ class ThreadWatch {
   double recent_runs_ = 0;
   double recent_stops_ = 0;
   Nanos excused_ = 0;
+  Nanos burst_before_ = 0;
   double usual_wait_share_ = 0;  ///< Of the time that it was runnable before the run.
 
   bool needs_baseline_;

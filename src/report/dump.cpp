@@ -156,7 +156,8 @@ Bytes write_dump_json(Report& report, const Style& /*style*/) {
 
 void drop_statistical_warnings(Report& report) {
   std::erase_if(report.warnings, [](const Warning& warning) {
-    return warning.is_one_of({warning::kFewSamples, warning::kSyscallBias, warning::kUnknownFrames});
+    return warning.is_one_of(
+        {warning::kFewSamples, warning::kSyscallBias, warning::kLateStops, warning::kUnknownFrames});
   });
 }
 

@@ -24,6 +24,14 @@ def test_what_gdbserver_misses_is_said_and_allowed_for() -> None:
     assert (run.warnings & EXCUSES or abs(run.job["share"] - run.job_share) < 0.15) and run.job["run_high"] > run.job_share - 0.15, str(run)
 
 
+def test_stops_that_miss_the_start_of_bursts_are_said_and_allowed_for() -> None:
+    with Program("bursts", 1) as program:
+        run = measure(program, "thread", "ssh", 4)
+    assert run.warnings & EXCUSES or abs(run.job["share"] - run.job_share) < 0.2, str(run)
+    assert run.job["run_low"] - 0.1 < run.job_share < run.job["run_high"] + 0.1, str(run)
+    assert run.overhead < 0.9 * run.report["stops"]["held_share"] + run.report["stops"]["stub_cpu_share"] / 2, str(run)
+
+
 def test_a_link_does_not_change_the_cost_that_is_reported() -> None:
     with Program("busy", 2) as program:
         for link in ("bunching", "1 Mbit/s"):

@@ -4,6 +4,7 @@
 
 #include "capture/cost_meter.h"
 #include "capture/ledger.h"
+#include "capture/thread_watch.h"
 #include "made_profile.h"
 #include "report/model/accounts.h"
 
@@ -110,6 +111,38 @@ TEST_CASE("on several CPUs, only the waits beyond the usual ones are the profile
   CHECK(lost_share(tick) == 0);
   tick.program_cpu = 19 * kMillisecond;  // No CPU was left for the profiler.
   CHECK(lost_share(tick) == doctest::Approx(1.0 / 20));
+}
+
+TEST_CASE("a hold that a thread sleeps through counts for the budget, but is no loss") {
+  Burden tick{.on_worst_thread = kMillisecond, .doubtful = kMicrosecond, .asleep = 600 * kMicrosecond};
+  tick.profiler = {100 * kMicrosecond, ProfilerTime::Work::ticks};
+  CHECK(lost_share(tick) == doctest::Approx(0.04));
+  CHECK(CostMeter().add(tick, kTickLength) == kMillisecond);
+}
+
+TEST_CASE("a thread's bursts before the run say what a late stop skips, and what a hold takes from its sleep") {
+  ThreadWatch watch(1, 1, true);
+  TaskStat asleep;
+  asleep.state = 'S';
+  const Tick tick{1, kSecond, kTickLength};
+  watch.observe({}, asleep, SchedStat{400 * kMillisecond, 0, 100});
+  watch.observe(tick, asleep, SchedStat{800 * kMillisecond, 0, 500});
+  CHECK(watch.share_skipped(kMillisecond, tick) == doctest::Approx(0.25));
+  CHECK(watch.share_skipped(kSecond, tick) == 1);
+  // It sleeps for 6 ms at a time.
+  CHECK(watch.sleeps_through(3 * kMillisecond) == doctest::Approx(0.75));
+  CHECK(watch.sleeps_through(12 * kMillisecond) == doctest::Approx(0.25));
+}
+
+TEST_CASE("late stops put the samples of a thread in doubt, unless it never sleeps") {
+  Catalog catalog;
+  catalog.threads.resize(2);
+  Profile profile = made_profile(catalog, {}, 300, kTickLength);
+  profile.facts.set(fact::kLateTime, 400 * kMillisecond);
+  const std::vector<SampledTime> sampled{{3e9, 3e9}, {1e9, 1e9}};
+  CHECK(Accounts(profile, sampled, std::nullopt).misplaced_share == doctest::Approx(0.1));
+  CHECK(Accounts(profile, sampled, std::vector<Id>{0}).misplaced_share == 0);
+  CHECK(Accounts(profile, sampled, std::vector<Id>{1}).misplaced_share == doctest::Approx(0.4));
 }
 
 TEST_CASE("in a crowd, the budget goes by what all threads lose together") {

@@ -24,8 +24,8 @@ WAYS = ("local", "batch", "thread", "agent")
 # The arguments of delay_line.c.
 LINKS = {"ideal": (), "bunching": (0, 0, 2000), "jitter": (4000, 3000), "1 Mbit/s": (2000, 0, 0, 1000), "ssh": ()}
 BUDGET = 0.1
-EXCUSES = {"unseen-time", "syscall-bias"}
-MOST_RUNS = 12
+EXCUSES = {"unseen-time", "syscall-bias", "late-stops"}
+MOST_RUNS = 8
 
 
 def tolerance(lost: float) -> float:
@@ -88,7 +88,11 @@ def reaching(link: str, cpus: set[int]) -> Iterator[tuple[object, ...]]:
                 address, _ = stack.enter_context(gdbserver(options=("--multi",)))
         if LINKS[link]:
             with on_cpus(HOST):
-                address = "127.0.0.1:" + stack.enter_context(Process(built("delay_line"), address.rpartition(":")[2], *LINKS[link])).line()
+                line = stack.enter_context(Process(built("delay_line"), address.rpartition(":")[2], *LINKS[link]))
+            # A real link does not have to wait for the program's CPU.
+            with contextlib.suppress(PermissionError):
+                os.sched_setscheduler(line.pid, os.SCHED_FIFO, os.sched_param(1))
+            address = "127.0.0.1:" + line.line()
         yield (address, "--ssh", client) if link == "ssh" else (address,)
 
 

@@ -153,7 +153,10 @@ void BatchSampler::finish(Batch& batch, Nanos resumed_at) {
   const Nanos hold = std::max(resumed_at - batch.began_at, kMicrosecond);
   last_replies_ = hold;
   const Nanos doubtful = process_.stub_clock().checks_holds() ? hold : 0;
-  process_.queue().put(Hold{StopCause::sample, Hold::kAllThreads, hold, batch.tick.time, "", session.pid(), doubtful});
+  const auto is_awake = [](const Batch::Part& part) { return part.thread->watch.stat().runnable(); };
+  const double asleep = std::ranges::any_of(batch.parts, is_awake) ? 0 : 1;
+  process_.queue().put(
+      Hold{StopCause::sample, Hold::kAllThreads, hold, batch.tick.time, "", session.pid(), doubtful, asleep});
   if (batch.program != session.execs()) return;
 
   process_.note_stop_of_all();

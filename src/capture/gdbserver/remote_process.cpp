@@ -1,6 +1,7 @@
 #include "capture/gdbserver/remote_process.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/thread_choice.h"
 #include "capture/policy.h"
@@ -171,6 +172,7 @@ void RemoteProcess::glance_at(const Tick& tick, const Thread& thread) {
         const auto& known = thread->sleep;
         const bool same = sleep && known && sleep->syscall == known->syscall && sleep->pc == known->pc &&
                           sleep->sp == known->sp && !is_read(arch(), *sleep);
+        thread->polled_at = now();
         runs || same ? thread->watch.glance(runs) : read_state(tick, thread);
       });
 }
@@ -200,6 +202,7 @@ void RemoteProcess::observe(RemoteThread& thread, const StateFiles& state) {
   memory_.note_state(thread.watch.stat(), *stat);
   note_real_time(queue_, thread.watch.stat(), *stat);
   if (std::exchange(reported_threads_, stat->threads) != stat->threads) stub_clock_.note(ProfilerTime::Work::tracing);
+  thread.polled_at = now();
   thread.runnable_in_a_row = stat->runnable() ? thread.runnable_in_a_row + 1 : 0;
   if (stat->start_stack != 0) start_stack_ = stat->start_stack;
   const Nanos used = state.schedstat
@@ -296,12 +299,18 @@ void RemoteProcess::infer_sample(RemoteThread& thread, const Tick& tick, Nanos s
   memory_.submit(std::move(snapshot));
 }
 
-void RemoteProcess::submit(RemoteThread& thread, Snapshot snapshot, Nanos span) {
+void RemoteProcess::submit(RemoteThread& thread, Snapshot snapshot, Nanos span, Nanos unseen) {
   snapshot.arch = &arch();
   snapshot.from_other_cpu = stops_from_other_cpu_;
   if (!locks_) snapshot.lock.reset();
   if (snapshot.lock) locks_->fill(*snapshot.lock);
   snapshot.weight = take_weight(thread.watch, options_, span);
+  if (snapshot.running) {
+    // A thread that has just woken keeps gdbserver from its CPU, so the stop comes later in the burst than its tick.
+    const Nanos lateness = unseen + stub_clock_.waited() / ++running_samples_;
+    const double skipped = thread.watch.share_skipped(lateness, snapshot.tick);
+    queue_.count(fact::kLateTime, std::llround(skipped * static_cast<double>(snapshot.weight)));
+  }
   memory_.submit(std::move(snapshot));
 }
 

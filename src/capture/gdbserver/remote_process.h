@@ -67,8 +67,9 @@ class RemoteProcess {
   }
   /// Takes the reply to `g`. Empty if the stub did not have the registers.
   static Bytes register_block(const Reply& reply);
-  /// Completes a snapshot that has its registers and memory, and passes it on.
-  void submit(RemoteThread& thread, Snapshot snapshot, Nanos span);
+  /// Completes a snapshot that has its registers and memory, and passes it on. No stop could have found the thread in
+  /// the first `unseen` of a burst of work.
+  void submit(RemoteThread& thread, Snapshot snapshot, Nanos span, Nanos unseen = 0);
   void note_stack_pointer(RemoteThread& thread, Address sp);
   /// Counts what a stop has done to a system call, and remembers the place.
   void count_harm(StoppedThread stop);
@@ -108,6 +109,7 @@ class RemoteProcess {
   ProcessUsage usage_;
   Nanos next_usage_ = 0;
   Nanos usage_asked_at_ = 0;
+  int64_t running_samples_ = 0;
   size_t reported_threads_ = 1;
   bool leader_gone_ = false;
   bool listing_ = false;

@@ -61,6 +61,7 @@ struct RemoteThread {
   uint64_t glances = 0;
   Bytes stat_text;
   Nanos stat_read_at = 0;
+  Nanos polled_at = 0;
   uint64_t runnable_in_a_row = 0;
 
   // What a stop would do to it: see StopRisks.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/file.h"
 #include "linux/proc_text.h"
 
 namespace pmp {
@@ -20,11 +21,17 @@ std::optional<int> find_ssh_server(HostFiles& files) {
   return std::nullopt;
 }
 
+bool is_this_machine(HostFiles& files) {
+  constexpr const char* kBootId = "/proc/sys/kernel/random/boot_id";
+  return files.read_now(kBootId) == read_file(kBootId);
+}
+
 }  // namespace
 
 StubClock::StubClock(Session& session, CaptureQueue& queue) : session_(session), queue_(queue) {
   HostFiles& files = session_.files();
   const bool has_schedstat = cpu_time_in(files.read_now("/proc/self/schedstat")).has_value();
+  shares_cpus_ = !session_.link().in_lockstep() && is_this_machine(files);
   std::vector<std::string> processes{"self"};
   if (const auto server = session_.link().traits().spawned ? find_ssh_server(files) : std::nullopt)
     processes.push_back(std::to_string(*server));
@@ -42,16 +49,22 @@ void StubClock::read() {
   pause_ = session_.link().in_lockstep() ? 2 * kSecond : std::clamp(2 * pause_, kMillisecond, kUsualPause);
   next_reading_ = now() + pause_;
   const ProfilerTime::Work work = std::exchange(work_, ProfilerTime::Work::ticks);
+  if (const auto own =
+          shares_cpus_ ? SchedStat::parse(read_file("/proc/thread-self/schedstat").value_or("")) : std::nullopt) {
+    const Nanos before = std::exchange(own_waits_, own->waited).value_or(own->waited);
+    if (work == ProfilerTime::Work::ticks) waited_ += own->waited - before;
+  }
   for (ProcessClock& clock : clocks_) {
     session_.files().read(clock.fd, 0, kLongestStat, [this, work, &clock](const std::optional<Bytes>& text) {
       const std::optional<Nanos> total = cpu_time_in(text.value_or(""));
       const Nanos waited = SchedStat::parse(text.value_or("")).value_or(SchedStat()).waited;
-      const Nanos waited_before = std::exchange(clock.waited, waited);
+      const Nanos more_waited = std::max<Nanos>(waited - std::exchange(clock.waited, waited), 0);
       const std::optional<Nanos> before = total ? std::exchange(clock.last, total) : std::nullopt;
       if (!total || !before || *total < *before) return;
       used_ += *total - *before;
+      if (work == ProfilerTime::Work::ticks) waited_ = std::min(waited_ + more_waited, kNever);
       if (&clock != &clocks_.back()) return;
-      queue_.add_profiler_time({used_, work, clocks_.size() > 1 ? std::max<Nanos>(waited - waited_before, 0) : 0});
+      queue_.add_profiler_time({used_, work, clocks_.size() > 1 ? more_waited : 0});
       queue_.count(fact::kStubCpuTime, std::exchange(used_, 0));
     });
   }
@@ -63,6 +76,7 @@ void StubClock::read_if_due() {
 
 void StubClock::restart() {
   for (ProcessClock& clock : clocks_) clock.last.reset();
+  own_waits_.reset();
   next_reading_ = 0;
 }
 

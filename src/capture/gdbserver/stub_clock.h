@@ -18,6 +18,9 @@ class StubClock {
   bool checks_holds() const { return !clocks_.empty() && !session_.link().in_lockstep(); }
   /// Says what gdbserver has done since the last reading, besides serving ticks.
   void note(ProfilerTime::Work work) { work_ = std::max(work_, work); }
+  /// How long gdbserver and the ssh server have waited for a CPU while they served ticks. pmp's own waits count
+  /// too, if the target is this machine.
+  Nanos waited() const { return waited_; }
   /// Queues a reading.
   void read();
   void read_if_due();
@@ -34,6 +37,9 @@ class StubClock {
   CaptureQueue& queue_;
   std::vector<ProcessClock> clocks_;
   Nanos used_ = 0;  ///< By those of a reading that have answered so far.
+  Nanos waited_ = 0;
+  bool shares_cpus_ = false;
+  std::optional<Nanos> own_waits_;
   Nanos next_reading_ = 0;
   Nanos pause_ = 0;  ///< Between readings.
   ProfilerTime::Work work_ = ProfilerTime::Work::ticks;

@@ -21,8 +21,9 @@ constexpr size_t kFewToPoll = 8;
 /// One stop of one thread, from the request to the confirmed resume. Each step runs when a reply arrives.
 class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
  public:
-  ThreadStop(NonStopSession& session, RemoteProcess& process, Thread thread, const Tick& tick, Nanos span)
-      : process_(process), session_(session), thread_(std::move(thread)), span_(span) {
+  ThreadStop(NonStopSession& session, RemoteProcess& process, Thread thread, const Tick& tick, Nanos span,
+             bool only_if_awake)
+      : process_(process), session_(session), thread_(std::move(thread)), span_(span), only_if_awake_(only_if_awake) {
     snapshot_ = thread_->watch.snapshot(tick, span, thread_->watch.stat().runnable());
   }
 
@@ -209,6 +210,7 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
     // The round trip up to the first reply is real. The later replies may be on their way long after the resume.
     if (process_.stub_clock().checks_holds() && answered_at_ != 0)
       hold.doubtful = std::max<Nanos>(hold.length - (answered_at_ - reported_at_), 1);
+    if (!snapshot_.running) hold.asleep = thread_->watch.sleeps_through(hold.length - hold.doubtful);
     process_.queue().put(std::move(hold));
     const auto registers = expedited_ ? expedited_ : process_.description().layout.decode(block_);
     if (!registers) return process_.queue().count(fact::kLost);
@@ -222,13 +224,16 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
     if (!expedited_ && (snapshot_.running || snapshot_.call.empty()))
       snapshot_.call = StoppedCall(process_.description().layout, block_).syscall().name;
     const bool was_working = snapshot_.running && !thread_->is_only_at_sleep(process_.arch(), *registers);
-    if (was_working || process_.options().wall) process_.submit(*thread_, std::move(snapshot_), span_);
+    const Nanos unseen = only_if_awake_ ? std::max<Nanos>(asked_at_ - thread_->polled_at, 0) : 0;
+    if (was_working || process_.options().wall) process_.submit(*thread_, std::move(snapshot_), span_, unseen);
   }
 
   RemoteProcess& process_;
   NonStopSession& session_;
   Thread thread_;
   Nanos span_;
+  /// There would have been no stop if the poll had found the thread asleep.
+  bool only_if_awake_;
   Snapshot snapshot_;
   StopReply stop_;
   Bytes block_;
@@ -282,7 +287,8 @@ ThreadState state_of(RemoteProcess& process, RemoteThread& thread) {
 void sample_thread(NonStopSession& session, RemoteProcess& process, const Thread& thread, const Tick& tick,
                    Nanos span) {
   ThreadWatch& watch = thread->watch;
-  switch (choose_action(state_of(process, *thread), process.options(), Reaction::round_trip)) {
+  const ThreadState state = state_of(process, *thread);
+  switch (choose_action(state, process.options(), Reaction::round_trip)) {
     case ThreadAction::skip: return;
     case ThreadAction::postpone: return watch.keep_span(span);
     case ThreadAction::reuse: return process.submit(*thread, watch.reused_snapshot(tick, span), span);
@@ -292,7 +298,11 @@ void sample_thread(NonStopSession& session, RemoteProcess& process, const Thread
     case ThreadAction::stop_running: watch.forget_sleep(); break;
     case ThreadAction::stop_asleep: watch.remember_sleep(thread->sleep, true); break;
   }
-  std::make_shared<ThreadStop>(session, process, thread, tick, span)->run();
+  ThreadState asleep = state;
+  asleep.activity = ThreadState::Activity::safe_sleep;
+  const bool only_if_awake =
+      choose_action(asleep, process.options(), Reaction::round_trip) != ThreadAction::stop_running;
+  std::make_shared<ThreadStop>(session, process, thread, tick, span, only_if_awake)->run();
 }
 
 }  // namespace

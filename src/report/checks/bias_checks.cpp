@@ -8,6 +8,7 @@ namespace pmp {
 namespace {
 
 constexpr double kMostSyscallShare = 0.1;
+constexpr double kMostLateShare = 0.05;
 constexpr uint64_t kManyShortLived = 5;
 
 }  // namespace
@@ -32,6 +33,15 @@ void check_bias(const Summary& summary, WarningList& warnings) {
     warnings.add(warning::kSyscallBias,
                  "{} of the running time is at system calls, and stops that come from another CPU overstate those. {}",
                  format_percent(share), cure);
+  }
+  // The warning about system calls says as much.
+  if (const Accounts& accounts = summary.accounts;
+      accounts.late_share >= kMostLateShare && !accounts.overstates_syscalls) {
+    warnings.add(
+        warning::kLateStops,
+        "The program works in short bursts, and gdbserver's stops come too late for the start of each. Up to {} "
+        "of the time may be in the wrong function, and the intervals allow for that. Use --stop agent.",
+        format_percent(accounts.late_share));
   }
   if (facts.count(fact::kShortLived) >= kManyShortLived) {
     warnings.add(warning::kShortLivedThreads,

@@ -22,6 +22,7 @@ constexpr WarningCode kShortLivedThreads{"short-lived-threads"};
 constexpr WarningCode kUnsampledChildren{"unsampled-children"};
 constexpr WarningCode kUnsampledProcesses{"unsampled-processes"};
 constexpr WarningCode kSyscallBias{"syscall-bias"};
+constexpr WarningCode kLateStops{"late-stops"};
 constexpr WarningCode kIntrusive{"intrusive"};
 constexpr WarningCode kLeftAlone{"left-alone"};
 constexpr WarningCode kRateNotReached{"rate-not-reached"};

@@ -36,7 +36,8 @@ void check_overhead(const Summary& summary, WarningList& warnings) {
   const Profile& profile = summary.profile;
   const Facts& facts = profile.facts;
   const Tally& tally = summary.tally;
-  const double overhead = overhead_share(profile, tally, summary.duration);
+  const double overhead =
+      std::max(overhead_share(profile, tally, summary.duration), tally.held_share(summary.duration));
   const double budget = ratio(facts.count(fact::kMaxOverheadPpm), 1e6);
   const bool over_budget = budget > 0 && overhead > kMostOverBudget * budget && summary.duration >= kSecond;
   const double tracing = ratio(facts.count(fact::kTracingTime), profile.duration);

@@ -122,8 +122,11 @@ std::string cost_line(const Summary& summary) {
   const Profile& profile = summary.profile;
   const double overhead = overhead_share(profile, summary.tally, summary.duration);
   std::vector<std::string> parts;
-  if (overhead > summary.tally.held_share(summary.duration) + kNotable)
-    parts.push_back(fmt::format("the program lost about {} of its time in all", format_percent(overhead)));
+  const double held = summary.tally.held_share(summary.duration);
+  if (std::abs(overhead - held) > kNotable) {
+    parts.push_back(fmt::format("the program lost about {} of its time{}", format_percent(overhead),
+                                overhead > held ? " in all" : ", as many stops found it asleep"));
+  }
   if (const std::optional<double> used = stub_cpu_share(profile)) {
     const char* who = profile.is_stopped_by_stub() ? "gdbserver" : "gdbserver and the agent";
     parts.push_back(fmt::format("{} used {} of one core", who, format_percent(*used)));
@@ -131,7 +134,9 @@ std::string cost_line(const Summary& summary) {
   return join(parts, " · ");
 }
 
-bool is_caveat(const Warning& warning) { return warning.is_one_of({warning::kUnseenTime, warning::kSyscallBias}); }
+bool is_caveat(const Warning& warning) {
+  return warning.is_one_of({warning::kUnseenTime, warning::kSyscallBias, warning::kLateStops});
+}
 
 }  // namespace
 

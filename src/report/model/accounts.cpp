@@ -54,6 +54,22 @@ Accounts::Accounts(const Profile& profile, const std::vector<SampledTime>& sampl
   unsampled_time = std::max(unsampled_time, missing);
   missing_share = ratio(missing, missing + all.all);
   check_split(profile, all, threads);
+  check_lateness(profile, sampled, threads, all.all);
+}
+
+void Accounts::check_lateness(const Profile& profile, const std::vector<SampledTime>& sampled,
+                              const std::vector<Id>& threads, double all) {
+  constexpr double kNegligible = 0.02;
+  constexpr double kNeverSleeps = 0.85;
+  // The fact does not say of which threads it is.
+  double in_bursts = 0;
+  for (const Id thread : threads) {
+    if (ratio(sampled[thread].running, profile.duration) < kNeverSleeps) in_bursts += sampled[thread].running;
+  }
+  const double share = ratio(std::min(static_cast<double>(profile.facts.count(fact::kLateTime)), in_bursts), all);
+  if (share < kNegligible) return;
+  late_share = share;
+  misplaced_share = std::max(misplaced_share, late_share);
 }
 
 void Accounts::find_shortfalls(const Profile& profile, const std::vector<SampledTime>& sampled,

@@ -52,11 +52,15 @@ struct Accounts {
   double syscall_share = 0;
   /// The samples have far more time at system calls than the kernel has counted.
   bool overstates_syscalls = false;
-  /// The share of the samples' weight that may be in the wrong row for that reason.
+  /// The share of the samples' weight that may be in the wrong part of a burst of work, as its stops came late.
+  double late_share = 0;
+  /// The share that may be in the wrong row for either reason.
   double misplaced_share = 0;
 
  private:
   void find_shortfalls(const Profile& profile, const std::vector<SampledTime>& sampled, const std::vector<Id>& threads);
+  void check_lateness(const Profile& profile, const std::vector<SampledTime>& sampled, const std::vector<Id>& threads,
+                      double all);
   void check_split(const Profile& profile, const SampledTime& all, const std::vector<Id>& threads);
 
   bool is_of_processes_ = false;
