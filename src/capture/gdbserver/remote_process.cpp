@@ -307,7 +307,8 @@ void RemoteProcess::submit(RemoteThread& thread, Snapshot snapshot, Nanos span, 
   snapshot.weight = take_weight(thread.watch, options_, span);
   if (snapshot.running) {
     // A thread that has just woken keeps gdbserver from its CPU, so the stop comes later in the burst than its tick.
-    const Nanos lateness = unseen + stub_clock_.waited() / ++running_samples_;
+    // It does so again after the resume, which moves no sample.
+    const Nanos lateness = unseen + stub_clock_.waited() / 2 / ++running_samples_;
     const double skipped = thread.watch.share_skipped(lateness, snapshot.tick);
     queue_.count(fact::kLateTime, std::llround(skipped * static_cast<double>(snapshot.weight)));
   }
