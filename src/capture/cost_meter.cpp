@@ -88,9 +88,12 @@ Nanos CostMeter::add(const Burden& burden, Nanos elapsed) {
   const auto real = [](Nanos time) { return static_cast<double>(time); };
   const Delays& delays = burden.delays;
   const ProfilerTime profiler = burden.profiler.value_or(ProfilerTime());
+  cpus_ |= delays.cpus;
+  // In a crowd another thread is held at each tick, and the loss is spread over all of them.
+  const Nanos held = std::min(burden.on_worst_thread, burden.is_crowded ? burden.on_single_threads / cpus() : kNever);
   const Sums tick{.ticks = 1,
                   .time = real(elapsed),
-                  .held = real(burden.on_worst_thread),
+                  .held = real(held),
                   .doubtful = real(burden.doubtful),
                   .ticks_with_holds = burden.on_worst_thread > 0 ? 1.0 : 0.0,
                   .ticks_asleep = ratio(burden.asleep, burden.on_worst_thread),
@@ -104,7 +107,6 @@ Nanos CostMeter::add(const Burden& burden, Nanos elapsed) {
                   .steady_waited = real(delays.steady_waited),
                   .steady_stopped = real(delays.steady_stopped),
                   .steady_usually_waited = real(delays.steady_usually_waited)};
-  cpus_ |= delays.cpus;
   total_.add(tick);
   since_reading_.add(tick);
   if (burden.profiler) {
@@ -113,20 +115,18 @@ Nanos CostMeter::add(const Burden& burden, Nanos elapsed) {
     if (profiler.work == ProfilerTime::Work::tracing) tracing_ += tick.profiler_cpu;
     since_reading_ = {};
   }
-  if (gives_averages()) return std::llround(std::max(recent_.lost(cpus()), recent_.really_held()) / recent_.ticks);
-  // In a crowd another thread is held at each tick, and the loss is spread over all of them.
-  const Nanos on_one = burden.on_worst_thread - burden.doubtful;
-  return burden.is_crowded ? std::min(on_one, burden.on_single_threads / cpus()) : on_one;
+  if (!gives_averages()) return held - burden.doubtful;
+  return std::llround(std::max(recent_.lost(cpus()), recent_.really_held()) / recent_.ticks);
 }
 
 void CostMeter::publish(Facts& facts) const {
   const auto whole = [](double time) { return std::llround(std::clamp(time, 0.0, static_cast<double>(kNever))); };
-  const double certain = total_.doubtful == 0 ? total_.held : std::min(total_.round_trips(), total_.held_awake());
+  const double certain = std::min(total_.doubtful == 0 ? total_.held : total_.round_trips(), total_.held_awake());
   facts.set(fact::kLostTime, whole(std::max(total_.lost(cpus()), tracing_ + certain)));
+  if (total_.ticks_asleep > 0) facts.set(fact::kHeldAsleep, whole(total_.really_held() - total_.held_awake()));
   if (total_.waited > 0) facts.set(fact::kWaitTime, whole(total_.waited));
   if (tracing_ > 0) facts.set(fact::kTracingTime, whole(tracing_));
   if (total_.doubtful == 0) return;
-  facts.set(fact::kHeldAsleep, whole(total_.really_held() - total_.held_awake()));
   facts.set(fact::kHeldByReplies, whole(total_.held));
   facts.set(fact::kHeldByCounters, whole(total_.really_held()));
 }

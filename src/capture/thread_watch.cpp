@@ -80,7 +80,9 @@ Nanos ThreadWatch::observe(const Tick& tick, const TaskStat& stat, const std::op
     recent_waited_ =
         recent_waited_ * kDecay + static_cast<double>(std::max<Nanos>(waited - std::exchange(excused_, 0), 0));
   }
-  runnable_since_ = sched && stat.runnable() ? std::optional(read_at.value_or(tick.time)) : std::nullopt;
+  // A poll between ticks has no time of its own.
+  const bool has_time = read_at || tick.span > 0;
+  runnable_since_ = sched && stat.runnable() && has_time ? std::optional(read_at.value_or(tick.time)) : std::nullopt;
   const Nanos more = used - std::exchange(extrapolated_, 0);
   if (!needs_baseline_) {
     usage_ += {used, std::max<Nanos>(stat.user_time() - counted_user_, 0),

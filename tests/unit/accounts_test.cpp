@@ -151,6 +151,16 @@ TEST_CASE("in a crowd, the budget goes by what all threads lose together") {
   CHECK(CostMeter().add(tick, kTickLength) == kMillisecond);
   tick.is_crowded = true;
   CHECK(CostMeter().add(tick, kTickLength) == 600 * kMicrosecond);
+  CHECK(lost_share(tick) == doctest::Approx(0.06));
+}
+
+TEST_CASE("a process that is found in the middle of a run has not been held until then") {
+  ThreadWatch watch(1, 1, true);
+  TaskStat running;
+  running.state = 'R';
+  watch.observe({}, running, SchedStat{kMillisecond, 0, 1});
+  watch.observe({500, 5 * kSecond, kTickLength}, running, SchedStat{2 * kMillisecond, 0, 1});
+  CHECK(watch.take_delays().steady_stopped == 0);
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ void LiveProfile::feed(ByteView piece) {
   if (origin_ > 0) {
     // The kernel's counts are of the whole run.
     profile_.usage.clear();
-    for (const FactKey key : {fact::kCpuTime, fact::kUserTime, fact::kSystemTime, fact::kWaitTime})
+    for (const FactKey key : {fact::kCpuTime, fact::kUserTime, fact::kSystemTime, fact::kWaitTime, fact::kLateTime})
       profile_.facts.erase(key);
   }
   profile_.duration = std::max(profile_.duration, profile_.facts.number(fact::kDuration) - origin_);

@@ -43,8 +43,8 @@ double Tally::held_share(Nanos duration) const {
 double overhead_share(const Profile& profile, const Tally& tally, Nanos duration) {
   const double lost =
       ratio(profile.facts.count(fact::kLostTime), profile.duration) + ratio(tally.not_for_samples, duration);
-  const double asleep = ratio(profile.facts.count(fact::kHeldAsleep), profile.facts.count(fact::kHeldByCounters));
-  return std::clamp(lost, tally.held_share(duration) * (1 - std::min(asleep, 1.0)), 1.0);
+  const double asleep = ratio(profile.facts.count(fact::kHeldAsleep), profile.duration);
+  return std::clamp(lost, std::max(tally.held_share(duration) - asleep, 0.0), 1.0);
 }
 
 std::optional<double> link_bytes_per_sample(const Profile& profile) {
