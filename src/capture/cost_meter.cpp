@@ -51,7 +51,9 @@ double CostMeter::Sums::held_awake() const {
 }
 
 double CostMeter::Sums::lost(int cpus) const {
-  if (has_steady_thread()) return cpus > 1 ? lost_on_several(cpus) : lost_on_one_cpu();
+  // Where steady threads have to take turns, no CPU is ever idle, and their counters lag by a whole turn.
+  const bool take_turns = steady_time > (cpus + 0.5) * time;
+  if (has_steady_thread() && !take_turns) return cpus > 1 ? lost_on_several(cpus) : lost_on_one_cpu();
   // Outside of stops, the profiler can only have taken time in which a thread waited for a CPU.
   const double awake = std::min(ratio(used_by_program() + profiler_cpu, time), 1.0);
   return std::max(held_awake(), time_for(std::min(held_awake() + waited, profiler_cpu * awake)));

@@ -152,6 +152,11 @@ TEST_CASE("in a crowd, the budget goes by what all threads lose together") {
   tick.is_crowded = true;
   CHECK(CostMeter().add(tick, kTickLength) == 600 * kMicrosecond);
   CHECK(lost_share(tick) == doctest::Approx(0.06));
+  // The waits that have not ended yet look like stops.
+  tick.delays = {900 * kTickLength, 1000 * kTickLength, 900 * kTickLength, 98 * kTickLength, 0, 0b11};
+  tick.program_cpu = 16 * kMillisecond;
+  tick.profiler = {1400 * kMicrosecond, ProfilerTime::Work::mixed};
+  CHECK(lost_share(tick) == doctest::Approx(1.4 / 17.4));
 }
 
 TEST_CASE("a process that is found in the middle of a run has not been held until then") {

@@ -107,11 +107,12 @@ def crowd() -> None:
     with workload("crowd", 999, 0) as target, tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "run.pmp"
         with Process(PMP, "attach", target.pid, "-o", path, stderr=subprocess.DEVNULL) as profiler:
-            time.sleep(20)
+            time.sleep(26)  # Among so many, pmp needs several seconds to start.
             target.send(signal.SIGKILL)  # Beside it, the report would take long.
             profiler.popen.wait(DEADLINE)
         report = profile("report", path)
         samples = pmp("report", path, "-f", "jsonl", "--from", 5, "--to", 15).stdout.splitlines()
-    print(f"From 5 s to 15 s, {len(samples) / 10:.0f} samples a second")
+    ticks = [json.loads(sample)["tick"] for sample in samples]
+    print(f"From 5 s to 15 s, {len(samples) / 10:.0f} samples a second, at {(max(ticks) - min(ticks)) / 10:.0f} Hz")
     print(f"1,000 busy threads: {report['rate_hz']['achieved']:.0f} Hz at an overhead of {report['stops']['overhead_share']:.1%}; "
           f"{report['samples']['unsampled_s'] / report['samples']['cpu_s']:.1%} of their CPU time has no sample\n")
