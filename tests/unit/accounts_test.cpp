@@ -22,23 +22,23 @@ double lost_share(const Burden& each_tick) {
   return ratio(facts.number(fact::kLostTime), 100 * kTickLength);
 }
 
-TEST_CASE("the samples of a thread make up for those that have missed it") {
+Nanos weights_if_half_are_missed(int samples) {
   Ledger ledger;
   Nanos weights = 0;
-  for (int sample = 0; sample < 1000; ++sample) {
+  for (int sample = 0; sample < samples; ++sample) {
     ledger.charge(2 * kTickLength);
     weights += ledger.weigh(kTickLength);
   }
+  return weights;
+}
+
+TEST_CASE("the samples of a thread make up for those that have missed it") {
+  const Nanos weights = weights_if_half_are_missed(1000);
   CHECK(ratio(weights, 2000 * kTickLength) == doctest::Approx(1).epsilon(0.01));
 }
 
 TEST_CASE("a thread that half of the samples miss has no debt left after a few dozen") {
-  Ledger ledger;
-  Nanos weights = 0;
-  for (int sample = 0; sample < 50; ++sample) {
-    ledger.charge(2 * kTickLength);
-    weights += ledger.weigh(kTickLength);
-  }
+  const Nanos weights = weights_if_half_are_missed(50);
   CHECK(ratio(weights, 100 * kTickLength) > 0.97);
   CHECK(ratio(weights, 100 * kTickLength) < 1.01);
 }
