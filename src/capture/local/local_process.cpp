@@ -20,6 +20,14 @@ Presence presence_of(const StopRequest& request) {
   return request.condition == StopRequest::Condition::on_cpu && request.sched ? Presence::on_cpu : Presence::runnable;
 }
 
+/// A busy thread is not, however short its bursts: it is stopped at each tick, whether it was seen running or not.
+bool is_fleeting(const ThreadWatch& watch) {
+  constexpr Nanos kShortBurst = 500 * kMicrosecond;
+  if (!watch.stat().runnable()) return false;
+  if (watch.polls() == 1) return !watch.is_main() && watch.sched().value_or(SchedStat()).ran < kMillisecond;
+  return watch.sched() && !watch.busy() && !watch.steady() && watch.usual_burst() < kShortBurst;
+}
+
 }  // namespace
 
 LocalProcess::LocalProcess(int pid, bool there_before, const CaptureOptions& options, CaptureQueue& queue)
@@ -76,6 +84,7 @@ void LocalProcess::refresh_memory(int tid, bool at_once) {
 bool LocalProcess::observe(const Tick& tick, LocalThread& thread, bool& woke) {
   ProcFile::Buffer buffer;
   const auto sched = SchedStat::parse(thread.schedstat.read(buffer));
+  has_schedstat_ |= sched.has_value();
   woke = !thread.watch.slept_through(sched);
   // One sleeper's stat is read anyway: it has the number of threads.
   if (!woke && reported_threads_ != 0) return true;
@@ -165,7 +174,9 @@ bool LocalProcess::poll_thread(const Tick& tick, const Thread& thread, std::vect
   if (sample_if_still_writing(*thread, tick, span)) return true;
 
   const bool sleeps_on = !woke && watch.polls() > 2;
-  if (sleeps_on && !options_.wall) return true;
+  // A new thread that is still waiting for its first turn would get the samples of the one that is starting it.
+  const bool has_yet_to_run = has_schedstat_ && !watch.sched();
+  if ((sleeps_on || has_yet_to_run) && !options_.wall) return true;
   // A thread that has woken and not yet run is still inside its sleep, which in a sandbox a stop would begin anew.
   thread->just_woken = watch.stat().runnable() && !thread->ran_lately && (sleeps_on || thread->just_woken);
   if (thread->just_woken && options_.wall && may_forbid_restart(watch.tid())) {
@@ -250,7 +261,7 @@ StopRequest LocalProcess::request_for(const Tick& tick, const Thread& thread, Na
   request.ran_lately = thread->ran_lately;
   request.was_asleep = !watch.stat().runnable();
   request.waits_for_lock = request.was_asleep && thread->watch.lock_wait();
-  request.is_new = watch.polls() == 1 && !watch.is_main();
+  request.is_fleeting = !options_.wall && is_fleeting(watch);
   request.may_be_in_transfer = looks_first;
   request.call_to_avoid = thread->guard.call_to_avoid(tick.time);
   request.repair = {options_.accept_risk, thread->unsafe_sleeps};

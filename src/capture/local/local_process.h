@@ -84,6 +84,7 @@ class LocalProcess {
   size_t runnable_ = 0;
   bool many_runnable_ = false;
   size_t reported_threads_ = 0;
+  bool has_schedstat_ = false;
   bool ended_ = false;
   bool leader_gone_ = false;
   Address start_stack_ = 0;

@@ -13,8 +13,8 @@
 #include <thread>
 
 #include "base/error.h"
+#include "capture/local/cpu_lottery.h"
 #include "capture/local/local_process.h"
-#include "capture/local/nursery.h"
 #include "capture/local/preemptor.h"
 #include "capture/local/process_set.h"
 #include "capture/local/scheduling.h"
@@ -111,8 +111,8 @@ class LocalTarget final : public Target {
     // A real-time thread could come to the only CPU that is left to us.
     const std::set<int> busy_cpus =
         real_time == StopPlanner::RealTime::none ? steadily_used_cpus(requests) : std::set<int>();
-    nursery_.note(requests);
-    if (!options_.wall) nursery_.keep_those_on(sched_getcpu(), requests);
+    lottery_.note(requests);
+    lottery_.keep_those_on(sched_getcpu(), requests);
     // Not by the clock: while we waited for our CPU, the target had it.
     const Nanos spent = own_cpu_time() - cpu_before;
     const bool is_late = by_timer && was_kept_waiting(now() - alarm_, spent);
@@ -128,7 +128,7 @@ class LocalTarget final : public Target {
       previous->start(std::move(job));
     }
     cpus_.avoid(busy_cpus);
-    cpus_.stay_on(real_time == StopPlanner::RealTime::none ? nursery_.draw_cpu() : std::nullopt);
+    cpus_.stay_on(real_time == StopPlanner::RealTime::none ? lottery_.draw_cpu() : std::nullopt);
     if (first_cpu != StopJob::kAnyCpu) watch_frequency(first_cpu);
     if (now() >= next_cpu_reading_) note_own_cpu_time();
     if (chosen_ != nullptr && chosen_->ended()) note_end();
@@ -322,7 +322,7 @@ class LocalTarget final : public Target {
   std::optional<Nanos> cpu_before_sleep_;
   bool chosen_policy_ = has_chosen_policy();
   size_t runnable_ = 0;
-  Nursery nursery_{static_cast<uint32_t>(now())};
+  CpuLottery lottery_{static_cast<uint32_t>(now())};
   bool in_real_time_for_many_ = false;
   int priority_ = 1;
   int unbeaten_priority_ = 0;

@@ -240,7 +240,7 @@ void carry_out(StopJob& job, const std::atomic<bool>& cancelled) {
   // The one that is stopped may have to wait long for a CPU, and the next tick needs the others.
   std::erase_if(job.stops, [](const ThreadStopTask& task) {
     const bool waiting = task.result.outcome == Outcome::waiting_for_cpu;
-    if (waiting) task.request.thread->stop_pending = false;
+    if (waiting) task.request.withdraw();
     return waiting;
   });
   // Never two at once: an exec waits for us to collect the one, while seizing the other would wait for the exec.

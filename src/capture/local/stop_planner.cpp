@@ -63,13 +63,8 @@ std::vector<StopJob> StopPlanner::plan(std::vector<StopRequest> requests, Situat
   // If only one thread can have had our CPU at the tick, a later moment would just miss the start of its work.
   const auto is_here = [&](const StopRequest& request) { return request.cpu == situation.here; };
   const auto is_awake_here = [&](const StopRequest& request) { return is_here(request) && !request.was_asleep; };
-  if (situation.woken_by_timer && !options_.wall && std::ranges::count_if(requests, is_awake_here) == 1) {
-    std::erase_if(requests, [&](const StopRequest& request) {
-      const bool sleeps_here = is_here(request) && request.was_asleep;
-      if (sleeps_here && request.thread) request.thread->stop_pending = false;
-      return sleeps_here;
-    });
-  }
+  if (situation.woken_by_timer && !options_.wall && std::ranges::count_if(requests, is_awake_here) == 1)
+    drop_requests(requests, [&](const StopRequest& request) { return is_here(request) && request.was_asleep; });
   std::vector<StopJob> jobs = group(std::move(requests), situation);
   for (StopJob& job : jobs) {
     const bool is_first = &job == jobs.data();

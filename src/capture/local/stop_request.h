@@ -40,7 +40,8 @@ struct StopRequest {
   bool ran_lately = true;
   bool was_asleep = false;
   bool waits_for_lock = false;
-  bool is_new = false;  ///< It has begun since the last tick.
+  /// It is running, and likely to end or sleep before a stop from another CPU arrives.
+  bool is_fleeting = false;
   /// Look at its kernel stack first, also for `call_to_avoid`.
   bool may_be_in_transfer = false;
   std::string_view call_to_avoid;
@@ -50,7 +51,20 @@ struct StopRequest {
   std::optional<SchedStat> sched;
 
   bool is_steady() const { return habit == Habit::steady || habit == Habit::computing; }
+  /// No stop will follow, so the next tick may ask for another.
+  void withdraw() const {
+    if (thread) thread->stop_pending = false;
+  }
 };
+
+template <typename Predicate>
+void drop_requests(std::vector<StopRequest>& requests, Predicate is_dropped) {
+  std::erase_if(requests, [&](const StopRequest& request) {
+    const bool drop = is_dropped(request);
+    if (drop) request.withdraw();
+    return drop;
+  });
+}
 
 struct StopResult {
   enum class Outcome : uint8_t {
