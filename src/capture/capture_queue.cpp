@@ -57,8 +57,7 @@ void CaptureQueue::add_profiler_time(ProfilerTime time) {
 
 void CaptureQueue::add_process_time(ProcessTime time) {
   const std::scoped_lock lock(mutex_);
-  burden_.process = {std::clamp<Nanos>(burden_.process.used + time.used, 0, kNever),
-                     burden_.process.elapsed + time.elapsed};
+  burden_.process += time;
 }
 
 void CaptureQueue::note_crowd() {

@@ -15,11 +15,18 @@ Delays& Delays::operator+=(const Delays& more) {
   return *this;
 }
 
+ProcessTime& ProcessTime::operator+=(const ProcessTime& more) {
+  for (const auto part : {&ProcessTime::used, &ProcessTime::elapsed, &ProcessTime::user, &ProcessTime::usual_user})
+    this->*part = std::clamp<Nanos>(this->*part + more.*part, 0, kNever);
+  return *this;
+}
+
 void CostMeter::Sums::add(const Sums& more, double kept) {
   for (const auto part :
        {&Sums::ticks, &Sums::time, &Sums::held, &Sums::doubtful, &Sums::ticks_with_holds, &Sums::ticks_asleep,
-        &Sums::program_cpu, &Sums::process_cpu, &Sums::process_time, &Sums::profiler_cpu, &Sums::relay_waited,
-        &Sums::waited, &Sums::steady_time, &Sums::steady_waited, &Sums::steady_stopped, &Sums::steady_usually_waited}) {
+        &Sums::program_cpu, &Sums::process_cpu, &Sums::process_time, &Sums::process_user, &Sums::process_usual_user,
+        &Sums::profiler_cpu, &Sums::relay_waited, &Sums::waited, &Sums::steady_time, &Sums::steady_waited,
+        &Sums::steady_stopped, &Sums::steady_usually_waited}) {
     this->*part = this->*part * kept + more.*part;
   }
 }
@@ -83,6 +90,16 @@ double CostMeter::Sums::lost_on_several(int cpus) const {
   return std::max(stopped, time_for(std::max(std::min(all_stopped + more_waits, unused), taken)));
 }
 
+/// A thread that starts or ends waits for gdbserver's work on it, and also for gdbserver and itself to get a CPU. No
+/// counter has those waits, but in a program that used to be busy, they show in how much less it gets done.
+double CostMeter::Sums::lost_to_tracing(double stub_cpu) const {
+  // Beyond these, a change of pace is more likely to be the program's own.
+  constexpr double kLeastShare = 0.05;
+  constexpr double kMostPerStubCpu = 5;
+  if (stub_cpu < kLeastShare * time || process_usual_user <= process_time / 2) return stub_cpu;
+  return std::clamp(time * (1 - process_user / process_usual_user), stub_cpu, kMostPerStubCpu * stub_cpu);
+}
+
 int CostMeter::cpus() const { return std::max(std::popcount(cpus_), 1); }
 
 Nanos CostMeter::add(const Burden& burden, Nanos elapsed) {
@@ -102,6 +119,8 @@ Nanos CostMeter::add(const Burden& burden, Nanos elapsed) {
                   .program_cpu = real(burden.program_cpu),
                   .process_cpu = real(burden.process.used),
                   .process_time = real(burden.process.elapsed),
+                  .process_user = real(burden.process.user),
+                  .process_usual_user = real(burden.process.usual_user),
                   .profiler_cpu = real(profiler.used),
                   .relay_waited = real(profiler.relay_waited),
                   .waited = real(delays.waited),
@@ -124,10 +143,11 @@ Nanos CostMeter::add(const Burden& burden, Nanos elapsed) {
 void CostMeter::publish(Facts& facts) const {
   const auto whole = [](double time) { return std::llround(std::clamp(time, 0.0, static_cast<double>(kNever))); };
   const double certain = std::min(total_.doubtful == 0 ? total_.held : total_.round_trips(), total_.held_awake());
-  facts.set(fact::kLostTime, whole(std::max(total_.lost(cpus()), tracing_ + certain)));
+  const double tracing = total_.lost_to_tracing(tracing_);
+  facts.set(fact::kLostTime, whole(std::max({total_.lost(cpus()), tracing_ + certain, tracing})));
   if (total_.ticks_asleep > 0) facts.set(fact::kHeldAsleep, whole(total_.really_held() - total_.held_awake()));
   if (total_.waited > 0) facts.set(fact::kWaitTime, whole(total_.waited));
-  if (tracing_ > 0) facts.set(fact::kTracingTime, whole(tracing_));
+  if (tracing > 0) facts.set(fact::kTracingTime, whole(tracing));
   if (total_.doubtful == 0) return;
   facts.set(fact::kHeldByReplies, whole(total_.held));
   facts.set(fact::kHeldByCounters, whole(total_.really_held()));

@@ -36,10 +36,16 @@ struct ProfilerTime {
   Nanos relay_waited = 0;
 };
 
-/// The CPU time of the whole process between two readings. Polls of single threads come too seldom through a stub.
+/// The CPU time of the whole process between two readings. Polls of single threads miss those that end in between, and
+/// come too seldom through a stub.
 struct ProcessTime {
   Nanos used = 0;
   Nanos elapsed = 0;
+  Nanos user = 0;  ///< The part of `used` outside the kernel.
+  /// What that would have been at the process's average before the run. 0 if that is not known.
+  Nanos usual_user = 0;
+
+  ProcessTime& operator+=(const ProcessTime& more);
 };
 
 /// What a target has seen of the cost of its samples since the last tick.
@@ -86,6 +92,8 @@ class CostMeter {
     double program_cpu = 0;
     double process_cpu = 0;
     double process_time = 0;
+    double process_user = 0;
+    double process_usual_user = 0;
     double profiler_cpu = 0;
     double relay_waited = 0;
     double waited = 0;
@@ -108,6 +116,7 @@ class CostMeter {
     double lost(int cpus) const;
     double lost_on_one_cpu() const;
     double lost_on_several(int cpus) const;
+    double lost_to_tracing(double stub_cpu) const;
   };
 
   int cpus() const;

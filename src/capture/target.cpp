@@ -51,12 +51,20 @@ void note_usage(CaptureQueue& queue, ThreadWatch& watch) {
   if (ThreadUsage used = watch.take_usage(); !used.usage.empty()) queue.put(std::move(used));
 }
 
-std::optional<Nanos> ProcessUsage::update(CaptureQueue& queue, Nanos user, Nanos system) {
+void ProcessUsage::update(CaptureQueue& queue, Nanos user, Nanos system, Nanos read_at) {
+  const Nanos elapsed = read_at - std::exchange(read_at_, read_at);
   const auto before = std::exchange(last_, Usage{user + system, user, system});
-  if (!before) return std::nullopt;
+  if (!before) return;
   queue.count(fact::kUserTime, user - before->user);
   queue.count(fact::kSystemTime, system - before->system);
-  return user + system - before->cpu;
+  queue.add_process_time({user + system - before->cpu, elapsed, user - before->user,
+                          static_cast<Nanos>(usual_user_share_ * static_cast<double>(elapsed))});
+}
+
+void ProcessUsage::note_past(Nanos user, Nanos age) {
+  constexpr Nanos kLeastAge = 500 * kMillisecond;
+  constexpr double kMostCpus = 4096;
+  if (age > kLeastAge) usual_user_share_ = std::clamp(ratio(user, age), 0.0, kMostCpus);
 }
 
 void note_thread_end(CaptureQueue& queue, ThreadWatch& watch) {

@@ -51,12 +51,17 @@ constexpr Nanos kUsageEvery = kSecond;
 /// The CPU time of whole processes, which includes that of threads which ended before a poll saw them.
 class ProcessUsage {
  public:
-  /// Gives the CPU time since the last call. The first totals, and the first after restart(), are only the baseline.
-  std::optional<Nanos> update(CaptureQueue& queue, Nanos user, Nanos system);
+  /// Passes on the CPU time since the last call. The first totals, and the first after restart(), are only the
+  /// baseline.
+  void update(CaptureQueue& queue, Nanos user, Nanos system, Nanos read_at);
   void restart() { last_.reset(); }
+  /// The process has used so much CPU time outside the kernel in its life before the run.
+  void note_past(Nanos user, Nanos age);
 
  private:
   std::optional<Usage> last_;
+  Nanos read_at_ = 0;
+  double usual_user_share_ = 0;
 };
 
 /// A running program. It is the only code that touches the process; what it captures goes to a CaptureQueue, not

@@ -43,11 +43,6 @@ double ThreadWatch::share_skipped(Nanos lateness, const Tick& tick) const {
 
 bool ThreadWatch::parked(const Tick& tick) const { return polls_ > 0 && tick.time - active_at_ > kParkedAfter; }
 
-bool ThreadWatch::is_far_back_in_line(const Tick& tick) const {
-  const Nanos waited = tick.time - last_turn_at_.value_or(0);
-  return last_turn_at_ && stat_.runnable() && waited > 2 * tick.span && waited < last_wait_ * 7 / 8;
-}
-
 bool ThreadWatch::is_mostly_woken_by_stops() const {
   // Now and then a sleeper loses its CPU on the way, and needs one more.
   constexpr double kSpareRuns = 0.5;
@@ -70,9 +65,6 @@ Nanos ThreadWatch::observe(const Tick& tick, const TaskStat& stat, const std::op
   if (sched && !needs_baseline_) {
     const Nanos waited = std::max<Nanos>(sched->waited - (sched_ ? sched_->waited : 0), 0);
     note_delays(read_at.value_or(tick.time), stat, used, waited);
-    if (used > 0) last_turn_at_ = tick.time;
-    // The kernel adds a wait when it ends. A short one is for a thread that has cut in, such as pmp's own.
-    if (waited > 2 * tick.span) last_wait_ = waited;
     const uint64_t runs = sched_ ? sched->runs - std::min(sched_->runs, sched->runs) : 0;
     recent_runs_ = (recent_runs_ + static_cast<double>(runs)) * kSlowDecay;
     recent_stops_ *= kSlowDecay;
@@ -134,8 +126,8 @@ void ThreadWatch::note_poll(const Tick& tick, const TaskStat& stat, Nanos used) 
   if (used > 0 || stat.runnable()) active_at_ = tick.time;
   runnable_streak_ = stat.runnable() ? runnable_streak_ + 1 : 0;
   asleep_ = !stat.runnable() && stat.state != 't';
-  ledger().charge(used);
   choose_ledger(tick, used);
+  ledger().charge(used);
   polled_at_ = tick.time;
   stat_ = stat;
   ++polls_;

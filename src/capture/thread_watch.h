@@ -27,6 +27,8 @@ class ThreadWatch {
   bool busy() const { return recent_used_ > 0.02 * recent_time_; }
   /// The share of its recent runnable time that it got a CPU for.
   double served() const;
+  /// At how many polls in a row it has been runnable.
+  uint64_t runnable_streak() const { return runnable_streak_; }
   /// Runnable at each of the last many polls.
   bool steady() const;
   /// How long it has a CPU at a time, on average. 0 if that is not known.
@@ -39,10 +41,6 @@ class ThreadWatch {
   double share_skipped(Nanos lateness, const Tick& tick) const;
   /// It has not run for a while.
   bool parked(const Tick& tick) const;
-
-  /// Among very many runnable threads, which take turns: it has had its turn, and by the time that it waited for that
-  /// one, the next is far off.
-  bool is_far_back_in_line(const Tick& tick) const;
 
   /// Adds the tick to the time that the next poll stands for, and says whether to poll it now. Of very many parked
   /// threads only a few are polled in each tick, in turn.
@@ -123,8 +121,6 @@ class ThreadWatch {
   Nanos span_ = 0;
   Nanos polled_at_ = 0;
   Nanos active_at_ = -kNever;
-  std::optional<Nanos> last_turn_at_;
-  Nanos last_wait_ = 0;  ///< For a turn on a CPU.
   double recent_used_ = 0;
   double recent_time_ = 10.0 * kMillisecond;  ///< So that the first microseconds of use do not make a thread busy.
   double recent_ran_ = 0;

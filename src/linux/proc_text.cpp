@@ -42,6 +42,15 @@ std::optional<TaskStat> TaskStat::parse(std::string_view text) {
   return stat;
 }
 
+Nanos TaskStat::age(std::string_view uptime) const {
+  const auto [seconds, hundredths] = cut(cut(uptime, ' ').first, '.');
+  const Nanos ticks =
+      Nanos{parse_integer<int>(seconds).value_or(0)} * 100 + parse_integer<uint8_t>(hundredths).value_or(0);
+  return ticks > 0 && static_cast<uint64_t>(ticks) > start_time
+             ? (ticks - static_cast<Nanos>(start_time)) * 10 * kMillisecond
+             : 0;
+}
+
 std::optional<SchedStat> SchedStat::parse(std::string_view text) {
   const auto [first, rest] = cut(trim(text), ' ');
   const auto [second, third] = cut(rest, ' ');

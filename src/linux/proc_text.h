@@ -35,6 +35,8 @@ struct TaskStat {
   static std::optional<TaskStat> parse(std::string_view text);
 
   Nanos user_time() const { return cpu_time - system_time; }
+  /// Given the text of /proc/uptime. 0 if that makes no sense.
+  Nanos age(std::string_view uptime) const;
   bool runnable() const { return state == 'R'; }
   bool dead() const { return state == 'Z' || state == 'X'; }
   bool job_stopped() const { return state == 'T'; }

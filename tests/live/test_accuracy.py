@@ -2,7 +2,9 @@
 
 import pytest
 
+from bench.holds import BOARD, HOST, on_cpus
 from bench.matrix import EXCUSES, Program, measure
+from harness.processes import workload
 
 
 @pytest.mark.parametrize("name, cores, way", [("pool 200 150", 2, "local"), ("churn", 1, "agent")])
@@ -21,7 +23,8 @@ def test_short_lived_threads_are_sampled_on_every_cpu() -> None:
 def test_what_gdbserver_misses_is_said_and_allowed_for() -> None:
     with Program("pool 200 150", 2) as program:
         run = measure(program, "thread", "ideal", 2)
-    assert (run.warnings & EXCUSES or abs(run.job["share"] - run.job_share) < 0.15) and run.job["run_high"] > run.job_share - 0.15, str(run)
+    assert run.warnings & {"unseen-time", "syscall-bias"} or abs(run.job["share"] - run.job_share) < 0.15, str(run)
+    assert run.job["run_high"] > run.job_share - 0.15, str(run)
 
 
 def test_stops_that_miss_the_start_of_bursts_are_said_and_allowed_for() -> None:
@@ -50,3 +53,10 @@ def test_the_cost_of_tracing_new_threads_is_reported() -> None:
     with Program("churn", 1) as program:
         run = measure(program, "thread", "ideal", 2)
     assert run.overhead > run.lost / 4 and run.overhead > 0.03, str(run)
+
+
+def test_the_cost_of_tracing_includes_the_waits_on_a_busy_machine() -> None:
+    with on_cpus(BOARD | HOST), workload("mix", "busy"), Program("churn", 2) as program:
+        run = measure(program, "thread", "ideal", 2)
+    stub = run.report["stops"]["stub_cpu_share"]
+    assert run.overhead > 1.2 * stub or run.lost < 1.7 * stub, str(run)

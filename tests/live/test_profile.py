@@ -39,9 +39,10 @@ def test_threads_get_the_cpu_time_that_they_had(way: Way) -> None:
     assert report["samples"]["seconds"] < report["duration_s"] * 1.05
 
 
-def test_those_on_a_cpu_are_found_in_a_crowd() -> None:
+@pytest.mark.parametrize("many", [60, 150], ids=["polled", "searched"])
+def test_those_on_a_cpu_are_found_in_a_crowd(many: int) -> None:
     """Most of the crowd is nice, so a pick among the runnable threads would give the few far too little."""
-    with workload("crowd", 4, 60, prefix=("taskset", "-c", 0)) as target:
+    with workload("crowd", 4, many, prefix=("taskset", "-c", 0)) as target:
         report = profile("attach", target.pid, "-n", 600, "-r", 300)
         used = target.finish()
     assert_share(report, "work_of_the_few", used["few"] / (used["few"] + used["many"]))

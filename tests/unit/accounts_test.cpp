@@ -113,6 +113,26 @@ TEST_CASE("on several CPUs, only the waits beyond the usual ones are the profile
   CHECK(lost_share(tick) == doctest::Approx(1.0 / 20));
 }
 
+TEST_CASE("threads that wait for gdbserver as they start and end cost what a busy program's pace shows") {
+  Burden tick;
+  tick.profiler = {2 * kMillisecond, ProfilerTime::Work::tracing};
+  tick.process = {4 * kMillisecond, kTickLength, 3 * kMillisecond, 9 * kMillisecond};
+  CHECK(lost_share(tick) == doctest::Approx(2.0 / 3));
+  SUBCASE("but at least gdbserver's own time") { tick.process.user = 9 * kMillisecond; }
+  SUBCASE("a program that mostly slept has no pace") { tick.process = {0, kTickLength, 0, kMillisecond}; }
+  SUBCASE("nor has one whose past is not known") { tick.process.usual_user = 0; }
+  CHECK(lost_share(tick) == doctest::Approx(0.2));
+  tick.profiler->used = 100 * kMicrosecond;
+  CHECK(lost_share(tick) == doctest::Approx(0.01));
+}
+
+TEST_CASE("a process's age comes from the machine's uptime") {
+  TaskStat stat;
+  stat.start_time = 250;
+  CHECK(stat.age("12.07 20.00\n") == 9570 * kMillisecond);
+  for (const char* nonsense : {"", "1.00 1.00", "-5.00 0", "99999999999999999999.00"}) CHECK(stat.age(nonsense) == 0);
+}
+
 TEST_CASE("a hold that a thread sleeps through counts for the budget, but is no loss") {
   Burden tick{.on_worst_thread = kMillisecond, .doubtful = kMicrosecond, .asleep = 600 * kMicrosecond};
   tick.profiler = {100 * kMicrosecond, ProfilerTime::Work::ticks};

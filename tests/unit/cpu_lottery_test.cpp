@@ -2,43 +2,60 @@
 
 #include <doctest/doctest.h>
 
-#include <algorithm>
-
 namespace pmp {
 namespace {
 
-StopRequest new_thread_on(int cpu) { return {.span = kMillisecond, .cpu = cpu, .is_fleeting = true}; }
+StopRequest short_job_on(int cpu) { return {.span = kMillisecond, .cpu = cpu, .goes_by_lot = true}; }
+bool any_cpu(int /*cpu*/) { return true; }
+
+/// CPUs 0 and 1 always have a short job, and CPU 2 at every third tick. Gives the share of the run that their samples
+/// stand for.
+std::map<int, double> sampled_shares(const std::function<bool(int)>& may_use) {
+  constexpr int kTicks = 9000;
+  CpuLottery lottery(1);
+  std::map<int, double> shares;
+  int here = 0;
+  for (int tick = 0; tick < kTicks; ++tick) {
+    const std::set<int> cpus = tick % 3 == 0 ? std::set{0, 1, 2} : std::set{0, 1};
+    std::vector<StopRequest> requests;
+    for (const int cpu : cpus) requests.push_back(short_job_on(cpu));
+    lottery.take_draw(here).keep_winners(requests);
+    for (const StopRequest& request : requests) {
+      if (tick > 10) REQUIRE((request.cpu == here || !may_use(request.cpu)));
+      shares[request.cpu] += ratio(request.span, kTicks * kMillisecond);
+    }
+    lottery.note(cpus);
+    here = lottery.draw_cpu(may_use).value_or(here);
+  }
+  return shares;
+}
 
 }  // namespace
 
-TEST_CASE("short-lived threads get their true time, however they are spread over the CPUs") {
-  constexpr int kTicks = 9000;
-  CpuLottery lottery(1);
-  std::map<int, Nanos> sampled;
-  int here = 0;
-  for (int tick = 0; tick < kTicks; ++tick) {
-    std::vector<StopRequest> requests{new_thread_on(0), new_thread_on(1)};
-    if (tick % 3 == 0) requests.push_back(new_thread_on(2));
-    lottery.note(requests);
-    lottery.keep_those_on(here, requests);
-    if (tick > 10) REQUIRE(std::ranges::all_of(requests, [&](const StopRequest& each) { return each.cpu == here; }));
-    for (const StopRequest& request : requests) sampled[request.cpu] += request.span;
-    here = lottery.draw_cpu().value_or(here);
+TEST_CASE("short jobs get their true time, however they are spread over the CPUs, and whichever of those pmp may use") {
+  for (const int forbidden : {-1, 1, 2}) {
+    const auto shares = sampled_shares([forbidden](int cpu) { return cpu != forbidden; });
+    CHECK(shares.at(0) == doctest::Approx(1).epsilon(0.03));
+    CHECK(shares.at(1) == doctest::Approx(1).epsilon(0.03));
+    CHECK(3 * shares.at(2) == doctest::Approx(1).epsilon(0.03));
   }
-  CHECK(ratio(sampled[0], kTicks * kMillisecond) == doctest::Approx(1).epsilon(0.05));
-  CHECK(ratio(sampled[1], kTicks * kMillisecond) == doctest::Approx(1).epsilon(0.05));
-  CHECK(ratio(sampled[2], kTicks * kMillisecond / 3) == doctest::Approx(1).epsilon(0.05));
 }
 
-TEST_CASE("a program that starts a thread now and then is sampled as any other") {
+TEST_CASE("a program that has a short job now and then is sampled as any other") {
   CpuLottery lottery(1);
   for (int tick = 0; tick < 1000; ++tick) {
-    std::vector<StopRequest> requests(tick % 100 == 0 ? 1 : 0, new_thread_on(1));
-    lottery.note(requests);
-    lottery.keep_those_on(0, requests);
-    CHECK(requests.size() == (tick % 100 == 0 ? 1 : 0));
-    CHECK_FALSE(lottery.draw_cpu());
+    lottery.note(tick % 100 == 0 ? std::set{1} : std::set<int>());
+    CHECK_FALSE(lottery.draw_cpu(any_cpu));
   }
+}
+
+TEST_CASE("a draw counts for one tick, and only on the CPU that was drawn") {
+  CpuLottery lottery(1);
+  for (int tick = 0; tick < 10; ++tick) lottery.note({0, 1});
+  const int first = lottery.draw_cpu(any_cpu).value_or(-1);
+  CHECK(lottery.take_draw(first).lots == std::set{0, 1});
+  CHECK(lottery.take_draw(first).lots.empty());
+  CHECK(lottery.take_draw(1 - lottery.draw_cpu(any_cpu).value_or(-1)).lots.empty());
 }
 
 }  // namespace pmp

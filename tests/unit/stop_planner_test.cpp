@@ -46,6 +46,23 @@ TEST_CASE_FIXTURE(PlannerFixture, "the one thread that is awake on our CPU is st
 }
 
 TEST_CASE_FIXTURE(PlannerFixture,
+                  "a short job that the tick has interrupted is stopped there, whoever gets the CPU next") {
+  situation.alarm = 5;
+  StopRequest worker = thread_on(0, StopRequest::Habit::rare_bursts, StopRequest::Condition::on_cpu);
+  worker.goes_by_lot = true;
+  worker.sched = SchedStat{1, 1, 1};
+  const StopJob job = plan({thread_on(0), worker}).at(0);
+  CHECK(job.strategy == Strategy::tick_timer);
+  REQUIRE(job.stops.size() == 1);
+  CHECK(job.stops[0].request.condition == StopRequest::Condition::preempted);
+  CHECK(job.stops[0].request.preempted_at == 5);
+  // Nothing says which of two it was, or that one was running which has not had the CPU lately.
+  CHECK(plan({worker, worker}).at(0).strategy == Strategy::own_timer);
+  worker.ran_lately = false;
+  CHECK(plan({thread_on(0), worker}).at(0).strategy == Strategy::own_timer);
+}
+
+TEST_CASE_FIXTURE(PlannerFixture,
                   "if we have waited for a steady thread's CPU, a timer picks another moment, well after") {
   situation.is_late = true;
   const std::vector<StopJob> jobs = plan({thread_on(1), thread_on(0)});

@@ -99,13 +99,13 @@ def reaching(link: str, cpus: set[int]) -> Iterator[tuple[object, ...]]:
 class Program(contextlib.ExitStack):
     """One of PROGRAMS, running, with its pace when nothing profiles it."""
 
-    def __init__(self, name: str, cores: int) -> None:
+    def __init__(self, name: str, cores: int, age: float = 0.3) -> None:
         super().__init__()
         self.name, self.cores = name, cores
         self.cpus = BOARD if cores == 1 else BOARD | HOST
         with on_cpus(self.cpus):
             self.process = self.enter_context(workload("mix", *name.split()))
-        self.counts_over(0.3)
+        self.counts_over(age)
         self.pace_before = pace_of(self.counts_over(1))
 
     def counts_over(self, seconds: float) -> dict[str, int]:
@@ -147,9 +147,11 @@ class Cell:
     def __init__(self, name: str, cores: int, way: str, link: str) -> None:
         # These have a tick or two a second. In a short run, the truth would depend on which of them it includes.
         is_slow = link == "1 Mbit/s" and way in ("batch", "thread") and name.startswith(("pool 50", "pool 200"))
+        # On two cores, pmp goes by how long the program has waited for a CPU in its life. The login must not be most of that.
+        age = 6 if link == "ssh" and cores == 2 and name.startswith(("daemon", "pool")) else 0.3
         self.runs: list[Run] = []
         while not self.runs or (self.error_of_truth() > tolerance(self.lost()) / 3 and len(self.runs) < MOST_RUNS):
-            with Program(name, cores) as program:
+            with Program(name, cores, age) as program:
                 self.runs.append(measure(program, way, link, 10 if is_slow else 3))
         self.first = self.runs[0]
 

@@ -25,9 +25,20 @@ RemoteProcess::RemoteProcess(Session& session, const CaptureOptions& options, Ca
   // It does not help that gdbserver shares the program's CPU, if a request that comes in on another one wakes it.
   stops_from_other_cpu_ = trim(session_.files().read_now("/sys/devices/system/cpu/online")) != "0";
   queue_.set(fact::kCallsNamed);
-  if (options_.threads.empty())
+  if (options_.threads.empty()) {
     session_.files().open(fmt::format("/proc/{}/stat", session_.pid()), [this](int fd) { stat_fd_ = fd; });
+    if (!options_.once && !session_.link().in_lockstep()) read_past_usage();
+  }
   start_program();
+}
+
+void RemoteProcess::read_past_usage() {
+  session_.files().read_whole("/proc/uptime", [this](const std::optional<Bytes>& uptime) {
+    session_.files().read(stat_fd_, 0, kLongestProcLine, [this, uptime](const std::optional<Bytes>& text) {
+      if (const auto stat = TaskStat::parse(text.value_or("")))
+        usage_.note_past(stat->user_time(), stat->age(uptime.value_or("")));
+    });
+  });
 }
 
 void RemoteProcess::start_program() {
@@ -82,11 +93,8 @@ void RemoteProcess::note_usage() {
   next_usage_ = now() + kUsageEvery * (session_.link().in_lockstep() ? 4 : 1);
   note_thread_usage();
   session_.files().read(stat_fd_, 0, kLongestProcLine, [this, asked_at = now()](const std::optional<Bytes>& text) {
-    const auto stat = TaskStat::parse(text.value_or(""));
-    if (!stat) return;
-    const Nanos elapsed = asked_at - std::exchange(usage_asked_at_, asked_at);
-    if (const auto used = usage_.update(queue_, stat->user_time(), stat->system_time))
-      queue_.add_process_time({*used, elapsed});
+    if (const auto stat = TaskStat::parse(text.value_or("")))
+      usage_.update(queue_, stat->user_time(), stat->system_time, asked_at);
   });
 }
 
@@ -203,7 +211,6 @@ void RemoteProcess::observe(RemoteThread& thread, const StateFiles& state) {
   note_real_time(queue_, thread.watch.stat(), *stat);
   if (std::exchange(reported_threads_, stat->threads) != stat->threads) stub_clock_.note(ProfilerTime::Work::tracing);
   thread.polled_at = now();
-  thread.runnable_in_a_row = stat->runnable() ? thread.runnable_in_a_row + 1 : 0;
   if (stat->start_stack != 0) start_stack_ = stat->start_stack;
   const Nanos used = state.schedstat
                          ? thread.watch.observe(state.tick, *stat, SchedStat::parse(*state.schedstat), state.asked_at)

@@ -63,7 +63,7 @@ class RemoteProcess {
   std::vector<Range> stack_ranges(const RemoteThread& thread, Address sp);
   /// On a line where bytes are time: whether the thread has been runnable for so long that it can be taken to stay so.
   bool is_predictable(const RemoteThread& thread) const {
-    return session_.link().in_lockstep() && thread.runnable_in_a_row >= 4;
+    return session_.link().in_lockstep() && thread.watch.runnable_streak() >= 4;
   }
   /// Takes the reply to `g`. Empty if the stub did not have the registers.
   static Bytes register_block(const Reply& reply);
@@ -92,6 +92,7 @@ class RemoteProcess {
   void drop_gone_threads();
   void read_stat(const Thread& thread, const std::shared_ptr<StateFiles>& state);
   void observe(RemoteThread& thread, const StateFiles& state);
+  void read_past_usage();
   void start_program();
   int live_thread() const;
 
@@ -108,7 +109,6 @@ class RemoteProcess {
   int stat_fd_ = HostFiles::kNone;
   ProcessUsage usage_;
   Nanos next_usage_ = 0;
-  Nanos usage_asked_at_ = 0;
   int64_t running_samples_ = 0;
   size_t reported_threads_ = 1;
   bool leader_gone_ = false;

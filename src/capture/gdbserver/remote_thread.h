@@ -62,7 +62,6 @@ struct RemoteThread {
   Bytes stat_text;
   Nanos stat_read_at = 0;
   Nanos polled_at = 0;
-  uint64_t runnable_in_a_row = 0;
 
   // What a stop would do to it: see StopRisks.
   /// Its present sleep is not known to survive a stop.

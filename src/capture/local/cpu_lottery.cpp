@@ -1,46 +1,43 @@
 #include "capture/local/cpu_lottery.h"
 
-#include <set>
+#include <iterator>
 #include <utility>
 
 namespace pmp {
 
-double CpuLottery::all_sightings() const {
-  double all = 0;
-  for (const auto& [cpu, count] : sightings_) all += count;
-  return all;
+void CpuDraw::keep_winners(std::vector<StopRequest>& requests) const {
+  const auto takes_part = [this](const StopRequest& each) { return each.goes_by_lot && lots.contains(each.cpu); };
+  drop_requests(requests, [&](const StopRequest& each) { return takes_part(each) && each.cpu != cpu; });
+  for (StopRequest& request : requests) {
+    if (takes_part(request)) request.span *= std::ssize(lots);
+  }
 }
 
-void CpuLottery::note(const std::vector<StopRequest>& requests) {
+void CpuLottery::note(const std::set<int>& cpus) {
   constexpr double kKeptPerTick = 0.99;
   for (auto& [cpu, count] : sightings_) count *= kKeptPerTick;
-  std::set<int> cpus;
-  for (const StopRequest& request : requests) {
-    if (request.is_fleeting) cpus.insert(request.cpu);
-  }
-  for (const int cpu : cpus) sightings_[cpu] += 1 / static_cast<double>(cpus.size());
+  for (const int cpu : cpus) sightings_[cpu] += 1;
 }
 
-void CpuLottery::keep_those_on(int here, std::vector<StopRequest>& requests) {
-  if (std::exchange(drawn_, std::nullopt) != here) return;
-  drop_requests(requests, [&](const StopRequest& each) { return each.is_fleeting && each.cpu != here; });
-  for (StopRequest& request : requests) {
-    if (request.is_fleeting) request.span *= static_cast<Nanos>(lots_);
-  }
-}
-
-std::optional<int> CpuLottery::draw_cpu() {
-  // A CPU with fewer would waste ticks. The report says if much time there has no sample.
-  constexpr double kLeastOfAverage = 0.1;
+std::optional<int> CpuLottery::draw_cpu(const std::function<bool(int)>& may_use) {
   constexpr double kLeastSightings = 2.5;
-  if (all_sightings() <= kLeastSightings) return std::nullopt;
-  const double least = kLeastOfAverage * all_sightings() / static_cast<double>(sightings_.size());
-  std::vector<int> cpus;
+  // A CPU with fewer would waste ticks. Its threads are stopped from afar, as any others.
+  constexpr double kLeastOfAverage = 0.1;
+  double all = 0;
+  for (const auto& [cpu, count] : sightings_) all += count;
+  draw_ = {};
+  if (all <= kLeastSightings) return std::nullopt;
   for (const auto& [cpu, count] : sightings_) {
-    if (count >= least) cpus.push_back(cpu);
+    if (count >= kLeastOfAverage * all / static_cast<double>(sightings_.size()) && may_use(cpu)) draw_.lots.insert(cpu);
   }
-  lots_ = cpus.size();
-  return drawn_ = cpus[std::uniform_int_distribution<size_t>(0, lots_ - 1)(random_)];
+  if (draw_.lots.empty()) return std::nullopt;
+  const auto winner = std::uniform_int_distribution<ptrdiff_t>(0, std::ssize(draw_.lots) - 1)(random_);
+  return draw_.cpu = *std::next(draw_.lots.begin(), winner);
+}
+
+CpuDraw CpuLottery::take_draw(int here) {
+  CpuDraw draw = std::exchange(draw_, {});
+  return draw.cpu == here ? draw : CpuDraw{here};
 }
 
 }  // namespace pmp

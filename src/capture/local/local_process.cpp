@@ -12,15 +12,15 @@ namespace {
 
 /// Until a thread has been polled this often, it may be anything, such as a writer to a full pipe.
 constexpr uint64_t kYoung = 24;
-/// With more runnable threads than this, those that are not about to get a CPU are polled only at one tick in so many.
-constexpr size_t kCrowd = 256;
-constexpr uint64_t kCrowdTurns = 16;
 
 Presence presence_of(const StopRequest& request) {
-  return request.condition == StopRequest::Condition::on_cpu && request.sched ? Presence::on_cpu : Presence::runnable;
+  using enum StopRequest::Condition;
+  return (request.condition == on_cpu || request.condition == preempted) && request.sched ? Presence::on_cpu
+                                                                                          : Presence::runnable;
 }
 
-/// A busy thread is not, however short its bursts: it is stopped at each tick, whether it was seen running or not.
+/// Whether it is likely to end or sleep before a stop from another CPU arrives. That does not matter for a busy thread,
+/// which is stopped at each tick, whether it was seen running or not.
 bool is_fleeting(const ThreadWatch& watch) {
   constexpr Nanos kShortBurst = 500 * kMicrosecond;
   if (!watch.stat().runnable()) return false;
@@ -82,8 +82,7 @@ void LocalProcess::refresh_memory(int tid, bool at_once) {
 }
 
 bool LocalProcess::observe(const Tick& tick, LocalThread& thread, bool& woke) {
-  ProcFile::Buffer buffer;
-  const auto sched = SchedStat::parse(thread.schedstat.read(buffer));
+  const auto sched = thread.read_sched();
   has_schedstat_ |= sched.has_value();
   woke = !thread.watch.slept_through(sched);
   // One sleeper's stat is read anyway: it has the number of threads.
@@ -98,6 +97,7 @@ bool LocalProcess::observe(const Tick& tick, LocalThread& thread, bool& woke) {
     thread.stat.keep_open();
     thread.syscall.keep_open();
   }
+  ProcFile::Buffer buffer;
   const auto stat = TaskStat::parse(thread.stat.read(buffer));
   if (stat && thread.watch.tid() == pid_) leader_gone_ = stat->dead();
   if (!stat || stat->dead()) return false;
@@ -117,35 +117,51 @@ bool LocalProcess::observe(const Tick& tick, LocalThread& thread, bool& woke) {
   return true;
 }
 
-void LocalProcess::poll(const Tick& tick, std::vector<StopRequest>& requests) {
+void LocalProcess::poll(const Tick& tick, const CpuDraw& draw, std::vector<StopRequest>& requests) {
   const size_t parked = std::exchange(parked_, 0);
-  const bool is_crowded = runnable_ > kCrowd && !options_.wall;
-  if (is_crowded) queue_.note_crowd();
+  crowd_.start_tick(draw);
+  if (!crowd_.cpus().empty()) queue_.note_crowd();
   many_runnable_ = std::exchange(runnable_, 0) > kManyRunnable;
   reported_threads_ = 0;
+  std::vector<const Thread*> crowd_here;
   for (auto at = threads_.begin(); at != threads_.end();) {
     const Thread& thread = at->second;
-    if (is_crowded && thread->watch.is_far_back_in_line(tick) &&
-        (tick.index + static_cast<uint64_t>(at->first)) % kCrowdTurns != 0) {
-      ++runnable_;
-      ++at;
-      continue;
-    }
-    if (thread->watch.is_due(tick, options_.once ? 0 : parked) && !poll_thread(tick, thread, requests)) {
+    const bool is_in_crowd = crowd_.includes(*thread);
+    bool woke = false;
+    const bool is_gone =
+        is_in_crowd ? Crowd::is_due(*thread, tick) && !observe(tick, *thread, woke)
+                    : thread->watch.is_due(tick, options_.once ? 0 : parked) && !poll_thread(tick, thread, requests);
+    if (is_gone) {
       note_thread_end(queue_, thread->watch);
       at = threads_.erase(at);
       continue;
     }
-    parked_ += thread->watch.parked(tick) ? 1 : 0;
+    if (is_in_crowd && thread->watch.stat().cpu == draw.cpu) crowd_here.push_back(&thread);
+    parked_ += !is_in_crowd && thread->watch.parked(tick) ? 1 : 0;
     runnable_ += thread->watch.stat().runnable() ? 1 : 0;
+    if (thread->watch.stat().runnable() && has_schedstat_ && !options_.wall) crowd_.count(*thread);
     ++at;
   }
+  sample_crowd(tick, crowd_here, requests);
   if (!threads_.empty() && reported_threads_ == threads_.size() + (leader_gone_ ? 1 : 0)) return;
   for (const Thread& thread : find_new_threads(false)) {
     thread->watch.is_due(tick, 0);
     if (!poll_thread(tick, thread, requests)) threads_.erase(thread->watch.tid());
   }
   if (threads_.empty()) check_alive();
+}
+
+/// A thread that is found to have ended is left for its next poll.
+void LocalProcess::sample_crowd(const Tick& tick, const std::vector<const Thread*>& threads,
+                                std::vector<StopRequest>& requests) {
+  const Crowd::Found found = Crowd::search(threads);
+  bool woke = false;
+  for (const Thread& thread : found.have_run) observe(tick, *thread, woke);
+  if (!found.on_cpu) return;
+  const size_t before = requests.size();
+  found.on_cpu->watch.is_due(tick, 0);
+  poll_thread(tick, found.on_cpu, requests);
+  if (requests.size() > before) requests.back().goes_by_lot = true;
 }
 
 void LocalProcess::check_alive() {
@@ -204,8 +220,7 @@ bool LocalProcess::poll_thread(const Tick& tick, const Thread& thread, std::vect
       break;
     case ThreadAction::read_asleep: {
       read_without_stop(*thread, *sleep, watch.snapshot(tick, span, false));
-      ProcFile::Buffer buffer;
-      if (SchedStat::parse(thread->schedstat.read(buffer)) == watch.sched()) watch.remember_sleep(sleep, false);
+      if (thread->read_sched() == watch.sched()) watch.remember_sleep(sleep, false);
     }
   }
   return true;
@@ -261,7 +276,7 @@ StopRequest LocalProcess::request_for(const Tick& tick, const Thread& thread, Na
   request.ran_lately = thread->ran_lately;
   request.was_asleep = !watch.stat().runnable();
   request.waits_for_lock = request.was_asleep && thread->watch.lock_wait();
-  request.is_fleeting = !options_.wall && is_fleeting(watch);
+  request.goes_by_lot = !options_.wall && is_fleeting(watch);
   request.may_be_in_transfer = looks_first;
   request.call_to_avoid = thread->guard.call_to_avoid(tick.time);
   request.repair = {options_.accept_risk, thread->unsafe_sleeps};

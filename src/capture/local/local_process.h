@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "capture/local/crowd.h"
 #include "capture/local/local_memory.h"
 #include "capture/local/stop_request.h"
 #include "capture/policy.h"
@@ -26,9 +27,10 @@ class LocalProcess {
   int highest_priority() const { return highest_priority_; }
   /// Threads, at the last tick.
   size_t runnable() const { return runnable_; }
+  const std::set<int>& crowded_cpus() const { return crowd_.cpus(); }
 
   /// Reads the threads' states. What can be had without a stop goes to the queue, and the rest to `requests`.
-  void poll(const Tick& tick, std::vector<StopRequest>& requests);
+  void poll(const Tick& tick, const CpuDraw& draw, std::vector<StopRequest>& requests);
   /// Takes the result of a request. Throws if the process can't be traced any more.
   void finish(const StopRequest& request, StopResult result);
   /// Notices the end of the process between ticks.
@@ -46,6 +48,7 @@ class LocalProcess {
   /// False if the thread is gone.
   bool observe(const Tick& tick, LocalThread& thread, bool& woke);
   bool poll_thread(const Tick& tick, const Thread& thread, std::vector<StopRequest>& requests);
+  void sample_crowd(const Tick& tick, const std::vector<const Thread*>& threads, std::vector<StopRequest>& requests);
   /// `sleeps_on`: it has not woken since the last tick. `sleep` is set if the thread's `syscall` file had to be read,
   /// and shows one.
   ThreadState state_of(LocalThread& thread, bool sleeps_on, std::optional<Sleep>& sleep);
@@ -80,6 +83,7 @@ class LocalProcess {
   const RegisterLayout* layout_ = nullptr;
   std::map<int, Thread> threads_;
   std::shared_ptr<SharedLedgers> ledgers_ = std::make_shared<SharedLedgers>();
+  Crowd crowd_;
   size_t parked_ = 0;
   size_t runnable_ = 0;
   bool many_runnable_ = false;

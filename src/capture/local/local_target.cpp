@@ -101,7 +101,10 @@ class LocalTarget final : public Target {
     std::vector<StopRequest> requests;
     requests.reserve(std::exchange(runnable_, 0));
     int highest_priority = 0;
-    for (const LocalProcess* process : processes_.poll(tick, requests)) {
+    const CpuDraw draw = lottery_.take_draw(sched_getcpu());
+    std::set<int> crowded_cpus;
+    for (const LocalProcess* process : processes_.poll(tick, draw, requests)) {
+      crowded_cpus.insert(process->crowded_cpus().begin(), process->crowded_cpus().end());
       highest_priority = std::max(highest_priority, process->highest_priority());
       runnable_ += process->runnable();
     }
@@ -111,13 +114,15 @@ class LocalTarget final : public Target {
     // A real-time thread could come to the only CPU that is left to us.
     const std::set<int> busy_cpus =
         real_time == StopPlanner::RealTime::none ? steadily_used_cpus(requests) : std::set<int>();
-    lottery_.note(requests);
-    lottery_.keep_those_on(sched_getcpu(), requests);
+    // The search of a crowd has let it run on.
+    by_timer &= !crowded_cpus.contains(draw.cpu);
+    note_for_lottery(std::move(crowded_cpus), requests);
+    draw.keep_winners(requests);
     // Not by the clock: while we waited for our CPU, the target had it.
     const Nanos spent = own_cpu_time() - cpu_before;
     const bool is_late = by_timer && was_kept_waiting(now() - alarm_, spent);
     std::vector<StopJob> jobs =
-        planner_.plan(std::move(requests), {tick, sched_getcpu(), spent, by_timer, real_time, is_late});
+        planner_.plan(std::move(requests), {tick, sched_getcpu(), spent, by_timer, real_time, is_late, alarm_});
     const int first_cpu = jobs.empty() ? StopJob::kAnyCpu : jobs[0].stops[0].request.cpu;
     Stopper* previous = nullptr;
     for (StopJob& job : jobs) {
@@ -128,7 +133,8 @@ class LocalTarget final : public Target {
       previous->start(std::move(job));
     }
     cpus_.avoid(busy_cpus);
-    cpus_.stay_on(real_time == StopPlanner::RealTime::none ? lottery_.draw_cpu() : std::nullopt);
+    cpus_.stay_on(
+        lottery_.draw_cpu([&](int cpu) { return real_time == StopPlanner::RealTime::none && cpus_.may_use(cpu); }));
     if (first_cpu != StopJob::kAnyCpu) watch_frequency(first_cpu);
     if (now() >= next_cpu_reading_) note_own_cpu_time();
     if (chosen_ != nullptr && chosen_->ended()) note_end();
@@ -219,6 +225,13 @@ class LocalTarget final : public Target {
     described_ = executable();
     queue_.set(fact::kProgram, base_name(described_->path));
     if (arch() != nullptr) queue_.set(fact::kArch, arch()->name);
+  }
+
+  void note_for_lottery(std::set<int> cpus, const std::vector<StopRequest>& requests) {
+    for (const StopRequest& request : requests) {
+      if (request.goes_by_lot) cpus.insert(request.cpu);
+    }
+    lottery_.note(cpus);
   }
 
   StopPlanner::RealTime real_time_threads() const {

@@ -7,4 +7,9 @@ bool sees_kernel_stacks() {
   return readable;
 }
 
+std::optional<SchedStat> LocalThread::read_sched() const {
+  ProcFile::Buffer buffer;
+  return SchedStat::parse(schedstat.read(buffer));
+}
+
 }  // namespace pmp

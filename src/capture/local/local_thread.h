@@ -34,6 +34,8 @@ struct LocalThread {
         kernel_stack(process, tid, "stack"),
         io(process, tid, "io") {}
 
+  std::optional<SchedStat> read_sched() const;
+
   int pid;
   ThreadWatch watch;
   ProcFile stat;

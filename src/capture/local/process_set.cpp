@@ -166,7 +166,8 @@ bool ProcessSet::check(int pid, Member& member) {
   return true;
 }
 
-std::vector<const LocalProcess*> ProcessSet::poll(const Tick& tick, std::vector<StopRequest>& requests) {
+std::vector<const LocalProcess*> ProcessSet::poll(const Tick& tick, const CpuDraw& draw,
+                                                  std::vector<StopRequest>& requests) {
   if (follows_others_) discover(false);
   const Nanos start = now();
   const size_t turns = 1 + std::exchange(resting_, 0) / kRestingChecksPerTick;
@@ -190,7 +191,7 @@ std::vector<const LocalProcess*> ProcessSet::poll(const Tick& tick, std::vector<
   for (auto& [pid, member] : members_) {
     if (!member.process || (member.process.get() != chosen_ && is_resting(member))) continue;
     const size_t before = requests.size();
-    member.process->poll(tick, requests);
+    member.process->poll(tick, draw, requests);
     if (options_.wall || member.process->runnable() > 0 || requests.size() > before) describe(pid, member);
     if (is_profiler(pid, member.name)) {  // It has become one in an exec.
       requests.erase(requests.begin() + static_cast<ptrdiff_t>(before), requests.end());
@@ -248,7 +249,7 @@ void ProcessSet::note_usage() {
     }
     all += member.usage;
   }
-  if (!all_ && options_.threads.empty()) usage_.update(queue_, all.user, all.system);
+  if (!all_ && options_.threads.empty()) usage_.update(queue_, all.user, all.system, now());
 }
 
 void ProcessSet::publish() {

@@ -22,7 +22,7 @@ class ProcessSet {
   /// Null with --all.
   LocalProcess* chosen() const { return chosen_; }
   /// Finds new processes, and calls LocalProcess::poll() for those that may be running. Gives those.
-  std::vector<const LocalProcess*> poll(const Tick& tick, std::vector<StopRequest>& requests);
+  std::vector<const LocalProcess*> poll(const Tick& tick, const CpuDraw& draw, std::vector<StopRequest>& requests);
   /// Takes the result of a request. Throws if the chosen process can't be traced any more.
   void finish(const StopRequest& request, StopResult result);
   void restart_clock();

@@ -87,7 +87,6 @@ void CpuAvoidance::avoid(const std::set<int>& cpus) {
 }
 
 void CpuAvoidance::stay_on(std::optional<int> cpu) {
-  if (cpu && !CPU_ISSET(*cpu, &allowed_)) cpu.reset();
   if (std::exchange(staying_on_, cpu) == cpu) return;
   cpu ? void(move_to_cpu(*cpu)) : void(sched_setaffinity(0, sizeof chosen_, &chosen_));
 }

@@ -51,6 +51,7 @@ class CpuAvoidance {
   void include(pthread_t thread) { threads_.push_back(thread); }
   /// Of those that they had at first. If that leaves none, they have them all.
   void avoid(const std::set<int>& cpus);
+  bool may_use(int cpu) const { return CPU_ISSET(cpu, &allowed_); }
   /// Until the next call, the calling thread stays on this CPU, whatever it is to avoid.
   void stay_on(std::optional<int> cpu);
   void end();

@@ -41,15 +41,10 @@ bool is_same_thread(const StopRequest& request) {
   return stat && stat->start_time == request.start_time;
 }
 
-std::optional<SchedStat> read_sched(const LocalThread& thread) {
-  ProcFile::Buffer buffer;
-  return SchedStat::parse(thread.schedstat.read(buffer));
-}
-
 /// Whether the thread has had a CPU since the last call, or else since the tick. Taking its CPU from it has brought its
 /// times up to date.
 bool has_run(StopRequest& request) {
-  const auto sched = read_sched(*request.thread);
+  const auto sched = request.thread->read_sched();
   return std::exchange(request.sched, sched) != sched;
 }
 
@@ -108,7 +103,9 @@ class PtraceStop {
       result_.wait_status = Tracee(stop->tid).wait().value_or(stop->status).raw();
       return;
     }
+    const bool had_cpu = request_.condition != StopRequest::Condition::preempted || has_waited_only_for_us(noticed);
     copy(*stop);
+    if (!had_cpu && result_.outcome == Outcome::sampled) result_.outcome = Outcome::waited_for_cpu;
     const Nanos end = now();
     // The news of its release takes about as long to reach another CPU as that of its stop took to come from there.
     const Nanos way_back = runs_elsewhere ? switching_cost(noticed - interrupted) / 2 : 0;
@@ -132,6 +129,12 @@ class PtraceStop {
     return peeked.result == PeekedEvent::Result::event ? std::optional(peeked.event) : std::nullopt;
   }
 
+  /// The kernel adds a wait to a thread's count when that ends, as it has by the time that the thread has stopped.
+  bool has_waited_only_for_us(Nanos stopped_at) const {
+    const auto sched = thread_.read_sched();
+    return sched && request_.sched && sched->waited - request_.sched->waited < stopped_at - request_.preempted_at;
+  }
+
   void copy(const TraceeEvent& stop) {
     const HeldThread held(stop, result_.wait_status);
     const auto registers = registers_.load(stop.tid) ? registers_.decode() : std::nullopt;
@@ -152,7 +155,7 @@ class PtraceStop {
 
   /// The time in which a thread that stopped late could have run but for us.
   Nanos late_hold(Nanos elapsed, Nanos copying) const {
-    const auto sched = read_sched(thread_);
+    const auto sched = thread_.read_sched();
     if (thread_.blocked_while_pending) return copying;
     if (!sched || !request_.sched) return elapsed;
     const Nanos waited = sched->waited - request_.sched->waited;

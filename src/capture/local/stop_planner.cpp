@@ -10,6 +10,28 @@ using Condition = StopRequest::Condition;
 using Habit = StopRequest::Habit;
 using Strategy = StopJob::Strategy;
 
+namespace {
+
+/// If it is clear which thread the tick's timer has interrupted, drops the others on that CPU. A later moment would
+/// miss the start of that thread's work, or all of it, as the scheduler often gives the CPU back to another.
+void keep_the_interrupted(std::vector<StopRequest>& requests, const StopPlanner::Situation& situation) {
+  const auto is_here = [&](const StopRequest& each) { return each.cpu == situation.here; };
+  const auto is_awake_here = [&](const StopRequest& each) { return is_here(each) && !each.was_asleep; };
+  const auto is_in_short_job = [&](const StopRequest& each) {
+    return is_here(each) && each.goes_by_lot && each.ran_lately && each.sched;
+  };
+  if (std::ranges::count_if(requests, is_in_short_job) == 1) {
+    drop_requests(requests, [&](const StopRequest& each) { return is_here(each) && !is_in_short_job(each); });
+    StopRequest& request = *std::ranges::find_if(requests, is_here);
+    request.condition = Condition::preempted;
+    request.preempted_at = situation.alarm;
+  } else if (std::ranges::count_if(requests, is_awake_here) == 1) {
+    drop_requests(requests, [&](const StopRequest& each) { return is_here(each) && each.was_asleep; });
+  }
+}
+
+}  // namespace
+
 std::vector<StopJob> StopPlanner::group(std::vector<StopRequest> requests, const Situation& situation) const {
   // What a lock's holder is doing has to be seen before it lets go. Until then its waiters stay as they are.
   std::stable_partition(requests.begin(), requests.end(),
@@ -60,11 +82,7 @@ std::vector<StopJob> StopPlanner::plan(std::vector<StopRequest> requests, Situat
   if (must_wait) situation.woken_by_timer = false;
   const bool here_is_free = std::none_of(requests.begin(), requests.end(),
                                          [&](const StopRequest& request) { return request.cpu == situation.here; });
-  // If only one thread can have had our CPU at the tick, a later moment would just miss the start of its work.
-  const auto is_here = [&](const StopRequest& request) { return request.cpu == situation.here; };
-  const auto is_awake_here = [&](const StopRequest& request) { return is_here(request) && !request.was_asleep; };
-  if (situation.woken_by_timer && !options_.wall && std::ranges::count_if(requests, is_awake_here) == 1)
-    drop_requests(requests, [&](const StopRequest& request) { return is_here(request) && request.was_asleep; });
+  if (situation.woken_by_timer && !options_.wall) keep_the_interrupted(requests, situation);
   std::vector<StopJob> jobs = group(std::move(requests), situation);
   for (StopJob& job : jobs) {
     const bool is_first = &job == jobs.data();

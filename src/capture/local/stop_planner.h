@@ -25,6 +25,7 @@ class StopPlanner {
     RealTime real_time = RealTime::none;
     /// The sampling thread has had to wait for its CPU since the tick.
     bool is_late = false;
+    Nanos alarm = 0;  ///< When that timer was due.
   };
 
   /// Reserves the preemptor of a CPU, if it can be had.

@@ -17,7 +17,14 @@ constexpr size_t kManyRunnable = 16;
 /// A request to stop one thread and copy its stack.
 struct StopRequest {
   /// The thread is left alone unless this holds at the moment of the stop.
-  enum class Condition : uint8_t { on_cpu, runnable, none };
+  enum class Condition : uint8_t {
+    on_cpu,
+    /// It had its CPU until `preempted_at`. That shows only once it has stopped, so it decides whether the sample
+    /// counts.
+    preempted,
+    runnable,
+    none,
+  };
   /// What the thread has been doing, which decides how carefully the moment has to be picked.
   enum class Habit : uint8_t {
     rare_bursts,
@@ -32,6 +39,7 @@ struct StopRequest {
   Tick tick;
   Nanos span = 0;  ///< The time that the sample stands for.
   Condition condition = Condition::runnable;
+  Nanos preempted_at = 0;
   Habit habit = Habit::busy;
 
   // The thread as it was at the tick. The sampling thread may change `thread` while a stopper reads these.
@@ -40,8 +48,7 @@ struct StopRequest {
   bool ran_lately = true;
   bool was_asleep = false;
   bool waits_for_lock = false;
-  /// It is running, and likely to end or sleep before a stop from another CPU arrives.
-  bool is_fleeting = false;
+  bool goes_by_lot = false;  ///< See CpuLottery.
   /// Look at its kernel stack first, also for `call_to_avoid`.
   bool may_be_in_transfer = false;
   std::string_view call_to_avoid;
@@ -71,6 +78,7 @@ struct StopResult {
     not_running,      ///< Left alone.
     waiting_for_cpu,  ///< Left alone.
     in_transfer,      ///< Left alone, as a stop would cut its call short.
+    waited_for_cpu,   ///< Stopped in vain.
     sampled,
     gone,
     given_up,  ///< It had not stopped when the job was cancelled.
