@@ -1,6 +1,7 @@
 // Several kinds of program, each of which times its own work. Part of that is in job(), and the rest in base_load().
 // SIGUSR1 prints the microseconds since the last time: in all, of CPU time, of useful work, and of the work in job().
-// Usage: mix busy | bursts | daemon | pool WORKERS JOB_MICROSECONDS | churn | syscalls
+// Usage: mix busy | bursts | loop PERIOD_MICROSECONDS WORK_MICROSECONDS | daemon | pool WORKERS JOB_MICROSECONDS |
+// churn | syscalls
 
 #define _GNU_SOURCE
 #include <pthread.h>
@@ -80,6 +81,13 @@ static void wait_in_epoll(int poller, long microseconds) {
     microseconds = (long)(end - nanoseconds(CLOCK_MONOTONIC) / 1000);
 }
 
+/// As a control loop does, it keeps to a fixed period, however long its work has taken.
+static void wait_for_next_period(int64_t period) {
+  const int64_t next = (nanoseconds(CLOCK_MONOTONIC) / period + 1) * period;
+  const struct timespec alarm = {(time_t)(next / 1000000000), (long)(next % 1000000000)};
+  clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &alarm, NULL);
+}
+
 static void* work(void* sleeps_in_epoll) {
   const int poller = sleeps_in_epoll ? epoll_create1(0) : -1;
   pthread_setname_np(pthread_self(), "worker");
@@ -119,6 +127,10 @@ static void do_some_work(const char* kind) {
     base_load(2800);
     do_job(1200);
     usleep((useconds_t)pause_of_about(6000));
+  } else if (strcmp(kind, "loop") == 0) {
+    do_job(job_length * 3 / 10);
+    base_load(job_length * 7 / 10);
+    wait_for_next_period(usual_pause * 1000LL);
   } else {
     base_load(700);
     if (strcmp(kind, "busy") == 0) job(300, 0);
@@ -134,6 +146,10 @@ int main(int argc, char** argv) {
   const long length = number_argument(argc, argv, 3, 1500);
   // A pool uses about a third of a core.
   if (strcmp(kind, "pool") == 0) start_workers(workers, length, 3 * workers * length, NULL);
+  if (strcmp(kind, "loop") == 0) {
+    usual_pause = number_argument(argc, argv, 2, 10000);
+    job_length = length;
+  }
   if (strcmp(kind, "daemon") == 0) start_workers(3, 2000, 30000, argv);
   signal(SIGUSR1, ask);
   begin(NULL);

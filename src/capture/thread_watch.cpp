@@ -41,7 +41,7 @@ double ThreadWatch::share_skipped(Nanos lateness, const Tick& tick) const {
   return std::min(ratio(lateness, std::max(whole_burst(), seen_running)), 1.0);
 }
 
-bool ThreadWatch::parked(const Tick& tick) const { return polls_ > 0 && tick.time - active_at_ > kParkedAfter; }
+bool ThreadWatch::parked(const Tick& tick) const { return polls_ > 0 && !has_run_within(tick, kParkedAfter); }
 
 bool ThreadWatch::is_mostly_woken_by_stops() const {
   // Now and then a sleeper loses its CPU on the way, and needs one more.

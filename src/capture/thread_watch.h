@@ -39,6 +39,7 @@ class ThreadWatch {
   double sleeps_through(Nanos hold) const;
   /// The share of its present burst of work that a stop skips if it comes so late.
   double share_skipped(Nanos lateness, const Tick& tick) const;
+  bool has_run_within(const Tick& tick, Nanos time) const { return tick.time - active_at_ <= time; }
   /// It has not run for a while.
   bool parked(const Tick& tick) const;
 

@@ -14,6 +14,13 @@ def test_short_jobs_get_their_share(name: str, cores: int, way: str) -> None:
     assert abs(run.job["share"] - run.job_share) < 0.15 and run.report["samples"]["cpu_s"] > 0, str(run)
 
 
+def test_a_thread_that_has_only_just_woken_is_not_taken_to_be_running() -> None:
+    with Program("loop 1000 300", 1) as program:
+        run = measure(program, "local", "ideal", 5)
+    asleep = sum(row["self"]["share"] for row in run.report["rows"] if "nanosleep" in row["name"])
+    assert asleep < 0.25, str(run)
+
+
 def test_short_lived_threads_are_sampled_on_every_cpu() -> None:
     with Program("churn", 2) as program:
         run = measure(program, "local", "ideal", 6)

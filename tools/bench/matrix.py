@@ -97,7 +97,7 @@ def reaching(link: str, cpus: set[int]) -> Iterator[tuple[object, ...]]:
 
 
 class Program(contextlib.ExitStack):
-    """One of PROGRAMS, running, with its pace when nothing profiles it."""
+    """A kind of program in mix.c, running, with its pace when nothing profiles it."""
 
     def __init__(self, name: str, cores: int, age: float = 0.3) -> None:
         super().__init__()

@@ -12,6 +12,8 @@ namespace {
 
 /// Until a thread has been polled this often, it may be anything, such as a writer to a full pipe.
 constexpr uint64_t kYoung = 24;
+/// Until a busy thread has slept for so long, each tick reckons with its waking.
+constexpr Nanos kLongestSleepOfBusy = 100 * kMillisecond;
 
 Presence presence_of(const StopRequest& request) {
   using enum StopRequest::Condition;
@@ -192,7 +194,8 @@ bool LocalProcess::poll_thread(const Tick& tick, const Thread& thread, std::vect
   const bool sleeps_on = !woke && watch.polls() > 2;
   // A new thread that is still waiting for its first turn would get the samples of the one that is starting it.
   const bool has_yet_to_run = has_schedstat_ && !watch.sched();
-  if ((sleeps_on || has_yet_to_run) && !options_.wall) return true;
+  const bool may_wake = watch.busy() && watch.has_run_within(tick, kLongestSleepOfBusy);
+  if (((sleeps_on && !may_wake) || has_yet_to_run) && !options_.wall) return true;
   // A thread that has woken and not yet run is still inside its sleep, which in a sandbox a stop would begin anew.
   thread->just_woken = watch.stat().runnable() && !thread->ran_lately && (sleeps_on || thread->just_woken);
   if (thread->just_woken && options_.wall && may_forbid_restart(watch.tid())) {
@@ -253,6 +256,7 @@ StackPlan LocalProcess::plan_for(const LocalThread& thread) const {
 StopRequest LocalProcess::request_for(const Tick& tick, const Thread& thread, Nanos span) {
   constexpr double kUncontended = 0.9;
   constexpr uint64_t kStopsToBeSure = 48;
+  constexpr Nanos kLongBurst = 5 * kMillisecond;
   const ThreadWatch& watch = thread->watch;
   // A new thread has a new stack.
   if (watch.polls() == 1) refresh_memory(watch.tid(), true);
@@ -264,7 +268,7 @@ StopRequest LocalProcess::request_for(const Tick& tick, const Thread& thread, Na
   thread->blocked_while_pending = false;
   thread->time_while_pending = thread->cpu_while_pending = 0;
   StopRequest request{thread, layout_, plan_for(*thread), tick, span};
-  if (!options_.wall && (watch.served() < kUncontended || watch.polls() < kYoung))
+  if (!options_.wall && (watch.served() < kUncontended || watch.polls() < kYoung || !watch.stat().runnable()))
     request.condition = StopRequest::Condition::on_cpu;
   request.habit = watch.busy() ? StopRequest::Habit::busy : StopRequest::Habit::rare_bursts;
   if (watch.steady()) {
@@ -275,6 +279,8 @@ StopRequest LocalProcess::request_for(const Tick& tick, const Thread& thread, Na
   request.last_sp = thread->last_sp;
   request.ran_lately = thread->ran_lately;
   request.was_asleep = !watch.stat().runnable();
+  request.wakes_often = !options_.wall && request.habit == StopRequest::Habit::busy && watch.usual_burst() < kLongBurst;
+  if (request.wakes_often) thread->status.keep_open();
   request.waits_for_lock = request.was_asleep && thread->watch.lock_wait();
   request.goes_by_lot = !options_.wall && is_fleeting(watch);
   request.may_be_in_transfer = looks_first;
@@ -283,6 +289,7 @@ StopRequest LocalProcess::request_for(const Tick& tick, const Thread& thread, Na
   request.start_time = watch.stat().start_time;
   request.made_at = now();
   request.sched = watch.sched();
+  request.ran = request.sched.value_or(SchedStat()).ran;
   return request;
 }
 
@@ -334,7 +341,9 @@ void LocalProcess::finish(const StopRequest& request, StopResult result) {
   thread.watch.excuse_wait(result.hold);
   // Among very many runnable threads, the end of the run can come before this one's turn on a CPU.
   if (result.outcome == Outcome::given_up) many_runnable_ ? queue_.count(fact::kLost) : queue_.set(fact::kUnstoppable);
-  if (result.outcome == Outcome::sampled) submit(request, std::move(result));
+  if (result.outcome == Outcome::sampled &&
+      (options_.wall || thread.burst_start.admits(request.was_asleep, result.ran_on)))
+    submit(request, std::move(result));
 }
 
 void LocalProcess::submit(const StopRequest& request, StopResult result) {

@@ -12,4 +12,10 @@ std::optional<SchedStat> LocalThread::read_sched() const {
   return SchedStat::parse(schedstat.read(buffer));
 }
 
+bool LocalThread::was_preempted() {
+  ProcFile::Buffer buffer;
+  const auto count = parse_integer(proc_field(status.read(buffer), "nonvoluntary_ctxt_switches"));
+  return std::exchange(preemptions, count) != count || !count;
+}
+
 }  // namespace pmp

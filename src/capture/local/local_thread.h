@@ -5,6 +5,7 @@
 #include <string>
 
 #include "capture/call_guard.h"
+#include "capture/local/burst_start.h"
 #include "capture/local/proc_file.h"
 #include "capture/thread_watch.h"
 #include "memory/go_runtime.h"
@@ -32,9 +33,12 @@ struct LocalThread {
         schedstat(process, tid, "schedstat"),
         syscall(process, tid, "syscall"),
         kernel_stack(process, tid, "stack"),
-        io(process, tid, "io") {}
+        io(process, tid, "io"),
+        status(process, tid, "status") {}
 
   std::optional<SchedStat> read_sched() const;
+  /// Whether it may have lost a CPU against its will since the last call.
+  bool was_preempted();
 
   int pid;
   ThreadWatch watch;
@@ -43,6 +47,7 @@ struct LocalThread {
   ProcFile syscall;
   ProcFile kernel_stack;
   ProcFile io;
+  ProcFile status;
 
   /// A stopper has a request for it. Until that is done, its files are neither opened nor closed.
   std::atomic<bool> stop_pending = false;
@@ -51,10 +56,12 @@ struct LocalThread {
   Nanos time_while_pending = 0;
   /// A long system call runs to its end before the thread stops.
   Nanos cpu_while_pending = 0;
+  std::optional<uint64_t> preemptions;
   uint64_t stops_since_syscall = 0;
   Address last_sp = 0;
   bool ran_lately = true;   ///< Between the last two ticks.
   bool just_woken = false;  ///< From a sleep of a tick or more, and it has not run since.
+  BurstStart burst_start;
 
   CallGuard guard{sees_kernel_stacks()};
   SeenSleeps unsafe_sleeps;

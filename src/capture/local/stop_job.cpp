@@ -112,6 +112,13 @@ class PtraceStop {
     result_.hold = noticed - interrupted < kPrompt ? end - start + way_back : late_hold(end - start, end - noticed);
   }
 
+  /// Its counter may have lagged at the poll, and the clock does not say whether it had a CPU. Each is an upper bound.
+  void note_run_since_poll(Nanos stopped_at) {
+    if (result_.outcome != Outcome::sampled || request_.is_steady()) return;
+    if (const auto sched = thread_.read_sched())
+      result_.ran_on = std::max<Nanos>(std::min(sched->ran - request_.ran, stopped_at - request_.made_at), 0);
+  }
+
  private:
   std::optional<TraceeEvent> await_stop(bool runs_elsewhere) {
     PeekedEvent peeked;
@@ -215,6 +222,13 @@ bool has_missed_the_tick(StopJob& job, Nanos arrived) {
          was_kept_waiting(arrived - job.issued_at, 0) && has_run(request);
 }
 
+/// A thread whose sleep ends at about the time of the tick is runnable, but has not had the CPU. That is no rare
+/// coincidence: the tick's interrupt also ends each sleep that is within its timer slack.
+bool has_only_just_woken(const StopJob& job) {
+  const StopRequest& request = job.stops[0].request;
+  return job.strategy == StopJob::Strategy::tick_timer && request.wakes_often && !request.thread->was_preempted();
+}
+
 void stop_from_other_cpu(StopJob& job, const std::atomic<bool>& cancelled) {
   ThreadStopTask& task = job.stops[0];
   PtraceStop stop(task, cancelled);
@@ -225,7 +239,9 @@ void stop_from_other_cpu(StopJob& job, const std::atomic<bool>& cancelled) {
   const Nanos start = preempted.value_or(now());
   if (seized) stop.interrupt();
   if (job.preemptor != nullptr && job.preemptor->give_back()) task.result.from_other_cpu = false;
-  if (seized) stop.finish(start, true);
+  if (!seized) return;
+  stop.finish(start, true);
+  stop.note_run_since_poll(start);
 }
 
 }  // namespace
@@ -238,6 +254,7 @@ void carry_out(StopJob& job, const std::atomic<bool>& cancelled) {
     return stop_from_other_cpu(job, cancelled);
   Nanos start = now();
   if (!job.stops[0].result.from_other_cpu) job.overhead += switching_cost(start - job.issued_at);
+  if (has_only_just_woken(job)) return;
   if (has_missed_the_tick(job, start)) job.delay = job.delay_if_late;
   if (job.delay > 0 && !cancelled) start = pick_moment(job, start);
   // The one that is stopped may have to wait long for a CPU, and the next tick needs the others.
@@ -252,6 +269,7 @@ void carry_out(StopJob& job, const std::atomic<bool>& cancelled) {
     if (!stop.seize()) continue;
     stop.interrupt();
     stop.finish(start, runs_elsewhere(task));
+    if (job.strategy != StopJob::Strategy::tick_timer) stop.note_run_since_poll(start);
     start = now();
   }
 }

@@ -12,8 +12,8 @@ using Strategy = StopJob::Strategy;
 
 namespace {
 
-/// If it is clear which thread the tick's timer has interrupted, drops the others on that CPU. A later moment would
-/// miss the start of that thread's work, or all of it, as the scheduler often gives the CPU back to another.
+/// If it is clear which thread the tick's timer has interrupted, if any, drops the others on that CPU. A later moment
+/// would miss the start of that thread's work, or all of it, as the scheduler often gives the CPU back to another.
 void keep_the_interrupted(std::vector<StopRequest>& requests, const StopPlanner::Situation& situation) {
   const auto is_here = [&](const StopRequest& each) { return each.cpu == situation.here; };
   const auto is_awake_here = [&](const StopRequest& each) { return is_here(each) && !each.was_asleep; };
@@ -25,7 +25,7 @@ void keep_the_interrupted(std::vector<StopRequest>& requests, const StopPlanner:
     StopRequest& request = *std::ranges::find_if(requests, is_here);
     request.condition = Condition::preempted;
     request.preempted_at = situation.alarm;
-  } else if (std::ranges::count_if(requests, is_awake_here) == 1) {
+  } else if (std::ranges::count_if(requests, is_awake_here) <= 1) {
     drop_requests(requests, [&](const StopRequest& each) { return is_here(each) && each.was_asleep; });
   }
 }

@@ -47,6 +47,7 @@ struct StopRequest {
   Address last_sp = 0;
   bool ran_lately = true;
   bool was_asleep = false;
+  bool wakes_often = false;
   bool waits_for_lock = false;
   bool goes_by_lot = false;  ///< See CpuLottery.
   /// Look at its kernel stack first, also for `call_to_avoid`.
@@ -55,7 +56,8 @@ struct StopRequest {
   RepairOptions repair;
   uint64_t start_time = 0;
   Nanos made_at = 0;
-  std::optional<SchedStat> sched;
+  Nanos ran = 0;                   ///< Its CPU time.
+  std::optional<SchedStat> sched;  ///< A stopper keeps this current.
 
   bool is_steady() const { return habit == Habit::steady || habit == Habit::computing; }
   /// No stop will follow, so the next tick may ask for another.
@@ -90,6 +92,8 @@ struct StopResult {
   Registers registers;
   std::vector<MemoryCopy> memory;
   Nanos hold = 0;
+  /// For how long a thread that works in bursts ran on between its poll and the stop. Nothing if the tick froze it.
+  std::optional<Nanos> ran_on;
   /// Such a stop is pulled toward system calls.
   bool from_other_cpu = false;
   std::optional<int> wait_status;  ///< If it ended while pmp traced it.
