@@ -1,6 +1,7 @@
 #include "capture/local/stop_job.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "capture/local/preemptor.h"
 #include "capture/local/scheduling.h"
@@ -112,11 +113,15 @@ class PtraceStop {
     result_.hold = noticed - interrupted < kPrompt ? end - start + way_back : late_hold(end - start, end - noticed);
   }
 
-  /// Its counter may have lagged at the poll, and the clock does not say whether it had a CPU. Each is an upper bound.
-  void note_run_since_poll(Nanos stopped_at) {
+  /// The stop came after `planned_at` because pmp's threads had to get onto the CPU and off it again. The thread has
+  /// had the CPU for an unknown part of that time, which is taken to be half.
+  void note_run_since_poll(Nanos planned_at, Nanos stopped_at) {
     if (result_.outcome != Outcome::sampled || request_.is_steady()) return;
-    if (const auto sched = thread_.read_sched())
-      result_.ran_on = std::max<Nanos>(std::min(sched->ran - request_.ran, stopped_at - request_.made_at), 0);
+    const auto sched = thread_.read_sched();
+    if (!sched) return;
+    // If it was running at the poll, its counter lagged then.
+    const Nanos most = request_.was_asleep ? kNever : std::midpoint(planned_at, stopped_at) - request_.made_at;
+    result_.ran_on = std::max<Nanos>(std::min(sched->ran - request_.ran, most), 0);
   }
 
  private:
@@ -233,6 +238,7 @@ void stop_from_other_cpu(StopJob& job, const std::atomic<bool>& cancelled) {
   ThreadStopTask& task = job.stops[0];
   PtraceStop stop(task, cancelled);
   stop.warm_caches();
+  const Nanos planned_at = now() + job.delay;
   const auto preempted = job.preemptor != nullptr ? job.preemptor->take_cpu(job.delay, job.next_alarm) : std::nullopt;
   const bool was_on_cpu = !preempted || !must_be_on_cpu(task.request) || has_run(task.request);
   const bool seized = was_on_cpu && stop.seize();
@@ -241,7 +247,7 @@ void stop_from_other_cpu(StopJob& job, const std::atomic<bool>& cancelled) {
   if (job.preemptor != nullptr && job.preemptor->give_back()) task.result.from_other_cpu = false;
   if (!seized) return;
   stop.finish(start, true);
-  stop.note_run_since_poll(start);
+  stop.note_run_since_poll(planned_at, start);
 }
 
 }  // namespace
@@ -256,6 +262,7 @@ void carry_out(StopJob& job, const std::atomic<bool>& cancelled) {
   if (!job.stops[0].result.from_other_cpu) job.overhead += switching_cost(start - job.issued_at);
   if (has_only_just_woken(job)) return;
   if (has_missed_the_tick(job, start)) job.delay = job.delay_if_late;
+  const Nanos planned_at = start + job.delay;
   if (job.delay > 0 && !cancelled) start = pick_moment(job, start);
   // The one that is stopped may have to wait long for a CPU, and the next tick needs the others.
   std::erase_if(job.stops, [](const ThreadStopTask& task) {
@@ -269,7 +276,7 @@ void carry_out(StopJob& job, const std::atomic<bool>& cancelled) {
     if (!stop.seize()) continue;
     stop.interrupt();
     stop.finish(start, runs_elsewhere(task));
-    if (job.strategy != StopJob::Strategy::tick_timer) stop.note_run_since_poll(start);
+    if (job.strategy != StopJob::Strategy::tick_timer) stop.note_run_since_poll(planned_at, start);
     start = now();
   }
 }
