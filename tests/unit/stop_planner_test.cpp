@@ -36,6 +36,14 @@ TEST_CASE_FIXTURE(PlannerFixture, "a thread that makes no system calls is stoppe
   CHECK(job.overhead == 0);
 }
 
+TEST_CASE_FIXTURE(PlannerFixture, "a thread that sleeps on our CPU leaves that free for the stops of others") {
+  StopRequest sleeper = thread_on(0, StopRequest::Habit::busy);
+  sleeper.was_asleep = true;
+  const std::vector<StopJob> jobs = plan({sleeper, thread_on(1, StopRequest::Habit::computing)});
+  REQUIRE(jobs.size() == 1);
+  CHECK(jobs[0].strategy == Strategy::free_cpu);
+}
+
 TEST_CASE_FIXTURE(PlannerFixture, "the one thread that is awake on our CPU is stopped where the tick has frozen it") {
   StopRequest sleeper = thread_on(0, StopRequest::Habit::busy);
   sleeper.was_asleep = true;

@@ -80,9 +80,9 @@ std::vector<StopJob> StopPlanner::plan(std::vector<StopRequest> requests, Situat
                            return request.cpu == situation.here && request.is_steady();
                          });
   if (must_wait) situation.woken_by_timer = false;
+  if (situation.woken_by_timer && !options_.wall) keep_the_interrupted(requests, situation);
   const bool here_is_free = std::none_of(requests.begin(), requests.end(),
                                          [&](const StopRequest& request) { return request.cpu == situation.here; });
-  if (situation.woken_by_timer && !options_.wall) keep_the_interrupted(requests, situation);
   std::vector<StopJob> jobs = group(std::move(requests), situation);
   for (StopJob& job : jobs) {
     const bool is_first = &job == jobs.data();
