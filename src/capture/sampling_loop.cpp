@@ -93,7 +93,9 @@ class Loop {
 
     const Nanos start = now_();
     const Nanos next = tick_clock_.foreseen();
-    target_.sample({tick.index, start - origin_, tick.span, next < options_.duration ? origin_ + next : kNever});
+    // The last tick may be late, and must not make the run longer.
+    const Nanos time_in_run = std::min(start - origin_, options_.duration - 1);
+    target_.sample({tick.index, time_in_run, tick.span, next < options_.duration ? origin_ + next : kNever});
     const Burden burden = queue_.take_burden();
     const Nanos cost = costs_.add(burden, start - origin_ - std::exchange(ticked_at_, start - origin_));
     if (burden.longest > 0 || ticks_ > 0) tick_clock_.report_cost(cost, now_() - start, costs_.gives_averages());

@@ -28,8 +28,9 @@ def test_short_lived_threads_are_sampled_on_every_cpu() -> None:
 
 
 def test_what_gdbserver_misses_is_said_and_allowed_for() -> None:
+    """The budget can cut the rate to about 10 Hz, and it takes some 70 ticks to tell missing time from chance."""
     with Program("pool 200 150", 2) as program:
-        run = measure(program, "thread", "ideal", 2)
+        run = measure(program, "thread", "ideal", 8)
     assert run.warnings & {"unseen-time", "syscall-bias"} or abs(run.job["share"] - run.job_share) < 0.15, str(run)
     assert run.job["run_high"] > run.job_share - 0.15, str(run)
 

@@ -84,6 +84,13 @@ TEST_CASE_FIXTURE(SimulatedRun, "holds whose replies come after the run's end ar
   CHECK(facts.number(fact::kHeldByCounters) == 30 * kMillisecond);
 }
 
+TEST_CASE_FIXTURE(SimulatedRun, "a tick that comes late stays within the run") {
+  on_wait = [this] { elapsed += ticks.size() == 98 ? 3 * kSlot : 0; };
+  run();
+  REQUIRE(ticks.size() == 99);
+  CHECK(ticks.back().time < kSecond);
+}
+
 TEST_CASE_FIXTURE(SimulatedRun, "a stub's CPU time lowers the rate from its first reading on") {
   options.max_overhead = 0.1;
   hold = 0;
