@@ -18,6 +18,7 @@ std::map<int, double> sampled_shares(const std::function<bool(int)>& may_use) {
   for (int tick = 0; tick < kTicks; ++tick) {
     const std::set<int> cpus = tick % 3 == 0 ? std::set{0, 1, 2} : std::set{0, 1};
     std::vector<StopRequest> requests;
+    requests.reserve(cpus.size());
     for (const int cpu : cpus) requests.push_back(short_job_on(cpu));
     lottery.take_draw(here).keep_winners(requests);
     for (const StopRequest& request : requests) {
