@@ -51,6 +51,11 @@ void note_usage(CaptureQueue& queue, ThreadWatch& watch) {
   if (ThreadUsage used = watch.take_usage(); !used.usage.empty()) queue.put(std::move(used));
 }
 
+void note_lateness(CaptureQueue& queue, const ThreadWatch& watch, Nanos lateness, const Tick& tick, Nanos weight) {
+  if (lateness > 0)
+    queue.count(fact::kLateTime, static_cast<Nanos>(watch.share_skipped(lateness, tick) * static_cast<double>(weight)));
+}
+
 void ProcessUsage::update(CaptureQueue& queue, Nanos user, Nanos system, Nanos read_at) {
   const Nanos elapsed = read_at - std::exchange(read_at_, read_at);
   const auto before = std::exchange(last_, Usage{user + system, user, system});

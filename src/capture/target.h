@@ -43,6 +43,8 @@ void mark_as_inferred(Snapshot& snapshot, std::string_view call, CaptureQueue& q
 void note_poll(CaptureQueue& queue, ThreadWatch& watch, Nanos used, bool chosen);
 /// Passes on the thread's CPU time since the last call.
 void note_usage(CaptureQueue& queue, ThreadWatch& watch);
+/// For a sample of this `weight`, whose stop may have come so much later in the thread's burst of work than it should.
+void note_lateness(CaptureQueue& queue, const ThreadWatch& watch, Nanos lateness, const Tick& tick, Nanos weight);
 void note_thread_end(CaptureQueue& queue, ThreadWatch& watch);
 
 /// How often a target calls note_usage() and ProcessUsage::update(), besides when it settles.

@@ -43,6 +43,13 @@ double ThreadWatch::share_skipped(Nanos lateness, const Tick& tick) const {
 
 bool ThreadWatch::parked(const Tick& tick) const { return polls_ > 0 && !has_run_within(tick, kParkedAfter); }
 
+void ThreadWatch::note_age(std::string_view uptime) {
+  constexpr uint64_t kRunsToStartAndAttach = 8;
+  const Nanos age = stat_.age(uptime);
+  if (age > 0 && sched_ && sched_->runs > kRunsToStartAndAttach + static_cast<uint64_t>(age / kParkedAfter))
+    active_at_ = polled_at_;
+}
+
 bool ThreadWatch::is_mostly_woken_by_stops() const {
   // Now and then a sleeper loses its CPU on the way, and needs one more.
   constexpr double kSpareRuns = 0.5;

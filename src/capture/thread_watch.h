@@ -42,6 +42,9 @@ class ThreadWatch {
   bool has_run_within(const Tick& tick, Nanos time) const { return tick.time - active_at_ <= time; }
   /// It has not run for a while.
   bool parked(const Tick& tick) const;
+  /// After the first poll, with the text of /proc/uptime. A thread that has run often for its age does not begin as a
+  /// parked one, whose rare samples would each stand for many ticks.
+  void note_age(std::string_view uptime);
 
   /// Adds the tick to the time that the next poll stands for, and says whether to poll it now. Of very many parked
   /// threads only a few are polled in each tick, in turn.

@@ -133,6 +133,21 @@ TEST_CASE("a process's age comes from the machine's uptime") {
   for (const char* nonsense : {"", "1.00 1.00", "-5.00 0", "99999999999999999999.00"}) CHECK(stat.age(nonsense) == 0);
 }
 
+TEST_CASE("a sleeper begins the run parked, unless it has run more than once a second in its life") {
+  const auto is_parked = [](uint64_t runs, std::string_view uptime) {
+    ThreadWatch watch(1, 2, true);
+    TaskStat asleep;
+    asleep.state = 'S';
+    watch.observe({}, asleep, SchedStat{kMillisecond, 0, runs});
+    watch.note_age(uptime);
+    return watch.parked({1, kTickLength, kTickLength});
+  };
+  CHECK_FALSE(is_parked(1000, "100.00 0.00"));
+  CHECK(is_parked(1000, "5000.00 0.00"));
+  CHECK(is_parked(3, "0.20 0.00"));
+  CHECK(is_parked(1000, ""));
+}
+
 TEST_CASE("a hold that a thread sleeps through counts for the budget, but is no loss") {
   Burden tick{.on_worst_thread = kMillisecond, .doubtful = kMicrosecond, .asleep = 600 * kMicrosecond};
   tick.profiler = {100 * kMicrosecond, ProfilerTime::Work::ticks};

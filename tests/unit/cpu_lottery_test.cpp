@@ -47,6 +47,10 @@ TEST_CASE("a program that has a short job now and then is sampled as any other")
   for (int tick = 0; tick < 1000; ++tick) {
     lottery.note(tick % 100 == 0 ? std::set{1} : std::set<int>());
     CHECK_FALSE(lottery.draw_cpu(any_cpu));
+    std::vector requests{short_job_on(1)};
+    lottery.take_draw(0).keep_winners(requests);
+    REQUIRE(requests.size() == 1);
+    CHECK(requests[0].span == kMillisecond);
   }
 }
 

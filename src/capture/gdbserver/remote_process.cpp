@@ -1,7 +1,6 @@
 #include "capture/gdbserver/remote_process.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/thread_choice.h"
 #include "capture/policy.h"
@@ -34,9 +33,9 @@ RemoteProcess::RemoteProcess(Session& session, const CaptureOptions& options, Ca
 
 void RemoteProcess::read_past_usage() {
   session_.files().read_whole("/proc/uptime", [this](const std::optional<Bytes>& uptime) {
-    session_.files().read(stat_fd_, 0, kLongestProcLine, [this, uptime](const std::optional<Bytes>& text) {
-      if (const auto stat = TaskStat::parse(text.value_or("")))
-        usage_.note_past(stat->user_time(), stat->age(uptime.value_or("")));
+    uptime_ = uptime.value_or("");
+    session_.files().read(stat_fd_, 0, kLongestProcLine, [this](const std::optional<Bytes>& text) {
+      if (const auto stat = TaskStat::parse(text.value_or(""))) usage_.note_past(stat->user_time(), stat->age(uptime_));
     });
   });
 }
@@ -47,6 +46,7 @@ void RemoteProcess::start_program() {
   session_.link().wait_for_replies();
   for (const auto& [tid, thread] : threads_) read_state({}, thread);
   session_.link().wait_for_replies();
+  for (const auto& [tid, thread] : threads_) thread->watch.note_age(uptime_);
   drop_gone_threads();
   memory_.refresh(live_thread());
   session_.link().wait_for_replies();
@@ -316,8 +316,7 @@ void RemoteProcess::submit(RemoteThread& thread, Snapshot snapshot, Nanos span, 
     // A thread that has just woken keeps gdbserver from its CPU, so the stop comes later in the burst than its tick.
     // It does so again after the resume, which moves no sample.
     const Nanos lateness = unseen + stub_clock_.waited() / 2 / ++running_samples_;
-    const double skipped = thread.watch.share_skipped(lateness, snapshot.tick);
-    queue_.count(fact::kLateTime, std::llround(skipped * static_cast<double>(snapshot.weight)));
+    note_lateness(queue_, thread.watch, lateness, snapshot.tick, snapshot.weight);
   }
   memory_.submit(std::move(snapshot));
 }

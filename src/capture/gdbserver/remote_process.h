@@ -107,6 +107,7 @@ class RemoteProcess {
   std::shared_ptr<SharedLedgers> ledgers_ = std::make_shared<SharedLedgers>();
   std::optional<LockReader> locks_;
   int stat_fd_ = HostFiles::kNone;
+  Bytes uptime_;  ///< The text of /proc/uptime at the start, if it was read.
   ProcessUsage usage_;
   Nanos next_usage_ = 0;
   int64_t running_samples_ = 0;

@@ -40,12 +40,14 @@ LocalProcess::LocalProcess(int pid, bool there_before, const CaptureOptions& opt
       memory_(pid) {
   queue_.set(fact::kCallsNamed);
   if (options_.wall) queue_.set(fact::kLocksRead);
+  const std::string uptime = there_before ? read_file("/proc/uptime").value_or("") : "";
   for (const Thread& thread : find_new_threads(there_before)) {
     bool woke = false;
     if (!observe({}, *thread, woke)) {
       threads_.erase(thread->watch.tid());
       continue;
     }
+    thread->watch.note_age(uptime);
     runnable_ += thread->watch.stat().runnable() ? 1 : 0;
     if (!memory_.map()) refresh_memory(thread->watch.tid(), true);
   }
@@ -353,6 +355,7 @@ void LocalProcess::submit(const StopRequest& request, StopResult result) {
   thread.last_sp = result.registers.value[request.layout->arch().sp];
   const Nanos span = request.span + (options_.wall ? thread.time_while_pending : thread.cpu_while_pending);
   const Nanos weight = take_weight(thread.watch, options_, span, presence_of(request));
+  if (!options_.wall) note_lateness(queue_, thread.watch, result.ran_on_error, request.tick, weight);
   Snapshot snapshot = thread.watch.snapshot(request.tick, weight, request.condition != StopRequest::Condition::none);
   snapshot.hold = result.hold;
   if (snapshot.running) snapshot.call = result.call.call.name;

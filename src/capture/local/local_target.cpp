@@ -109,7 +109,7 @@ class LocalTarget final : public Target {
       runnable_ += process->runnable();
     }
     outrank(highest_priority);
-    keep_ahead_of(runnable_);
+    keep_ahead_of(runnable_, !draw.lots.empty());
     const StopPlanner::RealTime real_time = real_time_threads();
     // A real-time thread could come to the only CPU that is left to us.
     const std::set<int> busy_cpus =
@@ -251,12 +251,13 @@ class LocalTarget final : public Target {
     }
   }
 
-  /// Among very many runnable threads, a fair share of a CPU is too little to poll them. At other times real-time
-  /// priority is worse: it wakes pmp where it last ran, and not on an idle CPU.
-  void keep_ahead_of(size_t runnable) {
-    const bool many = runnable > (in_real_time_for_many_ ? kManyRunnable / 2 : kManyRunnable);
-    if (priority_ > 1 || chosen_policy_ || std::exchange(in_real_time_for_many_, many) == many) return;
-    many ? void(run_in_real_time(1)) : run_fairly();
+  /// Among very many runnable threads, a fair share of a CPU is too little to poll them. And on a CPU that was drawn, a
+  /// short job must stay frozen until the poll is over. At other times real-time priority is worse: it wakes pmp where
+  /// it last ran, and not on an idle CPU.
+  void keep_ahead_of(size_t runnable, bool on_drawn_cpu = false) {
+    const bool ahead = on_drawn_cpu || runnable > (keeps_ahead_ ? kManyRunnable / 2 : kManyRunnable);
+    if (priority_ > 1 || chosen_policy_ || std::exchange(keeps_ahead_, ahead) == ahead) return;
+    ahead ? void(run_in_real_time(1)) : run_fairly();
   }
 
   Stopper& free_stopper(int cpu) {
@@ -336,7 +337,7 @@ class LocalTarget final : public Target {
   bool chosen_policy_ = has_chosen_policy();
   size_t runnable_ = 0;
   CpuLottery lottery_{static_cast<uint32_t>(now())};
-  bool in_real_time_for_many_ = false;
+  bool keeps_ahead_ = false;
   int priority_ = 1;
   int unbeaten_priority_ = 0;
   Nanos next_frequency_check_ = 0;

@@ -106,7 +106,7 @@ class PtraceStop {
     }
     const bool had_cpu = request_.condition != StopRequest::Condition::preempted || has_waited_only_for_us(noticed);
     copy(*stop);
-    if (!had_cpu && result_.outcome == Outcome::sampled) result_.outcome = Outcome::waited_for_cpu;
+    if (!had_cpu && result_.outcome == Outcome::sampled) result_.outcome = Outcome::stopped_in_vain;
     const Nanos end = now();
     // The news of its release takes about as long to reach another CPU as that of its stop took to come from there.
     const Nanos way_back = runs_elsewhere ? switching_cost(noticed - interrupted) / 2 : 0;
@@ -122,6 +122,7 @@ class PtraceStop {
     // If it was running at the poll, its counter lagged then.
     const Nanos most = request_.was_asleep ? kNever : std::midpoint(planned_at, stopped_at) - request_.made_at;
     result_.ran_on = std::max<Nanos>(std::min(sched->ran - request_.ran, most), 0);
+    if (!request_.was_asleep) result_.ran_on_error = std::max<Nanos>(stopped_at - planned_at, 0) / 2;
   }
 
  private:

@@ -80,7 +80,7 @@ struct StopResult {
     not_running,      ///< Left alone.
     waiting_for_cpu,  ///< Left alone.
     in_transfer,      ///< Left alone, as a stop would cut its call short.
-    waited_for_cpu,   ///< Stopped in vain.
+    stopped_in_vain,  ///< It turned out not to have had the CPU.
     sampled,
     gone,
     given_up,  ///< It had not stopped when the job was cancelled.
@@ -94,6 +94,7 @@ struct StopResult {
   Nanos hold = 0;
   /// For how long a thread that works in bursts ran on between its poll and the stop. Nothing if the tick froze it.
   std::optional<Nanos> ran_on;
+  Nanos ran_on_error = 0;  ///< By how much that can be off.
   /// Such a stop is pulled toward system calls.
   bool from_other_cpu = false;
   std::optional<int> wait_status;  ///< If it ended while pmp traced it.

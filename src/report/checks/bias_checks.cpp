@@ -37,11 +37,10 @@ void check_bias(const Summary& summary, WarningList& warnings) {
   // The warning about system calls says as much.
   if (const Accounts& accounts = summary.accounts;
       accounts.late_share >= kMostLateShare && !accounts.overstates_syscalls) {
-    warnings.add(
-        warning::kLateStops,
-        "The program works in short bursts, and gdbserver's stops come too late for the start of each. Up to {} "
-        "of the time may be in the wrong function, and the intervals allow for that. Use --stop agent.",
-        format_percent(accounts.late_share));
+    warnings.add(warning::kLateStops,
+                 "The program works in short bursts, and the stops come too late for the start of each. Up to {} "
+                 "of the time may be in the wrong function, and the intervals allow for that. {}",
+                 format_percent(accounts.late_share), cure);
   }
   if (facts.count(fact::kShortLived) >= kManyShortLived) {
     warnings.add(warning::kShortLivedThreads,
