@@ -270,7 +270,8 @@ StopRequest LocalProcess::request_for(const Tick& tick, const Thread& thread, Na
   thread->blocked_while_pending = false;
   thread->time_while_pending = thread->cpu_while_pending = 0;
   StopRequest request{thread, layout_, plan_for(*thread), tick, span};
-  if (!options_.wall && (watch.served() < kUncontended || watch.polls() < kYoung || !watch.stat().runnable()))
+  request.competes_for_cpu = !options_.wall && watch.served() < kUncontended;
+  if (!options_.wall && (request.competes_for_cpu || watch.polls() < kYoung || !watch.stat().runnable()))
     request.condition = StopRequest::Condition::on_cpu;
   request.habit = watch.busy() ? StopRequest::Habit::busy : StopRequest::Habit::rare_bursts;
   if (watch.steady()) {

@@ -109,7 +109,7 @@ class LocalTarget final : public Target {
       runnable_ += process->runnable();
     }
     outrank(highest_priority);
-    keep_ahead_of(runnable_, !draw.lots.empty());
+    keep_ahead_of(runnable_, !draw.lots.empty() || cpus_.has_only_one());
     const StopPlanner::RealTime real_time = real_time_threads();
     // A real-time thread could come to the only CPU that is left to us.
     const std::set<int> busy_cpus =
@@ -126,7 +126,9 @@ class LocalTarget final : public Target {
     const int first_cpu = jobs.empty() ? StopJob::kAnyCpu : jobs[0].stops[0].request.cpu;
     Stopper* previous = nullptr;
     for (StopJob& job : jobs) {
-      if (previous != nullptr) previous->wait_until_done(now() + kTurn);
+      // A thread that the tick has frozen must not get the CPU before its own stop is under way.
+      if (previous != nullptr && job.strategy != StopJob::Strategy::tick_timer)
+        previous->wait_until_done(now() + kTurn);
       if (stoppers_.size() >= kManyStoppers) collect();
       if (job.strategy == StopJob::Strategy::preemptor) job.preemptor = &preemptors_.at(job.stops[0].request.cpu);
       previous = &free_stopper(job.cpu);
@@ -251,11 +253,11 @@ class LocalTarget final : public Target {
     }
   }
 
-  /// Among very many runnable threads, a fair share of a CPU is too little to poll them. And on a CPU that was drawn, a
-  /// short job must stay frozen until the poll is over. At other times real-time priority is worse: it wakes pmp where
-  /// it last ran, and not on an idle CPU.
-  void keep_ahead_of(size_t runnable, bool on_drawn_cpu = false) {
-    const bool ahead = on_drawn_cpu || runnable > (keeps_ahead_ ? kManyRunnable / 2 : kManyRunnable);
+  /// Among very many runnable threads, a fair share of a CPU is too little to poll them. And where pmp has to share a
+  /// CPU, the threads there must stay frozen until their stops begin. At other times real-time priority is worse: it
+  /// wakes pmp where it last ran, and not on an idle CPU.
+  void keep_ahead_of(size_t runnable, bool is_tied_to_cpu = false) {
+    const bool ahead = is_tied_to_cpu || runnable > (keeps_ahead_ ? kManyRunnable / 2 : kManyRunnable);
     if (priority_ > 1 || chosen_policy_ || std::exchange(keeps_ahead_, ahead) == ahead) return;
     ahead ? void(run_in_real_time(1)) : run_fairly();
   }

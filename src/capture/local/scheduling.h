@@ -52,6 +52,7 @@ class CpuAvoidance {
   /// Of those that they had at first. If that leaves none, they have them all.
   void avoid(const std::set<int>& cpus);
   bool may_use(int cpu) const { return CPU_ISSET(cpu, &allowed_); }
+  bool has_only_one() const { return CPU_COUNT(&allowed_) == 1; }
   /// Until the next call, the calling thread stays on this CPU, whatever it is to avoid.
   void stay_on(std::optional<int> cpu);
   void end();

@@ -49,6 +49,12 @@ bool has_run(StopRequest& request) {
   return std::exchange(request.sched, sched) != sched;
 }
 
+/// Whether a thread that had no CPU at the reading `before`, and has had one since, had lost it at most `time` ago.
+/// The kernel adds a wait to a thread's count only when that ends, so this can't be known any sooner.
+bool lost_cpu_within(Nanos time, const std::optional<SchedStat>& before, const std::optional<SchedStat>& after) {
+  return before && after && after->waited - before->waited + after->ran - before->ran < time;
+}
+
 bool must_be_on_cpu(const StopRequest& request) {
   return request.condition == StopRequest::Condition::on_cpu && request.sched;
 }
@@ -104,7 +110,8 @@ class PtraceStop {
       result_.wait_status = Tracee(stop->tid).wait().value_or(stop->status).raw();
       return;
     }
-    const bool had_cpu = request_.condition != StopRequest::Condition::preempted || has_waited_only_for_us(noticed);
+    const bool had_cpu = request_.condition != StopRequest::Condition::preempted ||
+                         lost_cpu_within(noticed - request_.preempted_at, request_.sched, thread_.read_sched());
     copy(*stop);
     if (!had_cpu && result_.outcome == Outcome::sampled) result_.outcome = Outcome::stopped_in_vain;
     const Nanos end = now();
@@ -140,12 +147,6 @@ class PtraceStop {
       break;
     }
     return peeked.result == PeekedEvent::Result::event ? std::optional(peeked.event) : std::nullopt;
-  }
-
-  /// The kernel adds a wait to a thread's count when that ends, as it has by the time that the thread has stopped.
-  bool has_waited_only_for_us(Nanos stopped_at) const {
-    const auto sched = thread_.read_sched();
-    return sched && request_.sched && sched->waited - request_.sched->waited < stopped_at - request_.preempted_at;
   }
 
   void copy(const TraceeEvent& stop) {
@@ -221,6 +222,37 @@ Nanos pick_moment(StopJob& job, Nanos arrived) {
   }
 }
 
+/// As pick_moment(), for the thread that the stopper's arrival has interrupted. If the scheduler has passed over that
+/// one, it is still where it was. Then the first that it may be stands for all such, as their order is random.
+Nanos find_the_interrupted(StopJob& job, Nanos arrived) {
+  job.delay = settling_time(job.delay, arrived - job.issued_at);
+  for (auto& [request, result] : job.stops) {
+    if (!must_be_on_cpu(request)) continue;
+    result.outcome = Outcome::waiting_for_cpu;
+    request.ran_lately = has_run(request) || (request.ran_lately && !request.was_asleep);
+  }
+  const Nanos back = sleep_here(job, arrived);
+  std::vector<ThreadStopTask*> suspects;
+  bool found = false;
+  for (ThreadStopTask& task : job.stops) {
+    if (!must_be_on_cpu(task.request)) continue;
+    const auto before = task.request.sched;
+    if (!has_run(task.request)) {
+      if (task.request.ran_lately) suspects.push_back(&task);
+    } else if (lost_cpu_within(back - job.issued_at, before, task.request.sched)) {
+      task.result.outcome = Outcome::not_running;
+      found = true;
+    }
+  }
+  if (found || suspects.empty()) return back;
+  auto& [request, result] = *suspects[0];
+  result.outcome = Outcome::not_running;
+  request.condition = StopRequest::Condition::preempted;
+  request.preempted_at = job.issued_at;
+  request.span *= std::ssize(suspects);
+  return back;
+}
+
 /// Without real-time priority, the thread may have had its CPU back between the tick and the stopper's arrival.
 bool has_missed_the_tick(StopJob& job, Nanos arrived) {
   StopRequest& request = job.stops[0].request;
@@ -264,7 +296,8 @@ void carry_out(StopJob& job, const std::atomic<bool>& cancelled) {
   if (has_only_just_woken(job)) return;
   if (has_missed_the_tick(job, start)) job.delay = job.delay_if_late;
   const Nanos planned_at = start + job.delay;
-  if (job.delay > 0 && !cancelled) start = pick_moment(job, start);
+  if (job.delay > 0 && !cancelled)
+    start = job.goes_by_arrival ? find_the_interrupted(job, start) : pick_moment(job, start);
   // The one that is stopped may have to wait long for a CPU, and the next tick needs the others.
   std::erase_if(job.stops, [](const ThreadStopTask& task) {
     const bool waiting = task.result.outcome == Outcome::waiting_for_cpu;
@@ -278,6 +311,8 @@ void carry_out(StopJob& job, const std::atomic<bool>& cancelled) {
     stop.interrupt();
     stop.finish(start, runs_elsewhere(task));
     if (job.strategy != StopJob::Strategy::tick_timer) stop.note_run_since_poll(planned_at, start);
+    // No timer has picked its moment, but a signal from another CPU.
+    task.result.from_other_cpu |= job.goes_by_arrival && task.request.condition == StopRequest::Condition::preempted;
     start = now();
   }
 }

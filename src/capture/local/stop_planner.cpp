@@ -1,6 +1,7 @@
 #include "capture/local/stop_planner.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "capture/local/preemptor.h"
 
@@ -10,27 +11,48 @@ using Condition = StopRequest::Condition;
 using Habit = StopRequest::Habit;
 using Strategy = StopJob::Strategy;
 
-namespace {
-
-/// If it is clear which thread the tick's timer has interrupted, if any, drops the others on that CPU. A later moment
-/// would miss the start of that thread's work, or all of it, as the scheduler often gives the CPU back to another.
-void keep_the_interrupted(std::vector<StopRequest>& requests, const StopPlanner::Situation& situation) {
+/// The tick's timer has frozen this CPU. A later moment would be biased, as the scheduler then chooses anew, and is the
+/// likelier to pass over a thread the longer that has worked since it woke. That is harmless only if none ever sleeps.
+/// No file says which thread was interrupted, so each that may have been is stopped, and then it shows.
+void StopPlanner::keep_the_interrupted(std::vector<StopRequest>& requests, const Situation& situation) {
+  constexpr ptrdiff_t kMostStops = 3;
   const auto is_here = [&](const StopRequest& each) { return each.cpu == situation.here; };
-  const auto is_awake_here = [&](const StopRequest& each) { return is_here(each) && !each.was_asleep; };
-  const auto is_in_short_job = [&](const StopRequest& each) {
-    return is_here(each) && each.goes_by_lot && each.ran_lately && each.sched;
+  const auto any_here = [&](auto holds) {
+    return std::ranges::any_of(requests, [&](const StopRequest& each) { return is_here(each) && holds(each); });
   };
-  if (std::ranges::count_if(requests, is_in_short_job) == 1) {
-    drop_requests(requests, [&](const StopRequest& each) { return is_here(each) && !is_in_short_job(each); });
-    StopRequest& request = *std::ranges::find_if(requests, is_here);
+  drop_requests(requests, [&](const StopRequest& each) {
+    return is_here(each) && (each.was_asleep || (!each.ran_lately && !each.is_steady()));
+  });
+  if (any_here([](const StopRequest& each) { return !each.sched; })) return;
+  const bool has_bursts = any_here([](const StopRequest& each) { return !each.is_steady(); });
+  if (!has_bursts && std::ranges::count_if(requests, is_here) > 1) return;
+  drop_requests(requests, [&](const StopRequest& each) { return is_here(each) && !each.ran_lately; });
+
+  const ptrdiff_t suspects = std::ranges::count_if(requests, is_here);
+  const auto first = std::stable_partition(requests.begin(), requests.end(), std::not_fn(is_here));
+  if (suspects == 1 && first->condition == Condition::runnable && !first->goes_by_lot) return;
+  std::shuffle(first, requests.end(), random_);
+  // Those that are drawn stand for the others.
+  for (ptrdiff_t stops = suspects; stops > kMostStops; --stops) {
+    requests.back().withdraw();
+    requests.pop_back();
+  }
+  for (StopRequest& request : requests) {
+    if (!is_here(request)) continue;
     request.condition = Condition::preempted;
     request.preempted_at = situation.alarm;
-  } else if (std::ranges::count_if(requests, is_awake_here) <= 1) {
-    drop_requests(requests, [&](const StopRequest& each) { return is_here(each) && each.was_asleep; });
+    request.span = request.span * suspects / std::min(suspects, kMostStops);
   }
 }
 
-}  // namespace
+/// For the same reason, on another CPU.
+void StopPlanner::choose_by_arrival(StopJob& job) {
+  const auto is_in_burst = [](const ThreadStopTask& task) {
+    return !task.request.was_asleep && !task.request.is_steady();
+  };
+  job.goes_by_arrival = job.stops.size() <= kManyRunnable && std::ranges::any_of(job.stops, is_in_burst);
+  if (job.goes_by_arrival) std::shuffle(job.stops.begin(), job.stops.end(), random_);
+}
 
 std::vector<StopJob> StopPlanner::group(std::vector<StopRequest> requests, const Situation& situation) const {
   // What a lock's holder is doing has to be seen before it lets go. Until then its waiters stay as they are.
@@ -42,7 +64,8 @@ std::vector<StopJob> StopPlanner::group(std::vector<StopRequest> requests, const
     // A real-time thread that outranks a stopper would starve it on its own CPU.
     const int cpu = asleep || situation.real_time == RealTime::above_pmp ? StopJob::kAnyCpu : request.cpu;
     const auto shared = std::find_if(jobs.begin(), jobs.end(), [&](const StopJob& job) {
-      return job.cpu == cpu && (!options_.wall || (asleep && job.stops[0].request.condition == Condition::none));
+      if (job.cpu != cpu || request.condition == Condition::preempted) return false;
+      return !options_.wall || (asleep && job.stops[0].request.condition == Condition::none);
     });
     StopJob& job = shared != jobs.end() ? *shared : jobs.emplace_back(StopJob{cpu});
     if (job.stops.size() == kManyRunnable) job.stops.reserve(requests.size());
@@ -64,9 +87,12 @@ bool StopPlanner::needs_timer(const StopJob& job) const {
 
 Strategy StopPlanner::choose(const StopJob& job, const Situation& situation, bool is_first, bool here_is_free) {
   const bool alone = job.stops.size() == 1;
-  if (is_first && alone && situation.woken_by_timer && job.cpu == situation.here) return Strategy::tick_timer;
+  const bool is_frozen = (is_first && alone) || job.stops[0].request.condition == Condition::preempted;
+  if (is_frozen && situation.woken_by_timer && job.cpu == situation.here) return Strategy::tick_timer;
   if (needs_timer(job)) {
-    const bool can_preempt = alone && here_is_free && situation.real_time == RealTime::none;
+    const StopRequest& first = job.stops[0].request;
+    const bool can_preempt = alone && here_is_free && situation.real_time == RealTime::none &&
+                             (first.is_steady() || !first.competes_for_cpu);
     return can_preempt && claim_(job.cpu) ? Strategy::preemptor : Strategy::own_timer;
   }
   // Where the bias does not matter, the hold is shortest from a CPU that the target is not using.
@@ -105,6 +131,7 @@ std::vector<StopJob> StopPlanner::plan(std::vector<StopRequest> requests, Situat
       if (request.condition == Condition::on_cpu && !timed) request.condition = Condition::runnable;
       if (timed && !options_.wall && job.stops.size() > 1) request.condition = Condition::on_cpu;
     }
+    if (job.strategy == Strategy::own_timer && job.cpu != situation.here && !options_.wall) choose_by_arrival(job);
     if (job.strategy == Strategy::free_cpu || job.strategy == Strategy::preemptor) job.cpu = situation.here;
     // An alarm that no stop follows interrupts the thread all the same. And later jobs wait for their turn, whose time
     // is unknown.

@@ -34,10 +34,12 @@ class StopPlanner {
   StopPlanner(const CaptureOptions& options, ClaimPreemptor claim, uint32_t seed)
       : options_(options), claim_(std::move(claim)), random_(seed) {}
 
-  /// One job for each CPU. In wall mode one for each thread, as a thread that is waiting for its CPU stops late.
+  /// One job for each CPU. But a thread that may be waiting for its CPU stops late, and so gets a job of its own.
   std::vector<StopJob> plan(std::vector<StopRequest> requests, Situation situation);
 
  private:
+  void keep_the_interrupted(std::vector<StopRequest>& requests, const Situation& situation);
+  void choose_by_arrival(StopJob& job);
   std::vector<StopJob> group(std::vector<StopRequest> requests, const Situation& situation) const;
   StopJob::Strategy choose(const StopJob& job, const Situation& situation, bool is_first, bool here_is_free);
   bool needs_timer(const StopJob& job) const;

@@ -48,6 +48,7 @@ struct StopRequest {
   bool ran_lately = true;
   bool was_asleep = false;
   bool wakes_often = false;
+  bool competes_for_cpu = false;
   bool waits_for_lock = false;
   bool goes_by_lot = false;  ///< See CpuLottery.
   /// Look at its kernel stack first, also for `call_to_avoid`.
@@ -124,6 +125,8 @@ struct StopJob {
   Nanos delay = 0;
   /// A longer one, to get away from the place at which the thread has at last let pmp have its CPU.
   Nanos delay_if_late = 0;
+  /// The thread to sample is the one that the stopper's arrival has interrupted, whichever runs during `delay`.
+  bool goes_by_arrival = false;
   Preemptor* preemptor = nullptr;
   Nanos next_alarm = kNever;  ///< For the preemptor.
   Nanos issued_at = 0;
