@@ -88,13 +88,15 @@ static void wait_for_next_period(int64_t period) {
   clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &alarm, NULL);
 }
 
-static void* work(void* sleeps_in_epoll) {
-  const int poller = sleeps_in_epoll ? epoll_create1(0) : -1;
+/// A daemon's worker sleeps in epoll, and its job is only the first half of a request.
+static void* work(void* is_daemon) {
+  const int poller = is_daemon ? epoll_create1(0) : -1;
   pthread_setname_np(pthread_self(), "worker");
   while (!finished) {
     const long pause = pause_of_about(usual_pause);
-    sleeps_in_epoll ? wait_in_epoll(poller, pause) : (void)usleep((useconds_t)pause);
+    is_daemon ? wait_in_epoll(poller, pause) : (void)usleep((useconds_t)pause);
     do_job(job_length);
+    if (is_daemon) base_load(job_length);
   }
   return NULL;
 }
@@ -105,7 +107,7 @@ static void* serve_request(void* unused) {
   return unused;
 }
 
-static void start_workers(long count, long length, long pause, void* sleeps_in_epoll) {
+static void start_workers(long count, long length, long pause, void* is_daemon) {
   sigset_t all;
   sigset_t before;
   pthread_t thread;
@@ -113,7 +115,7 @@ static void start_workers(long count, long length, long pause, void* sleeps_in_e
   usual_pause = pause;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
-  for (; count > 0; --count) pthread_create(&thread, NULL, work, sleeps_in_epoll);
+  for (; count > 0; --count) pthread_create(&thread, NULL, work, is_daemon);
   pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
@@ -150,7 +152,7 @@ int main(int argc, char** argv) {
     usual_pause = number_argument(argc, argv, 2, 10000);
     job_length = length;
   }
-  if (strcmp(kind, "daemon") == 0) start_workers(3, 2000, 30000, argv);
+  if (strcmp(kind, "daemon") == 0) start_workers(3, 1000, 15000, argv);
   signal(SIGUSR1, ask);
   begin(NULL);
   while (!finished) {

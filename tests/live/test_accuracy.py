@@ -7,11 +7,19 @@ from bench.matrix import EXCUSES, Program, measure
 from harness.processes import workload
 
 
-@pytest.mark.parametrize("name, cores, way", [("pool 200 150", 2, "local"), ("churn", 1, "agent")])
+@pytest.mark.parametrize("name, cores, way", [("pool 200 150", 2, "local"), ("pool 200 150", 1, "agent"), ("churn", 1, "agent")])
 def test_short_jobs_get_their_share(name: str, cores: int, way: str) -> None:
     with Program(name, cores) as program:
         run = measure(program, way, "ideal")
     assert abs(run.job["share"] - run.job_share) < 0.15 and run.report["samples"]["cpu_s"] > 0, str(run)
+
+
+def test_a_worker_that_competes_for_its_cpu_is_sampled_late_in_a_request_too() -> None:
+    """After an interruption, the scheduler tends to pass over it. Both halves of a request are equally long."""
+    with Program("daemon", 1) as program:
+        run = measure(program, "local", "ideal", 8, ("-r", 200))
+    count = {row["name"]: row["total"]["count"] for row in run.report["rows"]}
+    assert (count["work"] - count["job"]) / run.report["samples"]["total"] > run.job_share - 0.06, str(run)
 
 
 def test_a_thread_that_has_only_just_woken_is_not_taken_to_be_running() -> None:

@@ -73,6 +73,19 @@ TEST_CASE("long bursts are worth fewer samples, and the report says so") {
   CHECK(contains(report.warnings.at(0).message, "sample for 72.0 s more"));
 }
 
+TEST_CASE("stops that come late in bursts are warned of, with the share in doubt and a cure") {
+  Profile profile = profile_of(std::vector<std::string>(200, "work"));
+  profile.facts.set(fact::kLateTime, profile.duration / 10);
+  // It sleeps for half of the time.
+  profile.duration *= 2;
+  const Report report(profile, {});
+  const auto late =
+      std::ranges::find_if(report.warnings, [](const Warning& each) { return each.code == warning::kLateStops; });
+  REQUIRE(late != report.warnings.end());
+  CHECK(contains(late->message, "Up to 10.0% of the time"));
+  CHECK(contains(late->message, "taskset"));
+}
+
 TEST_CASE("a run that changes is not told to sample for longer") {
   const auto messages_of = [](const std::vector<std::string>& stacks, int64_t runs) {
     Profile profile = profile_of(stacks);

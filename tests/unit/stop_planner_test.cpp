@@ -12,6 +12,14 @@ StopRequest thread_on(int cpu, StopRequest::Habit habit = StopRequest::Habit::st
   return {.condition = condition, .habit = habit, .cpu = cpu};
 }
 
+StopRequest competitor_on(int cpu, StopRequest::Habit habit = StopRequest::Habit::busy) {
+  StopRequest request = thread_on(cpu, habit, StopRequest::Condition::on_cpu);
+  request.span = kMillisecond;
+  request.competes_for_cpu = true;
+  request.sched = SchedStat{1, 1, 1};
+  return request;
+}
+
 /// The sampling thread is on CPU 0.
 struct PlannerFixture {
   using Strategy = StopJob::Strategy;
@@ -53,21 +61,49 @@ TEST_CASE_FIXTURE(PlannerFixture, "the one thread that is awake on our CPU is st
   CHECK(!job.stops[0].request.was_asleep);
 }
 
-TEST_CASE_FIXTURE(PlannerFixture,
-                  "a short job that the tick has interrupted is stopped there, whoever gets the CPU next") {
+TEST_CASE_FIXTURE(PlannerFixture, "each thread that the tick may have interrupted is stopped there, to see if it was") {
   situation.alarm = 5;
-  StopRequest worker = thread_on(0, StopRequest::Habit::rare_bursts, StopRequest::Condition::on_cpu);
-  worker.goes_by_lot = true;
-  worker.sched = SchedStat{1, 1, 1};
-  const StopJob job = plan({thread_on(0), worker}).at(0);
-  CHECK(job.strategy == Strategy::tick_timer);
-  REQUIRE(job.stops.size() == 1);
-  CHECK(job.stops[0].request.condition == StopRequest::Condition::preempted);
-  CHECK(job.stops[0].request.preempted_at == 5);
-  // Nothing says which of two it was, or that one was running which has not had the CPU lately.
-  CHECK(plan({worker, worker}).at(0).strategy == Strategy::own_timer);
-  worker.ran_lately = false;
-  CHECK(plan({thread_on(0), worker}).at(0).strategy == Strategy::own_timer);
+  const std::vector<StopJob> jobs = plan({competitor_on(0, StopRequest::Habit::steady), competitor_on(0)});
+  REQUIRE(jobs.size() == 2);
+  for (const StopJob& job : jobs) {
+    CHECK(job.strategy == Strategy::tick_timer);
+    REQUIRE(job.stops.size() == 1);
+    CHECK(job.stops[0].request.condition == StopRequest::Condition::preempted);
+    CHECK(job.stops[0].request.preempted_at == 5);
+    CHECK(job.stops[0].request.span == kMillisecond);
+  }
+}
+
+TEST_CASE_FIXTURE(PlannerFixture, "a thread that has not run since the last tick is not the one that was interrupted") {
+  StopRequest waiting = competitor_on(0);
+  waiting.ran_lately = false;
+  const std::vector<StopJob> jobs = plan({competitor_on(0), waiting});
+  REQUIRE(jobs.size() == 1);
+  CHECK(jobs[0].stops.at(0).request.ran_lately);
+  CHECK(plan({waiting}).empty());
+}
+
+TEST_CASE_FIXTURE(PlannerFixture, "of many that the tick may have interrupted, three are stopped and stand for all") {
+  const std::vector<StopJob> jobs = plan(std::vector(12, competitor_on(0)));
+  REQUIRE(jobs.size() == 3);
+  for (const StopJob& job : jobs) CHECK(job.stops.at(0).request.span == 4 * kMillisecond);
+}
+
+TEST_CASE_FIXTURE(PlannerFixture,
+                  "a later moment will do for threads that never sleep, and without schedstat it must") {
+  StopRequest thread = competitor_on(0, StopRequest::Habit::steady);
+  SUBCASE("they never sleep") {}
+  SUBCASE("without schedstat") { (thread = competitor_on(0)).sched.reset(); }
+  const std::vector<StopJob> jobs = plan({thread, thread});
+  REQUIRE(jobs.size() == 1);
+  CHECK(jobs[0].strategy == Strategy::own_timer);
+}
+
+TEST_CASE_FIXTURE(PlannerFixture, "where bursts compete for another CPU, the stopper's arrival picks the thread") {
+  const StopRequest steady = competitor_on(1, StopRequest::Habit::steady);
+  CHECK(plan({competitor_on(1)}).at(0).goes_by_arrival);
+  CHECK(plan({steady, competitor_on(1)}).at(0).goes_by_arrival);
+  CHECK_FALSE(plan({steady, steady}).at(0).goes_by_arrival);
 }
 
 TEST_CASE_FIXTURE(PlannerFixture,

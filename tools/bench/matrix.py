@@ -120,7 +120,7 @@ def pace_of(counts: dict[str, int]) -> float:
     return counts["work"] / counts["time"]
 
 
-def measure(program: Program, way: str, link: str, seconds: float = 3) -> Run:
+def measure(program: Program, way: str, link: str, seconds: float = 3, options: tuple[object, ...] = ()) -> Run:
     """The truth is taken from when the recording begins, so the upload of the agent and the report are not in it."""
     pid = program.process.pid
     with contextlib.ExitStack() as stack:
@@ -130,7 +130,7 @@ def measure(program: Program, way: str, link: str, seconds: float = 3) -> Run:
         output = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "report.json"
         recording = output.with_suffix(".pmp")
         with on_cpus(program.cpus if way == "local" else HOST):
-            profiler = stack.enter_context(Process(PMP, *command, "-d", seconds, "-o", output, "-o", recording, stderr=subprocess.DEVNULL))
+            profiler = stack.enter_context(Process(PMP, *command, *options, "-d", seconds, "-o", output, "-o", recording, stderr=subprocess.DEVNULL))
         wait_for(lambda: recording.exists() and recording.stat().st_size > 0, "the run to begin")
         profiled = program.counts_over(seconds)
         profiler.popen.wait(60)

@@ -6,6 +6,7 @@
 #include "capture/local/preemptor.h"
 #include "capture/local/scheduling.h"
 #include "capture/local/stack_copy.h"
+#include "capture/local/stop_moment.h"
 #include "ptrace/exec_privilege.h"
 #include "ptrace/memory.h"
 #include "ptrace/register_block.h"
@@ -40,23 +41,6 @@ bool is_same_thread(const StopRequest& request) {
   ProcFile::Buffer buffer;
   const auto stat = TaskStat::parse(request.thread->stat.read(buffer));
   return stat && stat->start_time == request.start_time;
-}
-
-/// Whether the thread has had a CPU since the last call, or else since the tick. Taking its CPU from it has brought its
-/// times up to date.
-bool has_run(StopRequest& request) {
-  const auto sched = request.thread->read_sched();
-  return std::exchange(request.sched, sched) != sched;
-}
-
-/// Whether a thread that had no CPU at the reading `before`, and has had one since, had lost it at most `time` ago.
-/// The kernel adds a wait to a thread's count only when that ends, so this can't be known any sooner.
-bool lost_cpu_within(Nanos time, const std::optional<SchedStat>& before, const std::optional<SchedStat>& after) {
-  return before && after && after->waited - before->waited + after->ran - before->ran < time;
-}
-
-bool must_be_on_cpu(const StopRequest& request) {
-  return request.condition == StopRequest::Condition::on_cpu && request.sched;
 }
 
 /// One stop of one thread, step by step.
@@ -185,88 +169,6 @@ class PtraceStop {
   RegisterBlock registers_;
 };
 
-/// Sleeps on this CPU, and gives the time at which its timer took it back from whatever ran meanwhile.
-Nanos sleep_here(StopJob& job, Nanos arrived) {
-  const Nanos leaving = now();
-  job.overhead += leaving - arrived;
-  const timespec alarm = to_timespec(leaving + job.delay);
-  clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &alarm, nullptr);
-  const Nanos back = now();
-  job.overhead += switching_cost(back - leaving - job.delay);
-  return back;
-}
-
-/// Lets a timer on this CPU pick the moment, which it gives, and marks the threads that were waiting for the CPU then.
-/// The one that had the CPU is found by comparing each one's `schedstat` before and after the sleep.
-Nanos pick_moment(StopJob& job, Nanos arrived) {
-  job.delay = settling_time(job.delay, arrived - job.issued_at);
-  // Of very many, the one that has the CPU is as a rule among those that had it lately. Those are tried first.
-  const bool many = job.stops.size() > kManyRunnable;
-  for (bool second_try = false;; second_try = true) {
-    std::vector<ThreadStopTask*> watched;
-    for (ThreadStopTask& stop : job.stops) {
-      if (!must_be_on_cpu(stop.request)) continue;
-      stop.result.outcome = Outcome::waiting_for_cpu;
-      if (many && !second_try && !stop.request.ran_lately) continue;
-      if (has_run(stop.request) || !second_try) watched.push_back(&stop);
-    }
-    if (second_try && watched.empty()) return arrived;
-    arrived = sleep_here(job, arrived);
-    bool found = false;
-    for (ThreadStopTask* stop : watched) {
-      if (!has_run(stop->request)) continue;
-      stop->result.outcome = Outcome::not_running;
-      found = true;
-    }
-    if (found || second_try || !many) return arrived;
-  }
-}
-
-/// As pick_moment(), for the thread that the stopper's arrival has interrupted. If the scheduler has passed over that
-/// one, it is still where it was. Then the first that it may be stands for all such, as their order is random.
-Nanos find_the_interrupted(StopJob& job, Nanos arrived) {
-  job.delay = settling_time(job.delay, arrived - job.issued_at);
-  for (auto& [request, result] : job.stops) {
-    if (!must_be_on_cpu(request)) continue;
-    result.outcome = Outcome::waiting_for_cpu;
-    request.ran_lately = has_run(request) || (request.ran_lately && !request.was_asleep);
-  }
-  const Nanos back = sleep_here(job, arrived);
-  std::vector<ThreadStopTask*> suspects;
-  bool found = false;
-  for (ThreadStopTask& task : job.stops) {
-    if (!must_be_on_cpu(task.request)) continue;
-    const auto before = task.request.sched;
-    if (!has_run(task.request)) {
-      if (task.request.ran_lately) suspects.push_back(&task);
-    } else if (lost_cpu_within(back - job.issued_at, before, task.request.sched)) {
-      task.result.outcome = Outcome::not_running;
-      found = true;
-    }
-  }
-  if (found || suspects.empty()) return back;
-  auto& [request, result] = *suspects[0];
-  result.outcome = Outcome::not_running;
-  request.condition = StopRequest::Condition::preempted;
-  request.preempted_at = job.issued_at;
-  request.span *= std::ssize(suspects);
-  return back;
-}
-
-/// Without real-time priority, the thread may have had its CPU back between the tick and the stopper's arrival.
-bool has_missed_the_tick(StopJob& job, Nanos arrived) {
-  StopRequest& request = job.stops[0].request;
-  return job.strategy == StopJob::Strategy::tick_timer && request.is_steady() &&
-         was_kept_waiting(arrived - job.issued_at, 0) && has_run(request);
-}
-
-/// A thread whose sleep ends at about the time of the tick is runnable, but has not had the CPU. That is no rare
-/// coincidence: the tick's interrupt also ends each sleep that is within its timer slack.
-bool has_only_just_woken(const StopJob& job) {
-  const StopRequest& request = job.stops[0].request;
-  return job.strategy == StopJob::Strategy::tick_timer && request.wakes_often && !request.thread->was_preempted();
-}
-
 void stop_from_other_cpu(StopJob& job, const std::atomic<bool>& cancelled) {
   ThreadStopTask& task = job.stops[0];
   PtraceStop stop(task, cancelled);
@@ -296,8 +198,7 @@ void carry_out(StopJob& job, const std::atomic<bool>& cancelled) {
   if (has_only_just_woken(job)) return;
   if (has_missed_the_tick(job, start)) job.delay = job.delay_if_late;
   const Nanos planned_at = start + job.delay;
-  if (job.delay > 0 && !cancelled)
-    start = job.goes_by_arrival ? find_the_interrupted(job, start) : pick_moment(job, start);
+  if (job.delay > 0 && !cancelled) start = pick_moment(job, start);
   // The one that is stopped may have to wait long for a CPU, and the next tick needs the others.
   std::erase_if(job.stops, [](const ThreadStopTask& task) {
     const bool waiting = task.result.outcome == Outcome::waiting_for_cpu;

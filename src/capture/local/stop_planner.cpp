@@ -47,10 +47,8 @@ void StopPlanner::keep_the_interrupted(std::vector<StopRequest>& requests, const
 
 /// For the same reason, on another CPU.
 void StopPlanner::choose_by_arrival(StopJob& job) {
-  const auto is_in_burst = [](const ThreadStopTask& task) {
-    return !task.request.was_asleep && !task.request.is_steady();
-  };
-  job.goes_by_arrival = job.stops.size() <= kManyRunnable && std::ranges::any_of(job.stops, is_in_burst);
+  const auto is_steady = [](const ThreadStopTask& task) { return task.request.is_steady(); };
+  job.goes_by_arrival = job.stops.size() <= kManyRunnable && !std::ranges::all_of(job.stops, is_steady);
   if (job.goes_by_arrival) std::shuffle(job.stops.begin(), job.stops.end(), random_);
 }
 
