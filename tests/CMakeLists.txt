@@ -57,3 +57,6 @@ endforeach()
 # These check nothing that depends on timing or on a free CPU, so two at a time may share the machine.
 set_tests_properties(steps exports imports install interface names own_code page page_controls structure
                      PROPERTIES RUN_SERIAL OFF)
+# These mostly wait for one emulator or one server, so scripts/test builds with the sanitizers meanwhile.
+set_tests_properties(board old_board small_boards counts_on_board firmware rtos probe_servers stubs stub_endings errors
+                     command_line unusual_code PROPERTIES LABELS leaves_a_cpu)
