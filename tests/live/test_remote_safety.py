@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import os
 import signal
 import struct
 import subprocess
@@ -10,8 +11,10 @@ from pathlib import Path
 import pytest
 
 from bench.calls import Trial
+from bench.holds import BOARD, HOST, on_cpus
 from checks import assert_refused, codes, result_of, sampling, share
 from harness.processes import DEADLINE, PMP, Json, gdbserver, is_free, pmp, profile, thread_states, wait_for, workload
+from test_safety import real_time
 from test_stubs import piped
 
 LOCAL_FILES = ("--sysroot", "/")
@@ -45,6 +48,15 @@ def test_without_the_agent_each_broken_sleep_is_named(option: tuple[str, ...]) -
         assert target.finish()["interrupted"] > 20
     assert {("epoll", "epoll_wait", "EINTR"), ("write", "write", "short count"), ("sigwait", "rt_sigtimedwait", "possible EINTR")} <= harmed(report)
     assert "intrusive" in codes(report)
+
+
+def test_the_attach_is_counted_for_sleepers_that_are_slow_to_get_back_to_sleep() -> None:
+    real_time(1)  # Skips the test without that right.
+    with on_cpus(BOARD), workload("sleepers") as target, on_cpus(HOST), gdbserver(options=("--multi",)) as (address, _):
+        os.sched_setscheduler(target.pid, os.SCHED_FIFO, os.sched_param(1))  # The main thread now starves the others.
+        report = profile("remote", address, "--pid", target.pid, "--stop", "thread", "-d", 3, *LOCAL_FILES)
+        counts = target.finish()
+    assert 0 < counts["interrupted"] + counts["short_writes"] <= report["stops"]["calls"]["interrupted_at_attach_or_detach"]
 
 
 def test_gdbservers_own_attach_is_counted_beside_the_agent() -> None:

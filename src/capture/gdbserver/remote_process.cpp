@@ -219,6 +219,7 @@ void RemoteProcess::observe(RemoteThread& thread, const StateFiles& state) {
   if (thread.has_slept_unsafely) thread.watch.keep_own_ledger();
   thread.guard.observe(now(), *stat);
   risks_.judge_sleep(thread);
+  risks_.count_harm_at_ends(thread);
   if (const auto& wait = thread.watch.lock_wait(); locks_ && wait && !stat->runnable()) locks_->note(*wait);
 }
 
@@ -250,9 +251,9 @@ void RemoteProcess::count_harm_at_end() {
   }
   session_.link().wait_for_replies();
   for (const auto& [tid, thread] : threads_) {
-    if (thread->would_be_interrupted() && !thread->gone)
-      note_harm(queue_,
-                {thread->watch.stat().name, std::string(thread->unsafe_call.name), Harm::Effect::eintr_at_ends});
+    if (thread->gone) continue;
+    ++thread->unjudged_stops;
+    risks_.count_harm_at_ends(*thread);
   }
 }
 

@@ -68,6 +68,8 @@ struct RemoteThread {
   bool in_unsafe_sleep = false;
   /// It has been seen in a sleep that a stop is known to break.
   bool has_slept_unsafely = false;
+  /// Attaches and detaches of which it is not clear yet whether they have broken its sleep.
+  uint64_t unjudged_stops = 0;
   bool blocks_in_writes = false;
   /// How many times in a row its state has shown no unsafe or uninterruptible sleep.
   uint64_t safe_in_a_row = 0;

@@ -109,6 +109,17 @@ void StopRisks::report(StoppedThread& stop, Harm::Effect effect) {
   thread.harmed_stack = std::move(stop.memory);
 }
 
+/// A sleeper that a stop has woken may have to wait long for a CPU, on which to go back to sleep.
+void StopRisks::count_harm_at_ends(RemoteThread& thread) {
+  if (thread.unjudged_stops == 0) return;
+  const ThreadWatch& watch = thread.watch;
+  const bool may_be_sleeper = thread.in_unsafe_sleep || (watch.stat().runnable() && !(watch.steady() && watch.busy()));
+  if (may_be_sleeper && !thread.has_slept_unsafely) return;
+  const uint64_t stops = std::exchange(thread.unjudged_stops, 0);
+  if (may_be_sleeper)
+    note_harm(queue_, {watch.stat().name, std::string(thread.unsafe_call.name), Harm::Effect::eintr_at_ends, stops});
+}
+
 void StopRisks::count_broken_sleep(const RemoteThread& thread) {
   note_harm(queue_, {thread.watch.stat().name, std::string(thread.unsafe_call.name),
                      thread.unsafe_call.writes() ? Harm::Effect::short_count : Harm::Effect::eintr});

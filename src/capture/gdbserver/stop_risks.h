@@ -27,6 +27,8 @@ class StopRisks {
   void check_calls();
   /// Reports that a stop which read no registers has broken the thread's present sleep.
   void count_broken_sleep(const RemoteThread& thread);
+  /// Counts the thread's `unjudged_stops`, once its state shows what they have done.
+  void count_harm_at_ends(RemoteThread& thread);
   /// Remembers whether a stop was in a system call, for is_plain_code().
   void note_place(Bytes& block);
 
