@@ -58,5 +58,5 @@ endforeach()
 set_tests_properties(steps exports imports install interface names own_code page page_controls structure
                      PROPERTIES RUN_SERIAL OFF)
 # These mostly wait for one emulator or one server, so scripts/test builds with the sanitizers meanwhile.
-set_tests_properties(board old_board small_boards counts_on_board firmware rtos probe_servers stubs stub_endings errors
-                     command_line unusual_code PROPERTIES LABELS leaves_a_cpu)
+set_tests_properties(board old_board small_boards counts_on_board firmware rtos stubs stub_endings errors command_line
+                     unusual_code PROPERTIES LABELS leaves_a_cpu)

@@ -59,4 +59,5 @@ def assert_waiting_tasks(machine: Machine, address: str, samples: int) -> None:
         assert entries_of(stacks) == {entry} and any("end_turn" in stack for stack in stacks), stacks
     bus, packets = report["locks"]
     assert (bus["name"], bus["kind"], packets["name"], packets["kind"]) == ("bus", "lock", "packets", "queue")
-    assert [{party["thread"] for party in parties} for parties in (bus["waiters"], bus["holders"], packets["waiters"])] == [{"motor"}, {"logger"}, {"net"}]
+    names = [{party["thread"] for party in parties} for parties in (bus["waiters"], bus["holders"], packets["waiters"])]
+    assert names == [{"motor"}, {"logger"}, {"net"}], report["locks"]
