@@ -8,7 +8,6 @@ import os
 import re
 import signal
 import statistics
-import subprocess
 import tempfile
 import time
 from dataclasses import dataclass
@@ -26,11 +25,18 @@ LINKS = {"ideal": (), "bunching": (0, 0, 2000), "jitter": (4000, 3000), "1 Mbit/
 BUDGET = 0.1
 EXCUSES = {"unseen-time", "syscall-bias", "late-stops"}
 MOST_RUNS = 8
+# The program can't tell what the host of a virtual machine takes from it from what pmp takes.
+MOST_STOLEN = 0.03
 
 
 def tolerance(lost: float) -> float:
     """How far the reported cost may be from the true one."""
     return max(0.3 * lost, 0.01)
+
+
+def stolen_seconds() -> float:
+    """For how long the host has kept this machine's CPUs from running, in all."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
 
 
 @dataclass
@@ -43,6 +49,7 @@ class Run:
     lost: float  # The share of its work that the program lost.
     job_share: float
     drift: float  # By how much the program's pace differed between before and after the run.
+    stolen: float  # The share of one CPU that the host took in that time.
 
     @property
     def overhead(self) -> float:
@@ -70,7 +77,8 @@ class Run:
 
     def __str__(self) -> str:
         stops = self.report["stops"]
-        return (f"{self.name:42} {self.report['rate_hz']['achieved']:3.0f} Hz  drift {self.drift:4.1%}  lost {self.lost:5.1%}, said {self.overhead:5.1%}"
+        return (f"{self.name:42} {self.report['rate_hz']['achieved']:3.0f} Hz  drift {self.drift:4.1%}  stolen {self.stolen:4.1%}  "
+                f"lost {self.lost:5.1%}, said {self.overhead:5.1%}"
                 f"{' ' if self.knows_its_cost() else '!'}{' ' if self.keeps_budget_or_says_why() else '$'}"
                 f"(held {stops['held_share']:5.1%}, stub {stops.get('stub_cpu_share', 0):5.1%})  job {self.job_share:5.1%}, said {self.job['share']:5.1%} "
                 f"({self.job['run_low']:4.0%} to {self.job['run_high']:4.0%}){' ' if self.covers() else '!'} "
@@ -106,6 +114,7 @@ class Program(contextlib.ExitStack):
         with on_cpus(self.cpus):
             self.process = self.enter_context(workload("mix", *name.split()))
         self.counts_over(age)
+        self.began, self.stolen_before = time.monotonic(), stolen_seconds()
         self.pace_before = pace_of(self.counts_over(1))
 
     def counts_over(self, seconds: float) -> dict[str, int]:
@@ -129,16 +138,19 @@ def measure(program: Program, way: str, link: str, seconds: float = 3, options: 
             command = ("remote", *stack.enter_context(reaching(link, program.cpus)), "--pid", pid, "--stop", way, "--sysroot", "/")
         output = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "report.json"
         recording = output.with_suffix(".pmp")
+        messages = stack.enter_context(output.with_suffix(".log").open("w"))
         with on_cpus(program.cpus if way == "local" else HOST):
-            profiler = stack.enter_context(Process(PMP, *command, *options, "-d", seconds, "-o", output, "-o", recording, stderr=subprocess.DEVNULL))
-        wait_for(lambda: recording.exists() and recording.stat().st_size > 0, "the run to begin")
+            profiler = stack.enter_context(Process(PMP, *command, *options, "-d", seconds, "-o", output, "-o", recording, stderr=messages))
+        wait_for(lambda: profiler.popen.poll() is not None or (recording.exists() and recording.stat().st_size > 0), "the run to begin")
         profiled = program.counts_over(seconds)
-        profiler.popen.wait(60)
+        assert profiler.popen.wait(60) == 0, Path(messages.name).read_text()
         report = json.loads(output.read_text())
     pace_after = pace_of(program.counts_over(1))
     pace = (program.pace_before + pace_after) / 2
     name = f"{program.name}, {way}{'' if way == 'local' else ', ' + link}, {program.cores} core{'s' * (program.cores - 1)}"
-    return Run(name, way, report, 1 - pace_of(profiled) / pace, profiled["job"] / profiled["cpu"], abs(pace_after - program.pace_before) / pace)
+    stolen = (stolen_seconds() - program.stolen_before) / (time.monotonic() - program.began)
+    drift = abs(pace_after - program.pace_before) / pace
+    return Run(name, way, report, 1 - pace_of(profiled) / pace, profiled["job"] / profiled["cpu"], drift, stolen)
 
 
 class Cell:
@@ -149,10 +161,13 @@ class Cell:
         is_slow = link == "1 Mbit/s" and way in ("batch", "thread") and name.startswith(("pool 50", "pool 200"))
         # On two cores, pmp goes by how long the program has waited for a CPU in its life. The login must not be most of that.
         age = 6 if link == "ssh" and cores == 2 and name.startswith(("daemon", "pool")) else 0.3
+        tried: list[Run] = []
         self.runs: list[Run] = []
-        while not self.runs or (self.error_of_truth() > tolerance(self.lost()) / 3 and len(self.runs) < MOST_RUNS):
+        while len(tried) < MOST_RUNS and (not self.runs or self.error_of_truth() > tolerance(self.lost()) / 3):
             with Program(name, cores, age) as program:
-                self.runs.append(measure(program, way, link, 10 if is_slow else 3))
+                tried.append(measure(program, way, link, 10 if is_slow else 3))
+            self.runs = [run for run in tried if run.stolen <= MOST_STOLEN]
+        self.runs = self.runs or [min(tried, key=lambda run: run.stolen)]
         self.first = self.runs[0]
 
     def lost(self) -> float:
@@ -190,5 +205,6 @@ def matrix() -> None:
               f"({sum(cell.first.knows_its_cost() for cell in own)} by their first run alone; {sum(len(cell.runs) > 1 for cell in own)} had more), "
               f"the budget holds or is explained in every run of {sum(all(run.keeps_budget_or_says_why() for run in cell.runs) for cell in own)}, "
               f"the first run's interval covers in {sum(cell.first.covers() for cell in own)}, "
-              f"and a warning of bias stands in {sum(bool(cell.first.warnings & EXCUSES) for cell in own)}")
+              f"and a warning of bias stands in {sum(bool(cell.first.warnings & EXCUSES) for cell in own)}; "
+              f"the host disturbed every run of {sum(cell.first.stolen > MOST_STOLEN for cell in own)}")
     print()
