@@ -19,6 +19,7 @@ struct StubNames {
   std::string_view architectures;  ///< What <architecture> can start with in a target description.
   std::string_view family;         ///< How one starts that, failing those, leaves open which of several CPUs it is.
   /// The reply to `g`, as gdb assumes it of a stub with no description. Empty if that can't be relied on.
+  /// A size in bytes follows a colon. Registers that pmp has no use for may stand together under one name.
   std::string_view usual_registers;
 };
 

@@ -12,7 +12,7 @@ import pytest
 
 from bench.calls import Trial
 from bench.holds import BOARD, HOST, on_cpus
-from checks import assert_refused, codes, result_of, sampling, share
+from checks import assert_refused, codes, gdbserver_of, result_of, sampling, share
 from harness.processes import DEADLINE, PMP, Json, gdbserver, is_free, pmp, profile, thread_states, wait_for, workload
 from test_safety import real_time
 from test_stubs import piped
@@ -48,6 +48,15 @@ def test_without_the_agent_each_broken_sleep_is_named(option: tuple[str, ...]) -
         assert target.finish()["interrupted"] > 20
     assert {("epoll", "epoll_wait", "EINTR"), ("write", "write", "short count"), ("sigwait", "rt_sigtimedwait", "possible EINTR")} <= harmed(report)
     assert "intrusive" in codes(report)
+
+
+@pytest.mark.parametrize("version, attached", [("13", False), ("13", True), ("8.2", False), ("18.1", True)])
+def test_vector_registers_survive_gdbservers_stops(version: str, attached: bool) -> None:
+    """On an AMD CPU with AVX-512, gdbserver before 14 clears some of them if it is told that its client knows them."""
+    with workload("copier") as target:
+        command = f"| {gdbserver_of(version)} --attach - {target.pid} 2>/dev/null" if attached else piped(version)
+        report = profile("remote", command, "--pid", target.pid, "-n", 100, "-r", 500, "--no-agent", *LOCAL_FILES)
+        assert target.finish()["wrong"] == 0 and share(report, "main") > 0.9
 
 
 def test_the_attach_is_counted_for_sleepers_that_are_slow_to_get_back_to_sleep() -> None:

@@ -19,7 +19,9 @@ const Arch& arch_x86_64() {
       .elf_machine = EM_X86_64,
       .word_size = 8,
       .stub = {.architectures = "i386:x86-64 x86_64",
-               .usual_registers = "rax rbx rcx rdx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip"},
+               .usual_registers =
+                   "rax rbx rcx rdx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip eflags:4 segments:24 "
+                   "x87:112 xmm:256 mxcsr:4 orig_rax"},
       .register_names = {.general = split("rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15", ' '),
                          .pc = "rip/pc",
                          .syscall_entry = "orig_rax"},
@@ -48,7 +50,9 @@ const Arch& arch_i386() {
       .name = "i386",
       .elf_machine = EM_386,
       .word_size = 4,
-      .stub = {.architectures = "i386", .usual_registers = "eax ecx edx ebx esp ebp esi edi eip"},
+      .stub = {.architectures = "i386",
+               .usual_registers =
+                   "eax ecx edx ebx esp ebp esi edi eip eflags segments:24 x87:112 xmm:128 mxcsr orig_eax"},
       .register_names = {.general = split("eax ecx edx ebx esp ebp esi edi", ' '),
                          .pc = "eip/pc",
                          .syscall_entry = "orig_eax"},

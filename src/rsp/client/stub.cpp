@@ -15,15 +15,24 @@ namespace {
 constexpr Nanos kGreetingTimeout = 4 * kSecond;
 /// For a command, which may ask for a password first.
 constexpr Nanos kLoginTimeout = 120 * kSecond;
+constexpr size_t kLongestPacket = 128 << 10;
 
 /// A sampler must not ask for forks, as gdbserver would hold both processes at each.
 constexpr std::string_view kSamplingFeatures = "multiprocess+;exec-events+";
 constexpr std::string_view kTracingFeatures = "multiprocess+;swbreak+;fork-events+;vfork-events+;exec-events+";
 
-std::string greeting_with(std::string_view features) {
-  // Without xmlRegisters an x86 gdbserver is a little quicker. But it then writes the registers back with
-  // PTRACE_SETFPREGS at each resume, which in some kernels from 5.14 to 5.16 sets vector registers to zero.
-  return fmt::format("qSupported:{};xmlRegisters=i386", features);
+/// Without xmlRegisters an x86 gdbserver leaves the AVX registers alone, and is a little quicker. But it then writes
+/// the others back with PTRACE_SETFPREGS at each resume, which in some kernels from 5.14 to 5.16 sets them to zero.
+std::string greeting_with(std::string_view features, bool with_avx) {
+  return fmt::format("qSupported:{}{}", features, with_avx ? ";xmlRegisters=i386" : "");
+}
+
+/// Before version 14, gdbserver takes the AVX-512 registers to be saved where Intel's CPUs save them. On AMD's it then
+/// clears zmm16 to zmm19 at each resume, and glibc copies memory through those.
+bool gdbserver_would_damage_avx(HostFiles& files) {
+  constexpr size_t kFirstCpu = 4096;
+  const Bytes cpus = files.read_start_now("/proc/cpuinfo", kFirstCpu);
+  return contains(cpus, " avx512f") && !contains(cpus, "GenuineIntel");
 }
 
 }  // namespace
@@ -32,9 +41,11 @@ Stub::Stub(const RemoteOptions& options)
     : options_(options),
       link_(options.connect(options.address, now() + kGreetingTimeout, options.transport), kGreetingTimeout,
             options.trace_packets ? options.print : nullptr),
-      greeting_(greeting_with(kSamplingFeatures)) {
+      greeting_(greeting_with(kSamplingFeatures, with_avx_)) {
   link_.on_event([this](const Reply& event) { take_event(event); });
   take_features(greet());
+  // No request gives gdbserver's version, but 14 is the first with packets of 128 KiB.
+  const bool is_old_gdbserver = offers("QProgramSignals+") && packet_size_ < kLongestPacket;
   link_.set_timeout(options.timeout);
   if (link_.traits().spawned) connected_at_ = now();
   // Without acknowledgements a stub carries out damaged requests. A probe on USB only looks like a serial line.
@@ -56,6 +67,12 @@ Stub::Stub(const RemoteOptions& options)
   // gdbserver does not check the length, and a longer one would overrun its buffer.
   longest_read_ = (packet_size_ - 1) / 2 & ~uint64_t{15};
   files_.emplace(link_, packet_size_);
+  // Before any request that makes it read the registers. Later versions can crash if the greeting changes so.
+  if (is_old_gdbserver && gdbserver_would_damage_avx(*files_)) {
+    with_avx_ = false;
+    greeting_ = greeting_with(kSamplingFeatures, with_avx_);
+    link_.call(greeting_);
+  }
 }
 
 Bytes Stub::greet() {
@@ -102,7 +119,7 @@ void Stub::take_features(ByteView list) {
     if (features_.size() < kMostFeatures) features_.emplace(feature);
   }
   // lldb-server may give it in decimal, and then has 128 KiB.
-  packet_size_ = std::clamp<size_t>(packet_size_, 64, 128 << 10);
+  packet_size_ = std::clamp<size_t>(packet_size_, 64, kLongestPacket);
 }
 
 void Stub::ask_to_stay(Stay stay) {
@@ -123,7 +140,7 @@ void Stub::end_if_kept() {
 
 bool Stub::enable_trace_events() {
   if (!has_non_stop()) return false;
-  greeting_ = greeting_with(kTracingFeatures);
+  greeting_ = greeting_with(kTracingFeatures, with_avx_);
   const Bytes offered = ";" + link_.call(greeting_).data;
   const std::vector<std::string_view> needed = split(kTracingFeatures, ';');
   return std::all_of(needed.begin(), needed.end(),

@@ -79,6 +79,7 @@ class Stub {
 
   const RemoteOptions& options_;
   Link link_;
+  bool with_avx_ = true;
   std::string greeting_;
   Stay stay_ = Stay::no;
   Nanos connected_at_ = now();
