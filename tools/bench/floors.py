@@ -17,7 +17,7 @@ def by_bare_ptrace(pid: int, samples: int, rate: int) -> Run:
 
 
 def by_bare_batch(address: str, pid: int, samples: int, rate: int, all_registers: bool) -> Run:
-    """`all_registers`: gdbserver is asked for the AVX registers too, as by gdb and by pmp."""
+    """`all_registers`: gdbserver is asked for the AVX registers too, as by gdb, and by pmp where that is safe."""
     def exchange(*requests: str) -> None:
         link.sendall("".join(f"${text}#{sum(text.encode()) % 256:02x}" for text in requests).encode())
         replies = b""

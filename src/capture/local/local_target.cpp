@@ -109,7 +109,7 @@ class LocalTarget final : public Target {
       runnable_ += process->runnable();
     }
     outrank(highest_priority);
-    keep_ahead_of(runnable_, !draw.lots.empty() || cpus_.has_only_one());
+    keep_ahead_of(runnable_, !draw.lots.empty() || (cpus_.has_only_one() && !options_.wall));
     const StopPlanner::RealTime real_time = real_time_threads();
     // A real-time thread could come to the only CPU that is left to us.
     const std::set<int> busy_cpus =
