@@ -4,6 +4,8 @@
 #include <bit>
 #include <cmath>
 
+#include "capture/tick_clock.h"
+
 namespace pmp {
 
 Delays& Delays::operator+=(const Delays& more) {
@@ -132,7 +134,7 @@ Nanos CostMeter::add(const Burden& burden, Nanos elapsed) {
   since_reading_.add(tick);
   if (burden.profiler) {
     if (profiler.work == ProfilerTime::Work::ticks)
-      recent_.add(since_reading_, std::exp(-since_reading_.ticks / kMemory));
+      recent_.add(since_reading_, std::exp(-since_reading_.ticks / memory_after(total_.ticks, kMemory)));
     if (profiler.work == ProfilerTime::Work::tracing) tracing_ += tick.profiler_cpu;
     since_reading_ = {};
   }

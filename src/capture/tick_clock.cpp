@@ -9,7 +9,7 @@ TickClock::TickClock(double rate, std::optional<double> max_overhead, uint64_t s
 
 void TickClock::report_cost(Nanos lost, Nanos busy, bool is_average) {
   constexpr uint64_t kMemory = 16;
-  const double step = 1 / static_cast<double>(std::min(++costs_, kMemory));
+  const double step = 1 / std::max(memory_after(static_cast<double>(++costs_), kMemory), 1.0);
   lost_ += (is_average ? 1 : step) * (static_cast<double>(lost) - lost_);
   // One stall says little about the next tick, and at a high rate it spans many.
   constexpr Nanos kShortestMemory = 25 * kMillisecond;

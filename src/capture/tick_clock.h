@@ -1,11 +1,16 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <random>
 
 #include "capture/snapshot.h"
 
 namespace pmp {
+
+/// Over how many of its last ticks a run's cost is averaged. In the mean of all of them, a stall at the start would
+/// stay for so long that it took five times the samples which the budget asks for.
+inline double memory_after(double ticks, double longest) { return std::min(ticks / 3, longest); }
 
 /// Chooses the times of ticks: time is cut into slots, and each has one tick at a uniformly random place. So a tick
 /// can't lock onto a periodic program, and yet the rate is steady.

@@ -242,7 +242,7 @@ def test_subprocesses_are_profiled_on_request() -> None:
 def test_the_others_go_on_beside_a_thread_that_cannot_be_stopped(default_way: Way) -> None:
     with workload("life_cycle", "vfork") as target:
         report = default_way.profile(target.pid, "-d", 2, "--mode", "wall", "--max-hold", "1s")
-    assert share(report, "lasting") > 0.3 and report["samples"]["total"] > 50
+    assert share(report, "lasting") > 0.3 and report["samples"]["total"] > 50, (report["stops"], report["warnings"])
 
 
 def test_pmp_may_end_at_any_moment() -> None:

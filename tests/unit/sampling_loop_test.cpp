@@ -222,6 +222,24 @@ TEST_CASE_FIXTURE(SimulatedRun, "a budget lowers the rate, and the ticks still s
   CHECK(facts.count(fact::kBudgetTicks) == ticks.size() - 1);
 }
 
+TEST_CASE("one long stop costs about the ticks that the budget asks for, however early it is") {
+  for (const bool has_stub_clock : {false, true}) {
+    for (const size_t long_one : {1, 2, 5, 20}) {
+      SimulatedRun target;
+      target.options.duration = 4 * kSecond;
+      target.options.max_overhead = 0.1;
+      target.on_sample = [&] {
+        target.hold = target.ticks.size() == long_one ? 50 * kMillisecond : 10 * kMicrosecond;
+        if (has_stub_clock) target.queue.add_profiler_time({10 * kMicrosecond});
+      };
+      target.run();
+      // That stop uses up the budget of 50 ticks.
+      CHECK(target.ticks.size() > 400 - 2 * 50);
+      CHECK(target.ticks.size() < 400 - 50 / 2);
+    }
+  }
+}
+
 TEST_CASE_FIXTURE(SimulatedRun, "a dump tries again while a thread is lost, but not for ever") {
   size_t losses = 0;
   SUBCASE("once") { losses = 1; }
