@@ -1,15 +1,18 @@
 """Each way to reach a real gdbserver."""
 
+import json
 import os
 import shutil
 import signal
+import sys
 from pathlib import Path
 
 import pytest
 
-from checks import assert_refused, assert_share, result_of, sampling, share, whole
+from checks import assert_refused, assert_share, result_of, sampling, share, wait_for_more_samples, whole
 from harness.board import foreign_root
-from harness.processes import DEADLINE, PROJECT, Process, built, gdbserver, is_free, profile, wait_for, workload
+from harness.processes import DEADLINE, PROJECT, Process, built, gdbserver, is_free, pmp, profile, wait_for, workload
+from harness.proxy import Proxy
 from harness.serial_line import SerialLine, gdbserver_on_serial
 from harness.ssh import ssh_server
 
@@ -48,6 +51,34 @@ def test_a_command_outlives_ctrl_c_to_carry_the_detach() -> None:
         os.killpg(profiler.pid, signal.SIGINT)
         assert result_of(profiler)["stops"]["by_cause"]["detach"] == 1
         wait_for(lambda: is_free(target.pid), "the target to be free")
+
+
+@pytest.mark.parametrize("method", ["batch", "thread"])
+def test_replies_that_gdbserver_cuts_short(method: str, own_cache: Path) -> None:
+    """Each of the program's signals ends a write of gdbserver that waits for room."""
+    link = f"| gdbserver --multi - 2>/dev/null | {sys.executable} {PROJECT}/tools/harness/slow_pipe.py"
+    with workload("handlers") as target:
+        result = pmp("remote", link, "--pid", target.pid, "--stop", method, "-n", 100, "-f", "json", "--trace-packets", "--max-overhead", "50%")
+        libc = next(line.split()[-1] for line in Path(f"/proc/{target.pid}/maps").read_text().splitlines() if "/libc.so" in line)
+    assert "<- (damaged)" in result.stderr and share(json.loads(result.stdout), "main") > 0.8
+    assert Path(libc).read_bytes() in [file.read_bytes() for file in own_cache.glob("pmp/files/*/*")]
+
+
+def test_the_last_reply_is_cut_short() -> None:
+    """Nothing follows it, unless pmp asks for more."""
+    with workload("split") as target, gdbserver("--attach", target.pid) as (address, _), Proxy(address) as proxy:
+        with sampling("remote", proxy.address, "--sysroot", "/", "--stop", "thread") as profiler:
+            before = len(proxy.requests)
+
+            def has_asked() -> bool:
+                return b"vMustReplyEmpty" in proxy.requests[before:]
+
+            # pmp waits for the thread's state before it stops the thread.
+            proxy.change_reply = lambda data: data[:-5] if b"(split)" in data.rpartition(b"$")[2] and not has_asked() else data
+            wait_for(has_asked, "pmp to ask")
+            wait_for_more_samples()
+            profiler.send(signal.SIGINT)
+            assert whole(result_of(profiler)) > 0.9
 
 
 def test_a_noisy_serial_line() -> None:

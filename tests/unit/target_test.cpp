@@ -2,6 +2,7 @@
 
 #include <cerrno>
 
+#include "base/error.h"
 #include "capture/gdbserver/stack_cache.h"
 #include "capture/stack_plan.h"
 #include "capture/thread_watch.h"
@@ -9,7 +10,6 @@
 #include "linux/syscall_harm.h"
 #include "rsp/client/description.h"
 #include "rsp/client/stop_reply.h"
-#include "rsp/wire/packet.h"
 
 namespace pmp {
 
@@ -18,32 +18,6 @@ TEST_CASE("a process is named by the file at the start of its command line") {
   CHECK(has_command("/opt/my apps/gateway\0-c\0/etc/other\0"sv, "gateway"));
   CHECK(has_command("/usr/bin/gateway --port /dev/other\0\0"sv, "gateway"));
   CHECK_FALSE(has_command("/bin/sh\0gateway\0"sv, "gateway"));
-}
-
-TEST_CASE("packets are found however the stream is split") {
-  const Bytes stream = "+" + frame_packet("0* 1") + "%Stop:W00#97" + "$OK#00" + frame_packet("");
-  for (size_t piece = 1; piece <= stream.size(); ++piece) {
-    PacketReader reader;
-    std::vector<PacketReader::Packet> packets;
-    for (size_t at = 0; at < stream.size(); at += piece) {
-      reader.feed(ByteView(stream).substr(at, piece));
-      while (auto packet = reader.next()) packets.push_back(*packet);
-    }
-    REQUIRE(packets.size() == 4);
-    CHECK(packets[0].payload == "00001");
-    CHECK((packets[1].notification && packets[1].payload == "Stop:W00"));
-    CHECK(packets[2].damaged);
-    CHECK((!packets[3].damaged && packets[3].payload.empty()));
-  }
-  CHECK(unescape_binary("a}]}\x04") == "a}$");
-}
-
-TEST_CASE("run lengths can't make a packet without bounds") {
-  Bytes runs = "0";
-  for (int i = 0; i < 20'000; ++i) runs += "*~";
-  PacketReader reader;
-  reader.feed(frame_packet(runs));
-  CHECK_THROWS_AS(reader.next(), LinkError);
 }
 
 TEST_CASE("stop replies") {

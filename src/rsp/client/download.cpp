@@ -68,7 +68,8 @@ void Download::open_next() {
 
 void Download::request_chunks() {
   // gdbserver does one thing at a time, so a sample that comes next waits for all of these.
-  const int most_in_flight = stub_.link().in_lockstep() ? 1 : 6;
+  // And it cuts replies short only while the link is full.
+  const int most_in_flight = stub_.link().in_lockstep() || stub_.link().damaged_replies() > 0 ? 1 : 6;
   while (state_->in_flight < most_in_flight && !state_->missing.empty()) {
     Range& rest = state_->missing.back();
     const Range chunk{rest.start, std::min<uint64_t>(rest.end, rest.start + stub_.files().chunk_size())};

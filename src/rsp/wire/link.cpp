@@ -16,6 +16,11 @@ Link::Link(std::unique_ptr<Transport> transport, Nanos timeout, Tracer tracer)
   reader_.report_acknowledgements();
 }
 
+void Link::stop_acknowledging() {
+  acknowledger_.reset();
+  reader_.expect_cut_packets();
+}
+
 void Link::trace(std::string_view direction, ByteView bytes) const {
   constexpr size_t kLongest = 400;
   if (!tracer_) return;
@@ -110,13 +115,22 @@ void Link::take(PacketReader::Packet packet, Nanos at) {
   if (request.handler) request.handler(reply);
 }
 
+/// Only the next packet shows that one was cut short, so after a silence pmp asks for one. That takes non-stop mode, in
+/// which a request can be sent at any time.
+Nanos Link::time_to_prompt() const {
+  constexpr Nanos kPatience = 100 * kMillisecond;
+  if (acknowledger_ || !on_notification_ || !reader_.is_amiss() || silent_since_ == kNever) return kNever;
+  return silent_since_ + kPatience + 2 * std::min(round_trip_, timeout_);
+}
+
 void Link::poll(Nanos deadline) {
   flush();
   const Nanos answered_at = last_reply_;
   const Nanos overdue = pending_.empty() ? kNever : std::max(pending_.front().sent, last_reply_) + timeout_;
   const Nanos retry = acknowledger_ ? acknowledger_->deadline(reader_.is_amiss()) : kNever;
-  const ByteView bytes = transport_->read(std::min({deadline, overdue, retry}));
+  const ByteView bytes = transport_->read(std::min({deadline, overdue, retry, time_to_prompt()}));
   const Nanos at = now();
+  if (!bytes.empty()) silent_since_ = at;
   bytes_ += bytes.size();
   reader_.feed(bytes);
   for (uint64_t faults = reader_.faults(); !bytes.empty();) {
@@ -129,6 +143,10 @@ void Link::poll(Nanos deadline) {
     acknowledger_->after_silence(reader_.is_amiss(), at, unsent_);
     reader_.start_afresh();
     if (!unsent_.empty()) trace("->", "(after a silence) " + unsent_);
+  }
+  if (at >= time_to_prompt()) {
+    silent_since_ = kNever;
+    send("vMustReplyEmpty");
   }
   flush();
   if (last_reply_ == answered_at && at >= overdue && !pending_.empty()) {

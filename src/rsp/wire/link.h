@@ -37,7 +37,7 @@ class Link {
 
   void set_timeout(Nanos timeout) { timeout_ = timeout; }
   Nanos timeout() const { return timeout_; }
-  void stop_acknowledging() { acknowledger_.reset(); }
+  void stop_acknowledging();
   void on_notification(OnReply handler) { on_notification_ = std::move(handler); }
   /// For the packets that answer no request: a stop in all-stop mode, console output, a call for the host.
   void on_event(OnReply handler) { on_event_ = std::move(handler); }
@@ -92,6 +92,7 @@ class Link {
   };
 
   void transmit_next();
+  Nanos time_to_prompt() const;
   void take(PacketReader::Packet packet, Nanos at);
   bool is_event(const PacketReader::Packet& packet) const;
   void trace(std::string_view direction, ByteView bytes) const;
@@ -113,6 +114,7 @@ class Link {
   uint64_t bulk_bytes_ = 0;
   bool bulk_ = false;
   Nanos last_reply_ = 0;
+  Nanos silent_since_ = kNever;  ///< kNever again after a prompt.
   Nanos round_trip_ = kNever;
   Nanos service_time_ = 0;
 };

@@ -5,10 +5,16 @@
 namespace pmp {
 namespace {
 
+constexpr size_t kNoiseKept = 40;
+
 uint8_t checksum_of(ByteView data) {
   unsigned sum = 0;
   for (const char byte : data) sum += static_cast<uint8_t>(byte);
   return static_cast<uint8_t>(sum);
+}
+
+bool is_checksum_of(ByteView data, ByteView digits) {
+  return digits.size() == 2 && parse_integer<uint8_t>(digits, 16) == checksum_of(data);
 }
 
 [[noreturn]] void refuse_size() {
@@ -71,42 +77,74 @@ void PacketReader::start_afresh() {
   astray_ = false;
 }
 
+/// `end` is at the first '#' or '$' of the packet at position_.
+size_t PacketReader::start_within(size_t end) const {
+  if (end == Bytes::npos || buffer_[end] == '$') return end;
+  if (!expects_cuts_) return Bytes::npos;
+  const ByteView all = buffer_;
+  const ByteView checksum = all.substr(end + 1, 2);
+  if (const size_t at = checksum.find_first_of("$%"); at != Bytes::npos) return end + 1 + at;
+  // A '%' may be data, so it is the checksum that tells a notification.
+  const ByteView raw = all.substr(position_ + 1, end - position_ - 1);
+  const size_t at = raw.rfind("%Stop:");
+  return at != Bytes::npos && is_checksum_of(raw.substr(at + 1), checksum) ? position_ + 1 + at : Bytes::npos;
+}
+
+void PacketReader::skip_cut_packet(size_t end) {
+  const ByteView cut = ByteView(buffer_).substr(position_, end - position_);
+  if (noise_.size() < kNoiseKept) noise_ += cut.substr(0, kNoiseKept);
+  discard(cut);
+  position_ = end;
+  astray_ |= !expects_cuts_;
+  if (astray_) return;
+  constexpr size_t kMostCuts = 4096;
+  if (cut_.size() == kMostCuts)
+    fail<LinkError>("the stub sends packets that have no end; check that this port is a debugger stub's");
+  cut_.push_back({.notification = cut[0] == '%', .damaged = true, .size = cut.size()});
+}
+
 std::optional<PacketReader::Packet> PacketReader::next() {
-  constexpr size_t kNoiseKept = 40;
-  size_t end = 0;
-  for (; position_ < buffer_.size(); ++position_) {
+  while (ready_.empty() && position_ < buffer_.size()) {
     const char byte = buffer_[position_];
     if (byte == '$' || byte == '%') {
-      end = buffer_.find_first_of("#$", position_ + 1);
-      if (end == Bytes::npos || buffer_[end] == '#') break;
-      // No packet has a '$' in it, so this one has lost its end, or was none.
-      if (noise_.size() < kNoiseKept) noise_ += buffer_.substr(position_, std::min(end - position_, kNoiseKept));
-      discard(ByteView(buffer_).substr(position_, end - position_));
-      position_ = end - 1;
-    } else if ((byte == '+' || byte == '-') && !astray_) {
-      if (!acknowledgements_) continue;
-      ++position_;
-      return Packet{{}, false, false, byte, 1};
-    } else if (noise_.size() < kNoiseKept) {
-      noise_.push_back(byte);
+      const size_t end = buffer_.find_first_of("#$", position_ + 1);
+      if (const size_t other = start_within(end); other != Bytes::npos) {
+        skip_cut_packet(other);
+        continue;
+      }
+      if (std::min(end, buffer_.size()) - position_ > kMaxPacket) refuse_size();
+      if (end == Bytes::npos || end + 3 > buffer_.size()) break;
+      take_packet(end);
+      continue;
     }
+    ++position_;
+    if ((byte == '+' || byte == '-') && !astray_) {
+      if (acknowledgements_) return Packet{{}, false, false, byte, 1};
+      continue;
+    }
+    if (noise_.size() < kNoiseKept) noise_.push_back(byte);
     astray_ = true;
     discard({&byte, 1});
   }
-  if (position_ == buffer_.size()) return std::nullopt;
-  if (std::min(end, buffer_.size()) - position_ > kMaxPacket) refuse_size();
-  if (end == Bytes::npos || end + 3 > buffer_.size()) return std::nullopt;
+  if (ready_.empty()) return std::nullopt;
+  Packet packet = std::move(ready_.front());
+  ready_.pop_front();
+  return packet;
+}
 
+void PacketReader::take_packet(size_t end) {
   const ByteView all = buffer_;
   const ByteView raw = all.substr(position_ + 1, end - position_ - 1);
-  const bool intact = parse_integer<uint8_t>(all.substr(end + 1, 2), 16) == checksum_of(raw);
-  std::optional<Bytes> payload = intact ? expand_runs(raw) : std::nullopt;
+  std::optional<Bytes> payload = is_checksum_of(raw, all.substr(end + 1, 2)) ? expand_runs(raw) : std::nullopt;
   const bool notification = all[position_] == '%';
   position_ = end + 3;
   const bool damaged = !payload;
   astray_ = false;
   if (damaged) discard(raw);
-  return Packet{damaged ? Bytes() : std::move(*payload), notification, damaged, 0, raw.size() + 4};
+  // Before a damaged packet, what looks cut is the start of that packet, in which noise has made a '$'.
+  if (!damaged) ready_.swap(cut_);
+  cut_.clear();
+  ready_.push_back({damaged ? Bytes() : std::move(*payload), notification, damaged, 0, raw.size() + 4});
 }
 
 }  // namespace pmp

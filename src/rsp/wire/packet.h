@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 
 #include "base/bytes.h"
@@ -50,6 +51,10 @@ class PacketReader {
   /// Counts those that look like what is left of the report of a stop.
   uint64_t lost_reports() const { return lost_reports_; }
   void report_acknowledgements() { acknowledgements_ = true; }
+  /// gdbserver drops the rest of a packet if the target gets a signal while the packet waits for room on the link.
+  /// Without acknowledgements it is not sent again, so from now on it is given out as a damaged one, once the next
+  /// has come. Otherwise each later reply would be taken for that of the request before.
+  void expect_cut_packets() { expects_cuts_ = true; }
   /// Whether a packet has begun and not ended, or stray bytes came last.
   bool is_amiss() const { return astray_ || position_ < buffer_.size(); }
   /// Gives up on those, after a silence.
@@ -57,14 +62,21 @@ class PacketReader {
 
  private:
   void discard(ByteView bytes);
+  /// Where another packet begins before the end of the current one, or npos.
+  size_t start_within(size_t end) const;
+  void skip_cut_packet(size_t end);
+  void take_packet(size_t end);
 
   Bytes buffer_;
   size_t position_ = 0;
+  std::deque<Packet> cut_;  ///< Since the last packet that had an end.
+  std::deque<Packet> ready_;
   Bytes noise_;
   uint64_t faults_ = 0;
   uint64_t lost_reports_ = 0;
   Bytes discarded_;
   bool acknowledgements_ = false;
+  bool expects_cuts_ = false;
   bool astray_ = false;
 };
 
