@@ -40,6 +40,14 @@ def gdbserver_of(version: str) -> str:
     return str(program)
 
 
+def real_time(priority: int) -> tuple[str, ...]:
+    prefix = ("chrt", "-f", str(priority))
+    if subprocess.run([*prefix, "true"]).returncode != 0:
+        assert not os.environ.get("CI"), "CI needs the right to real-time scheduling"
+        pytest.skip("no right to real-time scheduling")
+    return prefix
+
+
 def recorded(path: "Path | str") -> Json:
     """The report on a recording that may still be growing; empty while it has nothing."""
     result = pmp("report", path, "-f", "json", status=None)

@@ -12,9 +12,8 @@ import pytest
 
 from bench.calls import Trial
 from bench.holds import BOARD, HOST, on_cpus
-from checks import assert_refused, codes, gdbserver_of, result_of, sampling, share
+from checks import assert_refused, codes, gdbserver_of, real_time, result_of, sampling, share
 from harness.processes import DEADLINE, PMP, Json, gdbserver, is_free, pmp, profile, thread_states, wait_for, workload
-from test_safety import real_time
 from test_stubs import piped
 
 LOCAL_FILES = ("--sysroot", "/")

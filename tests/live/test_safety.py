@@ -10,20 +10,12 @@ from pathlib import Path
 import pytest
 
 from bench.endurance import DISCREPANCIES, ENDINGS, end_at_random_moments
-from checks import (Way, calls_until_one_is_restarted, codes, recorded, result_of, samples_in, sampling, share, wait_for_more_samples, whole)
+from checks import (Way, calls_until_one_is_restarted, codes, real_time, recorded, result_of, samples_in, sampling, share, wait_for_more_samples, whole)
 from harness.processes import (PMP, Json, Process, built, gdbserver, is_free, is_running, pmp, profile, thread_states, wait_for, workload)
 
 
 def is_stopped(pid: int) -> bool:
     return all(state in "Tt" for state, _ in thread_states(pid))
-
-
-def real_time(priority: int) -> tuple[str, ...]:
-    prefix = ("chrt", "-f", str(priority))
-    if subprocess.run([*prefix, "true"]).returncode != 0:
-        assert not os.environ.get("CI"), "CI needs the right to real-time scheduling"
-        pytest.skip("no right to real-time scheduling")
-    return prefix
 
 
 def cpu_ticks(pid: int) -> int:

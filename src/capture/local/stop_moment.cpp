@@ -67,9 +67,7 @@ Nanos find_the_interrupted(StopJob& job, Nanos arrived) {
   if (found || suspects.empty()) return back;
   auto& [request, result] = *suspects[0];
   result.outcome = StopResult::Outcome::not_running;
-  request.condition = StopRequest::Condition::preempted;
-  request.preempted_at = job.issued_at;
-  request.span *= std::ssize(suspects);
+  request.suspect(job.issued_at, std::ssize(suspects), 1);
   return back;
 }
 

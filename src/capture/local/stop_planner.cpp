@@ -38,10 +38,7 @@ void StopPlanner::keep_the_interrupted(std::vector<StopRequest>& requests, const
     requests.pop_back();
   }
   for (StopRequest& request : requests) {
-    if (!is_here(request)) continue;
-    request.condition = Condition::preempted;
-    request.preempted_at = situation.alarm;
-    request.span = request.span * suspects / std::min(suspects, kMostStops);
+    if (is_here(request)) request.suspect(situation.alarm, suspects, std::min(suspects, kMostStops));
   }
 }
 

@@ -61,6 +61,12 @@ struct StopRequest {
   std::optional<SchedStat> sched;  ///< A stopper keeps this current.
 
   bool is_steady() const { return habit == Habit::steady || habit == Habit::computing; }
+  /// It may be the thread that was interrupted at that time. Of so many such `suspects`, only `stopped` are.
+  void suspect(Nanos interrupted_at, ptrdiff_t suspects, ptrdiff_t stopped) {
+    condition = Condition::preempted;
+    preempted_at = interrupted_at;
+    span = span * suspects / stopped;
+  }
   /// No stop will follow, so the next tick may ask for another.
   void withdraw() const {
     if (thread) thread->stop_pending = false;
