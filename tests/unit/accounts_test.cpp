@@ -53,6 +53,7 @@ TEST_CASE("at a low rate, a thread with no samples is missed also beside a busy 
   // The busy thread lacks the two slots at the ends of the run.
   std::vector<SampledTime> sampled{{2.84e9, 2.84e9}, {}};
   CHECK(Accounts(profile, sampled, std::nullopt).describe_shortfalls() == "570 ms of worker");
+  CHECK(Accounts(profile, sampled, std::nullopt).is_clearly_short());
   sampled[1] = {0.3e9, 0.3e9};
   CHECK(Accounts(profile, sampled, std::nullopt).shortfalls.empty());
 }

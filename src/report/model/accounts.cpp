@@ -22,6 +22,16 @@ struct Balance {
   double used = 0;
   double sampled = 0;
   double variance = 0;  ///< That chance alone gives `sampled`.
+
+  /// By how many standard deviations the samples fall short, if they may lack `slack` anyway. This is the deviance of
+  /// a Poisson count, as the normal curve makes too little of no sample where ten are due.
+  double shortfall_beyond(double slack) const {
+    if (used - slack <= std::max(sampled, 0.0)) return 0;
+    const double samples_per_time = used / std::max(variance, 1.0);
+    const double due = (used - slack) * samples_per_time;
+    const double had = std::max(sampled, 0.0) * samples_per_time + 0.5;
+    return had >= due ? 0 : std::sqrt(2 * std::max(due - had + had * std::log(had / due), 0.0));
+  }
 };
 
 }  // namespace
@@ -103,7 +113,7 @@ void Accounts::find_shortfalls(const Profile& profile, const std::vector<Sampled
         2 * (slot * ratio(counted, profile.duration) + kClockStep * std::max(ratio(whole, profile.duration), 1.0)) *
         static_cast<double>(std::max<uint64_t>(facts.count(fact::kRuns), 1));
     const double gap = balance.used - balance.sampled;
-    const double beyond_chance = (gap - slack) / std::sqrt(std::max(balance.variance, 1.0));
+    const double beyond_chance = balance.shortfall_beyond(slack);
     if (beyond_chance > 2) shortfalls.push_back({name, balance.threads, gap, beyond_chance > 3});
   };
   // A short-lived thread that was sampled stands for those that were not.
