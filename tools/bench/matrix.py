@@ -25,6 +25,7 @@ LINKS = {"ideal": (), "bunching": (0, 0, 2000), "jitter": (4000, 3000), "1 Mbit/
 BUDGET = 0.1
 EXCUSES = {"unseen-time", "syscall-bias", "late-stops"}
 MOST_RUNS = 8
+FEWEST_DRIFTS = 3
 # The program can't tell what the host of a virtual machine takes from it from what pmp takes.
 MOST_STOLEN = 0.03
 
@@ -156,17 +157,21 @@ def measure(program: Program, way: str, link: str, seconds: float = 3, options: 
 class Cell:
     """As many runs of one kind as it takes to know the true cost well enough. What pmp reports has no say in how many."""
 
-    def __init__(self, name: str, cores: int, way: str, link: str) -> None:
+    def __init__(self, name: str, cores: int, way: str, link: str, drifts: list[float]) -> None:
+        """`drifts` collects those of all runs of this program on as many cores, as one run's may be small by chance."""
+        self.drifts = drifts
         # These have a tick or two a second. In a short run, the truth would depend on which of them it includes.
         is_slow = link == "1 Mbit/s" and way in ("batch", "thread") and name.startswith(("pool 50", "pool 200"))
         # On two cores, pmp goes by how long the program has waited for a CPU in its life. The login must not be most of that.
         age = 6 if link == "ssh" and cores == 2 and name.startswith(("daemon", "pool")) else 0.3
         tried: list[Run] = []
         self.runs: list[Run] = []
-        while len(tried) < MOST_RUNS and (not self.runs or self.error_of_truth() > tolerance(self.lost()) / 3):
+        while len(tried) < MOST_RUNS and (not self.runs or len(drifts) < FEWEST_DRIFTS or self.error_of_truth() > tolerance(self.lost()) / 3):
             with Program(name, cores, age) as program:
                 tried.append(measure(program, way, link, 10 if is_slow else 3))
-            self.runs = [run for run in tried if run.stolen <= MOST_STOLEN]
+            if tried[-1].stolen <= MOST_STOLEN:
+                self.runs.append(tried[-1])
+                drifts.append(tried[-1].drift)
         self.runs = self.runs or [min(tried, key=lambda run: run.stolen)]
         self.first = self.runs[0]
 
@@ -178,7 +183,7 @@ class Cell:
 
     def error_of_truth(self) -> float:
         """The standard error that comes from not knowing the pace which the program would have had."""
-        return math.hypot(*(run.drift / 2 for run in self.runs)) / len(self.runs)
+        return math.hypot(*self.drifts) / 2 / math.sqrt(len(self.drifts) * len(self.runs))
 
     def knows_its_cost(self) -> bool:
         return abs(self.overhead() - self.lost()) <= tolerance(self.lost())
@@ -195,9 +200,10 @@ def matrix() -> None:
     wanted = [word for word in os.environ.get("PMP_BENCH_CELLS", "").split(",") if word]
     print(f"Each run has the default budget of {BUDGET:.0%}. ! marks a wrong figure, and $ a broken budget.")
     cells = []
+    drifts: dict[tuple[str, int], list[float]] = {}
     for name, cores, way, link in itertools.product(PROGRAMS, (1, 2), WAYS, LINKS):
         if (way != "local" or link == "ideal") and all(re.search(pattern, f"{name} {way} {link} {cores} core") for pattern in wanted):
-            cells.append(Cell(name, cores, way, link))
+            cells.append(Cell(name, cores, way, link, drifts.setdefault((name, cores), [])))
             print(f"  {cells[-1]}", flush=True)
     for way in WAYS:
         own = [cell for cell in cells if cell.first.way == way]
