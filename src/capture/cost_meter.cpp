@@ -73,9 +73,11 @@ double CostMeter::Sums::lost(int cpus) const {
 double CostMeter::Sums::lost_on_one_cpu() const {
   const double stopped = really_held();
   const double most_taken = stopped + in_all(steady_waited);
-  const double least = std::max(stopped, std::min(profiler_cpu, most_taken));
+  // The program's other threads can do their share of the work during a stop.
+  const double steady_share = std::clamp(ratio(time - most_taken, used_by_program()), 0.0, 1.0);
+  const double least = std::max(stopped * steady_share, std::min(profiler_cpu, most_taken));
   // The profiler is idle during a round trip, so the two costs add up, unless other threads use the CPU meanwhile.
-  const double most = std::max(least, std::min(profiler_cpu + std::min(round_trips(), stopped), most_taken));
+  const double most = std::max(stopped, std::min(profiler_cpu + std::min(round_trips(), stopped), most_taken));
   return std::clamp(time - used_by_program(), least, most);
 }
 
@@ -144,9 +146,11 @@ Nanos CostMeter::add(const Burden& burden, Nanos elapsed) {
 
 void CostMeter::publish(Facts& facts) const {
   const auto whole = [](double time) { return std::llround(std::clamp(time, 0.0, static_cast<double>(kNever))); };
-  const double certain = std::min(total_.doubtful == 0 ? total_.held : total_.round_trips(), total_.held_awake());
+  const double lost = total_.lost(cpus());
+  const double certain =
+      std::min({total_.doubtful == 0 ? total_.held : total_.round_trips(), total_.held_awake(), lost});
   const double tracing = total_.lost_to_tracing(tracing_);
-  facts.set(fact::kLostTime, whole(std::max({total_.lost(cpus()), tracing_ + certain, tracing})));
+  facts.set(fact::kLostTime, whole(std::max({lost, tracing_ + certain, tracing})));
   if (total_.ticks_asleep > 0) facts.set(fact::kHeldAsleep, whole(total_.really_held() - total_.held_awake()));
   if (total_.waited > 0) facts.set(fact::kWaitTime, whole(total_.waited));
   if (tracing > 0) facts.set(fact::kTracingTime, whole(tracing));

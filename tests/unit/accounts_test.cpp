@@ -102,6 +102,15 @@ TEST_CASE("on one CPU, round trips add to gdbserver's time as far as no other th
   CHECK(lost_share(tick) == doctest::Approx(0.2).epsilon(0.001));
 }
 
+TEST_CASE("on one CPU, the work that other threads do during a hold is not lost, but the budget goes by the hold") {
+  Burden tick{.on_worst_thread = kMillisecond, .doubtful = kMicrosecond};
+  tick.profiler = {50 * kMicrosecond, ProfilerTime::Work::ticks};
+  tick.delays = {2500 * kMicrosecond, kTickLength, 2500 * kMicrosecond, kMillisecond, 0, 0b1};
+  tick.process = {9250 * kMicrosecond, kTickLength};
+  CHECK(lost_share(tick) == doctest::Approx(0.075));
+  CHECK(CostMeter().add(tick, kTickLength) == kMillisecond);
+}
+
 TEST_CASE("on several CPUs, only the waits beyond the usual ones are the profiler's doing") {
   Burden tick;
   tick.profiler = {kMillisecond, ProfilerTime::Work::ticks};
