@@ -61,6 +61,7 @@ struct Sleep {
   Address pc = 0;
 
   static std::optional<Sleep> parse(std::string_view text);
+  bool operator==(const Sleep&) const = default;
 };
 
 /// From a thread's schedstat, or where the kernel has none, from its stat.

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "capture/gdbserver/remote_thread.h"
 #include "rsp/client/stop_reply.h"
 #include "scripted_stub.h"
 
@@ -314,6 +315,29 @@ TEST_CASE_FIXTURE(InterruptedRun, "interrupts end as soon as the program blocks 
   CHECK(contains(failure(), "every thread blocks SIGINT"));
   CHECK(script.count("^C") == 4);
   CHECK_FALSE(script.is_attached());
+}
+
+TEST_CASE("a resumed thread is runnable while the kernel still shows where it was stopped") {
+  constexpr std::string_view kOutsideCalls = "-1 0x7ffc1000 0x401234\n";
+  constexpr std::string_view kInCall = "110 0x0 0x0 0x0 0x0 0x0 0x0 0x7ffc1000 0x401234\n";
+  constexpr std::string_view kInOtherCall = "35 0x0 0x0 0x0 0x0 0x0 0x0 0x7ffc0f00 0x405678\n";
+  RemoteThread thread(kLeader, kLeader, false);
+  thread.sleep = Sleep::parse(kInCall);
+  TaskStat stat;
+  stat.state = 'R';
+  thread.watch.observe({1, kMillisecond}, stat, std::nullopt);
+  CHECK(thread.is_runnable("running\n"));
+  CHECK(thread.is_runnable(kOutsideCalls));
+  // It may have done a short job since the poll, and gone back to the same sleep.
+  CHECK_FALSE(thread.is_runnable(kInCall));
+
+  while (!thread.watch.steady()) thread.watch.observe({1, kMillisecond}, stat, std::nullopt);
+  CHECK(thread.is_runnable(kInCall));
+  CHECK_FALSE(thread.is_runnable(kInOtherCall));
+
+  stat.state = 'D';
+  thread.watch.observe({1, kMillisecond}, stat, std::nullopt);
+  CHECK_FALSE(thread.is_runnable(kOutsideCalls));
 }
 
 }  // namespace

@@ -33,7 +33,7 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
     // The thread's state is a round trip old. This says what the thread is doing when the stop gets there.
     const int syscall_fd = process_.is_predictable(*thread_) ? HostFiles::kNone : thread_->syscall_fd;
     session_.files().read(syscall_fd, 0, kLongestShortLine, [self](const std::optional<Bytes>& text) {
-      if (text) self->snapshot_.running = text->starts_with("running");
+      if (text) self->snapshot_.running = self->thread_->is_runnable(*text);
       self->sleep_before_ = Sleep::parse(text.value_or(""));
       if (self->sleep_before_) self->process_.risks().note_sleep_before_stop(*self->sleep_before_);
     });
