@@ -10,7 +10,7 @@ namespace pmp {
 
 Delays& Delays::operator+=(const Delays& more) {
   for (const auto part : {&Delays::waited, &Delays::steady_time, &Delays::steady_waited, &Delays::steady_stopped,
-                          &Delays::steady_usually_waited}) {
+                          &Delays::steady_usually_waited, &Delays::busy_cpu}) {
     this->*part = std::clamp(this->*part + more.*part, -kNever, kNever);
   }
   cpus |= more.cpus;
@@ -28,7 +28,7 @@ void CostMeter::Sums::add(const Sums& more, double kept) {
        {&Sums::ticks, &Sums::time, &Sums::held, &Sums::doubtful, &Sums::ticks_with_holds, &Sums::ticks_asleep,
         &Sums::program_cpu, &Sums::process_cpu, &Sums::process_time, &Sums::process_user, &Sums::process_usual_user,
         &Sums::profiler_cpu, &Sums::relay_waited, &Sums::waited, &Sums::steady_time, &Sums::steady_waited,
-        &Sums::steady_stopped, &Sums::steady_usually_waited}) {
+        &Sums::steady_stopped, &Sums::steady_usually_waited, &Sums::busy_cpu}) {
     this->*part = this->*part * kept + more.*part;
   }
 }
@@ -91,7 +91,9 @@ double CostMeter::Sums::lost_on_several(int cpus) const {
   const double unused = std::max(cpus * time - used_by_program(), 0.0);
   // However long the threads used to wait, the program loses what the profiler can't have found on an idle CPU.
   const double taken = std::min({2 * profiler_cpu - unused, profiler_cpu, all_stopped + in_all(steady_waited)});
-  return std::max(stopped, time_for(std::max(std::min(all_stopped + more_waits, unused), taken)));
+  // Holds take their share of the busy threads' work, but next to none of the work of those that mostly sleep.
+  const double busy_share = std::min(std::max({steady_time, busy_cpu, time}) / std::max(used_by_program(), time), 1.0);
+  return std::max(stopped * busy_share, time_for(std::max(std::min(all_stopped + more_waits, unused), taken)));
 }
 
 /// A thread that starts or ends waits for gdbserver's work on it, and also for gdbserver and itself to get a CPU. No
@@ -131,7 +133,8 @@ Nanos CostMeter::add(const Burden& burden, Nanos elapsed) {
                   .steady_time = real(delays.steady_time),
                   .steady_waited = real(delays.steady_waited),
                   .steady_stopped = real(delays.steady_stopped),
-                  .steady_usually_waited = real(delays.steady_usually_waited)};
+                  .steady_usually_waited = real(delays.steady_usually_waited),
+                  .busy_cpu = real(delays.busy_cpu)};
   total_.add(tick);
   since_reading_.add(tick);
   if (burden.profiler) {

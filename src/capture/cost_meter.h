@@ -18,6 +18,9 @@ struct Delays {
   Nanos steady_usually_waited = 0;
   /// A bit for each CPU that one of the threads has run on.
   uint64_t cpus = 0;
+  /// Each thread's CPU time, times the share of its time that it runs. The more a thread sleeps, the less a hold costs
+  /// it.
+  Nanos busy_cpu = 0;
 
   Delays& operator+=(const Delays& more);
 };
@@ -101,6 +104,7 @@ class CostMeter {
     double steady_waited = 0;
     double steady_stopped = 0;
     double steady_usually_waited = 0;
+    double busy_cpu = 0;
 
     /// Scales these sums by `kept` first.
     void add(const Sums& more, double kept = 1);

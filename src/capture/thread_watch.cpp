@@ -106,6 +106,7 @@ void ThreadWatch::note_delays(Nanos read_at, const TaskStat& stat, Nanos ran, Na
             static_cast<Nanos>(usual_wait_share_ * static_cast<double>(time))};
   }
   if (ran > 0) more.cpus = uint64_t{1} << (static_cast<unsigned>(stat.cpu) % 64);
+  more.busy_cpu = static_cast<Nanos>(static_cast<double>(ran) * std::min(ratio(total_used_, total_time_), 1.0));
   delays_ += more;
 }
 

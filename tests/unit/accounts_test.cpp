@@ -7,6 +7,7 @@
 #include "capture/thread_watch.h"
 #include "made_profile.h"
 #include "report/model/accounts.h"
+#include "report/model/tally.h"
 
 namespace pmp {
 namespace {
@@ -121,6 +122,34 @@ TEST_CASE("on several CPUs, only the waits beyond the usual ones are the profile
   CHECK(lost_share(tick) == 0);
   tick.program_cpu = 19 * kMillisecond;  // No CPU was left for the profiler.
   CHECK(lost_share(tick) == doctest::Approx(1.0 / 20));
+}
+
+TEST_CASE("on several CPUs, holds cost the work of busy threads, but not that of workers which mostly sleep") {
+  Burden tick{.on_worst_thread = 300 * kMicrosecond, .program_cpu = 15 * kMillisecond};
+  tick.delays = {0, kTickLength, 0, 0, 0, 0b11, kTickLength};
+  CHECK(lost_share(tick) == doctest::Approx(0.02));
+  tick.delays.busy_cpu = tick.program_cpu;
+  CHECK(lost_share(tick) == doctest::Approx(0.03));
+}
+
+TEST_CASE("a thread's CPU time counts as busy as far as the thread runs") {
+  ThreadWatch watch(1, 1, true);
+  for (const int64_t second : {0, 1, 2}) {
+    watch.take_delays();
+    watch.observe({0, second * kSecond, kSecond}, {}, SchedStat{second * kSecond / 4, 0, 1});
+  }
+  CHECK(watch.take_delays().busy_cpu == kSecond / 16);
+}
+
+TEST_CASE("a hold on one thread costs the program that thread's part of its work") {
+  Profile profile = made_profile({}, {}, 100, kTickLength);
+  profile.facts.set(fact::kCpuTime, 4 * profile.duration);
+  Tally tally;
+  tally.add({.length = profile.duration / 5, .thread = 0});
+  const double held = tally.held_share(profile.duration);
+  CHECK(overhead_share(profile, tally, profile.duration) == held);
+  profile.facts.set(fact::kLostTime, kMillisecond);
+  CHECK(overhead_share(profile, tally, profile.duration) == doctest::Approx(held / 4));
 }
 
 TEST_CASE("threads that wait for gdbserver as they start and end cost what a busy program's pace shows") {

@@ -44,7 +44,10 @@ double overhead_share(const Profile& profile, const Tally& tally, Nanos duration
   const double lost =
       ratio(profile.facts.count(fact::kLostTime), profile.duration) + ratio(tally.not_for_samples, duration);
   const double asleep = ratio(profile.facts.count(fact::kHeldAsleep), profile.duration);
-  return std::clamp(lost, std::max(tally.held_share(duration) - asleep, 0.0), 1.0);
+  // The most affected thread does only a part of the work. Early recordings have nothing but the holds to go by.
+  const double cores =
+      profile.facts.has(fact::kLostTime) ? ratio(profile.facts.number(fact::kCpuTime), profile.duration) : 1;
+  return std::clamp(lost, std::max(tally.held_share(duration) - asleep, 0.0) / std::max(cores, 1.0), 1.0);
 }
 
 std::optional<double> link_bytes_per_sample(const Profile& profile) {
