@@ -1,6 +1,7 @@
 """pmp's shares and its account of its own cost, against what each kind of program measures itself."""
 
 import contextlib
+import functools
 import itertools
 import json
 import math
@@ -23,9 +24,11 @@ WAYS = ("local", "batch", "thread", "agent")
 # The arguments of delay_line.c.
 LINKS = {"ideal": (), "bunching": (0, 0, 2000), "jitter": (4000, 3000), "1 Mbit/s": (2000, 0, 0, 1000), "ssh": ()}
 BUDGET = 0.1
+SECONDS = 3
 EXCUSES = {"unseen-time", "syscall-bias", "late-stops"}
 MOST_RUNS = 8
 FEWEST_DRIFTS = 3
+MOST_CONTROLS = 20
 # The program can't tell what the host of a virtual machine takes from it from what pmp takes.
 MOST_STOLEN = 0.03
 
@@ -105,18 +108,26 @@ def reaching(link: str, cpus: set[int]) -> Iterator[tuple[object, ...]]:
         yield (address, "--ssh", client) if link == "ssh" else (address,)
 
 
-class Program(contextlib.ExitStack):
-    """A kind of program in mix.c, running, with its pace when nothing profiles it."""
+def has_lasting_placement(name: str, cores: int) -> bool:
+    """Whether the program's pace depends on which CPU its workers wake up on. Linux leaves them there for many seconds."""
+    return cores > 1 and name.startswith(("daemon", "pool"))
 
-    def __init__(self, name: str, cores: int, age: float = 0.3) -> None:
+
+class Program(contextlib.ExitStack):
+    """A kind of program in mix.c, running, with its pace over `age` seconds in which nothing profiles it."""
+
+    def __init__(self, name: str, cores: int, age: float = 1) -> None:
         super().__init__()
         self.name, self.cores = name, cores
         self.cpus = BOARD if cores == 1 else BOARD | HOST
         with on_cpus(self.cpus):
             self.process = self.enter_context(workload("mix", *name.split()))
-        self.counts_over(age)
+        self.counts_over(0.3)
         self.began, self.stolen_before = time.monotonic(), stolen_seconds()
-        self.pace_before = pace_of(self.counts_over(1))
+        self.pace_before = pace_of(self.counts_over(age))
+
+    def stolen_share(self) -> float:
+        return (stolen_seconds() - self.stolen_before) / (time.monotonic() - self.began)
 
     def counts_over(self, seconds: float) -> dict[str, int]:
         for wait in (0, seconds):
@@ -130,7 +141,7 @@ def pace_of(counts: dict[str, int]) -> float:
     return counts["work"] / counts["time"]
 
 
-def measure(program: Program, way: str, link: str, seconds: float = 3, options: tuple[object, ...] = ()) -> Run:
+def measure(program: Program, way: str, link: str, seconds: float = SECONDS, options: tuple[object, ...] = ()) -> Run:
     """The truth is taken from when the recording begins, so the upload of the agent and the report are not in it."""
     pid = program.process.pid
     with contextlib.ExitStack() as stack:
@@ -146,32 +157,63 @@ def measure(program: Program, way: str, link: str, seconds: float = 3, options: 
         profiled = program.counts_over(seconds)
         assert profiler.popen.wait(60) == 0, Path(messages.name).read_text()
         report = json.loads(output.read_text())
-    pace_after = pace_of(program.counts_over(1))
+    # There, the pace after the run would still show a part of its cost.
+    pace_after = program.pace_before if has_lasting_placement(program.name, program.cores) else pace_of(program.counts_over(1))
     pace = (program.pace_before + pace_after) / 2
     name = f"{program.name}, {way}{'' if way == 'local' else ', ' + link}, {program.cores} core{'s' * (program.cores - 1)}"
-    stolen = (stolen_seconds() - program.stolen_before) / (time.monotonic() - program.began)
     drift = abs(pace_after - program.pace_before) / pace
-    return Run(name, way, report, 1 - pace_of(profiled) / pace, profiled["job"] / profiled["cpu"], drift, stolen)
+    return Run(name, way, report, 1 - pace_of(profiled) / pace, profiled["job"] / profiled["cpu"], drift, program.stolen_share())
+
+
+class Noise:
+    """How far a program's pace in a run is from the one that the run is compared with, when no profiler is the cause."""
+
+    def __init__(self, name: str, cores: int) -> None:
+        self.has_controls = has_lasting_placement(name, cores)
+        # pmp goes by how long these have waited for a CPU in their lives. Its own start must not be much of that.
+        self.age = 5 if self.has_controls else 1
+        self.drifts: list[float] = []
+        # What the program seems to lose in runs with no profiler.
+        self.controls: list[float] = []
+        for _ in range(MOST_CONTROLS if self.has_controls else 0):
+            with Program(name, cores, self.age) as program:
+                lost = 1 - pace_of(program.counts_over(SECONDS)) / program.pace_before
+                if program.stolen_share() <= MOST_STOLEN:
+                    self.controls.append(lost)
+            if len(self.controls) >= 2 * FEWEST_DRIFTS and self.error_of_mean(len(self.controls)) < tolerance(0) / 4:
+                break
+        if self.has_controls:
+            print(f"  {name}, {cores} cores: {len(self.controls)} runs with no profiler lose {self.bias():.1%}, "
+                  f"with a standard deviation of {self.error_of_mean(1):.1%}", flush=True)
+
+    def is_known(self) -> bool:
+        return self.has_controls or len(self.drifts) >= FEWEST_DRIFTS
+
+    def bias(self) -> float:
+        return statistics.fmean(self.controls) if self.has_controls else 0
+
+    def error_of_mean(self, runs: int) -> float:
+        of_one = statistics.stdev(self.controls) if self.has_controls else math.hypot(*self.drifts) / 2 / math.sqrt(len(self.drifts))
+        return of_one / math.sqrt(runs)
 
 
 class Cell:
     """As many runs of one kind as it takes to know the true cost well enough. What pmp reports has no say in how many."""
 
-    def __init__(self, name: str, cores: int, way: str, link: str, drifts: list[float]) -> None:
-        """`drifts` collects those of all runs of this program on as many cores, as one run's may be small by chance."""
-        self.drifts = drifts
+    def __init__(self, name: str, cores: int, way: str, link: str, noise: Noise) -> None:
+        """`noise` is from all runs of this program on as many cores, as that of one run may be small by chance."""
+        self.noise = noise
         # These have a tick or two a second. In a short run, the truth would depend on which of them it includes.
         is_slow = link == "1 Mbit/s" and way in ("batch", "thread") and name.startswith(("pool 50", "pool 200"))
-        # On two cores, pmp goes by how long the program has waited for a CPU in its life. The login must not be most of that.
-        age = 6 if link == "ssh" and cores == 2 and name.startswith(("daemon", "pool")) else 0.3
         tried: list[Run] = []
         self.runs: list[Run] = []
-        while len(tried) < MOST_RUNS and (not self.runs or len(drifts) < FEWEST_DRIFTS or self.error_of_truth() > tolerance(self.lost()) / 3):
-            with Program(name, cores, age) as program:
-                tried.append(measure(program, way, link, 10 if is_slow else 3))
+        while len(tried) < MOST_RUNS and (not self.runs or not noise.is_known() or self.error_of_truth() > tolerance(self.lost()) / 3):
+            with Program(name, cores, noise.age) as program:
+                tried.append(measure(program, way, link, 10 if is_slow else SECONDS))
+            tried[-1].lost -= noise.bias()
             if tried[-1].stolen <= MOST_STOLEN:
                 self.runs.append(tried[-1])
-                drifts.append(tried[-1].drift)
+                noise.drifts.append(tried[-1].drift)
         self.runs = self.runs or [min(tried, key=lambda run: run.stolen)]
         self.first = self.runs[0]
 
@@ -183,7 +225,7 @@ class Cell:
 
     def error_of_truth(self) -> float:
         """The standard error that comes from not knowing the pace which the program would have had."""
-        return math.hypot(*self.drifts) / 2 / math.sqrt(len(self.drifts) * len(self.runs))
+        return self.noise.error_of_mean(len(self.runs))
 
     def knows_its_cost(self) -> bool:
         return abs(self.overhead() - self.lost()) <= tolerance(self.lost())
@@ -200,10 +242,10 @@ def matrix() -> None:
     wanted = [word for word in os.environ.get("PMP_BENCH_CELLS", "").split(",") if word]
     print(f"Each run has the default budget of {BUDGET:.0%}. ! marks a wrong figure, and $ a broken budget.")
     cells = []
-    drifts: dict[tuple[str, int], list[float]] = {}
+    noise_of = functools.cache(Noise)
     for name, cores, way, link in itertools.product(PROGRAMS, (1, 2), WAYS, LINKS):
         if (way != "local" or link == "ideal") and all(re.search(pattern, f"{name} {way} {link} {cores} core") for pattern in wanted):
-            cells.append(Cell(name, cores, way, link, drifts.setdefault((name, cores), [])))
+            cells.append(Cell(name, cores, way, link, noise_of(name, cores)))
             print(f"  {cells[-1]}", flush=True)
     for way in WAYS:
         own = [cell for cell in cells if cell.first.way == way]
