@@ -84,10 +84,13 @@ double CostMeter::Sums::lost_on_one_cpu() const {
 double CostMeter::Sums::lost_on_several(int cpus) const {
   // Linux packs threads onto one CPU while the profiler has another, and they stay there for a while after it has left.
   constexpr double kMostWaitsCaused = 1.5;
+  // Workers also move to the CPU of a thread that is held. They can keep it waiting only for as long as they run.
+  constexpr double kMostWaitsPerHold = 3;
   const double stopped = really_held();
+  const double of_workers = std::max(used_by_program() - in_all(steady_time), 0.0);
+  const double most_waits = kMostWaitsCaused * profiler_cpu + std::min(kMostWaitsPerHold * stopped, of_workers);
   const double all_stopped = std::min(in_all(steady_stopped), stopped * std::max(steady_time / time, 1.0));
-  const double more_waits =
-      std::clamp(in_all(steady_waited - steady_usually_waited), 0.0, kMostWaitsCaused * profiler_cpu);
+  const double more_waits = std::clamp(in_all(steady_waited - steady_usually_waited), 0.0, most_waits);
   const double unused = std::max(cpus * time - used_by_program(), 0.0);
   // However long the threads used to wait, the program loses what the profiler can't have found on an idle CPU.
   const double taken = std::min({2 * profiler_cpu - unused, profiler_cpu, all_stopped + in_all(steady_waited)});

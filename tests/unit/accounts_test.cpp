@@ -132,6 +132,15 @@ TEST_CASE("on several CPUs, holds cost the work of busy threads, but not that of
   CHECK(lost_share(tick) == doctest::Approx(0.03));
 }
 
+TEST_CASE("on several CPUs, a hold is also the cause of waits for workers that have moved to the held thread's CPU") {
+  Burden tick{.on_worst_thread = 200 * kMicrosecond, .program_cpu = 12 * kMillisecond};
+  tick.profiler = {100 * kMicrosecond, ProfilerTime::Work::ticks};
+  tick.delays = {600 * kMicrosecond, kTickLength, 600 * kMicrosecond, 200 * kMicrosecond, 0, 0b11};
+  CHECK(lost_share(tick) == doctest::Approx(0.8 / 12.8));
+  tick.program_cpu = 9200 * kMicrosecond;  // With no workers, most of those waits are for another program.
+  CHECK(lost_share(tick) == doctest::Approx(0.035));
+}
+
 TEST_CASE("a thread's CPU time counts as busy as far as the thread runs") {
   ThreadWatch watch(1, 1, true);
   for (const int64_t second : {0, 1, 2}) {
