@@ -28,7 +28,7 @@ SECONDS = 3
 EXCUSES = {"unseen-time", "syscall-bias", "late-stops"}
 MOST_RUNS = 8
 FEWEST_DRIFTS = 3
-MOST_CONTROLS = 20
+CONTROLS = 20
 # The program can't tell what the host of a virtual machine takes from it from what pmp takes.
 MOST_STOLEN = 0.03
 
@@ -175,13 +175,11 @@ class Noise:
         self.drifts: list[float] = []
         # What the program seems to lose in runs with no profiler.
         self.controls: list[float] = []
-        for _ in range(MOST_CONTROLS if self.has_controls else 0):
+        for _ in range(CONTROLS if self.has_controls else 0):
             with Program(name, cores, self.age) as program:
                 lost = 1 - pace_of(program.counts_over(SECONDS)) / program.pace_before
                 if program.stolen_share() <= MOST_STOLEN:
                     self.controls.append(lost)
-            if len(self.controls) >= 2 * FEWEST_DRIFTS and self.error_of_mean(len(self.controls)) < tolerance(0) / 4:
-                break
         if self.has_controls:
             print(f"  {name}, {cores} cores: {len(self.controls)} runs with no profiler lose {self.bias():.1%}, "
                   f"with a standard deviation of {self.error_of_mean(1):.1%}", flush=True)
