@@ -139,7 +139,11 @@ class RemoteDebuggee final : public Debuggee, private TraceStopHandler {
   }
 
   Fd fetch(const CodeFile& file, const std::string& build_id) override {
-    return Download(*stub_, {file.path, build_id, file.executable}, {live_thread_}).finish();
+    const uint64_t cut_before = link().cut_replies();
+    Fd copy = Download(*stub_, {file.path, build_id, file.executable}, {live_thread_}).finish();
+    // A download fills the link, and asks again for what gdbserver has cut short.
+    harmless_faults_ += link().cut_replies() - cut_before;
+    return copy;
   }
 
   bool settled() override {
@@ -207,7 +211,10 @@ class RemoteDebuggee final : public Debuggee, private TraceStopHandler {
   /// Gives where its success will be noted.
   std::shared_ptr<bool> select(ThreadId thread) {
     auto selected = std::make_shared<bool>();
-    session_->select(thread, [selected](const Reply& reply) { *selected = reply.ok(); });
+    session_->select(thread, [selected](const Reply& reply) {
+      require_intact(reply);
+      *selected = reply.ok();
+    });
     return selected;
   }
 
@@ -238,7 +245,7 @@ class RemoteDebuggee final : public Debuggee, private TraceStopHandler {
       session_->detach();
       throw;
     }
-    faults_at_start_ = link().faults();
+    harmless_faults_ = link().faults();
     repetitions_ = 0;
     const auto early = std::exchange(early_stops_, std::nullopt);
     for (const auto& [stop, at] : *early) on_stop(stop, at);
@@ -271,7 +278,7 @@ class RemoteDebuggee final : public Debuggee, private TraceStopHandler {
   /// Damage ends the trace: at each stop all registers cross the line, and a checksum of one byte would in the end let
   /// a wrong one pass. A line with acknowledgements is still good enough to leave by.
   void check_line() {
-    const bool damaged = link().faults() != faults_at_start_;
+    const bool damaged = link().faults() != harmless_faults_;
     if (damaged && !link().in_lockstep()) fail<LinkError>("a packet arrived damaged");
     if (std::exchange(repetitions_, link().repetitions()) != link().repetitions()) stub_->greet_again();
     const bool detaching = quiet_at_.has_value();
@@ -355,7 +362,7 @@ class RemoteDebuggee final : public Debuggee, private TraceStopHandler {
   std::map<int, SeenThread> seen_threads_;
   std::set<int> followed_;                   ///< Children that are traced until they exec.
   std::set<Address> advancing_breakpoints_;  ///< Wherever one that leaves the pc behind it has been written.
-  uint64_t faults_at_start_ = 0;
+  uint64_t harmless_faults_ = 0;             ///< Those before the trace, and those that a download has mended.
   uint64_t repetitions_ = 0;
   bool has_forked_ = false;
   /// Set by begin_detach(): no breakpoint is expected to be reported after this.

@@ -7,12 +7,16 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 from typing import Any, Iterator
 
 import pytest
 
-from harness.processes import BOARD_CACHE, DEADLINE, PMP, Json, Process, gdbserver, pmp, profile, wait_for
+from harness.processes import BOARD_CACHE, DEADLINE, PMP, PROJECT, Json, Process, gdbserver, pmp, profile, wait_for
+
+# Each of the program's signals ends a write of this gdbserver that waits for room on its link.
+SLOW_GDBSERVER = f"| gdbserver --multi - 2>/dev/null | {sys.executable} {PROJECT}/tools/harness/slow_pipe.py"
 
 
 class Way(contextlib.ExitStack):

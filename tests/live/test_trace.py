@@ -14,7 +14,7 @@ from typing import Iterator
 
 import pytest
 
-from checks import assert_refused, codes, row
+from checks import SLOW_GDBSERVER, assert_refused, codes, row
 from harness.board import COMPILERS, compile_program
 from harness.processes import (DEADLINE, PMP, PROJECT, Json, Process, built, gdbserver, is_free, pmp, thread_states,
                                wait_for, workload)
@@ -53,7 +53,7 @@ def tracing(*arguments: object) -> Iterator[Process]:
 
 
 def report_of(tracer: Process, status: int = 0, deadline: float = DEADLINE) -> Json:
-    assert tracer.popen.wait(deadline) == status
+    assert tracer.popen.wait(deadline) == status, tracer.popen.communicate()[0]
     return dict(json.loads(Path("trace.json").read_text()))
 
 
@@ -243,6 +243,13 @@ def test_a_damaged_reply_ends_the_trace_and_frees_the_threads() -> None:
             program.send(signal.SIGUSR1)
             assert "damaged" in report_of(tracer, status=1)["failure"]
         assert program.line() == "result=100 seen=0"
+
+
+def test_a_download_that_gdbserver_cuts_short_does_not_end_the_trace() -> None:
+    with workload("handlers") as program:
+        result = pmp("trace", "--allow-breakpoints", "-e", "raise@libc", "-n", 10, "--pid", program.pid, "--remote", SLOW_GDBSERVER,
+                     "--trace-packets", "-f", "json")
+    assert "<- (damaged)" in result.stderr and json.loads(result.stdout)["calls"] == 10
 
 
 def test_a_link_that_stays_down_is_reported() -> None:

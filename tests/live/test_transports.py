@@ -4,12 +4,11 @@ import json
 import os
 import shutil
 import signal
-import sys
 from pathlib import Path
 
 import pytest
 
-from checks import assert_refused, assert_share, result_of, sampling, share, wait_for_more_samples, whole
+from checks import SLOW_GDBSERVER, assert_refused, assert_share, result_of, sampling, share, wait_for_more_samples, whole
 from harness.board import foreign_root
 from harness.processes import DEADLINE, PROJECT, Process, built, gdbserver, is_free, pmp, profile, wait_for, workload
 from harness.proxy import Proxy
@@ -55,10 +54,9 @@ def test_a_command_outlives_ctrl_c_to_carry_the_detach() -> None:
 
 @pytest.mark.parametrize("method", ["batch", "thread"])
 def test_replies_that_gdbserver_cuts_short(method: str, own_cache: Path) -> None:
-    """Each of the program's signals ends a write of gdbserver that waits for room."""
-    link = f"| gdbserver --multi - 2>/dev/null | {sys.executable} {PROJECT}/tools/harness/slow_pipe.py"
     with workload("handlers") as target:
-        result = pmp("remote", link, "--pid", target.pid, "--stop", method, "-n", 100, "-f", "json", "--trace-packets", "--max-overhead", "50%")
+        result = pmp("remote", SLOW_GDBSERVER, "--pid", target.pid, "--stop", method, "-n", 100, "-f", "json", "--trace-packets",
+                     "--max-overhead", "50%")
         libc = next(line.split()[-1] for line in Path(f"/proc/{target.pid}/maps").read_text().splitlines() if "/libc.so" in line)
     assert "<- (damaged)" in result.stderr and share(json.loads(result.stdout), "main") > 0.8
     assert Path(libc).read_bytes() in [file.read_bytes() for file in own_cache.glob("pmp/files/*/*")]

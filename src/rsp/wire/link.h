@@ -54,6 +54,7 @@ class Link {
   uint64_t damaged_replies() const { return damaged_replies_; }
   /// Grows whenever something arrives damaged.
   uint64_t faults() const { return reader_.faults(); }
+  uint64_t cut_replies() const { return reader_.cut_replies(); }
   /// Grows when the line seems to have damaged a notification.
   uint64_t lost_reports() const { return reader_.lost_reports(); }
   uint64_t repetitions() const { return acknowledger_ ? acknowledger_->repetitions() : 0; }

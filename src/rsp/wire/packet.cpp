@@ -1,5 +1,7 @@
 #include "rsp/wire/packet.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 
 namespace pmp {
@@ -144,6 +146,7 @@ void PacketReader::take_packet(size_t end) {
   // Before a damaged packet, what looks cut is the start of that packet, in which noise has made a '$'.
   if (!damaged) ready_.swap(cut_);
   cut_.clear();
+  cut_replies_ += static_cast<uint64_t>(std::ranges::count(ready_, false, &Packet::notification));
   ready_.push_back({damaged ? Bytes() : std::move(*payload), notification, damaged, 0, raw.size() + 4});
 }
 

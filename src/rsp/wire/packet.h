@@ -48,6 +48,8 @@ class PacketReader {
   const Bytes& noise() const { return noise_; }
   /// Counts stray bytes and damaged packets.
   uint64_t faults() const { return faults_; }
+  /// Counts those that were replies which the stub has cut short, and so are no sign of a bad line.
+  uint64_t cut_replies() const { return cut_replies_; }
   /// Counts those that look like what is left of the report of a stop.
   uint64_t lost_reports() const { return lost_reports_; }
   void report_acknowledgements() { acknowledgements_ = true; }
@@ -73,6 +75,7 @@ class PacketReader {
   std::deque<Packet> ready_;
   Bytes noise_;
   uint64_t faults_ = 0;
+  uint64_t cut_replies_ = 0;
   uint64_t lost_reports_ = 0;
   Bytes discarded_;
   bool acknowledgements_ = false;
