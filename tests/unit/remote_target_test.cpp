@@ -318,26 +318,25 @@ TEST_CASE_FIXTURE(InterruptedRun, "interrupts end as soon as the program blocks 
 }
 
 TEST_CASE("a resumed thread is runnable while the kernel still shows where it was stopped") {
-  constexpr std::string_view kOutsideCalls = "-1 0x7ffc1000 0x401234\n";
-  constexpr std::string_view kInCall = "110 0x0 0x0 0x0 0x0 0x0 0x0 0x7ffc1000 0x401234\n";
-  constexpr std::string_view kInOtherCall = "35 0x0 0x0 0x0 0x0 0x0 0x0 0x7ffc0f00 0x405678\n";
+  const Sleep outside_calls{.syscall = -1, .sp = 0x7ffc1000, .pc = 0x401234};
+  const Sleep in_call{.syscall = 110, .sp = 0x7ffc1000, .pc = 0x401234};
+  const Sleep in_other_call{.syscall = 35, .sp = 0x7ffc0f00, .pc = 0x405678};
   RemoteThread thread(kLeader, kLeader, false);
-  thread.sleep = Sleep::parse(kInCall);
+  thread.sleep = in_call;
   TaskStat stat;
   stat.state = 'R';
   thread.watch.observe({1, kMillisecond}, stat, std::nullopt);
-  CHECK(thread.is_runnable("running\n"));
-  CHECK(thread.is_runnable(kOutsideCalls));
+  CHECK(thread.is_runnable_despite(outside_calls));
   // It may have done a short job since the poll, and gone back to the same sleep.
-  CHECK_FALSE(thread.is_runnable(kInCall));
+  CHECK_FALSE(thread.is_runnable_despite(in_call));
 
   while (!thread.watch.steady()) thread.watch.observe({1, kMillisecond}, stat, std::nullopt);
-  CHECK(thread.is_runnable(kInCall));
-  CHECK_FALSE(thread.is_runnable(kInOtherCall));
+  CHECK(thread.is_runnable_despite(in_call));
+  CHECK_FALSE(thread.is_runnable_despite(in_other_call));
 
   stat.state = 'D';
   thread.watch.observe({1, kMillisecond}, stat, std::nullopt);
-  CHECK_FALSE(thread.is_runnable(kOutsideCalls));
+  CHECK_FALSE(thread.is_runnable_despite(outside_calls));
 }
 
 }  // namespace

@@ -20,12 +20,10 @@ struct RemoteThread {
   RemoteThread(int pid, int tid, bool there_before, std::shared_ptr<SharedLedgers> ledgers = nullptr)
       : watch(pid, tid, there_before, std::move(ledgers)) {}
 
-  /// Whether it wants a CPU, given what its `syscall` file has said since the poll. After a resume, `stat` shows that
+  /// Whether it wants a CPU, although its `syscall` file has shown this since the poll. After a resume, `stat` says so
   /// at once. The other file shows the place of the stop until the thread's CPU has woken, which can take milliseconds.
-  bool is_runnable(std::string_view syscall_text) const {
-    const auto shown = Sleep::parse(syscall_text);
-    if (!shown) return syscall_text.starts_with("running");
-    return watch.stat().runnable() && (shown->syscall < 0 || (shown == sleep && watch.steady()));
+  bool is_runnable_despite(const Sleep& shown) const {
+    return watch.stat().runnable() && (shown.syscall < 0 || (shown == sleep && watch.steady()));
   }
 
   bool is_at_last_sleep(const Arch& arch, const Registers& registers) const {

@@ -33,9 +33,7 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
     // The thread's state is a round trip old. This says what the thread is doing when the stop gets there.
     const int syscall_fd = process_.is_predictable(*thread_) ? HostFiles::kNone : thread_->syscall_fd;
     session_.files().read(syscall_fd, 0, kLongestShortLine, [self](const std::optional<Bytes>& text) {
-      if (text) self->snapshot_.running = self->thread_->is_runnable(*text);
-      self->sleep_before_ = Sleep::parse(text.value_or(""));
-      if (self->sleep_before_) self->process_.risks().note_sleep_before_stop(*self->sleep_before_);
+      if (text) self->note_state_before(*text);
     });
     session_.stop_thread(
         tid, [self](const Reply& reply) { self->asked_at_ = reply.at; },
@@ -68,6 +66,12 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
 
  private:
   enum class Step : uint8_t { requested, stopped, resumed };
+
+  void note_state_before(std::string_view syscall) {
+    sleep_before_ = Sleep::parse(syscall);
+    snapshot_.running = sleep_before_ ? thread_->is_runnable_despite(*sleep_before_) : syscall.starts_with("running");
+    if (sleep_before_) process_.risks().note_sleep_before_stop(*sleep_before_);
+  }
 
   void read(const StopReply& stop, Nanos at) {
     step_ = Step::stopped;
