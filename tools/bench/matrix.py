@@ -52,7 +52,7 @@ class Run:
     report: Json
     lost: float  # The share of its work that the program lost.
     job_share: float
-    drift: float  # By how much the program's pace differed between before and after the run.
+    drift: float | None  # By how much the program's pace differed between before and after the run, if both count.
     stolen: float  # The share of one CPU that the host took in that time.
 
     @property
@@ -81,7 +81,8 @@ class Run:
 
     def __str__(self) -> str:
         stops = self.report["stops"]
-        return (f"{self.name:42} {self.report['rate_hz']['achieved']:3.0f} Hz  drift {self.drift:4.1%}  stolen {self.stolen:4.1%}  "
+        drift = "" if self.drift is None else f"drift {self.drift:4.1%}"
+        return (f"{self.name:42} {self.report['rate_hz']['achieved']:3.0f} Hz  {drift:10}  stolen {self.stolen:4.1%}  "
                 f"lost {self.lost:5.1%}, said {self.overhead:5.1%}"
                 f"{' ' if self.knows_its_cost() else '!'}{' ' if self.keeps_budget_or_says_why() else '$'}"
                 f"(held {stops['held_share']:5.1%}, stub {stops.get('stub_cpu_share', 0):5.1%})  job {self.job_share:5.1%}, said {self.job['share']:5.1%} "
@@ -157,61 +158,82 @@ def measure(program: Program, way: str, link: str, seconds: float = SECONDS, opt
         profiled = program.counts_over(seconds)
         assert profiler.popen.wait(60) == 0, Path(messages.name).read_text()
         report = json.loads(output.read_text())
-    # There, the pace after the run would still show a part of its cost.
-    pace_after = program.pace_before if has_lasting_placement(program.name, program.cores) else pace_of(program.counts_over(1))
-    pace = (program.pace_before + pace_after) / 2
+    pace, drift = program.pace_before, None
+    # Otherwise the pace after the run would still show a part of its cost.
+    if not has_lasting_placement(program.name, program.cores):
+        pace_after = pace_of(program.counts_over(1))
+        pace = (program.pace_before + pace_after) / 2
+        drift = abs(pace_after - program.pace_before) / pace
     name = f"{program.name}, {way}{'' if way == 'local' else ', ' + link}, {program.cores} core{'s' * (program.cores - 1)}"
-    drift = abs(pace_after - program.pace_before) / pace
     return Run(name, way, report, 1 - pace_of(profiled) / pace, profiled["job"] / profiled["cpu"], drift, program.stolen_share())
 
 
-class Noise:
-    """How far a program's pace in a run is from the one that the run is compared with, when no profiler is the cause."""
+class Drifts:
+    """The error of a truth that comes from the pace before and after a run. The differences between the two show it."""
 
-    def __init__(self, name: str, cores: int) -> None:
-        self.has_controls = has_lasting_placement(name, cores)
-        # pmp goes by how long these have waited for a CPU in their lives. Its own start must not be much of that.
-        self.age = 5 if self.has_controls else 1
+    age = 1
+    bias = 0.0
+
+    def __init__(self) -> None:
         self.drifts: list[float] = []
-        # What the program seems to lose in runs with no profiler.
-        self.controls: list[float] = []
-        for _ in range(CONTROLS if self.has_controls else 0):
-            with Program(name, cores, self.age) as program:
-                lost = 1 - pace_of(program.counts_over(SECONDS)) / program.pace_before
-                if program.stolen_share() <= MOST_STOLEN:
-                    self.controls.append(lost)
-        if self.has_controls:
-            print(f"  {name}, {cores} cores: {len(self.controls)} runs with no profiler lose {self.bias():.1%}, "
-                  f"with a standard deviation of {self.error_of_mean(1):.1%}", flush=True)
 
-    def is_known(self) -> bool:
-        return self.has_controls or len(self.drifts) >= FEWEST_DRIFTS
-
-    def bias(self) -> float:
-        return statistics.fmean(self.controls) if self.has_controls else 0
+    def note(self, run: Run) -> None:
+        self.drifts.append(run.drift or 0)
 
     def error_of_mean(self, runs: int) -> float:
-        of_one = statistics.stdev(self.controls) if self.has_controls else math.hypot(*self.drifts) / 2 / math.sqrt(len(self.drifts))
-        return of_one / math.sqrt(runs)
+        if len(self.drifts) < FEWEST_DRIFTS:
+            return math.inf
+        return math.hypot(*self.drifts) / 2 / math.sqrt(len(self.drifts) * runs)
+
+
+class Controls:
+    """The error of a truth that comes from the pace before a run alone. Runs with no profiler show it."""
+
+    # pmp goes by how long these programs have waited for a CPU in their lives. Its own start must not be much of that.
+    age = 5
+
+    def __init__(self, name: str, cores: int) -> None:
+        runs = []
+        for _ in range(CONTROLS):
+            with Program(name, cores, self.age) as program:
+                lost = 1 - pace_of(program.counts_over(SECONDS)) / program.pace_before
+                runs.append((program.stolen_share(), lost))
+        losses = [lost for stolen, lost in runs if stolen <= MOST_STOLEN]
+        if len(losses) < CONTROLS // 2:
+            losses = [lost for _, lost in sorted(runs)[:CONTROLS // 2]]
+        self.bias, self.deviation = statistics.fmean(losses), statistics.stdev(losses)
+        print(f"  {name}, {cores} cores: {len(losses)} runs with no profiler lose {self.bias:.1%} ± "
+              f"{self.deviation / math.sqrt(len(losses)):.1%}, with a standard deviation of {self.deviation:.1%}", flush=True)
+
+    def note(self, run: Run) -> None:
+        """A run with a profiler says nothing of it."""
+
+    def error_of_mean(self, runs: int) -> float:
+        return self.deviation / math.sqrt(runs)
+
+
+@functools.cache
+def noise_of(name: str, cores: int) -> Drifts | Controls:
+    """It is from all runs of this program on as many cores, as that of one run may be small by chance."""
+    return Controls(name, cores) if has_lasting_placement(name, cores) else Drifts()
 
 
 class Cell:
     """As many runs of one kind as it takes to know the true cost well enough. What pmp reports has no say in how many."""
 
-    def __init__(self, name: str, cores: int, way: str, link: str, noise: Noise) -> None:
-        """`noise` is from all runs of this program on as many cores, as that of one run may be small by chance."""
-        self.noise = noise
+    def __init__(self, name: str, cores: int, way: str, link: str) -> None:
+        self.noise = noise = noise_of(name, cores)
         # These have a tick or two a second. In a short run, the truth would depend on which of them it includes.
         is_slow = link == "1 Mbit/s" and way in ("batch", "thread") and name.startswith(("pool 50", "pool 200"))
         tried: list[Run] = []
         self.runs: list[Run] = []
-        while len(tried) < MOST_RUNS and (not self.runs or not noise.is_known() or self.error_of_truth() > tolerance(self.lost()) / 3):
+        while len(tried) < MOST_RUNS and (not self.runs or self.error_of_truth() > tolerance(self.lost()) / 3):
             with Program(name, cores, noise.age) as program:
                 tried.append(measure(program, way, link, 10 if is_slow else SECONDS))
-            tried[-1].lost -= noise.bias()
+            tried[-1].lost -= noise.bias
             if tried[-1].stolen <= MOST_STOLEN:
                 self.runs.append(tried[-1])
-                noise.drifts.append(tried[-1].drift)
+                noise.note(tried[-1])
         self.runs = self.runs or [min(tried, key=lambda run: run.stolen)]
         self.first = self.runs[0]
 
@@ -240,10 +262,9 @@ def matrix() -> None:
     wanted = [word for word in os.environ.get("PMP_BENCH_CELLS", "").split(",") if word]
     print(f"Each run has the default budget of {BUDGET:.0%}. ! marks a wrong figure, and $ a broken budget.")
     cells = []
-    noise_of = functools.cache(Noise)
     for name, cores, way, link in itertools.product(PROGRAMS, (1, 2), WAYS, LINKS):
         if (way != "local" or link == "ideal") and all(re.search(pattern, f"{name} {way} {link} {cores} core") for pattern in wanted):
-            cells.append(Cell(name, cores, way, link, noise_of(name, cores)))
+            cells.append(Cell(name, cores, way, link))
             print(f"  {cells[-1]}", flush=True)
     for way in WAYS:
         own = [cell for cell in cells if cell.first.way == way]
