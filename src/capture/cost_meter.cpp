@@ -10,7 +10,7 @@ namespace pmp {
 
 Delays& Delays::operator+=(const Delays& more) {
   for (const auto part : {&Delays::waited, &Delays::steady_time, &Delays::steady_waited, &Delays::steady_stopped,
-                          &Delays::steady_usually_waited, &Delays::busy_cpu}) {
+                          &Delays::steady_usually_waited, &Delays::busy_cpu, &Delays::lost_by_sleepers}) {
     this->*part = std::clamp(this->*part + more.*part, -kNever, kNever);
   }
   cpus |= more.cpus;
@@ -24,11 +24,26 @@ ProcessTime& ProcessTime::operator+=(const ProcessTime& more) {
 }
 
 void CostMeter::Sums::add(const Sums& more, double kept) {
-  for (const auto part :
-       {&Sums::ticks, &Sums::time, &Sums::held, &Sums::doubtful, &Sums::ticks_with_holds, &Sums::ticks_asleep,
-        &Sums::program_cpu, &Sums::process_cpu, &Sums::process_time, &Sums::process_user, &Sums::process_usual_user,
-        &Sums::profiler_cpu, &Sums::relay_waited, &Sums::waited, &Sums::steady_time, &Sums::steady_waited,
-        &Sums::steady_stopped, &Sums::steady_usually_waited, &Sums::busy_cpu}) {
+  for (const auto part : {&Sums::ticks,
+                          &Sums::time,
+                          &Sums::held,
+                          &Sums::doubtful,
+                          &Sums::ticks_with_holds,
+                          &Sums::ticks_asleep,
+                          &Sums::program_cpu,
+                          &Sums::process_cpu,
+                          &Sums::process_time,
+                          &Sums::process_user,
+                          &Sums::process_usual_user,
+                          &Sums::profiler_cpu,
+                          &Sums::relay_waited,
+                          &Sums::waited,
+                          &Sums::steady_time,
+                          &Sums::steady_waited,
+                          &Sums::steady_stopped,
+                          &Sums::steady_usually_waited,
+                          &Sums::busy_cpu,
+                          &Sums::lost_by_sleepers}) {
     this->*part = this->*part * kept + more.*part;
   }
 }
@@ -68,8 +83,7 @@ double CostMeter::Sums::lost(int cpus) const {
   return std::max(held_awake(), time_for(std::min(held_awake() + waited, profiler_cpu * awake)));
 }
 
-// In these two, only the waits of steady threads count. A thread that sleeps between its jobs makes up for a wait.
-
+/// The waits of threads that sleep between their jobs do not count here, as a steady thread has the CPU meanwhile.
 double CostMeter::Sums::lost_on_one_cpu() const {
   const double stopped = really_held();
   const double most_taken = stopped + in_all(steady_waited);
@@ -90,7 +104,8 @@ double CostMeter::Sums::lost_on_several(int cpus) const {
   const double of_workers = std::max(used_by_program() - in_all(steady_time), 0.0);
   const double most_waits = kMostWaitsCaused * profiler_cpu + std::min(kMostWaitsPerHold * stopped, of_workers);
   const double all_stopped = std::min(in_all(steady_stopped), stopped * std::max(steady_time / time, 1.0));
-  const double more_waits = std::clamp(in_all(steady_waited - steady_usually_waited), 0.0, most_waits);
+  const double more_waits =
+      std::clamp(in_all(steady_waited - steady_usually_waited) + lost_by_sleepers, 0.0, most_waits);
   const double unused = std::max(cpus * time - used_by_program(), 0.0);
   // However long the threads used to wait, the program loses what the profiler can't have found on an idle CPU.
   const double taken = std::min({2 * profiler_cpu - unused, profiler_cpu, all_stopped + in_all(steady_waited)});
@@ -137,7 +152,8 @@ Nanos CostMeter::add(const Burden& burden, Nanos elapsed) {
                   .steady_waited = real(delays.steady_waited),
                   .steady_stopped = real(delays.steady_stopped),
                   .steady_usually_waited = real(delays.steady_usually_waited),
-                  .busy_cpu = real(delays.busy_cpu)};
+                  .busy_cpu = real(delays.busy_cpu),
+                  .lost_by_sleepers = real(delays.lost_by_sleepers)};
   total_.add(tick);
   since_reading_.add(tick);
   if (burden.profiler) {

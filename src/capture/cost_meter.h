@@ -21,6 +21,8 @@ struct Delays {
   /// Each thread's CPU time, times the share of its time that it runs. The more a thread sleeps, the less a hold costs
   /// it.
   Nanos busy_cpu = 0;
+  /// Of threads that sleep between their jobs: their waits beyond the usual ones, times the same share.
+  Nanos lost_by_sleepers = 0;
 
   Delays& operator+=(const Delays& more);
 };
@@ -105,6 +107,7 @@ class CostMeter {
     double steady_stopped = 0;
     double steady_usually_waited = 0;
     double busy_cpu = 0;
+    double lost_by_sleepers = 0;
 
     /// Scales these sums by `kept` first.
     void add(const Sums& more, double kept = 1);

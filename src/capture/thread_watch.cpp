@@ -11,7 +11,7 @@ constexpr Nanos kParkedAfter = kSecond;
 constexpr size_t kParkedPollsPerTick = 24;
 constexpr uint64_t kSteadyAfter = 16;
 /// The CPU time after which a thread's waits and bursts so far are taken to be typical.
-constexpr Nanos kWaitsKnownAfter = 500 * kMillisecond;
+constexpr Nanos kWaitsKnownAfter = 250 * kMillisecond;
 constexpr Nanos kBurstsKnownAfter = 10 * kMillisecond;
 /// Of the averages over recent ticks: how much of the past each tick keeps.
 constexpr double kDecay = 0.9;
@@ -50,6 +50,10 @@ void ThreadWatch::note_age(std::string_view uptime) {
     active_at_ = polled_at_;
 }
 
+void ThreadWatch::note_past(const SchedStat& life) {
+  if (life.ran > kWaitsKnownAfter) usual_waits_ = ratio(life.waited, life.ran);
+}
+
 bool ThreadWatch::is_mostly_woken_by_stops() const {
   // Now and then a sleeper loses its CPU on the way, and needs one more.
   constexpr double kSpareRuns = 0.5;
@@ -68,7 +72,7 @@ Nanos ThreadWatch::observe(const Tick& tick, const TaskStat& stat, const std::op
   // The counters go back when another thread's exec takes over this id.
   const Nanos used = needs_baseline_ || ran < ran_ ? 0 : ran - ran_;
   const bool is_first = needs_baseline_ && polls_ == 0;
-  if (is_first && sched && ran > kWaitsKnownAfter) usual_wait_share_ = ratio(sched->waited, sched->ran + sched->waited);
+  if (is_first && sched) note_past(*sched);
   if (sched && !needs_baseline_) {
     const Nanos waited = std::max<Nanos>(sched->waited - (sched_ ? sched_->waited : 0), 0);
     note_delays(read_at.value_or(tick.time), stat, used, waited);
@@ -98,15 +102,21 @@ Nanos ThreadWatch::observe(const Tick& tick, const TaskStat& stat, const std::op
 }
 
 void ThreadWatch::note_delays(Nanos read_at, const TaskStat& stat, Nanos ran, Nanos waited) {
+  const auto part_of = [](Nanos time, double share) {
+    return static_cast<Nanos>(std::min(static_cast<double>(time) * share, static_cast<double>(kNever)));
+  };
+  const double running_share = std::min(ratio(total_used_, total_time_), 1.0);
+  const double usual = usual_waits_.value_or(0);
   Delays more{waited};
   if (runnable_since_ && stat.runnable() && runnable_streak_ >= std::min(polls_, kSteadyAfter)) {
     // The counters lag, so one step may be negative. The next makes up for it.
     const Nanos time = read_at - *runnable_since_;
-    more = {waited, time, waited, std::max(time - ran, -kNever) - waited,
-            static_cast<Nanos>(usual_wait_share_ * static_cast<double>(time))};
+    more = {waited, time, waited, std::max(time - ran, -kNever) - waited, part_of(time, usual / (1 + usual))};
+  } else if (usual_waits_) {
+    more.lost_by_sleepers = part_of(waited - part_of(ran, usual), running_share);
   }
   if (ran > 0) more.cpus = uint64_t{1} << (static_cast<unsigned>(stat.cpu) % 64);
-  more.busy_cpu = static_cast<Nanos>(static_cast<double>(ran) * std::min(ratio(total_used_, total_time_), 1.0));
+  more.busy_cpu = part_of(ran, running_share);
   delays_ += more;
 }
 

@@ -45,6 +45,9 @@ class ThreadWatch {
   /// After the first poll, with the text of /proc/uptime. A thread that has run often for its age does not begin as a
   /// parked one, whose rare samples would each stand for many ticks.
   void note_age(std::string_view uptime);
+  /// Says how long the thread waits for a CPU when nothing profiles it. The first poll does that too, but behind a slow
+  /// link it comes after seconds of pmp's own work, and so a reading from before may replace it.
+  void note_past(const SchedStat& life);
 
   /// Adds the tick to the time that the next poll stands for, and says whether to poll it now. Of very many parked
   /// threads only a few are polled in each tick, in turn.
@@ -133,7 +136,8 @@ class ThreadWatch {
   double recent_stops_ = 0;
   Nanos excused_ = 0;
   Nanos burst_before_ = 0;
-  double usual_wait_share_ = 0;  ///< Of the time that it was runnable before the run.
+  /// Its waits for a CPU before the run, as a multiple of its CPU time.
+  std::optional<double> usual_waits_;
 
   bool needs_baseline_;
   Nanos ran_ = 0;

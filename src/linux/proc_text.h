@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -52,6 +53,8 @@ struct SchedStat {
   static std::optional<SchedStat> parse(std::string_view text);
   bool operator==(const SchedStat&) const = default;
 };
+
+using SchedStatsByThread = std::map<int, SchedStat>;
 
 /// /proc/PID/task/TID/syscall of a thread that is not running.
 struct Sleep {

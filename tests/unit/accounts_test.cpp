@@ -6,6 +6,7 @@
 #include "capture/ledger.h"
 #include "capture/thread_watch.h"
 #include "made_profile.h"
+#include "report/formats/text_parts.h"
 #include "report/model/accounts.h"
 #include "report/model/tally.h"
 
@@ -141,6 +142,41 @@ TEST_CASE("on several CPUs, a hold is also the cause of waits for workers that h
   CHECK(lost_share(tick) == doctest::Approx(0.035));
 }
 
+TEST_CASE("on several CPUs, the work that waiting workers lose counts too, as far as the profiler can be its cause") {
+  Burden tick{.program_cpu = 12 * kMillisecond};
+  tick.profiler = {200 * kMicrosecond, ProfilerTime::Work::ticks};
+  tick.delays = {.steady_time = kTickLength, .cpus = 0b11, .lost_by_sleepers = 100 * kMicrosecond};
+  CHECK(lost_share(tick) == doctest::Approx(0.1 / 12.1));
+  tick.delays.lost_by_sleepers = kMillisecond;
+  CHECK(lost_share(tick) == doctest::Approx(0.3 / 12.3));
+}
+
+TEST_CASE("a sleeper loses its waits beyond the usual ones, as far as it runs") {
+  // It runs for a quarter of the time, and waits for half of that.
+  const auto loss_in_a_second = [](const SchedStat& life) {
+    ThreadWatch watch(1, 1, true);
+    for (const int64_t second : {0, 1, 2}) {
+      watch.take_delays();
+      const SchedStat sched{life.ran + second * kSecond / 4, life.waited + second * kSecond / 8, 1};
+      watch.observe({0, second * kSecond, kSecond}, {}, sched);
+    }
+    return watch.take_delays().lost_by_sleepers;
+  };
+  CHECK(loss_in_a_second({kSecond, 0, 1}) == kSecond / 32);
+  CHECK(loss_in_a_second({kSecond, kSecond / 2, 1}) == 0);
+  CHECK(loss_in_a_second({kMillisecond, 0, 1}) == 0);  // Its usual waits are not known.
+}
+
+TEST_CASE("a reading from before pmp's own start replaces the waits that the first poll has shown") {
+  ThreadWatch watch(1, 1, true);
+  TaskStat running;
+  running.state = 'R';
+  watch.observe({}, running, SchedStat{2 * kSecond, 2 * kSecond, 1}, 0);
+  watch.note_past({kSecond, kSecond / 3, 1});
+  watch.observe({1, kSecond, kSecond}, running, SchedStat{3 * kSecond, 2 * kSecond, 1});
+  CHECK(ratio(watch.take_delays().steady_usually_waited, kSecond) == doctest::Approx(0.25));
+}
+
 TEST_CASE("a thread's CPU time counts as busy as far as the thread runs") {
   ThreadWatch watch(1, 1, true);
   for (const int64_t second : {0, 1, 2}) {
@@ -159,6 +195,26 @@ TEST_CASE("a hold on one thread costs the program that thread's part of its work
   CHECK(overhead_share(profile, tally, profile.duration) == held);
   profile.facts.set(fact::kLostTime, kMillisecond);
   CHECK(overhead_share(profile, tally, profile.duration) == doctest::Approx(held / 4));
+}
+
+TEST_CASE("the report says why the program has lost less than a thread was held for") {
+  Profile profile = made_profile({}, {}, 100, kTickLength);
+  profile.facts.set(fact::kLostTime, kMillisecond);
+  std::string reason;
+  SUBCASE("asleep") {
+    profile.facts.set(fact::kHeldAsleep, profile.duration * 3 / 20);
+    reason = "many stops found it asleep";
+  }
+  SUBCASE("one of four threads") {
+    profile.facts.set(fact::kCpuTime, 4 * profile.duration);
+    reason = "its other threads kept up their work";
+  }
+  Summary summary(profile, {});
+  summary.tally.add({.length = profile.duration / 5, .thread = 0});
+  const std::vector<Topic> topics = run_topics(summary);
+  const auto cost = std::ranges::find(topics, "cost", &Topic::name);
+  REQUIRE(cost != topics.end());
+  CHECK(cost->text == "the program lost about 5.0% of its time, as " + reason);
 }
 
 TEST_CASE("threads that wait for gdbserver as they start and end cost what a busy program's pace shows") {

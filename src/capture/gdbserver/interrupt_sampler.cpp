@@ -37,6 +37,7 @@ class InterruptSampler final : public RemoteSampler {
   const Arch& arch() const override { return process_.arch(); }
   std::shared_ptr<const CodeFile> executable() const override { return process_.executable(); }
   void restart_clock() override { process_.restart_clock(); }
+  void note_past(const SchedStatsByThread& past) override { process_.note_past(past); }
 
   void sample(const Tick& tick) override {
     if (!answers_while_running_ && !session_.halt()) return;

@@ -30,6 +30,7 @@ class NonStopSampler final : public RemoteSampler {
   const Arch& arch() const override { return process_->arch(); }
   std::shared_ptr<const CodeFile> executable() const override { return process_->executable(); }
   void restart_clock() override { process_->restart_clock(); }
+  void note_past(const SchedStatsByThread& past) override { process_->note_past(past); }
 
   void sample(const Tick& tick) override {
     process_->keep_up();

@@ -26,7 +26,8 @@ ProcessSurvey::ProcessSurvey(Stub& stub, int pid) : stub_(stub), pid_(pid) {
   if (tids.empty()) tids.push_back(pid);
   tids.resize(std::min(tids.size(), Session::kMaxThreads));
   for (const int tid : tids) threads_.push_back({.tid = tid});
-  read_threads();
+  if (!stub.link().in_lockstep()) read_each(&ProcessSurvey::read_past);
+  read_each(&ProcessSurvey::read_thread);
 }
 
 void ProcessSurvey::watch_running_threads() {
@@ -35,17 +36,25 @@ void ProcessSurvey::watch_running_threads() {
   for (int reads = 0; reads < kReads; ++reads) {
     if (std::ranges::all_of(threads_, &Thread::seen_asleep)) return;
     stub_.link().wait([] { return false; }, now() + kBetweenReads);
-    read_threads();
+    read_each(&ProcessSurvey::read_thread);
   }
 }
 
-void ProcessSurvey::read_threads() {
+void ProcessSurvey::read_each(void (ProcessSurvey::*read)(size_t)) {
   constexpr size_t kOpenAtOnce = 128;
   for (size_t i = 0; i < threads_.size(); ++i) {
-    if (!threads_[i].seen_asleep) read_thread(i);
+    if (!threads_[i].seen_asleep) (this->*read)(i);
     if ((i + 1) % kOpenAtOnce == 0) stub_.link().wait_for_replies();
   }
   stub_.link().wait_for_replies();
+}
+
+void ProcessSurvey::read_past(size_t index) {
+  const int tid = threads_[index].tid;
+  const auto note = [this, tid](const std::optional<Bytes>& text) {
+    if (const auto sched = SchedStat::parse(text.value_or(""))) past_[tid] = *sched;
+  };
+  stub_.files().read_whole(fmt::format("/proc/{}/task/{}/schedstat", pid_, tid), note);
 }
 
 void ProcessSurvey::read_thread(size_t index) {

@@ -30,12 +30,16 @@ class ProcessSurvey {
   void watch_running_threads();
 
   const std::vector<Thread>& threads() const { return threads_; }
+  /// From before the rest of the survey, which can keep a CPU busy for seconds. Empty over a serial line.
+  const SchedStatsByThread& past() const { return past_; }
   /// These give null if there is no such thread.
   const Thread* sandboxed_thread() const;
   const Thread* unsafe_sleeper() const;
 
  private:
-  void read_threads();
+  /// Each call of `read` queues requests for one thread, which it gets by its index.
+  void read_each(void (ProcessSurvey::*read)(size_t));
+  void read_past(size_t index);
   void read_thread(size_t index);
   void judge_sleep(size_t index, const Sleep& sleep, std::string_view detail);
 
@@ -44,6 +48,7 @@ class ProcessSurvey {
   const Arch* arch_ = nullptr;
   Bytes stub_status_;
   std::vector<Thread> threads_;
+  SchedStatsByThread past_;
 };
 
 }  // namespace pmp

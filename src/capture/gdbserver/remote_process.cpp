@@ -326,6 +326,12 @@ void RemoteProcess::note_stop_of_all() {
   for (const auto& [tid, thread] : threads_) thread->watch.note_stop_of_all();
 }
 
+void RemoteProcess::note_past(const SchedStatsByThread& past) {
+  for (const auto& [tid, sched] : past) {
+    if (const auto thread = threads_.find(tid); thread != threads_.end()) thread->second->watch.note_past(sched);
+  }
+}
+
 void RemoteProcess::restart_clock() {
   for (const auto& [tid, thread] : threads_) thread->watch.restart_clock();
   stub_clock_.restart();

@@ -77,6 +77,7 @@ class RemoteProcess {
   void infer_sample(RemoteThread& thread, const Tick& tick, Nanos span);
   void note_stop_of_all();
   void restart_clock();
+  void note_past(const SchedStatsByThread& past);
 
  private:
   /// The replies to one read_state().

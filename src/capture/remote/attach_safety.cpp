@@ -50,6 +50,7 @@ std::optional<Remark> check_before_attach(Session& session, RemoteRun& run, bool
   // The attach must be to the process that was surveyed.
   if (!attached) run.process = identify_process(stub, pid);
   ProcessSurvey survey(stub, pid);
+  run.past = survey.past();
 
   if (const ProcessSurvey::Thread* thread = survey.sandboxed_thread()) {
     if (!run.options.accept_risk) {

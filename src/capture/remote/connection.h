@@ -27,6 +27,8 @@ struct RemoteRun {
   bool way_is_chosen = false;
   /// Why the agent is used, if it is.
   std::optional<Remark> agent_reason;
+  /// How long the threads had run and waited for a CPU before the first connection could disturb them.
+  SchedStatsByThread past;
   /// For a sandboxed process whose risk the user has accepted.
   std::optional<Harm> harm_if_killed;
   /// Of the latest tick. Holds that are no samples are recorded at this time.

@@ -124,7 +124,7 @@ std::string cost_line(const Summary& summary) {
   std::vector<std::string> parts;
   const double held = summary.tally.held_share(summary.duration);
   if (std::abs(overhead - held) > kNotable) {
-    const bool slept = ratio(profile.facts.count(fact::kHeldAsleep), profile.duration) > (held - overhead) / 2;
+    const bool slept = held_asleep_share(profile) > (held - overhead) / 2;
     const char* why_less = slept ? ", as many stops found it asleep" : ", as its other threads kept up their work";
     parts.push_back(fmt::format("the program lost about {} of its time{}", format_percent(overhead),
                                 overhead > held ? " in all" : why_less));

@@ -40,14 +40,18 @@ double Tally::held_share(Nanos duration) const {
   return std::min(ratio(total_of(worst == by_thread.end() ? all_threads : of_thread(worst->first)), duration), 1.0);
 }
 
+double held_asleep_share(const Profile& profile) {
+  return ratio(profile.facts.count(fact::kHeldAsleep), profile.duration);
+}
+
 double overhead_share(const Profile& profile, const Tally& tally, Nanos duration) {
   const double lost =
       ratio(profile.facts.count(fact::kLostTime), profile.duration) + ratio(tally.not_for_samples, duration);
-  const double asleep = ratio(profile.facts.count(fact::kHeldAsleep), profile.duration);
+  const double held_awake = std::max(tally.held_share(duration) - held_asleep_share(profile), 0.0);
   // The most affected thread does only a part of the work. Early recordings have nothing but the holds to go by.
   const double cores =
       profile.facts.has(fact::kLostTime) ? ratio(profile.facts.number(fact::kCpuTime), profile.duration) : 1;
-  return std::clamp(lost, std::max(tally.held_share(duration) - asleep, 0.0) / std::max(cores, 1.0), 1.0);
+  return std::clamp(lost, held_awake / std::max(cores, 1.0), 1.0);
 }
 
 std::optional<double> link_bytes_per_sample(const Profile& profile) {

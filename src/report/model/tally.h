@@ -38,6 +38,8 @@ struct Tally {
   double held_share(Nanos duration) const;
 };
 
+/// The share of the run for which a thread was held while it would have slept anyway.
+double held_asleep_share(const Profile& profile);
 /// The share of its time that the program has lost to stops, and to the profiler's use of its CPUs.
 double overhead_share(const Profile& profile, const Tally& tally, Nanos duration);
 /// The share of one of the target's cores that gdbserver and the agent used, where that is known.
