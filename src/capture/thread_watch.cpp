@@ -11,7 +11,7 @@ constexpr Nanos kParkedAfter = kSecond;
 constexpr size_t kParkedPollsPerTick = 24;
 constexpr uint64_t kSteadyAfter = 16;
 /// The CPU time after which a thread's waits and bursts so far are taken to be typical.
-constexpr Nanos kWaitsKnownAfter = 250 * kMillisecond;
+constexpr Nanos kWaitsKnownAfter = 500 * kMillisecond;
 constexpr Nanos kBurstsKnownAfter = 10 * kMillisecond;
 /// Of the averages over recent ticks: how much of the past each tick keeps.
 constexpr double kDecay = 0.9;
