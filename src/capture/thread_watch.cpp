@@ -27,12 +27,15 @@ double ThreadWatch::served() const {
 
 bool ThreadWatch::steady() const { return runnable_streak_ >= kSteadyAfter; }
 
-double ThreadWatch::sleeps_through(Nanos hold) const {
+double ThreadWatch::sleeps_through(Nanos hold, Nanos awake_ago) const {
   if (total_used_ <= 0) return 1;
   const double sleep = whole_burst() * std::max(total_time_ / total_used_ - 1, 0.0);
   const auto length = static_cast<double>(hold);
-  // The stop comes at any point of the sleep.
-  return length < sleep ? 1 - length / sleep / 2 : ratio(sleep / 2, length);
+  // The rest of the sleep is taken to be anything from `least` to `least + sleep`.
+  const double least = std::max(sleep - static_cast<double>(awake_ago), 0.0) / 2;
+  if (length <= least) return 1;
+  const double beyond = std::min(length - least, sleep);
+  return (least + beyond * (1 - ratio(beyond, sleep) / 2)) / length;
 }
 
 double ThreadWatch::share_skipped(Nanos lateness, const Tick& tick) const {
@@ -52,6 +55,7 @@ void ThreadWatch::note_age(std::string_view uptime) {
 
 void ThreadWatch::note_past(const SchedStat& life) {
   if (life.ran > kWaitsKnownAfter) usual_waits_ = ratio(life.waited, life.ran);
+  if (life.ran > kBurstsKnownAfter) burst_before_ = life.mean_burst();
 }
 
 bool ThreadWatch::is_mostly_woken_by_stops() const {
@@ -71,8 +75,7 @@ Nanos ThreadWatch::observe(const Tick& tick, const TaskStat& stat, const std::op
   const Nanos ran = sched ? sched->ran : stat.cpu_time;
   // The counters go back when another thread's exec takes over this id.
   const Nanos used = needs_baseline_ || ran < ran_ ? 0 : ran - ran_;
-  const bool is_first = needs_baseline_ && polls_ == 0;
-  if (is_first && sched) note_past(*sched);
+  if (needs_baseline_ && polls_ == 0 && sched) note_past(*sched);
   if (sched && !needs_baseline_) {
     const Nanos waited = std::max<Nanos>(sched->waited - (sched_ ? sched_->waited : 0), 0);
     note_delays(read_at.value_or(tick.time), stat, used, waited);
@@ -96,7 +99,6 @@ Nanos ThreadWatch::observe(const Tick& tick, const TaskStat& stat, const std::op
   sched_ = sched;
   counted_user_ = stat.user_time();
   counted_system_ = stat.system_time;
-  if (is_first && ran > kBurstsKnownAfter) burst_before_ = usual_burst();
   note_poll(tick, stat, more);
   return more;
 }
@@ -138,7 +140,8 @@ void ThreadWatch::note_poll(const Tick& tick, const TaskStat& stat, Nanos used) 
   const auto time = static_cast<double>(std::max<Nanos>(tick.time - polled_at_, 0));
   recent_used_ = recent_used_ * kDecay + static_cast<double>(used);
   recent_time_ = recent_time_ * kDecay + time;
-  total_used_ += static_cast<double>(used);
+  // The polls before the first tick have no time to set against it.
+  total_used_ += tick.span > 0 ? static_cast<double>(used) : 0;
   total_time_ += polls_ > 0 ? time : 0;
   if (!stat.runnable()) runnable_since_.reset();
   if (used > 0 || stat.runnable()) active_at_ = tick.time;

@@ -32,11 +32,10 @@ class ThreadWatch {
   /// Runnable at each of the last many polls.
   bool steady() const;
   /// How long it has a CPU at a time, on average. 0 if that is not known.
-  Nanos usual_burst() const {
-    return sched_ ? static_cast<Nanos>(static_cast<uint64_t>(sched_->ran) / sched_->runs) : 0;
-  }
-  /// The share of a `hold` that it would have slept through, if the stop found it asleep.
-  double sleeps_through(Nanos hold) const;
+  Nanos usual_burst() const { return sched_ ? sched_->mean_burst() : 0; }
+  /// The share of a `hold` that it would have slept through, if the stop found it asleep. More of the sleep is left if
+  /// the thread was seen awake shortly before.
+  double sleeps_through(Nanos hold, Nanos awake_ago = kNever) const;
   /// The share of its present burst of work that a stop skips if it comes so late.
   double share_skipped(Nanos lateness, const Tick& tick) const;
   bool has_run_within(const Tick& tick, Nanos time) const { return tick.time - active_at_ <= time; }
@@ -45,7 +44,7 @@ class ThreadWatch {
   /// After the first poll, with the text of /proc/uptime. A thread that has run often for its age does not begin as a
   /// parked one, whose rare samples would each stand for many ticks.
   void note_age(std::string_view uptime);
-  /// Says how long the thread waits for a CPU when nothing profiles it. The first poll does that too, but behind a slow
+  /// Says how the thread runs and waits when nothing profiles it. The first poll does that too, but behind a slow
   /// link it comes after seconds of pmp's own work, and so a reading from before may replace it.
   void note_past(const SchedStat& life);
 

@@ -51,6 +51,7 @@ struct SchedStat {
 
   /// Nothing also for the zeros of a kernel that does not keep these figures.
   static std::optional<SchedStat> parse(std::string_view text);
+  Nanos mean_burst() const { return static_cast<Nanos>(static_cast<uint64_t>(ran) / runs); }
   bool operator==(const SchedStat&) const = default;
 };
 

@@ -265,12 +265,17 @@ TEST_CASE("a thread's bursts before the run say what a late stop skips, and what
   asleep.state = 'S';
   const Tick tick{1, kSecond, kTickLength};
   watch.observe({}, asleep, SchedStat{400 * kMillisecond, 0, 100});
-  watch.observe(tick, asleep, SchedStat{800 * kMillisecond, 0, 500});
+  watch.observe({}, asleep, SchedStat{600 * kMillisecond, 0, 150});
+  watch.observe(tick, asleep, SchedStat{kSecond, 0, 550});
   CHECK(watch.share_skipped(kMillisecond, tick) == doctest::Approx(0.25));
   CHECK(watch.share_skipped(kSecond, tick) == 1);
   // It sleeps for 6 ms at a time.
   CHECK(watch.sleeps_through(3 * kMillisecond) == doctest::Approx(0.75));
   CHECK(watch.sleeps_through(12 * kMillisecond) == doctest::Approx(0.25));
+  // If it was awake 2 ms before the stop, 5 ms of that are left on average.
+  CHECK(watch.sleeps_through(2 * kMillisecond, 2 * kMillisecond) == 1);
+  CHECK(watch.sleeps_through(5 * kMillisecond, 2 * kMillisecond) == doctest::Approx(0.85));
+  CHECK(watch.sleeps_through(10 * kMillisecond, 2 * kMillisecond) == doctest::Approx(0.5));
 }
 
 TEST_CASE("late stops put the samples of a thread in doubt, unless it never sleeps") {

@@ -214,7 +214,9 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
     // The round trip up to the first reply is real. The later replies may be on their way long after the resume.
     if (process_.stub_clock().checks_holds() && answered_at_ != 0)
       hold.doubtful = std::max<Nanos>(hold.length - (answered_at_ - reported_at_), 1);
-    if (!snapshot_.running) hold.asleep = thread_->watch.sleeps_through(hold.length - hold.doubtful);
+    const Nanos since_poll = std::max<Nanos>(asked_at_ - thread_->polled_at, 0);
+    const Nanos awake_ago = thread_->watch.stat().runnable() ? since_poll : kNever;
+    if (!snapshot_.running) hold.asleep = thread_->watch.sleeps_through(hold.length - hold.doubtful, awake_ago);
     process_.queue().put(std::move(hold));
     const auto registers = expedited_ ? expedited_ : process_.description().layout.decode(block_);
     if (!registers) return process_.queue().count(fact::kLost);
@@ -228,7 +230,7 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
     if (!expedited_ && (snapshot_.running || snapshot_.call.empty()))
       snapshot_.call = StoppedCall(process_.description().layout, block_).syscall().name;
     const bool was_working = snapshot_.running && !thread_->is_only_at_sleep(process_.arch(), *registers);
-    const Nanos unseen = only_if_awake_ ? std::max<Nanos>(asked_at_ - thread_->polled_at, 0) : 0;
+    const Nanos unseen = only_if_awake_ ? since_poll : 0;
     if (was_working || process_.options().wall) process_.submit(*thread_, std::move(snapshot_), span_, unseen);
   }
 
