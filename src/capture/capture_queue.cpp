@@ -45,7 +45,7 @@ void CaptureQueue::put(ThreadUsage usage) {
 
 void CaptureQueue::add_delays(const Delays& delays) {
   const std::scoped_lock lock(mutex_);
-  burden_.delays += delays;
+  burden_.delays.add(delays);
 }
 
 void CaptureQueue::add_profiler_time(ProfilerTime time) {

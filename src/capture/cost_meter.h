@@ -7,24 +7,25 @@
 
 namespace pmp {
 
-/// What the kernel's counters say about the time in which threads wanted to run and did not.
+/// What the kernel's counters say about the time in which threads wanted to run and did not. In nanoseconds.
 struct Delays {
-  Nanos waited = 0;  ///< For a CPU.
+  double waited = 0;  ///< For a CPU.
   // Of threads that never sleep, for which all time that is neither running nor waiting is a stop.
-  Nanos steady_time = 0;
-  Nanos steady_waited = 0;
-  Nanos steady_stopped = 0;
+  double steady_time = 0;
+  double steady_waited = 0;
+  double steady_stopped = 0;
   /// How long they would have waited, had things gone on as in their lives before the run.
-  Nanos steady_usually_waited = 0;
+  double steady_usually_waited = 0;
   /// A bit for each CPU that one of the threads has run on.
   uint64_t cpus = 0;
   /// Each thread's CPU time, times the share of its time that it runs. The more a thread sleeps, the less a hold costs
   /// it.
-  Nanos busy_cpu = 0;
+  double busy_cpu = 0;
   /// Of threads that sleep between their jobs: their waits beyond the usual ones, times the same share.
-  Nanos lost_by_sleepers = 0;
+  double lost_by_sleepers = 0;
 
-  Delays& operator+=(const Delays& more);
+  /// Scales these times by `kept` first.
+  void add(const Delays& more, double kept = 1);
 };
 
 /// CPU time that pmp, gdbserver or the agent has used on the target's machine.
@@ -101,17 +102,12 @@ class CostMeter {
     double process_usual_user = 0;
     double profiler_cpu = 0;
     double relay_waited = 0;
-    double waited = 0;
-    double steady_time = 0;
-    double steady_waited = 0;
-    double steady_stopped = 0;
-    double steady_usually_waited = 0;
-    double busy_cpu = 0;
-    double lost_by_sleepers = 0;
+    Delays delays;
 
     /// Scales these sums by `kept` first.
     void add(const Sums& more, double kept = 1);
-    bool has_steady_thread() const { return steady_time > time / 2; }
+    bool has_steady_thread() const { return delays.steady_time > time / 2; }
+    int cpus() const;
     double used_by_program() const { return process_time > 0 ? process_cpu / process_time * time : program_cpu; }
     /// As if polls had covered all of `time`.
     double in_all(double steady_part) const;
@@ -120,20 +116,17 @@ class CostMeter {
     double round_trips() const;
     double really_held() const;
     double held_awake() const;
-    double lost(int cpus) const;
+    double lost() const;
     double lost_on_one_cpu() const;
-    double lost_on_several(int cpus) const;
+    double lost_on_several() const;
     double lost_to_tracing(double stub_cpu) const;
   };
-
-  int cpus() const;
 
   Sums total_;
   Sums since_reading_;
   /// Of the stretches in which the profiler did nothing but tick.
   Sums recent_;
   double tracing_ = 0;
-  uint64_t cpus_ = 0;
 };
 
 }  // namespace pmp

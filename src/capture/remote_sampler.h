@@ -17,8 +17,6 @@ class RemoteSampler {
   /// Finishes the samples that are under way.
   virtual void settle() {}
   virtual void restart_clock() {}
-  /// See ThreadWatch::note_past().
-  virtual void note_past(const SchedStatsByThread& /*past*/) {}
   /// Counts the harm that an attach has done, or that a detach is about to do.
   virtual void count_harm_at_end() {}
   /// Undoes what it has set up on the target, before the session detaches.

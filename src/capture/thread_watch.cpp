@@ -54,8 +54,8 @@ void ThreadWatch::note_age(std::string_view uptime) {
 }
 
 void ThreadWatch::note_past(const SchedStat& life) {
-  if (life.ran > kWaitsKnownAfter) usual_waits_ = ratio(life.waited, life.ran);
-  if (life.ran > kBurstsKnownAfter) burst_before_ = life.mean_burst();
+  if (!usual_waits_ && life.ran > kWaitsKnownAfter) usual_waits_ = ratio(life.waited, life.ran);
+  if (burst_before_ == 0 && life.ran > kBurstsKnownAfter) burst_before_ = life.mean_burst();
 }
 
 bool ThreadWatch::is_mostly_woken_by_stops() const {
@@ -78,7 +78,7 @@ Nanos ThreadWatch::observe(const Tick& tick, const TaskStat& stat, const std::op
   if (needs_baseline_ && polls_ == 0 && sched) note_past(*sched);
   if (sched && !needs_baseline_) {
     const Nanos waited = std::max<Nanos>(sched->waited - (sched_ ? sched_->waited : 0), 0);
-    note_delays(read_at.value_or(tick.time), stat, used, waited);
+    note_delays(read_at.value_or(tick.time), stat, static_cast<double>(used), static_cast<double>(waited));
     const uint64_t runs = sched_ ? sched->runs - std::min(sched_->runs, sched->runs) : 0;
     recent_runs_ = (recent_runs_ + static_cast<double>(runs)) * kSlowDecay;
     recent_stops_ *= kSlowDecay;
@@ -99,27 +99,27 @@ Nanos ThreadWatch::observe(const Tick& tick, const TaskStat& stat, const std::op
   sched_ = sched;
   counted_user_ = stat.user_time();
   counted_system_ = stat.system_time;
-  note_poll(tick, stat, more);
+  // The run's clock stands still for the polls before its first tick, which can take seconds behind a slow link.
+  const std::optional<Nanos> read_before = std::exchange(read_at_, read_at);
+  note_poll(tick, stat, more,
+            tick.span == 0 && read_before && read_at ? *read_at - *read_before : tick.time - polled_at_);
   return more;
 }
 
-void ThreadWatch::note_delays(Nanos read_at, const TaskStat& stat, Nanos ran, Nanos waited) {
-  const auto part_of = [](Nanos time, double share) {
-    return static_cast<Nanos>(std::min(static_cast<double>(time) * share, static_cast<double>(kNever)));
-  };
+void ThreadWatch::note_delays(Nanos read_at, const TaskStat& stat, double ran, double waited) {
   const double running_share = std::min(ratio(total_used_, total_time_), 1.0);
   const double usual = usual_waits_.value_or(0);
   Delays more{waited};
   if (runnable_since_ && stat.runnable() && runnable_streak_ >= std::min(polls_, kSteadyAfter)) {
     // The counters lag, so one step may be negative. The next makes up for it.
-    const Nanos time = read_at - *runnable_since_;
-    more = {waited, time, waited, std::max(time - ran, -kNever) - waited, part_of(time, usual / (1 + usual))};
+    const auto time = static_cast<double>(read_at - *runnable_since_);
+    more = {waited, time, waited, time - ran - waited, time * usual / (1 + usual)};
   } else if (usual_waits_) {
-    more.lost_by_sleepers = part_of(waited - part_of(ran, usual), running_share);
+    more.lost_by_sleepers = (waited - ran * usual) * running_share;
   }
   if (ran > 0) more.cpus = uint64_t{1} << (static_cast<unsigned>(stat.cpu) % 64);
-  more.busy_cpu = part_of(ran, running_share);
-  delays_ += more;
+  more.busy_cpu = ran * running_share;
+  delays_.add(more);
 }
 
 bool ThreadWatch::skips_sched() {
@@ -132,16 +132,15 @@ bool ThreadWatch::skips_sched() {
 Nanos ThreadWatch::extrapolate(const Tick& tick, const TaskStat& stat) {
   const auto used = needs_baseline_ ? 0 : static_cast<Nanos>(static_cast<double>(tick.span) * served());
   extrapolated_ += used;
-  note_poll(tick, stat, used);
+  note_poll(tick, stat, used, tick.time - polled_at_);
   return used;
 }
 
-void ThreadWatch::note_poll(const Tick& tick, const TaskStat& stat, Nanos used) {
-  const auto time = static_cast<double>(std::max<Nanos>(tick.time - polled_at_, 0));
+void ThreadWatch::note_poll(const Tick& tick, const TaskStat& stat, Nanos used, Nanos elapsed) {
+  const auto time = static_cast<double>(std::max<Nanos>(elapsed, 0));
   recent_used_ = recent_used_ * kDecay + static_cast<double>(used);
   recent_time_ = recent_time_ * kDecay + time;
-  // The polls before the first tick have no time to set against it.
-  total_used_ += tick.span > 0 ? static_cast<double>(used) : 0;
+  total_used_ += static_cast<double>(used);
   total_time_ += polls_ > 0 ? time : 0;
   if (!stat.runnable()) runnable_since_.reset();
   if (used > 0 || stat.runnable()) active_at_ = tick.time;

@@ -45,7 +45,7 @@ class ThreadWatch {
   /// parked one, whose rare samples would each stand for many ticks.
   void note_age(std::string_view uptime);
   /// Says how the thread runs and waits when nothing profiles it. The first poll does that too, but behind a slow
-  /// link it comes after seconds of pmp's own work, and so a reading from before may replace it.
+  /// link it comes after seconds of pmp's own work, and so only fills in what no earlier reading has shown.
   void note_past(const SchedStat& life);
 
   /// Adds the tick to the time that the next poll stands for, and says whether to poll it now. Of very many parked
@@ -110,8 +110,8 @@ class ThreadWatch {
     uint64_t last_run;
   };
 
-  void note_poll(const Tick& tick, const TaskStat& stat, Nanos used);
-  void note_delays(Nanos read_at, const TaskStat& stat, Nanos ran, Nanos waited);
+  void note_poll(const Tick& tick, const TaskStat& stat, Nanos used, Nanos elapsed);
+  void note_delays(Nanos read_at, const TaskStat& stat, double ran, double waited);
   /// Unlike usual_burst(), from before pmp's stops cut the bursts into pieces, if that is known.
   double whole_burst() const { return static_cast<double>(burst_before_ > 0 ? burst_before_ : usual_burst()); }
   void choose_ledger(const Tick& tick, Nanos used);
@@ -126,6 +126,7 @@ class ThreadWatch {
   bool asleep_ = false;
   Nanos span_ = 0;
   Nanos polled_at_ = 0;
+  std::optional<Nanos> read_at_;
   Nanos active_at_ = -kNever;
   double recent_used_ = 0;
   double recent_time_ = 10.0 * kMillisecond;  ///< So that the first microseconds of use do not make a thread busy.

@@ -73,6 +73,8 @@ std::optional<Sleep> Sleep::parse(std::string_view text) {
   return sleep.sp == 0 ? std::nullopt : std::optional(sleep);
 }
 
+bool says_running(std::string_view syscall) { return syscall.starts_with("running"); }
+
 std::optional<Nanos> cpu_time_in(std::string_view text) {
   if (const auto stat = TaskStat::parse(text)) return stat->cpu_time;
   const auto sched = SchedStat::parse(text);

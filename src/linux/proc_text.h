@@ -68,6 +68,8 @@ struct Sleep {
   bool operator==(const Sleep&) const = default;
 };
 
+/// Whether a thread's `syscall` file says that it has a CPU, or waits for one.
+bool says_running(std::string_view syscall);
 /// From a thread's schedstat, or where the kernel has none, from its stat.
 std::optional<Nanos> cpu_time_in(std::string_view text);
 /// Whether /proc/PID/cmdline begins with the program `name`, in any directory.

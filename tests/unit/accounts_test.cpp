@@ -167,12 +167,12 @@ TEST_CASE("a sleeper loses its waits beyond the usual ones, as far as it runs") 
   CHECK(loss_in_a_second({kMillisecond, 0, 1}) == 0);  // Its usual waits are not known.
 }
 
-TEST_CASE("a reading from before pmp's own start replaces the waits that the first poll has shown") {
+TEST_CASE("a reading from before pmp's own start goes before the waits that the first poll shows") {
   ThreadWatch watch(1, 1, true);
   TaskStat running;
   running.state = 'R';
-  watch.observe({}, running, SchedStat{2 * kSecond, 2 * kSecond, 1}, 0);
   watch.note_past({kSecond, kSecond / 3, 1});
+  watch.observe({}, running, SchedStat{2 * kSecond, 2 * kSecond, 1}, 0);
   watch.observe({1, kSecond, kSecond}, running, SchedStat{3 * kSecond, 2 * kSecond, 1});
   CHECK(ratio(watch.take_delays().steady_usually_waited, kSecond) == doctest::Approx(0.25));
 }
@@ -264,8 +264,8 @@ TEST_CASE("a thread's bursts before the run say what a late stop skips, and what
   TaskStat asleep;
   asleep.state = 'S';
   const Tick tick{1, kSecond, kTickLength};
-  watch.observe({}, asleep, SchedStat{400 * kMillisecond, 0, 100});
-  watch.observe({}, asleep, SchedStat{600 * kMillisecond, 0, 150});
+  watch.observe({}, asleep, SchedStat{400 * kMillisecond, 0, 100}, 0);
+  watch.observe({}, asleep, SchedStat{600 * kMillisecond, 0, 150}, 500 * kMillisecond);
   watch.observe(tick, asleep, SchedStat{kSecond, 0, 550});
   CHECK(watch.share_skipped(kMillisecond, tick) == doctest::Approx(0.25));
   CHECK(watch.share_skipped(kSecond, tick) == 1);
@@ -276,6 +276,17 @@ TEST_CASE("a thread's bursts before the run say what a late stop skips, and what
   CHECK(watch.sleeps_through(2 * kMillisecond, 2 * kMillisecond) == 1);
   CHECK(watch.sleeps_through(5 * kMillisecond, 2 * kMillisecond) == doctest::Approx(0.85));
   CHECK(watch.sleeps_through(10 * kMillisecond, 2 * kMillisecond) == doctest::Approx(0.5));
+}
+
+TEST_CASE("a start that takes seconds does not make a sleeper look busy at the first tick") {
+  const auto is_busy_after = [](Nanos start_took) {
+    ThreadWatch watch(1, 1, true);
+    watch.observe({}, {}, SchedStat{0, 0, 1}, 0);
+    watch.observe({}, {}, SchedStat{20 * kMillisecond, 0, 100}, start_took);
+    return watch.busy();
+  };
+  CHECK(is_busy_after(50 * kMillisecond));
+  CHECK_FALSE(is_busy_after(10 * kSecond));
 }
 
 TEST_CASE("late stops put the samples of a thread in doubt, unless it never sleeps") {

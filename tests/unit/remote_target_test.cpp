@@ -326,6 +326,8 @@ TEST_CASE("a resumed thread is runnable while the kernel still shows where it wa
   TaskStat stat;
   stat.state = 'R';
   thread.watch.observe({1, kMillisecond}, stat, std::nullopt);
+  CHECK(says_running("running\n"));
+  CHECK_FALSE(says_running("-1 0x7ffc1000 0x401234\n"));
   CHECK(thread.is_runnable_despite(outside_calls));
   // It may have done a short job since the poll, and gone back to the same sleep.
   CHECK_FALSE(thread.is_runnable_despite(in_call));

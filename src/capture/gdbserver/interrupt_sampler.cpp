@@ -13,12 +13,12 @@ namespace {
 class InterruptSampler final : public RemoteSampler {
  public:
   InterruptSampler(AllStopSession& session, Downloader& downloader, const RemoteOptions& remote,
-                   const CaptureOptions& options, CaptureQueue& queue)
+                   const CaptureOptions& options, CaptureQueue& queue, const SchedStatsByThread& past)
       : session_(session),
         link_(session.link()),
         downloader_(downloader),
         queue_(queue),
-        process_(session, options, queue),
+        process_(session, options, queue, past),
         answers_while_running_(session.stub().has_native_signals()) {
     if (!session.stub().has_native_signals()) {
       guard_.emplace(process_);
@@ -37,7 +37,6 @@ class InterruptSampler final : public RemoteSampler {
   const Arch& arch() const override { return process_.arch(); }
   std::shared_ptr<const CodeFile> executable() const override { return process_.executable(); }
   void restart_clock() override { process_.restart_clock(); }
-  void note_past(const SchedStatsByThread& past) override { process_.note_past(past); }
 
   void sample(const Tick& tick) override {
     if (!answers_while_running_ && !session_.halt()) return;
@@ -181,8 +180,8 @@ class InterruptSampler final : public RemoteSampler {
 
 std::unique_ptr<RemoteSampler> sample_by_interrupts(AllStopSession& session, Downloader& downloader,
                                                     const RemoteOptions& remote, const CaptureOptions& options,
-                                                    CaptureQueue& queue) {
-  return std::make_unique<InterruptSampler>(session, downloader, remote, options, queue);
+                                                    CaptureQueue& queue, const SchedStatsByThread& past) {
+  return std::make_unique<InterruptSampler>(session, downloader, remote, options, queue, past);
 }
 
 }  // namespace pmp

@@ -10,6 +10,6 @@ namespace pmp {
 /// process still held, where the stub's SIGINT is seen to be harmful.
 std::unique_ptr<RemoteSampler> sample_by_interrupts(AllStopSession& session, Downloader& downloader,
                                                     const RemoteOptions& remote, const CaptureOptions& options,
-                                                    CaptureQueue& queue);
+                                                    CaptureQueue& queue, const SchedStatsByThread& past);
 
 }  // namespace pmp

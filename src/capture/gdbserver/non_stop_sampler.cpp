@@ -13,12 +13,12 @@ namespace {
 class NonStopSampler final : public RemoteSampler {
  public:
   NonStopSampler(NonStopSession& session, Downloader& downloader, RemoteOptions::Method method,
-                 const CaptureOptions& options, CaptureQueue& queue)
+                 const CaptureOptions& options, CaptureQueue& queue, const SchedStatsByThread& past)
       : session_(session), downloader_(downloader), queue_(queue), method_(method) {
     reads_stop_ = reads_stop_all_threads(session.stub());
     if (reads_stop_) queue.include(fact::kStubNotes, Remark::reads_stop_all_threads);
     tally_reads(StopCause::attach);
-    process_.emplace(session, options, queue);
+    process_.emplace(session, options, queue, past);
     if (options.wall && (!reads_stop_ || options.locks)) process_->start_reading_locks();
     tally_reads(StopCause::sample);
     batch_.emplace(*process_);
@@ -30,7 +30,6 @@ class NonStopSampler final : public RemoteSampler {
   const Arch& arch() const override { return process_->arch(); }
   std::shared_ptr<const CodeFile> executable() const override { return process_->executable(); }
   void restart_clock() override { process_->restart_clock(); }
-  void note_past(const SchedStatsByThread& past) override { process_->note_past(past); }
 
   void sample(const Tick& tick) override {
     process_->keep_up();
@@ -115,10 +114,10 @@ class NonStopSampler final : public RemoteSampler {
 
 std::unique_ptr<RemoteSampler> sample_without_interrupts(NonStopSession& session, Downloader& downloader,
                                                          const RemoteOptions& remote, const CaptureOptions& options,
-                                                         CaptureQueue& queue) {
+                                                         CaptureQueue& queue, const SchedStatsByThread& past) {
   // A batch's first stop of a thread only finds its stack.
   const RemoteOptions::Method method = options.once ? RemoteOptions::Method::thread : remote.method;
-  return std::make_unique<NonStopSampler>(session, downloader, method, options, queue);
+  return std::make_unique<NonStopSampler>(session, downloader, method, options, queue, past);
 }
 
 }  // namespace pmp

@@ -9,6 +9,6 @@ namespace pmp {
 /// Samples a process in batches or thread by thread, whichever suits it at the time.
 std::unique_ptr<RemoteSampler> sample_without_interrupts(NonStopSession& session, Downloader& downloader,
                                                          const RemoteOptions& remote, const CaptureOptions& options,
-                                                         CaptureQueue& queue);
+                                                         CaptureQueue& queue, const SchedStatsByThread& past);
 
 }  // namespace pmp

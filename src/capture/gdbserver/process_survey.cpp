@@ -11,7 +11,7 @@
 
 namespace pmp {
 
-ProcessSurvey::ProcessSurvey(Stub& stub, int pid) : stub_(stub), pid_(pid) {
+ProcessSurvey::ProcessSurvey(Stub& stub, int pid, Past past) : stub_(stub), pid_(pid) {
   HostFiles& files = stub.files();
   files.read_whole("/proc/self/status", [this](const std::optional<Bytes>& text) { stub_status_ = text.value_or(""); });
   const Bytes status = files.read_now(fmt::format("/proc/{}/status", pid));
@@ -26,7 +26,7 @@ ProcessSurvey::ProcessSurvey(Stub& stub, int pid) : stub_(stub), pid_(pid) {
   if (tids.empty()) tids.push_back(pid);
   tids.resize(std::min(tids.size(), Session::kMaxThreads));
   for (const int tid : tids) threads_.push_back({.tid = tid});
-  if (!stub.link().in_lockstep()) read_each(&ProcessSurvey::read_past);
+  if (past == Past::read) read_each(&ProcessSurvey::read_past);
   read_each(&ProcessSurvey::read_thread);
 }
 

@@ -23,14 +23,16 @@ class ProcessSurvey {
     bool seen_asleep = false;
   };
 
+  enum class Past : uint8_t { skip, read };
+
   /// A process that is not there has no threads.
-  ProcessSurvey(Stub& stub, int pid);
+  ProcessSurvey(Stub& stub, int pid, Past past = Past::skip);
 
   /// Reads the threads that were running a few more times, to find out how they sleep.
   void watch_running_threads();
 
   const std::vector<Thread>& threads() const { return threads_; }
-  /// From before the rest of the survey, which can keep a CPU busy for seconds. Empty over a serial line.
+  /// From before the rest of the survey, which can keep a CPU busy for seconds. Empty if it was skipped.
   const SchedStatsByThread& past() const { return past_; }
   /// These give null if there is no such thread.
   const Thread* sandboxed_thread() const;

@@ -14,7 +14,8 @@ constexpr uint64_t kTargetPage = 4096;
 
 }  // namespace
 
-RemoteProcess::RemoteProcess(Session& session, const CaptureOptions& options, CaptureQueue& queue)
+RemoteProcess::RemoteProcess(Session& session, const CaptureOptions& options, CaptureQueue& queue,
+                             const SchedStatsByThread& past)
     : session_(session), options_(options), queue_(queue), description_(session.describe()), memory_(session, queue) {
   const Bytes status = session_.files().read_now(fmt::format("/proc/{}/status", session_.pid()));
   if (status.empty() && !session_.wait_status()) {
@@ -28,7 +29,7 @@ RemoteProcess::RemoteProcess(Session& session, const CaptureOptions& options, Ca
     session_.files().open(fmt::format("/proc/{}/stat", session_.pid()), [this](int fd) { stat_fd_ = fd; });
     if (!options_.once && !session_.link().in_lockstep()) read_past_usage();
   }
-  start_program();
+  start_program(past);
 }
 
 void RemoteProcess::read_past_usage() {
@@ -40,11 +41,14 @@ void RemoteProcess::read_past_usage() {
   });
 }
 
-void RemoteProcess::start_program() {
+void RemoteProcess::start_program(const SchedStatsByThread& past) {
   execs_ = session_.execs();
   list_threads(true);
   session_.link().wait_for_replies();
-  for (const auto& [tid, thread] : threads_) read_state({}, thread);
+  for (const auto& [tid, thread] : threads_) {
+    if (past.contains(tid)) thread->watch.note_past(past.at(tid));
+    read_state({}, thread);
+  }
   session_.link().wait_for_replies();
   for (const auto& [tid, thread] : threads_) thread->watch.note_age(uptime_);
   drop_gone_threads();
@@ -161,7 +165,7 @@ void RemoteProcess::read_state(const Tick& tick, const Thread& thread) {
   const bool briefly = is_predictable(*thread) && thread->watch.sched() && now() - thread->stat_read_at < 2 * kSecond;
   files.read(thread->syscall_fd, 0, kLongestProcLine, [this, thread, state, briefly](const std::optional<Bytes>& text) {
     state->syscall = text.value_or("");
-    if (briefly) state->syscall.starts_with("running") ? observe(*thread, *state) : read_stat(thread, state);
+    if (briefly) says_running(state->syscall) ? observe(*thread, *state) : read_stat(thread, state);
   });
   if (!briefly) read_stat(thread, state);
 }
@@ -174,7 +178,7 @@ void RemoteProcess::glance_at(const Tick& tick, const Thread& thread) {
     return read_state(tick, thread);
   session_.files().read(
       thread->syscall_fd, 0, kLongestProcLine, [this, tick, thread](const std::optional<Bytes>& text) {
-        const bool runs = text && text->starts_with("running");
+        const bool runs = says_running(text.value_or(""));
         // Only a sleep that has been judged before needs no second look.
         const auto sleep = Sleep::parse(text.value_or(""));
         const auto& known = thread->sleep;
@@ -324,12 +328,6 @@ void RemoteProcess::submit(RemoteThread& thread, Snapshot snapshot, Nanos span, 
 
 void RemoteProcess::note_stop_of_all() {
   for (const auto& [tid, thread] : threads_) thread->watch.note_stop_of_all();
-}
-
-void RemoteProcess::note_past(const SchedStatsByThread& past) {
-  for (const auto& [tid, sched] : past) {
-    if (const auto thread = threads_.find(tid); thread != threads_.end()) thread->second->watch.note_past(sched);
-  }
 }
 
 void RemoteProcess::restart_clock() {

@@ -19,8 +19,8 @@ class RemoteProcess {
  public:
   using Thread = std::shared_ptr<RemoteThread>;
 
-  /// Waits until the CPU, the threads and the map are known.
-  RemoteProcess(Session& session, const CaptureOptions& options, CaptureQueue& queue);
+  /// Waits until the CPU, the threads and the map are known. `past` is for ThreadWatch::note_past().
+  RemoteProcess(Session& session, const CaptureOptions& options, CaptureQueue& queue, const SchedStatsByThread& past);
 
   Session& session() const { return session_; }
   CaptureQueue& queue() const { return queue_; }
@@ -77,7 +77,6 @@ class RemoteProcess {
   void infer_sample(RemoteThread& thread, const Tick& tick, Nanos span);
   void note_stop_of_all();
   void restart_clock();
-  void note_past(const SchedStatsByThread& past);
 
  private:
   /// The replies to one read_state().
@@ -94,7 +93,7 @@ class RemoteProcess {
   void read_stat(const Thread& thread, const std::shared_ptr<StateFiles>& state);
   void observe(RemoteThread& thread, const StateFiles& state);
   void read_past_usage();
-  void start_program();
+  void start_program(const SchedStatsByThread& past = {});
   int live_thread() const;
 
   Session& session_;

@@ -69,7 +69,7 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
 
   void note_state_before(std::string_view syscall) {
     sleep_before_ = Sleep::parse(syscall);
-    snapshot_.running = sleep_before_ ? thread_->is_runnable_despite(*sleep_before_) : syscall.starts_with("running");
+    snapshot_.running = says_running(syscall) || (sleep_before_ && thread_->is_runnable_despite(*sleep_before_));
     if (sleep_before_) process_.risks().note_sleep_before_stop(*sleep_before_);
   }
 

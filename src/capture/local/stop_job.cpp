@@ -23,7 +23,7 @@ constexpr Nanos kPrompt = 150 * kMicrosecond;
 bool is_running(const LocalThread& thread) {
   ProcFile::Buffer buffer;
   const std::string_view state = thread.syscall.read(buffer);
-  if (!state.empty()) return state.starts_with("running");
+  if (!state.empty()) return says_running(state);
   const auto stat = TaskStat::parse(thread.stat.read(buffer));
   return stat && stat->runnable();
 }

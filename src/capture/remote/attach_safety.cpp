@@ -49,7 +49,9 @@ std::optional<Remark> check_before_attach(Session& session, RemoteRun& run, bool
   if (pid == 0) return std::nullopt;
   // The attach must be to the process that was surveyed.
   if (!attached) run.process = identify_process(stub, pid);
-  ProcessSurvey survey(stub, pid);
+  // A single dump has no cost to work out, and on a serial line the reads would take too long.
+  const bool needs_past = !run.options.once && !stub.link().in_lockstep();
+  ProcessSurvey survey(stub, pid, needs_past ? ProcessSurvey::Past::read : ProcessSurvey::Past::skip);
   run.past = survey.past();
 
   if (const ProcessSurvey::Thread* thread = survey.sandboxed_thread()) {

@@ -39,7 +39,6 @@ void Connection::open(Attempt attempt) {
       fail("--arch says {}, but the target is {}; leave --arch out, or check the address", expected->name,
            sampler_->arch().name);
     }
-    sampler_->note_past(run_.past);
     note_facts();
     if (attempt == Attempt::first) sampler_->count_harm_at_end();
     // gdbserver --attach stops each thread twice.

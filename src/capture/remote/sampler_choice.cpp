@@ -72,7 +72,7 @@ std::unique_ptr<RemoteSampler> open_all_stop_process(AllStopSession& session, Re
   if (remote.method == RemoteOptions::Method::batch || remote.method == RemoteOptions::Method::thread) {
     if (!run.options.once) fail("the stub at {} has no non-stop mode for that --stop; leave it out", remote.address);
   }
-  return sample_by_interrupts(session, run.downloader, remote, run.options, run.queue);
+  return sample_by_interrupts(session, run.downloader, remote, run.options, run.queue, run.past);
 }
 
 std::unique_ptr<RemoteSampler> open_firmware(AllStopSession& session, RemoteRun& run) {
@@ -105,7 +105,7 @@ std::unique_ptr<RemoteSampler> open_sampler(NonStopSession& session, RemoteRun& 
   if (run.agent_reason) return open_agent(session, run);
   start_command(session, run);
   attach_to_process(session, run);
-  return sample_without_interrupts(session, run.downloader, run.remote, run.options, run.queue);
+  return sample_without_interrupts(session, run.downloader, run.remote, run.options, run.queue, run.past);
 }
 
 std::unique_ptr<RemoteSampler> open_sampler(AllStopSession& session, RemoteRun& run) {
