@@ -13,10 +13,12 @@ constexpr Nanos kMillisecond = 1'000'000;
 constexpr Nanos kSecond = 1'000'000'000;
 constexpr Nanos kNever = INT64_MAX / 2;
 
+constexpr Nanos from_timespec(const timespec& time) { return time.tv_sec * kSecond + time.tv_nsec; }
+
 inline Nanos read_clock(clockid_t clock) {
   timespec time{};
   clock_gettime(clock, &time);
-  return time.tv_sec * kSecond + time.tv_nsec;
+  return from_timespec(time);
 }
 
 inline Nanos now() { return read_clock(CLOCK_MONOTONIC); }

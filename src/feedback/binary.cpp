@@ -20,7 +20,7 @@ bool is_plain_symbol(std::string_view symbol) {
 std::optional<Nanos> modified_at(const std::string& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
-  return status.st_mtim.tv_sec * kSecond + status.st_mtim.tv_nsec;
+  return from_timespec(status.st_mtim);
 }
 
 Binary::Binary(std::unique_ptr<Module> module)

@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "capture/cost_meter.h"
+#include "capture/gdbserver/stop_timing.h"
 #include "capture/ledger.h"
 #include "capture/thread_watch.h"
 #include "made_profile.h"
@@ -68,6 +69,21 @@ TEST_CASE("the target's counters overrule holds that a link has stretched or bun
   tick.profiler = {400 * kMicrosecond, ProfilerTime::Work::ticks};
   tick.delays = {0, kTickLength, 0, 300 * kMicrosecond};
   CHECK(lost_share(tick) == doctest::Approx(0.03));
+}
+
+TEST_CASE("a thread is held while a slow link carries the report of its stop, but not while it carries the stack") {
+  // 8 µs a byte, and a round trip of 3 ms.
+  StopTiming timing{{{0, 0}}, {800 * kMicrosecond, 100}, {{3800 * kMicrosecond, 110}}, {11800 * kMicrosecond, 1110}};
+  CHECK(timing.hold() == 11800 * kMicrosecond);
+  CHECK(timing.doubtful() == 8 * kMillisecond);
+  SUBCASE("behind a fast link, a late report comes from a thread that was slow to stop") {
+    timing.resumed.at = 3900 * kMicrosecond;
+    CHECK(timing.hold() - timing.doubtful() == 3010 * kMicrosecond);
+  }
+  SUBCASE("a stall after the resume adds no more than the report has taken") {
+    timing.resumed.at = kSecond;
+    CHECK(timing.hold() - timing.doubtful() == 3800 * kMicrosecond);
+  }
 }
 
 TEST_CASE("on a shared CPU, the profiler's own time is lost to the program") {

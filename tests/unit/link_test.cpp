@@ -1,7 +1,10 @@
+#include <arpa/inet.h>
 #include <doctest/doctest.h>
 
+#include "base/file.h"
 #include "rsp/client/description.h"
 #include "rsp/wire/acknowledger.h"
+#include "rsp/wire/link.h"
 #include "rsp/wire/stub_program.h"
 
 namespace pmp {
@@ -43,6 +46,36 @@ struct NoisyLine {
   Nanos time = kSecond;
   std::vector<Bytes> replies;
 };
+
+TEST_CASE("a reply that a busy host reads late keeps the time of its arrival") {
+  const Fd listener(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  auto* const generic = reinterpret_cast<sockaddr*>(&address);
+  socklen_t size = sizeof address;
+  REQUIRE(bind(listener.get(), generic, size) == 0);
+  REQUIRE(listen(listener.get(), 1) == 0);
+  REQUIRE(getsockname(listener.get(), generic, &size) == 0);
+  const Nanos deadline = now() + 30 * kSecond;
+  Link link(connect_to(fmt::format("127.0.0.1:{}", ntohs(address.sin_port)), deadline), 30 * kSecond);
+  link.stop_acknowledging();
+  const Fd stub(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
+
+  const Bytes packet = frame_packet("OK");
+  Nanos asked_at = 0;
+  Nanos arrived_at = kNever;
+  Nanos read_at = 0;
+  // The kernel takes a moment to begin noting the times.
+  while (arrived_at >= read_at && now() < deadline) {
+    link.send("g", [&](const Reply& reply) { arrived_at = reply.at; });
+    link.flush();
+    asked_at = now();
+    REQUIRE(write(stub.get(), packet.data(), packet.size()) > 0);
+    read_at = now();
+    link.wait_for_replies();
+  }
+  CHECK(arrived_at < read_at);
+  CHECK(arrived_at > asked_at - kSecond);
+}
 
 TEST_CASE("what a line damages is repeated") {
   NoisyLine line;

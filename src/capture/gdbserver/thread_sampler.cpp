@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "capture/gdbserver/stop_timing.h"
 #include "capture/policy.h"
 #include "linux/syscall_harm.h"
 
@@ -13,8 +14,6 @@ using Thread = RemoteProcess::Thread;
 
 /// Of a thread's `syscall` or `schedstat`.
 constexpr size_t kLongestShortLine = 256;
-/// From a thread's stop to gdbserver's report of it.
-constexpr Nanos kLongestReport = kMillisecond;
 /// With more, polling all of each thread's files would take longer than many a burst of work.
 constexpr size_t kFewToPoll = 8;
 
@@ -36,7 +35,7 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
       if (text) self->note_state_before(*text);
     });
     session_.stop_thread(
-        tid, [self](const Reply& reply) { self->asked_at_ = reply.at; },
+        tid, [self](const Reply& reply) { self->timing_.asked = self->arrival(reply.at); },
         [self](const StopReply& stop, Nanos at) { self->read(stop, at); });
 
     // A thread that has ended is never reported, and one in an uninterruptible sleep not until it wakes.
@@ -67,6 +66,8 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
  private:
   enum class Step : uint8_t { requested, stopped, resumed };
 
+  StopTiming::Arrival arrival(Nanos at) const { return {at, session_.link().bytes_received()}; }
+
   void note_state_before(std::string_view syscall) {
     sleep_before_ = Sleep::parse(syscall);
     snapshot_.running = says_running(syscall) || (sleep_before_ && thread_->is_runnable_despite(*sleep_before_));
@@ -76,9 +77,7 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
   void read(const StopReply& stop, Nanos at) {
     step_ = Step::stopped;
     stop_ = stop;
-    // A thread that stops late has been working in a long system call, or waiting for a CPU.
-    asked_at_ = std::max(asked_at_ == 0 ? at : asked_at_, at - kLongestReport);
-    reported_at_ = at;
+    timing_.reported = arrival(at);
     if (stop.kind == StopReply::Kind::exec) return resume();
     const auto self = shared_from_this();
     const Description& description = process_.description();
@@ -92,7 +91,9 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
                        !needs_all_registers(process_.arch(), process_.queue().hints().of(stop.thread.tid));
     if (brief) expedited_ = description.expedited(stop.expedited);
     const bool selected = expedited_ && process_.threads().size() == 1 && session_.last_selected() == stop.thread.tid;
-    if (!selected) session_.select(stop.thread.tid, [self](const Reply& reply) { self->answered_at_ = reply.at; });
+    if (!selected)
+      session_.select(stop.thread.tid,
+                      [self](const Reply& reply) { self->timing_.answered = self->arrival(reply.at); });
     if (stop.signal == 0) session_.check_own_stop(stop.thread.tid);
     // The registers have lost the first argument of a call, and this file still has it.
     if (process_.arch().reissue == Reissue::rewind && (may_need_restart || !process_.is_predictable(*thread_))) {
@@ -208,14 +209,13 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
 
   void finish(Nanos at) {
     step_ = Step::resumed;
-    // The two replies have come the same way, so they are as far apart as the stop and the resume were.
-    snapshot_.hold = std::max(at - asked_at_, kMicrosecond);
+    timing_.resumed = arrival(at);
+    snapshot_.hold = timing_.hold();
     Hold hold = thread_->watch.hold(StopCause::sample, snapshot_.hold, snapshot_.tick.time);
-    // The round trip up to the first reply is real. The later replies may be on their way long after the resume.
-    if (process_.stub_clock().checks_holds() && answered_at_ != 0)
-      hold.doubtful = std::max<Nanos>(hold.length - (answered_at_ - reported_at_), 1);
-    const Nanos since_poll = std::max<Nanos>(asked_at_ - thread_->polled_at, 0);
-    const Nanos awake_ago = thread_->watch.stat().runnable() ? since_poll : kNever;
+    if (process_.stub_clock().checks_holds()) hold.doubtful = timing_.doubtful();
+    const Nanos since_poll = std::max<Nanos>(timing_.began_at() - thread_->polled_at, 0);
+    // Only among threads that were stopped for being awake is more of the sleep left than at a random moment.
+    const Nanos awake_ago = only_if_awake_ && thread_->watch.stat().runnable() ? since_poll : kNever;
     if (!snapshot_.running) hold.asleep = thread_->watch.sleeps_through(hold.length - hold.doubtful, awake_ago);
     process_.queue().put(std::move(hold));
     const auto registers = expedited_ ? expedited_ : process_.description().layout.decode(block_);
@@ -247,9 +247,7 @@ class ThreadStop : public std::enable_shared_from_this<ThreadStop> {
   std::optional<Registers> expedited_;
   std::optional<Sleep> sleep_before_;  ///< In the moment before the stop.
   Bytes syscall_;                      ///< The file of that name, during the stop.
-  Nanos asked_at_ = 0;
-  Nanos reported_at_ = 0;
-  Nanos answered_at_ = 0;
+  StopTiming timing_;
   int reads_before_resume_ = 1;
   Step step_ = Step::requested;
   bool call_restarted_ = false;

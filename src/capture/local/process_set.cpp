@@ -22,7 +22,7 @@ constexpr size_t kMostWatchedProcesses = 256;
 std::optional<Nanos> read_process_clock(clockid_t clock) {
   timespec time{};
   if (clock_gettime(clock, &time) != 0) return std::nullopt;
-  return Nanos{time.tv_sec} * kSecond + time.tv_nsec;
+  return from_timespec(time);
 }
 
 /// The time for which the machine's CPUs have not been idle.

@@ -85,7 +85,15 @@ bool Link::is_event(const PacketReader::Packet& packet) const {
   return !pending_.front().asks_for_stop && contains("TSWX", text.substr(0, 1));
 }
 
-void Link::take(PacketReader::Packet packet, Nanos at) {
+/// A busy host reads replies late. The kernel notes their arrival by a clock that can be set, so it is only believed
+/// where it is possible.
+Nanos Link::arrival_before(Nanos read_at) const {
+  const Nanos noted = read_at - transport_->read_delay();
+  return noted <= read_at && noted >= (pending_.empty() ? last_reply_ : pending_.front().sent) ? noted : read_at;
+}
+
+void Link::take(PacketReader::Packet packet, Nanos at, Nanos arrived_at) {
+  bytes_received_ += packet.size;
   // '$' and '%' differ in one bit, which the checksum does not cover.
   if (traits_.noisy && !packet.damaged) {
     packet.notification = packet.payload.starts_with("Stop:") || packet.payload.starts_with("oocd");
@@ -94,12 +102,12 @@ void Link::take(PacketReader::Packet packet, Nanos at) {
   if (packet.acknowledgement == 0)
     trace(packet.notification ? "<%" : "<-", packet.damaged ? "(damaged)" : packet.payload);
   if (packet.notification) {
-    if (on_notification_) on_notification_({std::move(packet.payload), at, packet.damaged});
+    if (on_notification_) on_notification_({std::move(packet.payload), arrived_at, packet.damaged});
     return;
   }
   const bool event = is_event(packet);
   if (acknowledger_ ? !acknowledger_->accept(packet, event, at, unsent_) : packet.acknowledgement != 0) return;
-  const Reply reply{std::move(packet.payload), at, packet.damaged};
+  const Reply reply{std::move(packet.payload), arrived_at, packet.damaged};
   if (event) {
     if (on_event_) on_event_(reply);
     return;
@@ -111,7 +119,7 @@ void Link::take(PacketReader::Packet packet, Nanos at) {
   bulk_bytes_ += request.bulk ? packet.size : 0;
   service_time_ = at - std::max(last_reply_, request.sent);
   last_reply_ = at;
-  round_trip_ = std::min(round_trip_, at - request.sent);
+  round_trip_ = std::min(round_trip_, arrived_at - request.sent);
   if (request.handler) request.handler(reply);
 }
 
@@ -130,6 +138,7 @@ void Link::poll(Nanos deadline) {
   const Nanos retry = acknowledger_ ? acknowledger_->deadline(reader_.is_amiss()) : kNever;
   const ByteView bytes = transport_->read(std::min({deadline, overdue, retry, time_to_prompt()}));
   const Nanos at = now();
+  const Nanos arrived_at = arrival_before(at);
   if (!bytes.empty()) silent_since_ = at;
   bytes_ += bytes.size();
   reader_.feed(bytes);
@@ -137,7 +146,7 @@ void Link::poll(Nanos deadline) {
     auto packet = reader_.next();
     if (acknowledger_) acknowledger_->hear(at, reader_.faults() != faults);
     if (!packet) break;
-    take(std::move(*packet), at);
+    take(std::move(*packet), at, arrived_at);
   }
   if (bytes.empty() && at >= retry) {
     acknowledger_->after_silence(reader_.is_amiss(), at, unsent_);

@@ -61,6 +61,8 @@ class Link {
   const Bytes& noise() const { return reader_.noise(); }
   /// Both ways, but for the requests that were made as bulk, and their replies.
   uint64_t bytes() const { return bytes_ - bulk_bytes_; }
+  /// Of the packets up to the one that is being handled.
+  uint64_t bytes_received() const { return bytes_received_; }
   void set_bulk(bool bulk) { bulk_ = bulk; }
 
   /// Queues a request. All that is queued leaves in one write, at the next flush, poll or wait.
@@ -94,7 +96,8 @@ class Link {
 
   void transmit_next();
   Nanos time_to_prompt() const;
-  void take(PacketReader::Packet packet, Nanos at);
+  Nanos arrival_before(Nanos read_at) const;
+  void take(PacketReader::Packet packet, Nanos at, Nanos arrived_at);
   bool is_event(const PacketReader::Packet& packet) const;
   void trace(std::string_view direction, ByteView bytes) const;
 
@@ -113,6 +116,7 @@ class Link {
   uint64_t damaged_replies_ = 0;
   uint64_t bytes_ = 0;
   uint64_t bulk_bytes_ = 0;
+  uint64_t bytes_received_ = 0;
   bool bulk_ = false;
   Nanos last_reply_ = 0;
   Nanos silent_since_ = kNever;  ///< kNever again after a prompt.

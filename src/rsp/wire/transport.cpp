@@ -1,6 +1,10 @@
 #include "rsp/wire/transport.h"
 
+#include <sys/socket.h>
 #include <sys/stat.h>
+
+#include <cstring>
+#include <span>
 
 // Boost 1.74 needs this first.
 #include <utility>
@@ -46,6 +50,20 @@ std::pair<std::string, std::string> split_address(const std::string& address) {
   return {std::string(host.empty() ? "localhost" : host), std::string(rest.substr(colon + 1))};
 }
 
+/// Like read(). If the socket notes when bytes arrive, `delay` becomes the time since the last of these did.
+ssize_t receive(int socket, std::span<char> buffer, Nanos& delay) {
+  iovec place{buffer.data(), buffer.size()};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(timespec))> notes{};
+  msghdr message{.msg_iov = &place, .msg_iovlen = 1, .msg_control = notes.data(), .msg_controllen = notes.size()};
+  const ssize_t size = recvmsg(socket, &message, 0);
+  if (const cmsghdr* note = CMSG_FIRSTHDR(&message); size > 0 && note != nullptr) {
+    timespec arrival{};
+    std::memcpy(&arrival, CMSG_DATA(note), sizeof arrival);
+    delay = read_clock(CLOCK_REALTIME) - from_timespec(arrival);
+  }
+  return size;
+}
+
 /// A socket or a terminal.
 class DescriptorTransport final : public Transport {
  public:
@@ -81,11 +99,13 @@ class DescriptorTransport final : public Transport {
     }
     if (error) fail<LinkError>("cannot connect to {}: {}; check the address and the network", address, error.message());
     socket.set_option(tcp::no_delay(true), error);
-    stream_.assign(fcntl(socket.native_handle(), F_DUPFD_CLOEXEC, 0));
+    const int on = 1;
+    notes_arrivals_ = setsockopt(socket.native_handle(), SOL_SOCKET, SO_TIMESTAMPNS, &on, sizeof on) == 0;
+    use(socket.native_handle());
   }
 
   void adopt(const Fd& fd, Traits traits, std::unique_ptr<StubProgram> program = nullptr) {
-    stream_.assign(fcntl(fd.get(), F_DUPFD_CLOEXEC, 0));
+    use(fd.get());
     traits_ = traits;
     program_ = std::move(program);
   }
@@ -110,16 +130,16 @@ class DescriptorTransport final : public Transport {
   }
 
   ByteView read(Nanos deadline) final {
-    if (!reading_) {
-      reading_ = true;
-      stream_.async_read_some(asio::buffer(incoming_), [this](const error_code& error, size_t size) {
+    delay_ = 0;
+    if (!std::exchange(reading_, true)) {
+      stream_.async_wait(asio::posix::descriptor_base::wait_read, [this](const error_code& error) {
         failure_ = error;
-        received_ = size;
         arrived_ = true;
       });
     }
     run_until(deadline, arrived_);
     if (!arrived_) return {};
+    const size_t received = failure_ ? 0 : take_incoming();
     if (failure_ && program_) throw LinkClosed(program_->describe_end());
     if (failure_ == asio::error::eof) fail<LinkClosed>("the other side closed the connection");
     if (failure_ == asio::error::connection_reset) fail<LinkClosed>("the connection broke ({})", failure_.message());
@@ -128,10 +148,26 @@ class DescriptorTransport final : public Transport {
     // A stub behind a tunnel that delays small writes would otherwise wait for our delayed acknowledgement.
     const int on = 1;
     setsockopt(stream_.native_handle(), IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
-    return {incoming_.data(), received_};
+    return {incoming_.data(), received};
   }
 
+  Nanos read_delay() const override { return delay_; }
+
  private:
+  void use(int fd) {
+    stream_.assign(fcntl(fd, F_DUPFD_CLOEXEC, 0));
+    stream_.non_blocking(true);
+  }
+
+  size_t take_incoming() {
+    const int fd = stream_.native_handle();
+    const ssize_t size =
+        notes_arrivals_ ? receive(fd, incoming_, delay_) : ::read(fd, incoming_.data(), incoming_.size());
+    if (size == 0) failure_ = asio::error::eof;
+    if (size < 0 && errno != EAGAIN && errno != EINTR) failure_.assign(errno, asio::error::get_system_category());
+    return static_cast<size_t>(std::max<ssize_t>(size, 0));
+  }
+
   void send_more() {
     if (!sending_.empty() || unsent_.empty()) return;
     sending_ = std::exchange(unsent_, {});
@@ -163,7 +199,8 @@ class DescriptorTransport final : public Transport {
   Bytes unsent_;
   Bytes sending_;
   std::array<char, 65536> incoming_{};
-  size_t received_ = 0;
+  bool notes_arrivals_ = false;
+  Nanos delay_ = 0;
   bool reading_ = false;
   bool arrived_ = false;
   error_code failure_;

@@ -26,6 +26,8 @@ class Transport {
   virtual void write(ByteView bytes) = 0;
   /// What has arrived, as soon as there is any; empty at the deadline. Valid until the next call.
   virtual ByteView read(Nanos deadline) = 0;
+  /// For how long the last of those bytes had been on the host when they were read, as far as that is known.
+  virtual Nanos read_delay() const { return 0; }
 };
 
 struct TransportOptions {
