@@ -29,6 +29,8 @@ EXCUSES = {"unseen-time", "syscall-bias", "late-stops"}
 MOST_RUNS = 8
 FEWEST_DRIFTS = 3
 CONTROLS = 20
+# Long enough for the slowest start and the run after it.
+CONTROL_SECONDS = 15
 # The program can't tell what the host of a virtual machine takes from it from what pmp takes.
 MOST_STOLEN = 0.03
 
@@ -54,6 +56,7 @@ class Run:
     job_share: float
     drift: float | None  # By how much the program's pace differed between before and after the run, if both count.
     stolen: float  # The share of one CPU that the host took in that time.
+    seconds: range  # Those that the run covered, counted from when the pace before it was taken.
 
     @property
     def overhead(self) -> float:
@@ -144,7 +147,7 @@ def pace_of(counts: dict[str, int]) -> float:
 
 def measure(program: Program, way: str, link: str, seconds: float = SECONDS, options: tuple[object, ...] = ()) -> Run:
     """The truth is taken from when the recording begins, so the upload of the agent and the report are not in it."""
-    pid = program.process.pid
+    pid, called_at = program.process.pid, time.monotonic()
     with contextlib.ExitStack() as stack:
         command: tuple[object, ...] = ("attach", pid)
         if way != "local":
@@ -155,6 +158,7 @@ def measure(program: Program, way: str, link: str, seconds: float = SECONDS, opt
         with on_cpus(program.cpus if way == "local" else HOST):
             profiler = stack.enter_context(Process(PMP, *command, *options, "-d", seconds, "-o", output, "-o", recording, stderr=messages))
         wait_for(lambda: profiler.popen.poll() is not None or (recording.exists() and recording.stat().st_size > 0), "the run to begin")
+        first_second = round(time.monotonic() - called_at)
         profiled = program.counts_over(seconds)
         assert profiler.popen.wait(60) == 0, Path(messages.name).read_text()
         report = json.loads(output.read_text())
@@ -165,14 +169,14 @@ def measure(program: Program, way: str, link: str, seconds: float = SECONDS, opt
         pace = (program.pace_before + pace_after) / 2
         drift = abs(pace_after - program.pace_before) / pace
     name = f"{program.name}, {way}{'' if way == 'local' else ', ' + link}, {program.cores} core{'s' * (program.cores - 1)}"
-    return Run(name, way, report, 1 - pace_of(profiled) / pace, profiled["job"] / profiled["cpu"], drift, program.stolen_share())
+    return Run(name, way, report, 1 - pace_of(profiled) / pace, profiled["job"] / profiled["cpu"], drift, program.stolen_share(),
+               range(first_second, first_second + math.ceil(seconds)))
 
 
 class Drifts:
     """The error of a truth that comes from the pace before and after a run. The differences between the two show it."""
 
     age = 1
-    bias = 0.0
 
     def __init__(self) -> None:
         self.drifts: list[float] = []
@@ -180,14 +184,20 @@ class Drifts:
     def note(self, run: Run) -> None:
         self.drifts.append(run.drift or 0)
 
-    def error_of_mean(self, runs: int) -> float:
+    def bias(self, run: Run) -> float:
+        return 0
+
+    def error_of_mean(self, runs: list[Run]) -> float:
         if len(self.drifts) < FEWEST_DRIFTS:
             return math.inf
-        return math.hypot(*self.drifts) / 2 / math.sqrt(len(self.drifts) * runs)
+        return math.hypot(*self.drifts) / 2 / math.sqrt(len(self.drifts) * len(runs))
 
 
 class Controls:
-    """The error of a truth that comes from the pace before a run alone. Runs with no profiler show it."""
+    """The error of a truth that comes from the pace before a run alone. Runs with no profiler show it.
+
+    The pace changes with a program's age, so a run is set against the same seconds of theirs.
+    """
 
     # pmp goes by how long these programs have waited for a CPU in their lives. Its own start must not be much of that.
     age = 5
@@ -196,20 +206,26 @@ class Controls:
         runs = []
         for _ in range(CONTROLS):
             with Program(name, cores, self.age) as program:
-                lost = 1 - pace_of(program.counts_over(SECONDS)) / program.pace_before
-                runs.append((program.stolen_share(), lost))
-        losses = [lost for stolen, lost in runs if stolen <= MOST_STOLEN]
-        if len(losses) < CONTROLS // 2:
-            losses = [lost for _, lost in sorted(runs)[:CONTROLS // 2]]
-        self.bias, self.deviation = statistics.fmean(losses), statistics.stdev(losses)
-        print(f"  {name}, {cores} cores: {len(losses)} runs with no profiler lose {self.bias:.1%} ± "
-              f"{self.deviation / math.sqrt(len(losses)):.1%}, with a standard deviation of {self.deviation:.1%}", flush=True)
+                losses = [1 - pace_of(program.counts_over(1)) / program.pace_before for _ in range(CONTROL_SECONDS)]
+                runs.append((program.stolen_share(), losses))
+        quiet = max(sum(stolen <= MOST_STOLEN for stolen, _ in runs), CONTROLS // 2)
+        self.by_second = [losses for _, losses in sorted(runs)[:quiet]]
+        for start in range(0, CONTROL_SECONDS, SECONDS):
+            losses = self.losses_in(range(start, start + SECONDS))
+            print(f"  {name}, {cores} cores, from second {start:2}: {len(losses)} runs with no profiler lose {statistics.fmean(losses):.1%}, "
+                  f"with a standard deviation of {statistics.stdev(losses):.1%}", flush=True)
+
+    def losses_in(self, seconds: range) -> list[float]:
+        return [statistics.fmean(losses[min(second, CONTROL_SECONDS - 1)] for second in seconds) for losses in self.by_second]
 
     def note(self, run: Run) -> None:
         """A run with a profiler says nothing of it."""
 
-    def error_of_mean(self, runs: int) -> float:
-        return self.deviation / math.sqrt(runs)
+    def bias(self, run: Run) -> float:
+        return statistics.fmean(self.losses_in(run.seconds))
+
+    def error_of_mean(self, runs: list[Run]) -> float:
+        return statistics.stdev(self.losses_in(runs[0].seconds)) / math.sqrt(len(runs))
 
 
 @functools.cache
@@ -230,7 +246,7 @@ class Cell:
         while len(tried) < MOST_RUNS and (not self.runs or self.error_of_truth() > tolerance(self.lost()) / 3):
             with Program(name, cores, noise.age) as program:
                 tried.append(measure(program, way, link, 10 if is_slow else SECONDS))
-            tried[-1].lost -= noise.bias
+            tried[-1].lost -= noise.bias(tried[-1])
             if tried[-1].stolen <= MOST_STOLEN:
                 self.runs.append(tried[-1])
                 noise.note(tried[-1])
@@ -245,7 +261,7 @@ class Cell:
 
     def error_of_truth(self) -> float:
         """The standard error that comes from not knowing the pace which the program would have had."""
-        return self.noise.error_of_mean(len(self.runs))
+        return self.noise.error_of_mean(self.runs)
 
     def knows_its_cost(self) -> bool:
         return abs(self.overhead() - self.lost()) <= tolerance(self.lost())

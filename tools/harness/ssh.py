@@ -19,7 +19,9 @@ def ssh_server(folder: Path) -> Iterator[tuple[str, str]]:
         os.makedirs("/run/sshd", exist_ok=True)
     port = free_port()
     settings = (f"ListenAddress=127.0.0.1:{port}", f"AuthorizedKeysFile={folder}/user.pub", "StrictModes=no", "PidFile=none",
-                "PasswordAuthentication=no", "KbdInteractiveAuthentication=no", "UsePAM=yes", "AllowTcpForwarding=no")
+                "PasswordAuthentication=no", "KbdInteractiveAuthentication=no", "UsePAM=yes", "AllowTcpForwarding=no",
+                # The client shares the profiled program's CPUs here, and the default exchange would take much of them.
+                "KexAlgorithms=curve25519-sha256")
     (folder / "known").write_text(f"[127.0.0.1]:{port} " + (folder / "host.pub").read_text())
     options = [word for setting in settings for word in ("-o", setting)]
     with Process("/usr/sbin/sshd", "-D", "-e", "-f", "/dev/null", "-h", folder / "host", *options, merge_errors=True) as server:
