@@ -41,8 +41,8 @@ double CostMeter::Sums::time_for(double lost_cpu) const {
   return lost_cpu / std::max(ratio(used_by_program() + lost_cpu, time), 1.0);
 }
 
-/// The part of the holds in which a thread delays.waited for the link. A reply that an ssh server could pass on only
-/// after the resume looks like that too.
+/// The part of the holds in which a thread waited for the link. A reply that an ssh server could pass on only after the
+/// resume looks like that too.
 double CostMeter::Sums::round_trips() const {
   return doubtful == 0 ? 0 : std::max(held - doubtful - relay_waited, 0.0);
 }
@@ -65,7 +65,7 @@ double CostMeter::Sums::lost() const {
   // Where steady threads have to take turns, no CPU is ever idle, and their counters lag by a whole turn.
   const bool take_turns = delays.steady_time > (cpus() + 0.5) * time;
   if (has_steady_thread() && !take_turns) return cpus() > 1 ? lost_on_several() : lost_on_one_cpu();
-  // Outside of stops, the profiler can only have taken time in which a thread delays.waited for a CPU.
+  // Outside of stops, the profiler can only have taken time in which a thread waited for a CPU.
   const double awake = std::min(ratio(used_by_program() + profiler_cpu, time), 1.0);
   return std::max(held_awake(), time_for(std::min(held_awake() + delays.waited, profiler_cpu * awake)));
 }

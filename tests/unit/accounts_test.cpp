@@ -80,6 +80,10 @@ TEST_CASE("a thread is held while a slow link carries the report of its stop, bu
     timing.resumed.at = 3900 * kMicrosecond;
     CHECK(timing.hold() - timing.doubtful() == 3010 * kMicrosecond);
   }
+  SUBCASE("a report that comes before the reply to the request adds nothing") {
+    timing.asked = {timing.reported.at, 106};
+    CHECK(timing.hold() - timing.doubtful() == 3 * kMillisecond);
+  }
   SUBCASE("a stall after the resume adds no more than the report has taken") {
     timing.resumed.at = kSecond;
     CHECK(timing.hold() - timing.doubtful() == 3800 * kMicrosecond);

@@ -29,7 +29,9 @@ struct StopTiming {
   Nanos doubtful() const {
     if (!answered) return 0;
     const double byte_time = ratio(resumed.at - answered->at, resumed.bytes - answered->bytes);
-    const auto report_size = static_cast<double>(reported.bytes - asked.value_or(reported).bytes);
+    // A thread that has stopped by itself may be reported before the request is answered.
+    const auto report_size =
+        static_cast<double>(reported.bytes - std::min(asked.value_or(reported).bytes, reported.bytes));
     const Nanos for_report = std::min(static_cast<Nanos>(byte_time * report_size), reported.at - began_at());
     return std::max<Nanos>(hold() - for_report - (answered->at - reported.at), 1);
   }
