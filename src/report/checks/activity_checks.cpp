@@ -37,9 +37,7 @@ std::string_view cure_for_unseen_time(const Summary& summary) {
 
 void check_activity(const Summary& summary, WarningList& warnings) {
   const Facts& facts = summary.profile.facts;
-  if (summary.ticks < kEnoughTicks) return;
-  const bool chosen = !summary.view.options().threads.empty() || facts.has(fact::kThreadChoice);
-  const bool all = summary.duration == summary.profile.duration && summary.view.options().threads.empty();
+  // This has its own test against chance, so it holds however few the ticks are.
   if (const Accounts& accounts = summary.accounts; accounts.is_clearly_short()) {
     warnings.add(warning::kUnseenTime,
                  "No sample stands for {} of the CPU time: {}. The shares are of the rest, and their intervals allow "
@@ -47,7 +45,10 @@ void check_activity(const Summary& summary, WarningList& warnings) {
                  format_percent(ratio(accounts.unsampled_time, accounts.cpu_time.value_or(0))),
                  accounts.describe_shortfalls(), cure_for_unseen_time(summary));
   }
+  if (summary.ticks < kEnoughTicks) return;
   if (facts.has(fact::kAllProcesses)) return;  // An idle machine is not stuck.
+  const bool chosen = !summary.view.options().threads.empty() || facts.has(fact::kThreadChoice);
+  const bool all = summary.duration == summary.profile.duration && summary.view.options().threads.empty();
   const double busy =
       ratio(std::max(summary.weight, all ? summary.accounts.cpu_time.value_or(0) : 0), summary.duration);
   const double waiting = all ? ratio(facts.count(fact::kWaitTime), summary.duration) : 0;
