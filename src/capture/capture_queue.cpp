@@ -102,6 +102,7 @@ Burden CaptureQueue::take_burden() {
   }
   held_.clear();
   burden_.on_worst_thread = on_all.length + on_one.length;
+  burden_.has_stopped_all = on_all.length > 0;
   burden_.doubtful = on_all.doubtful + on_one.doubtful;
   burden_.asleep = on_all.asleep + on_one.length - most_awake;
   burden_.program_cpu = cpu_time_ - std::exchange(cpu_time_taken_, cpu_time_);

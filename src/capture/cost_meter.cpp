@@ -89,7 +89,9 @@ double CostMeter::Sums::lost_on_several() const {
   constexpr double kMostWaitsPerHold = 3;
   const double stopped = really_held();
   const double of_workers = std::max(used_by_program() - in_all(delays.steady_time), 0.0);
-  const double most_waits = kMostWaitsCaused * profiler_cpu + std::min(kMostWaitsPerHold * stopped, of_workers);
+  const double of_moved_workers =
+      has_moved_all_workers ? of_workers : std::min(kMostWaitsPerHold * stopped, of_workers);
+  const double most_waits = kMostWaitsCaused * profiler_cpu + of_moved_workers;
   const double all_stopped =
       std::min(in_all(delays.steady_stopped), stopped * std::max(delays.steady_time / time, 1.0));
   const double more_waits = std::clamp(
@@ -118,6 +120,7 @@ Nanos CostMeter::add(const Burden& burden, Nanos elapsed) {
   const auto real = [](Nanos time) { return static_cast<double>(time); };
   const ProfilerTime profiler = burden.profiler.value_or(ProfilerTime());
   total_.delays.cpus |= burden.delays.cpus;
+  total_.has_moved_all_workers |= burden.has_stopped_all;
   // In a crowd another thread is held at each tick, and the loss is spread over all of them.
   const Nanos held =
       std::min(burden.on_worst_thread, burden.is_crowded ? burden.on_single_threads / total_.cpus() : kNever);

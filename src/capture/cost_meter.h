@@ -63,6 +63,7 @@ struct Burden {
   Nanos asleep = 0;
   /// The sum over the threads that were stopped one by one.
   Nanos on_single_threads = 0;
+  bool has_stopped_all = false;
   /// Many more threads want a CPU than can have one.
   bool is_crowded = false;
   Nanos longest = 0;
@@ -103,6 +104,9 @@ class CostMeter {
     double profiler_cpu = 0;
     double relay_waited = 0;
     Delays delays;
+    /// After a stop of all threads, Linux picks a CPU for each worker anew. add() leaves this out, and so the budget
+    /// does, as the workers stay there whatever the rate.
+    bool has_moved_all_workers = false;
 
     /// Scales these sums by `kept` first.
     void add(const Sums& more, double kept = 1);

@@ -2,11 +2,14 @@
 
 #include <doctest/doctest.h>
 
+#include "capture/capture_queue.h"
 #include "capture/cost_meter.h"
 #include "capture/gdbserver/stop_timing.h"
 #include "capture/ledger.h"
 #include "capture/thread_watch.h"
 #include "made_profile.h"
+#include "report/checks/codes.h"
+#include "report/checks/warnings.h"
 #include "report/formats/text_parts.h"
 #include "report/model/accounts.h"
 #include "report/model/tally.h"
@@ -59,6 +62,18 @@ TEST_CASE("at a low rate, a thread with no samples is missed also beside a busy 
   CHECK(Accounts(profile, sampled, std::nullopt).is_clearly_short());
   sampled[1] = {0.3e9, 0.3e9};
   CHECK(Accounts(profile, sampled, std::nullopt).shortfalls.empty());
+}
+
+TEST_CASE("CPU time without a sample is stated also in a run of few ticks") {
+  Catalog catalog;
+  catalog.threads.resize(1);
+  catalog.threads[0].name = "worker";
+  Profile profile = made_profile(catalog, {}, 16, kSecond / 2);
+  profile.usage = {{0, {7 * kSecond}}};
+  const std::vector<Warning> warnings = warnings_for(Summary(profile, {}));
+  const auto unseen = std::ranges::find(warnings, warning::kUnseenTime, &Warning::code);
+  REQUIRE(unseen != warnings.end());
+  CHECK(unseen->message.starts_with("No sample stands for 100.0% of the CPU time: 7.0 s of worker."));
 }
 
 TEST_CASE("the target's counters overrule holds that a link has stretched or bunched") {
@@ -160,6 +175,23 @@ TEST_CASE("on several CPUs, a hold is also the cause of waits for workers that h
   CHECK(lost_share(tick) == doctest::Approx(0.8 / 12.8));
   tick.program_cpu = 9200 * kMicrosecond;  // With no workers, most of those waits are for another program.
   CHECK(lost_share(tick) == doctest::Approx(0.035));
+}
+
+TEST_CASE("on several CPUs, the shortest stop of all threads can move every worker, which no lower rate would undo") {
+  const auto tick_with_hold_of = [](int tid) {
+    CaptureQueue queue;
+    queue.put(Hold{StopCause::sample, tid, 50 * kMicrosecond});
+    queue.add_profiler_time({100 * kMicrosecond});
+    queue.add_delays({kMillisecond, kTickLength, kMillisecond, 50 * kMicrosecond, 0, 0b11});
+    Burden tick = queue.take_burden();
+    tick.program_cpu = 12 * kMillisecond;
+    return tick;
+  };
+  const Burden of_one = tick_with_hold_of(7);
+  const Burden of_all = tick_with_hold_of(Hold::kAllThreads);
+  CHECK(lost_share(of_one) == doctest::Approx(0.35 / 12.35));
+  CHECK(lost_share(of_all) == doctest::Approx(1.05 / 13.05));
+  CHECK(CostMeter().add(of_all, kTickLength) == CostMeter().add(of_one, kTickLength));
 }
 
 TEST_CASE("on several CPUs, the work that waiting workers lose counts too, as far as the profiler can be its cause") {
