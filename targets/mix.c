@@ -65,11 +65,10 @@ static void make_calls(void) {
   base_time += used - used * in_calls / in_all;
 }
 
-/// Steps of the golden ratio give pauses of all lengths, and yet a steady pace.
+/// Steps of the golden ratio give pauses of all lengths, and yet a steady pace. For a single thread.
 static long pause_of_about(long microseconds) {
-  static _Thread_local uint32_t step;
-  step = step == 0 ? (uint32_t)gettid() : step + 1;
-  const uint32_t place = step * 2654435769U;
+  static uint32_t step;
+  const uint32_t place = ++step * 2654435769U;
   return microseconds / 2 + (long)((uint64_t)microseconds * place >> 32U);
 }
 
@@ -88,12 +87,14 @@ static void wait_for_next_period(int64_t period) {
   clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &alarm, NULL);
 }
 
-/// A daemon's worker sleeps in epoll, and its job is only the first half of a request.
+/// A daemon's worker sleeps in epoll, and its job is only the first half of a request. Each worker draws its own
+/// pauses: with a common sequence they would fall into step, wait for each other, and slow the program by themselves.
 static void* work(void* is_daemon) {
   const int poller = is_daemon ? epoll_create1(0) : -1;
+  unsigned seed = (unsigned)gettid();
   pthread_setname_np(pthread_self(), "worker");
   while (!finished) {
-    const long pause = pause_of_about(usual_pause);
+    const long pause = usual_pause / 2 + rand_r(&seed) % usual_pause;
     is_daemon ? wait_in_epoll(poller, pause) : (void)usleep((useconds_t)pause);
     do_job(job_length);
     if (is_daemon) base_load(job_length);

@@ -20,13 +20,14 @@ from harness.processes import PMP, Json, Process, built, counts_in, gdbserver, w
 from harness.ssh import ssh_server
 
 PROGRAMS = ("busy", "bursts", "daemon", "pool 4 1500", "pool 50 1500", "pool 200 150", "churn", "syscalls")
+LARGE_POOLS = ("pool 50", "pool 200")
 WAYS = ("local", "batch", "thread", "agent")
 # The arguments of delay_line.c.
 LINKS = {"ideal": (), "bunching": (0, 0, 2000), "jitter": (4000, 3000), "1 Mbit/s": (2000, 0, 0, 1000), "ssh": ()}
 BUDGET = 0.1
 SECONDS = 3
 EXCUSES = {"unseen-time", "syscall-bias", "late-stops"}
-MOST_RUNS = 8
+MOST_RUNS = 16
 FEWEST_DRIFTS = 3
 CONTROLS = 20
 # Long enough for the slowest start and the run after it.
@@ -114,7 +115,12 @@ def reaching(link: str, cpus: set[int]) -> Iterator[tuple[object, ...]]:
 
 def has_lasting_placement(name: str, cores: int) -> bool:
     """Whether the program's pace depends on which CPU its workers wake up on. Linux leaves them there for many seconds."""
-    return cores > 1 and name.startswith(("daemon", "pool"))
+    return cores > 1 and name.startswith(LARGE_POOLS)
+
+
+def age_for(name: str, cores: int) -> int:
+    """On several cores, pmp goes by how long threads have waited for a CPU in their lives. Its own start must not be much of that."""
+    return 5 if cores > 1 and name.startswith(("daemon", "pool")) else 1
 
 
 class Program(contextlib.ExitStack):
@@ -122,7 +128,7 @@ class Program(contextlib.ExitStack):
 
     def __init__(self, name: str, cores: int, age: float = 1) -> None:
         super().__init__()
-        self.name, self.cores = name, cores
+        self.name, self.cores, self.age = name, cores, age
         self.cpus = BOARD if cores == 1 else BOARD | HOST
         with on_cpus(self.cpus):
             self.process = self.enter_context(workload("mix", *name.split()))
@@ -166,7 +172,7 @@ def measure(program: Program, way: str, link: str, seconds: float = SECONDS, opt
     # Otherwise the pace after the run would still show a part of its cost.
     if not has_lasting_placement(program.name, program.cores):
         pace_after = pace_of(program.counts_over(1))
-        pace = (program.pace_before + pace_after) / 2
+        pace = (program.age * program.pace_before + pace_after) / (program.age + 1)
         drift = abs(pace_after - program.pace_before) / pace
     name = f"{program.name}, {way}{'' if way == 'local' else ', ' + link}, {program.cores} core{'s' * (program.cores - 1)}"
     return Run(name, way, report, 1 - pace_of(profiled) / pace, profiled["job"] / profiled["cpu"], drift, program.stolen_share(),
@@ -176,9 +182,8 @@ def measure(program: Program, way: str, link: str, seconds: float = SECONDS, opt
 class Drifts:
     """The error of a truth that comes from the pace before and after a run. The differences between the two show it."""
 
-    age = 1
-
-    def __init__(self) -> None:
+    def __init__(self, age: int) -> None:
+        self.age = age
         self.drifts: list[float] = []
 
     def note(self, run: Run) -> None:
@@ -190,7 +195,9 @@ class Drifts:
     def error_of_mean(self, runs: list[Run]) -> float:
         if len(self.drifts) < FEWEST_DRIFTS:
             return math.inf
-        return math.hypot(*self.drifts) / 2 / math.sqrt(len(self.drifts) * len(runs))
+        of_one_second = math.hypot(*self.drifts) / math.sqrt((1 / self.age + 1) * len(self.drifts))
+        # The pace varies in the run's own seconds as it does in those that it is set against.
+        return of_one_second * math.sqrt((1 / (self.age + 1) + 1 / len(runs[0].seconds)) / len(runs))
 
 
 class Controls:
@@ -199,13 +206,10 @@ class Controls:
     The pace changes with a program's age, so a run is set against the same seconds of theirs.
     """
 
-    # pmp goes by how long these programs have waited for a CPU in their lives. Its own start must not be much of that.
-    age = 5
-
     def __init__(self, name: str, cores: int) -> None:
         runs = []
         for _ in range(CONTROLS):
-            with Program(name, cores, self.age) as program:
+            with Program(name, cores, age_for(name, cores)) as program:
                 losses = [1 - pace_of(program.counts_over(1)) / program.pace_before for _ in range(CONTROL_SECONDS)]
                 runs.append((program.stolen_share(), losses))
         quiet = max(sum(stolen <= MOST_STOLEN for stolen, _ in runs), CONTROLS // 2)
@@ -225,13 +229,13 @@ class Controls:
         return statistics.fmean(self.losses_in(run.seconds))
 
     def error_of_mean(self, runs: list[Run]) -> float:
-        return statistics.stdev(self.losses_in(runs[0].seconds)) / math.sqrt(len(runs))
+        return statistics.stdev(self.losses_in(runs[0].seconds)) * math.sqrt(1 / len(runs) + 1 / len(self.by_second))
 
 
 @functools.cache
 def noise_of(name: str, cores: int) -> Drifts | Controls:
     """It is from all runs of this program on as many cores, as that of one run may be small by chance."""
-    return Controls(name, cores) if has_lasting_placement(name, cores) else Drifts()
+    return Controls(name, cores) if has_lasting_placement(name, cores) else Drifts(age_for(name, cores))
 
 
 class Cell:
@@ -240,11 +244,11 @@ class Cell:
     def __init__(self, name: str, cores: int, way: str, link: str) -> None:
         self.noise = noise = noise_of(name, cores)
         # These have a tick or two a second. In a short run, the truth would depend on which of them it includes.
-        is_slow = link == "1 Mbit/s" and way in ("batch", "thread") and name.startswith(("pool 50", "pool 200"))
+        is_slow = link == "1 Mbit/s" and way in ("batch", "thread") and name.startswith(LARGE_POOLS)
         tried: list[Run] = []
         self.runs: list[Run] = []
         while len(tried) < MOST_RUNS and (not self.runs or self.error_of_truth() > tolerance(self.lost()) / 3):
-            with Program(name, cores, noise.age) as program:
+            with Program(name, cores, age_for(name, cores)) as program:
                 tried.append(measure(program, way, link, 10 if is_slow else SECONDS))
             tried[-1].lost -= noise.bias(tried[-1])
             if tried[-1].stolen <= MOST_STOLEN:
