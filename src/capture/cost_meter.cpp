@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
 
 #include "capture/tick_clock.h"
 
@@ -61,10 +62,10 @@ double CostMeter::Sums::held_awake() const {
   return has_steady_thread() ? really_held() : really_held() * (1 - ratio(ticks_asleep, ticks_with_holds));
 }
 
-double CostMeter::Sums::lost() const {
+double CostMeter::Sums::lost(double most_waits) const {
   // Where steady threads have to take turns, no CPU is ever idle, and their counters lag by a whole turn.
   const bool take_turns = delays.steady_time > (cpus() + 0.5) * time;
-  if (has_steady_thread() && !take_turns) return cpus() > 1 ? lost_on_several() : lost_on_one_cpu();
+  if (has_steady_thread() && !take_turns) return cpus() > 1 ? lost_on_several(most_waits) : lost_on_one_cpu();
   // Outside of stops, the profiler can only have taken time in which a thread waited for a CPU.
   const double awake = std::min(ratio(used_by_program() + profiler_cpu, time), 1.0);
   return std::max(held_awake(), time_for(std::min(held_awake() + delays.waited, profiler_cpu * awake)));
@@ -82,16 +83,21 @@ double CostMeter::Sums::lost_on_one_cpu() const {
   return std::clamp(time - used_by_program(), least, most);
 }
 
-double CostMeter::Sums::lost_on_several() const {
+double CostMeter::Sums::most_waits_caused() const {
   // Linux packs threads onto one CPU while the profiler has another, and they stay there for a while after it has left.
   constexpr double kMostWaitsCaused = 1.5;
   // Workers also move to the CPU of a thread that is held. They can keep it waiting only for as long as they run.
   constexpr double kMostWaitsPerHold = 3;
-  const double stopped = really_held();
-  const double of_workers = std::max(used_by_program() - in_all(delays.steady_time), 0.0);
+  if (!has_steady_thread()) return 0;
+  const double steady_ran = in_all(delays.steady_time - delays.steady_waited - delays.steady_stopped);
+  const double of_workers = std::max(used_by_program() - steady_ran, 0.0);
   const double of_moved_workers =
-      has_moved_all_workers ? of_workers : std::min(kMostWaitsPerHold * stopped, of_workers);
-  const double most_waits = kMostWaitsCaused * profiler_cpu + of_moved_workers;
+      has_moved_all_workers ? of_workers : std::min(kMostWaitsPerHold * really_held(), of_workers);
+  return kMostWaitsCaused * profiler_cpu + of_moved_workers;
+}
+
+double CostMeter::Sums::lost_on_several(double most_waits) const {
+  const double stopped = really_held();
   const double all_stopped =
       std::min(in_all(delays.steady_stopped), stopped * std::max(delays.steady_time / time, 1.0));
   const double more_waits = std::clamp(
@@ -156,7 +162,10 @@ void CostMeter::publish(Facts& facts) const {
   const double certain =
       std::min({total_.doubtful == 0 ? total_.held : total_.round_trips(), total_.held_awake(), lost});
   const double tracing = total_.lost_to_tracing(tracing_);
-  facts.set(fact::kLostTime, whole(std::max({lost, tracing_ + certain, tracing})));
+  const double reported = std::max({lost, tracing_ + certain, tracing});
+  facts.set(fact::kLostTime, whole(reported));
+  const double with_all_waits = total_.lost(std::numeric_limits<double>::infinity());
+  if (with_all_waits > reported) facts.set(fact::kUnexplainedLoss, whole(with_all_waits - reported));
   if (total_.ticks_asleep > 0) facts.set(fact::kHeldAsleep, whole(total_.really_held() - total_.held_awake()));
   if (total_.delays.waited > 0) facts.set(fact::kWaitTime, whole(total_.delays.waited));
   if (tracing > 0) facts.set(fact::kTracingTime, whole(tracing));

@@ -120,9 +120,12 @@ class CostMeter {
     double round_trips() const;
     double really_held() const;
     double held_awake() const;
-    double lost() const;
+    /// On several CPUs, waits beyond the usual ones count up to this. More are likely to be another program's doing.
+    double most_waits_caused() const;
+    double lost() const { return lost(most_waits_caused()); }
+    double lost(double most_waits) const;
     double lost_on_one_cpu() const;
-    double lost_on_several() const;
+    double lost_on_several(double most_waits) const;
     double lost_to_tracing(double stub_cpu) const;
   };
 

@@ -20,12 +20,18 @@ namespace {
 constexpr Nanos kTickLength = 10 * kMillisecond;
 
 /// Of 100 ticks, as a share of their time.
-double lost_share(const Burden& each_tick) {
+double lost_share(const Burden& each_tick, NumberFact loss = fact::kLostTime) {
   CostMeter meter;
   Facts facts;
   for (int tick = 0; tick < 100; ++tick) meter.add(each_tick, kTickLength);
   meter.publish(facts);
-  return ratio(facts.number(fact::kLostTime), 100 * kTickLength);
+  return ratio(facts.number(loss), 100 * kTickLength);
+}
+
+std::string cost_of(const Summary& summary) {
+  const std::vector<Topic> topics = run_topics(summary);
+  const auto cost = std::ranges::find(topics, "cost", &Topic::name);
+  return cost == topics.end() ? "" : cost->text;
 }
 
 Nanos weights_if_half_are_missed(int samples) {
@@ -177,6 +183,22 @@ TEST_CASE("on several CPUs, a hold is also the cause of waits for workers that h
   CHECK(lost_share(tick) == doctest::Approx(0.035));
 }
 
+TEST_CASE("on a busy machine, workers count as such although the whole program gets less than one CPU") {
+  // The steady thread runs for 6 ms of a tick, and the workers for 3.
+  Burden tick{.on_worst_thread = 200 * kMicrosecond, .program_cpu = 9 * kMillisecond};
+  tick.delays = {3800 * kMicrosecond, kTickLength, 3800 * kMicrosecond, 200 * kMicrosecond, 3300 * kMicrosecond, 0b11};
+  CHECK(lost_share(tick) == doctest::Approx(0.07));
+  CHECK(lost_share(tick, fact::kUnexplainedLoss) == 0);
+}
+
+TEST_CASE("waits beyond those that the profiler is likely to cause are kept as an unexplained loss") {
+  Burden tick{.program_cpu = 8 * kMillisecond};
+  tick.profiler = {200 * kMicrosecond, ProfilerTime::Work::ticks};
+  tick.delays = {2 * kMillisecond, kTickLength, 2 * kMillisecond, 0, kMillisecond, 0b11};
+  CHECK(lost_share(tick) == doctest::Approx(0.03));
+  CHECK(lost_share(tick, fact::kUnexplainedLoss) == doctest::Approx(0.07));
+}
+
 TEST_CASE("on several CPUs, the shortest stop of all threads can move every worker, which no lower rate would undo") {
   const auto tick_with_hold_of = [](int tid) {
     CaptureQueue queue;
@@ -249,6 +271,16 @@ TEST_CASE("a hold on one thread costs the program that thread's part of its work
   CHECK(overhead_share(profile, tally, profile.duration) == doctest::Approx(held / 4));
 }
 
+TEST_CASE("the report gives a second cost where much of the loss is unexplained") {
+  Profile profile = made_profile({}, {}, 100, kTickLength);
+  profile.facts.set(fact::kLostTime, profile.duration * 3 / 100);
+  profile.facts.set(fact::kUnexplainedLoss, profile.duration / 200);
+  CHECK(cost_of(Summary(profile, {})) == "the program lost about 3.0% of its time in all");
+  profile.facts.set(fact::kUnexplainedLoss, profile.duration / 20);
+  CHECK(cost_of(Summary(profile, {})) ==
+        "the program lost 3.0% of its time, or 8.0% if its longer waits for a CPU are pmp's doing too");
+}
+
 TEST_CASE("the report says why the program has lost less than a thread was held for") {
   Profile profile = made_profile({}, {}, 100, kTickLength);
   profile.facts.set(fact::kLostTime, kMillisecond);
@@ -263,10 +295,7 @@ TEST_CASE("the report says why the program has lost less than a thread was held 
   }
   Summary summary(profile, {});
   summary.tally.add({.length = profile.duration / 5, .thread = 0});
-  const std::vector<Topic> topics = run_topics(summary);
-  const auto cost = std::ranges::find(topics, "cost", &Topic::name);
-  REQUIRE(cost != topics.end());
-  CHECK(cost->text == "the program lost about 5.0% of its time, as " + reason);
+  CHECK(cost_of(summary) == "the program lost about 5.0% of its time, as " + reason);
 }
 
 TEST_CASE("threads that wait for gdbserver as they start and end cost what a busy program's pace shows") {

@@ -89,6 +89,7 @@ Json stops_of(const Report& report) {
   Json stops{{"count", tally.holds.count()},
              {"held_share", tally.held_share(summary.duration)},
              {"overhead_share", overhead_share(summary.profile, tally, summary.duration)},
+             {"overhead_share_high", highest_overhead_share(summary.profile, tally, summary.duration)},
              {"estimated", report.holds_are_estimated()},
              {"hold_us", json_of(tally.holds, tally)},
              {"histogram", Json::array()}};

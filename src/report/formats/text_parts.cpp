@@ -119,11 +119,17 @@ std::string unsampled_line(const Summary& summary) {
 /// What the run cost the program, where the line about the stops does not say it all.
 std::string cost_line(const Summary& summary) {
   constexpr double kNotable = 0.005;
+  constexpr double kNotableDoubt = 0.01;
   const Profile& profile = summary.profile;
   const double overhead = overhead_share(profile, summary.tally, summary.duration);
   std::vector<std::string> parts;
   const double held = summary.tally.held_share(summary.duration);
-  if (std::abs(overhead - held) > kNotable) {
+  const double highest = highest_overhead_share(profile, summary.tally, summary.duration);
+  if (highest - overhead > std::max(kNotableDoubt, overhead / 4)) {
+    parts.push_back(
+        fmt::format("the program lost {} of its time, or {} if its longer waits for a CPU are pmp's doing too",
+                    format_percent(overhead), format_percent(highest)));
+  } else if (std::abs(overhead - held) > kNotable) {
     const bool slept = held_asleep_share(profile) > (held - overhead) / 2;
     const char* why_less = slept ? ", as many stops found it asleep" : ", as its other threads kept up their work";
     parts.push_back(fmt::format("the program lost about {} of its time{}", format_percent(overhead),

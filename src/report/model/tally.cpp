@@ -3,6 +3,13 @@
 #include <algorithm>
 
 namespace pmp {
+namespace {
+
+double lost_share(const Profile& profile, const Tally& tally, Nanos duration) {
+  return ratio(profile.facts.count(fact::kLostTime), profile.duration) + ratio(tally.not_for_samples, duration);
+}
+
+}  // namespace
 
 void Tally::add(const Stop& stop) {
   holds.add(stop.length);
@@ -45,13 +52,17 @@ double held_asleep_share(const Profile& profile) {
 }
 
 double overhead_share(const Profile& profile, const Tally& tally, Nanos duration) {
-  const double lost =
-      ratio(profile.facts.count(fact::kLostTime), profile.duration) + ratio(tally.not_for_samples, duration);
   const double held_awake = std::max(tally.held_share(duration) - held_asleep_share(profile), 0.0);
   // The most affected thread does only a part of the work. Early recordings have nothing but the holds to go by.
   const double cores =
       profile.facts.has(fact::kLostTime) ? ratio(profile.facts.number(fact::kCpuTime), profile.duration) : 1;
-  return std::clamp(lost, held_awake / std::max(cores, 1.0), 1.0);
+  return std::clamp(lost_share(profile, tally, duration), held_awake / std::max(cores, 1.0), 1.0);
+}
+
+double highest_overhead_share(const Profile& profile, const Tally& tally, Nanos duration) {
+  const double unexplained = ratio(profile.facts.count(fact::kUnexplainedLoss), profile.duration);
+  return std::min(
+      std::max(overhead_share(profile, tally, duration), lost_share(profile, tally, duration) + unexplained), 1.0);
 }
 
 std::optional<double> link_bytes_per_sample(const Profile& profile) {

@@ -42,6 +42,8 @@ struct Tally {
 double held_asleep_share(const Profile& profile);
 /// The share of its time that the program has lost to stops, and to the profiler's use of its CPUs.
 double overhead_share(const Profile& profile, const Tally& tally, Nanos duration);
+/// The same, if all that the program has waited for a CPU beyond its usual waits is the profiler's doing too.
+double highest_overhead_share(const Profile& profile, const Tally& tally, Nanos duration);
 /// The share of one of the target's cores that gdbserver and the agent used, where that is known.
 std::optional<double> stub_cpu_share(const Profile& profile);
 
