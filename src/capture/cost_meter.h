@@ -105,7 +105,7 @@ class CostMeter {
     double relay_waited = 0;
     Delays delays;
     /// After a stop of all threads, Linux picks a CPU for each worker anew. add() leaves this out, and so the budget
-    /// does, as the workers stay there whatever the rate.
+    /// does, as the workers stay there for seconds.
     bool has_moved_all_workers = false;
 
     /// Scales these sums by `kept` first.

@@ -61,8 +61,7 @@ double overhead_share(const Profile& profile, const Tally& tally, Nanos duration
 
 double highest_overhead_share(const Profile& profile, const Tally& tally, Nanos duration) {
   const double unexplained = ratio(profile.facts.count(fact::kUnexplainedLoss), profile.duration);
-  return std::min(
-      std::max(overhead_share(profile, tally, duration), lost_share(profile, tally, duration) + unexplained), 1.0);
+  return std::clamp(lost_share(profile, tally, duration) + unexplained, overhead_share(profile, tally, duration), 1.0);
 }
 
 std::optional<double> link_bytes_per_sample(const Profile& profile) {
