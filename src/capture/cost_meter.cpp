@@ -24,9 +24,10 @@ ProcessTime& ProcessTime::operator+=(const ProcessTime& more) {
 }
 
 void CostMeter::Sums::add(const Sums& more, double kept) {
-  for (const auto part : {&Sums::ticks, &Sums::time, &Sums::held, &Sums::doubtful, &Sums::ticks_with_holds,
-                          &Sums::ticks_asleep, &Sums::program_cpu, &Sums::process_cpu, &Sums::process_time,
-                          &Sums::process_user, &Sums::process_usual_user, &Sums::profiler_cpu, &Sums::relay_waited}) {
+  for (const auto part :
+       {&Sums::ticks, &Sums::time, &Sums::held, &Sums::doubtful, &Sums::ticks_with_holds, &Sums::ticks_asleep,
+        &Sums::program_cpu, &Sums::process_cpu, &Sums::process_time, &Sums::process_user, &Sums::process_usual_user,
+        &Sums::profiler_cpu, &Sums::tracing_cpu, &Sums::relay_waited}) {
     this->*part = this->*part * kept + more.*part;
   }
   delays.add(more.delays, kept);
@@ -51,8 +52,11 @@ double CostMeter::Sums::round_trips() const {
 double CostMeter::Sums::really_held() const {
   if (doubtful == 0 || profiler_cpu == 0) return held;
   // Apart from round trips, a thread is held for about as long as gdbserver works on its stop.
-  if (has_steady_thread())
-    return std::clamp(delays.steady_stopped / delays.steady_time * time, profiler_cpu / 16, held + 2 * profiler_cpu);
+  if (has_steady_thread()) {
+    // In a few polls a sleeper can pass for steady. Then only this bound keeps its sleep from counting as a hold.
+    const double most = held + 2 * (profiler_cpu - tracing_cpu) + tracing_cpu;
+    return std::clamp(delays.steady_stopped / delays.steady_time * time, profiler_cpu / 16, most);
+  }
   const bool too_long = held - round_trips() > 1.25 * profiler_cpu;
   const bool too_short = held == doubtful && doubtful < profiler_cpu / 3;
   return too_long || too_short ? round_trips() + profiler_cpu : held;
@@ -113,12 +117,12 @@ double CostMeter::Sums::lost_on_several(double most_waits) const {
 
 /// A thread that starts or ends waits for gdbserver's work on it, and also for gdbserver and itself to get a CPU. No
 /// counter has those waits, but in a program that used to be busy, they show in how much less it gets done.
-double CostMeter::Sums::lost_to_tracing(double stub_cpu) const {
+double CostMeter::Sums::lost_to_tracing() const {
   // Beyond these, a change of pace is more likely to be the program's own.
   constexpr double kLeastShare = 0.05;
   constexpr double kMostPerStubCpu = 5;
-  if (stub_cpu < kLeastShare * time || process_usual_user <= process_time / 2) return stub_cpu;
-  return std::clamp(time * (1 - process_user / process_usual_user), stub_cpu, kMostPerStubCpu * stub_cpu);
+  if (tracing_cpu < kLeastShare * time || process_usual_user <= process_time / 2) return tracing_cpu;
+  return std::clamp(time * (1 - process_user / process_usual_user), tracing_cpu, kMostPerStubCpu * tracing_cpu);
 }
 
 Nanos CostMeter::add(const Burden& burden, Nanos elapsed) {
@@ -142,6 +146,7 @@ Nanos CostMeter::add(const Burden& burden, Nanos elapsed) {
                   .process_user = real(burden.process.user),
                   .process_usual_user = real(burden.process.usual_user),
                   .profiler_cpu = real(profiler.used),
+                  .tracing_cpu = profiler.work == ProfilerTime::Work::tracing ? real(profiler.used) : 0.0,
                   .relay_waited = real(profiler.relay_waited),
                   .delays = burden.delays};
   total_.add(tick);
@@ -149,7 +154,6 @@ Nanos CostMeter::add(const Burden& burden, Nanos elapsed) {
   if (burden.profiler) {
     if (profiler.work == ProfilerTime::Work::ticks)
       recent_.add(since_reading_, std::exp(-since_reading_.ticks / memory_after(total_.ticks, kMemory)));
-    if (profiler.work == ProfilerTime::Work::tracing) tracing_ += tick.profiler_cpu;
     since_reading_ = {};
   }
   if (!gives_averages()) return held - burden.doubtful;
@@ -161,8 +165,8 @@ void CostMeter::publish(Facts& facts) const {
   const double lost = total_.lost();
   const double certain =
       std::min({total_.doubtful == 0 ? total_.held : total_.round_trips(), total_.held_awake(), lost});
-  const double tracing = total_.lost_to_tracing(tracing_);
-  const double reported = std::max({lost, tracing_ + certain, tracing});
+  const double tracing = total_.lost_to_tracing();
+  const double reported = std::max({lost, total_.tracing_cpu + certain, tracing});
   facts.set(fact::kLostTime, whole(reported));
   const double with_all_waits = total_.lost(std::numeric_limits<double>::infinity());
   if (with_all_waits > reported) facts.set(fact::kUnexplainedLoss, whole(with_all_waits - reported));

@@ -102,6 +102,7 @@ class CostMeter {
     double process_user = 0;
     double process_usual_user = 0;
     double profiler_cpu = 0;
+    double tracing_cpu = 0;  ///< The part of that for threads that start and end.
     double relay_waited = 0;
     Delays delays;
     /// After a stop of all threads, Linux picks a CPU for each worker anew. add() leaves this out, and so the budget
@@ -126,14 +127,13 @@ class CostMeter {
     double lost(double most_waits) const;
     double lost_on_one_cpu() const;
     double lost_on_several(double most_waits) const;
-    double lost_to_tracing(double stub_cpu) const;
+    double lost_to_tracing() const;
   };
 
   Sums total_;
   Sums since_reading_;
   /// Of the stretches in which the profiler did nothing but tick.
   Sums recent_;
-  double tracing_ = 0;
 };
 
 }  // namespace pmp

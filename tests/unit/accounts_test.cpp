@@ -311,6 +311,14 @@ TEST_CASE("threads that wait for gdbserver as they start and end cost what a bus
   CHECK(lost_share(tick) == doctest::Approx(0.01));
 }
 
+TEST_CASE("gdbserver's time for new threads counts once, also where a sleeper passes for a steady thread") {
+  Burden tick{.on_worst_thread = 200 * kMicrosecond, .doubtful = 50 * kMicrosecond, .program_cpu = 8 * kMillisecond};
+  tick.profiler = {2 * kMillisecond, ProfilerTime::Work::tracing};
+  tick.delays = {0, kTickLength, 0, 8 * kMillisecond, 0, 1};
+  CHECK(lost_share(tick, fact::kHeldByCounters) == doctest::Approx(0.22));
+  CHECK(lost_share(tick) == doctest::Approx(0.215));  // gdbserver's time, and the round trip.
+}
+
 TEST_CASE("a process's age comes from the machine's uptime") {
   TaskStat stat;
   stat.start_time = 250;
